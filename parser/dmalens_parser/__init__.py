@@ -1,0 +1,1 @@
+"""MLIR text to IR: documents and edits, types, attributes, and one op table per dialect."""

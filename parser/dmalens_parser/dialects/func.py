@@ -1,0 +1,51 @@
+"""The `func` dialect."""
+
+from typing import Final
+
+from dmalens_parser.spec import Effect, OpSpec
+
+OPS: Final = [
+    OpSpec(
+        "func.func",
+        "A function. Without a body it is defined elsewhere.",
+        fields="sym_name:name sym_visibility:visibility",
+        forms=("(? $sym_visibility ?) $sym_name signature attributes (? region ?)",),
+        effect=Effect.FUNCTION,
+        other_names=("func",),
+        traits="isolated",
+        enums={"visibility": ["public", "private", "nested"]},
+    ),
+    OpSpec(
+        "func.call",
+        "Call a function by name.",
+        fields="operands:values callee:symbol",
+        forms=("$callee ( $operands ) attrs : call(operands)",),
+        effect=Effect.CALL,
+        results="*",
+        other_names=("call",),
+    ),
+    OpSpec(
+        "func.call_indirect",
+        "Call a function value.",
+        fields="callee:value operands:values",
+        forms=("$callee ( $operands ) attrs : call(operands)",),
+        effect=Effect.UNKNOWN,
+        results="*",
+    ),
+    OpSpec(
+        "func.constant",
+        "A function as a value.",
+        fields="value:symbol",
+        forms=("attrs $value : type(results)",),
+        results="1",
+    ),
+    OpSpec(
+        "func.return",
+        "Leave the function with these values.",
+        fields="operands:values",
+        forms=("attrs (? $operands : types(operands) ?)",),
+        effect=Effect.RETURN,
+        other_names=("return",),
+        traits="terminator",
+    ),
+]

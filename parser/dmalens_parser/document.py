@@ -1,0 +1,82 @@
+"""A file's text and its IR, kept in step across edits."""
+
+from dmalens_parser import outline
+from dmalens_parser.binder import Binder
+from dmalens_parser.builder import Builder, Change
+from dmalens_parser.ir import Op, Problem, Unit
+from dmalens_parser.lines import Lines
+from dmalens_parser.repair import repair
+
+
+class Document:
+    """Offsets are bytes of UTF-8. Edits are cheap; the IR catches up when it is asked for."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        # How much the last update did.
+        self.statements_read = 0
+        self.units_bound = 0
+        self._lines: Lines | None = None
+        self._tree = outline.parse(data)
+        self._change: Change | None = None
+        self._chunks: list[Op] = []
+        self._scars: list[int] = []
+        self._problems: list[Problem] = []
+        self._build(None)
+
+    def edit(self, start: int, end: int, text: bytes) -> None:
+        if not 0 <= start <= end <= len(self.data):
+            raise ValueError(f"cannot replace bytes {start} to {end} of {len(self.data)}")
+        view = memoryview(self.data)
+        data = b"".join([view[:start], text, view[end:]])
+        change = Change(start, end, start + len(text))
+        outline.note_edit(self._tree, self.data, data, start, end, change.new_end)
+        if self._lines is not None:
+            self._lines.update(data, start, end, change.new_end)
+        self.data = data
+        self._change = change if self._change is None else self._change.then(change)
+
+    def lines(self) -> Lines:
+        if self._lines is None:
+            self._lines = Lines(self.data)
+        return self._lines
+
+    def chunks(self) -> list[Op]:
+        """One root op for each `// -----` part."""
+        self._catch_up()
+        return self._chunks
+
+    def units(self) -> list[Unit]:
+        """Outer ones first."""
+        units = [chunk.unit for chunk in self.chunks() if chunk.unit is not None]
+        index = 0
+        while index < len(units):
+            units += units[index].children
+            index += 1
+        return units
+
+    def outline_problems(self) -> list[Problem]:
+        """Braces that do not match. All other problems belong to a unit."""
+        self._catch_up()
+        return self._problems
+
+    def _catch_up(self) -> None:
+        change = self._change
+        if change is not None:
+            self._change = None
+            self._tree = outline.parse(self.data, self._tree)
+            self._build(change)
+
+    def _build(self, change: Change | None) -> None:
+        builder = Builder(self.data, repair(self._tree, self.data))
+        if change is not None:
+            builder.offer(self._chunks, change, self._scars)
+        self._chunks = builder.build()
+        self._scars = builder.scars
+        self._problems = builder.problems
+        self.statements_read = builder.statements_read
+        self.units_bound = 0
+        for chunk in self._chunks:
+            binder = Binder(chunk)
+            binder.bind()
+            self.units_bound += binder.units_bound

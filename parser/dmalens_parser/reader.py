@@ -1,0 +1,283 @@
+"""Reads the text of one statement into ops, labels and aliases."""
+
+from sys import intern
+from typing import Final
+
+from dmalens_parser.attributes import ArrayAttr, Use
+from dmalens_parser.cursor import (
+    BANG,
+    CARET,
+    COLON,
+    COMMA,
+    END,
+    EQUAL,
+    HASH,
+    HOLE,
+    LPAREN,
+    PERCENT,
+    QUOTE,
+    as_unicode,
+    is_letter,
+    is_word,
+)
+from dmalens_parser.dialects import find_spec, is_legacy_name
+from dmalens_parser.draft import Checkpoint, Draft
+from dmalens_parser.elements import read_arguments
+from dmalens_parser.formats import custom_form
+from dmalens_parser.generic import read_generic
+from dmalens_parser.limits import MAX_RESULTS
+from dmalens_parser.normalize import normalize
+from dmalens_parser.read_attributes import read_attribute, read_location
+from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN
+from dmalens_parser.syntax import Definition, OpSyntax, SyntaxFault
+from dmalens_parser.undeclared import read_undeclared
+
+_MAX_REMEMBERED: Final = 10_000
+_LONGEST_REMEMBERED: Final = 500
+_OP_NAME: Final = "an op name such as `dialect.op`"
+
+_remembered: Final[dict[str, list[OpSyntax]]] = {}
+
+
+def read_statement(text: str) -> list[OpSyntax]:
+    """Never fails: what cannot be read becomes an op with a fault."""
+    found = _remembered.get(text)
+    if found is None:
+        draft = Draft(text)
+        found = []
+        while draft.char != END:
+            found.append(_read_entry(draft))
+        if len(text) <= _LONGEST_REMEMBERED:
+            if len(_remembered) >= _MAX_REMEMBERED:
+                _remembered.clear()
+            _remembered[text] = found
+    return found
+
+
+def _read_entry(draft: Draft) -> OpSyntax:
+    start = draft.checkpoint()
+    syntax = OpSyntax(UNKNOWN, draft.text, draft.pos)
+    if _read(draft, syntax):
+        draft.hand_over(syntax)
+        normalize(syntax)
+        _check_result_count(syntax)
+        return syntax
+    draft.rewind(start)
+    if syntax.spec is UNKNOWN and syntax.name and not syntax.generic:
+        return _read_unknown(draft, syntax)
+    return _read_broken(draft, start)
+
+
+def _read(draft: Draft, syntax: OpSyntax) -> bool:
+    if draft.char == CARET:
+        return _read_label(draft, syntax)
+    if draft.char == HASH or draft.char == BANG:
+        return _read_alias(draft, syntax)
+    if not _read_head(draft, syntax):
+        return False
+    if syntax.generic:
+        matched = read_generic(draft, syntax)
+    else:
+        matched = syntax.spec is not UNKNOWN and custom_form(syntax.spec).read(draft)
+    if not matched:
+        return False
+    if draft.char == END:
+        return True
+    if draft.peek_word() == "loc":
+        syntax.location = read_location(draft)
+        if syntax.location is None:
+            return False
+    return _ends_here(draft)
+
+
+def _read_head(draft: Draft, syntax: OpSyntax) -> bool:
+    """The results and the name."""
+    if draft.char == PERCENT and not _read_results(draft, syntax):
+        return False
+    syntax.name_start = syntax.name_end = draft.pos
+    syntax.generic = draft.char == QUOTE
+    if syntax.generic:
+        name = draft.string() or ""
+    else:
+        name = draft.peek_word()
+        if not name or name.endswith("."):
+            return draft.want(_OP_NAME)
+        draft.word()
+    syntax.name = intern(name)
+    syntax.name_end = draft.last
+    spec = find_spec(name)
+    if spec is not None and not (syntax.generic and "." not in name):
+        syntax.spec = spec
+        syntax.legacy = name != spec.name and is_legacy_name(name)
+    return bool(name) or draft.want(_OP_NAME)
+
+
+def _read_results(draft: Draft, syntax: OpSyntax) -> bool:
+    results: list[Definition] = []
+    syntax.results = results
+    while True:
+        start = draft.pos
+        name = draft.sigil_name(PERCENT, "a name such as `%result`")
+        if not name:
+            return False
+        result = Definition(start, draft.last, name, 1, None)
+        results.append(result)
+        if draft.skip(COLON):
+            count = draft.integer()
+            if count is None or not 0 < count <= MAX_RESULTS:
+                return draft.want(f"a number of results from 1 to {MAX_RESULTS}")
+            result.count = count
+        if not draft.skip(COMMA):
+            return draft.expect(EQUAL)
+
+
+def _read_label(draft: Draft, syntax: OpSyntax) -> bool:
+    syntax.name = draft.sigil_name(CARET, "a block name such as `^bb0`")
+    if not syntax.name:
+        return False
+    syntax.spec = LABEL
+    syntax.name_end = draft.last
+    return (draft.char != LPAREN or read_arguments(draft, True) is not None) and draft.expect(COLON)
+
+
+def _read_alias(draft: Draft, syntax: OpSyntax) -> bool:
+    syntax.name = draft.sigil_name(draft.char, "an alias name")
+    if not syntax.name:
+        return False
+    syntax.spec = ALIAS
+    syntax.name_end = draft.last
+    if not draft.expect(EQUAL):
+        return False
+    checkpoint = draft.checkpoint()
+    if draft.put("value", read_attribute(draft)) and _ends_here(draft):
+        return True
+    # Before 2020 an alias could be a bare affine map, or `type T`.
+    draft.rewind(checkpoint)
+    if draft.char != LPAREN and draft.peek_word() != "type":
+        return False
+    syntax.fault = read_undeclared(draft, syntax, _begins_op)
+    return True
+
+
+def _ends_here(draft: Draft) -> bool:
+    """Whether what follows a complete op can be blamed on something else than that op."""
+    if draft.char == END or draft.char == CARET or _looks_like_op(draft):
+        return True
+    if draft.char == HASH or draft.char == BANG:
+        checkpoint = draft.checkpoint()
+        draft.advance(draft.name_end(draft.pos + 1))
+        is_alias = draft.char == EQUAL
+        draft.rewind(checkpoint)
+        if is_alias:
+            return True
+    starts_line = draft.on_new_line() and (is_word(draft.char) or draft.char == PERCENT or draft.char == QUOTE)
+    return starts_line or draft.want("the end of the op")
+
+
+def _looks_like_op(draft: Draft) -> bool:
+    if is_letter(draft.char):
+        name = draft.peek_word()
+        return "." in name or find_spec(name) is not None
+    checkpoint, explain = draft.checkpoint(), draft.explain
+    draft.explain = False
+    probe = OpSyntax(UNKNOWN, draft.text, draft.pos)
+    found = _read_head(draft, probe) and (draft.char == LPAREN if probe.generic else True)
+    draft.explain = explain
+    draft.rewind(checkpoint)
+    return found
+
+
+def _begins_op(draft: Draft) -> bool:
+    """Whether the op at the cursor is sure enough to end an undeclared op before it."""
+    c = draft.char
+    if is_letter(c):
+        name = draft.peek_word()
+        if find_spec(name) is None:
+            return "." in name and draft.on_new_line()
+    elif c == PERCENT and draft.text[draft.last - 1] == ",":
+        return False
+    trial = Draft("")
+    trial.text, trial.size = draft.text, draft.size
+    trial.advance(draft.pos)
+    probe = OpSyntax(UNKNOWN, draft.text, draft.pos)
+    if c == PERCENT:
+        return _read_head(trial, probe) and (probe.generic or "." in probe.name)
+    if c == CARET:
+        return _read_label(trial, probe) and _looks_like_op(trial)
+    return _read(trial, probe) and (not probe.generic or "." in probe.name)
+
+
+def _read_unknown(draft: Draft, syntax: OpSyntax) -> OpSyntax:
+    draft.advance(syntax.name_end)
+    syntax.fault = read_undeclared(draft, syntax, _begins_op)
+    draft.hand_over(syntax)
+    if syntax.fault is None and "." not in syntax.name:
+        message = f"expected {_OP_NAME}, found `{syntax.name}`"
+        syntax.fault = SyntaxFault(syntax.name_start, syntax.name_end, message)
+        syntax.fault.doubtful = True
+    return syntax
+
+
+def _read_broken(draft: Draft, start: Checkpoint) -> OpSyntax:
+    """Read again to learn what was wanted, then keep what can be kept."""
+    syntax = OpSyntax(UNKNOWN, draft.text, draft.pos)
+    draft.explain, draft.furthest, draft.salvage = True, -1, {}
+    _read(draft, syntax)
+    draft.explain = False
+    fault = _explain(draft, syntax)
+    draft.rewind(start)
+    draft.result_types = syntax.properties = syntax.location = None
+    if syntax.name:
+        draft.advance(syntax.name_end)
+    elif syntax.results:
+        draft.advance(syntax.results[-1].end)
+    read_undeclared(draft, syntax, _begins_op)
+    draft.hand_over(syntax)
+    for name, value in draft.salvage.items():
+        if not isinstance(value, (Use, ArrayAttr)):
+            syntax.fields[name] = value
+    if syntax.legacy and syntax.name[0].isupper():
+        # The camelCase era had many more forms than are declared.
+        syntax.spec = UNKNOWN
+    else:
+        fault.doubtful = "." not in syntax.name and syntax.spec is not LABEL and not syntax.generic
+        syntax.fault = fault
+    return syntax
+
+
+def _explain(draft: Draft, syntax: OpSyntax) -> SyntaxFault:
+    wanted = draft.wanted
+    listed = wanted[0] if len(wanted) == 1 else f"{', '.join(wanted[:-1])} or {wanted[-1]}"
+    inside = f" in `{syntax.name}`" if "." in syntax.name else ""
+    start, after = draft.furthest, draft.furthest_after
+    c = draft.at(start)
+    if c == END or (draft.line_end(after) < start and after > syntax.start):
+        # Nothing more on this line: point at its last token, not at the next line.
+        start = after - 1
+        while start > syntax.start and is_word(draft.at(start)) and is_word(draft.at(start - 1)):
+            start -= 1
+        return SyntaxFault(start, after, f"expected {listed}{inside}")
+    end = draft.name_end(start + 1) if is_word(c) or is_word(draft.at(start + 1)) and chr(c) in "%@^#!" else start + 1
+    while 0x80 <= draft.at(end) < 0xC0:
+        end += 1
+    found = as_unicode(draft.text[start : min(end, start + 40)])
+    shown = "a region" if c == HOLE else f"`{found}`" if found.isprintable() else ascii(found)
+    return SyntaxFault(start, end, f"expected {listed}{inside}, found {shown}")
+
+
+def _check_result_count(syntax: OpSyntax) -> None:
+    if not syntax.results or syntax.fault is not None:
+        return
+    named = 0
+    for result in syntax.results:
+        named += result.count
+    declared = syntax.spec.results
+    if syntax.generic and not syntax.result_types and syntax.text[: syntax.end].endswith(")"):
+        count = 0
+    elif declared == "*" or syntax.generic:
+        count = len(syntax.result_types) or named
+    else:
+        count = 1 if declared else 0
+    if named != count:
+        message = f"expected {count or 'no'} result name{'' if count == 1 else 's'} for `{syntax.name}`, found {named}"
+        syntax.fault = SyntaxFault(syntax.start, syntax.results[-1].end, message)

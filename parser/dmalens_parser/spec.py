@@ -1,0 +1,124 @@
+"""The declaration of an op: its fields, every spelling, its effect and what it is for.
+
+`fields` lists `name:kind`, operands in the order of the generic form. The kinds:
+
+    value  value?  values   SSA operands
+    number  numbers         an operand or an integer; a bracketed list of them
+    int  string  attr       attributes
+    name                    the symbol that the op defines
+    symbol  symbols  block  references
+    a key of `enums`        a keyword, which the generic form writes as its number
+
+The notation of `forms` is described in formats.py.
+"""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Final
+
+from dmalens_parser.attributes import Attr
+
+
+class Effect(Enum):
+    """What an op does. Rules and the interpreter ask this, not the op's name."""
+
+    UNKNOWN = 0
+    NONE = 1  # nothing that a DMA channel or control flow can see
+    CONSTANT = 2
+    COMPUTE = 3  # a pure function of its operands
+    MODULE = 4
+    FUNCTION = 5
+    CALL = 6
+    RETURN = 7
+    YIELD = 8
+    FOR = 9
+    WHILE = 10
+    IF = 11
+    SWITCH = 12
+    INLINE = 13  # runs its one region once
+    BRANCH = 14
+    # From here on they concern DMA.
+    DEVICE = 15
+    TILE = 16
+    FIFO = 17
+    ALLOCATION = 18  # names a channel
+    DESCRIPTOR = 19
+    STATIC_START = 20
+    SEQUENCE = 21
+    CONFIGURE = 22
+    CONFIGURE_AND_START = 23
+    START = 24
+    AWAIT = 25
+    FREE = 26
+    MEMCPY = 27
+    PUSH = 28
+    WAIT = 29
+    WRITE_REGISTER = 30
+    POLL = 31
+    RESET = 32
+    RELOAD = 33
+
+
+class Field:
+    def __init__(self, name: str, kind: str, words: list[str]) -> None:
+        self.name = name
+        self.kind = kind
+        self.words = words  # the keywords of an enum, by number
+        self.is_list = kind == "values" or kind == "numbers"
+        self.is_operand = self.is_list or kind in ("value", "value?", "number")
+
+
+Normalizer = Callable[[dict[str, Attr]], None]
+
+# Marks a form, or another name, that today's compiler has dropped.
+LEGACY: Final = "legacy "
+
+
+class OpSpec:
+    def __init__(
+        self,
+        name: str,
+        summary: str,
+        fields: str = "",
+        forms: tuple[str, ...] = ("attrs",),
+        effect: Effect = Effect.NONE,
+        results: str = "",
+        other_names: tuple[str, ...] = (),
+        renames: str = "",
+        dropped: str = "",
+        traits: str = "",
+        enums: dict[str, list[str]] | None = None,
+        normalize: Normalizer | None = None,
+    ) -> None:
+        """
+        results: "" for none, "*" for any number, "1" for one whose type is written, or that one's type.
+        renames: `old=field` pairs, for attributes whose generic or older name is not the field's.
+        dropped: attributes that today's compiler no longer has.
+        normalize: rewrites the fields of an older spelling, in place, to those of today's.
+        """
+        self.name = name
+        self.summary = summary
+        self.forms = forms
+        self.effect = effect
+        self.acts: bool = effect.value >= Effect.DEVICE.value
+        self.results = results
+        self.other_names = other_names
+        self.dropped = dropped.split()
+        self.normalize = normalize
+        self.renames = {pair.partition("=")[0]: pair.partition("=")[2] for pair in renames.split()}
+        self.fields: dict[str, Field] = {}
+        for declared in fields.split():
+            field, _, kind = declared.partition(":")
+            self.fields[field] = Field(field, kind, enums.get(kind, []) if enums else [])
+        flags = traits.split()
+        self.isolated = "isolated" in flags  # its regions cannot use outer values
+        self.symbol_table = "symbol_table" in flags
+        self.graph = "graph" in flags  # uses may come before definitions
+        self.terminator = "terminator" in flags
+        self.opens_symbol = "opens_symbol" in flags  # ops inside also see the symbols of its `symbol`
+
+
+UNKNOWN: Final = OpSpec("", "", effect=Effect.UNKNOWN, results="*")
+LABEL: Final = OpSpec("^", "A block.")
+ALIAS: Final = OpSpec("#", "An alias.")
+CHUNK: Final = OpSpec("", "A file, or a part of one.", effect=Effect.MODULE, traits="symbol_table graph")

@@ -1,0 +1,44 @@
+"""Types. They carry no position, and equal text gives one shared object."""
+
+from typing import Final
+
+DYNAMIC: Final = -1
+
+
+class Type:
+    """A type that is only named: `index`, `f32`, `!dma.token`, or an alias."""
+
+    def __init__(self, text: str, bits: int = 0) -> None:
+        self.text = text
+        self.bits = bits  # 0 unless an integer or a float
+        self.aliases: list[str] = []  # every alias that the text mentions
+
+
+class ShapedType(Type):
+    """A memref, tensor or vector. The shape is None if it is unranked."""
+
+    def __init__(self, text: str, kind: str, shape: list[int] | None, element: Type) -> None:
+        super().__init__(text)
+        self.kind = kind
+        self.shape = shape
+        self.element = element
+
+    def element_count(self) -> int | None:
+        if self.shape is None or DYNAMIC in self.shape:
+            return None
+        count = 1
+        for size in self.shape:
+            count *= size
+        return count
+
+
+class FunctionType(Type):
+    def __init__(self, inputs: list[Type], results: list[Type]) -> None:
+        listed = ", ".join([result.text for result in results])
+        arguments = ", ".join([argument.text for argument in inputs])
+        super().__init__(f"({arguments}) -> {listed if len(results) == 1 else f'({listed})'}")
+        self.inputs = inputs
+        self.results = results
+
+
+INDEX: Final = Type("index", 64)
