@@ -1,0 +1,1 @@
+"""Rules, fixes and passes. `analyze.analyze` is the one entry point for editor and command line."""

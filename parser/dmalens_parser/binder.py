@@ -222,7 +222,7 @@ class Binder:
     def _undefined(self, op: Op, use: Use, scope: _Scope, message: str, near: Value | None) -> Value | None:
         syntax = op.syntax
         broken = syntax.fault is not None and not (syntax.fault.doubtful and scope.foreign)
-        if not broken and not any([argument.start == use.start for argument in syntax.arguments]):
+        if not broken and not any(argument.start == use.start for argument in syntax.arguments):
             note = Note(near.span(), "defined here") if near else None
             self._report("undefined-value", op, use.start, use.end, message, note)
         return None

@@ -36,6 +36,14 @@ class Document:
         self.data = data
         self._change = change if self._change is None else self._change.then(change)
 
+    def replace(self, data: bytes) -> None:
+        """Take a whole new text, as one edit of the part that differs."""
+        old = self.data
+        most = min(len(old), len(data))
+        start = _common_length(old, data, most, False)
+        kept = _common_length(old, data, most - start, True)
+        self.edit(start, len(old) - kept, data[start : len(data) - kept])
+
     def lines(self) -> Lines:
         if self._lines is None:
             self._lines = Lines(self.data)
@@ -80,3 +88,19 @@ class Document:
             binder = Binder(chunk)
             binder.bind()
             self.units_bound += binder.units_bound
+
+
+def _common_length(a: bytes, b: bytes, most: int, from_end: bool) -> int:
+    """How many bytes agree, up to `most`. Slices are compared, in steps that halve."""
+    length, step = 0, 1 << 16
+    while step:
+        end = length + step
+        if from_end:
+            same = end <= most and a[len(a) - end : len(a) - length] == b[len(b) - end : len(b) - length]
+        else:
+            same = end <= most and a[length:end] == b[length:end]
+        if same:
+            length = end
+        else:
+            step //= 2
+    return length

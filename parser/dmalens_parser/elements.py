@@ -46,7 +46,7 @@ class Sequence(Element):
         self.elements = elements
 
     def read(self, draft: Draft) -> bool:
-        for element in self.elements:  # noqa: SIM110 (a generator would not be compiled inline here)
+        for element in self.elements:  # noqa: SIM110
             if not element.read(draft):
                 return False
         return True

@@ -257,7 +257,7 @@ def _explain(draft: Draft, syntax: OpSyntax) -> SyntaxFault:
         while start > syntax.start and is_word(draft.at(start)) and is_word(draft.at(start - 1)):
             start -= 1
         return SyntaxFault(start, after, f"expected {listed}{inside}")
-    end = draft.name_end(start + 1) if is_word(c) or is_word(draft.at(start + 1)) and chr(c) in "%@^#!" else start + 1
+    end = draft.name_end(start + 1) if is_word(c) or (is_word(draft.at(start + 1)) and chr(c) in "%@^#!") else start + 1
     while 0x80 <= draft.at(end) < 0xC0:
         end += 1
     found = as_unicode(draft.text[start : min(end, start + 40)])

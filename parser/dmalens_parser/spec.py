@@ -115,6 +115,7 @@ class OpSpec:
         self.symbol_table = "symbol_table" in flags
         self.graph = "graph" in flags  # uses may come before definitions
         self.terminator = "terminator" in flags
+        self.late_symbols = "late_symbols" in flags  # a later pass may define what it names
         self.opens_symbol = "opens_symbol" in flags  # ops inside also see the symbols of its `symbol`
 
 

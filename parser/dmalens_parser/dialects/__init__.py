@@ -2,7 +2,19 @@
 
 from typing import Final
 
-from dmalens_parser.dialects import aie, aie_dma, aie_fifo, aiex, aiex_npu, arith, builtin, cf, func, memref, scf
+from dmalens_parser.dialects import (
+    aie,
+    aie_dma,
+    aie_fifo,
+    aiex,
+    aiex_npu,
+    arith,
+    builtin,
+    cf,
+    func,
+    memref,
+    scf,
+)
 from dmalens_parser.spec import LEGACY, OpSpec
 
 SPECS: Final[list[OpSpec]] = [
@@ -25,9 +37,7 @@ def _folded(name: str) -> str:
     return name.lower().replace("_", "")
 
 
-_by_name: Final = {
-    name.removeprefix(LEGACY): spec for spec in SPECS for name in (spec.name, *spec.other_names)
-}
+_by_name: Final = {name.removeprefix(LEGACY): spec for spec in SPECS for name in (spec.name, *spec.other_names)}
 _by_folded_name: Final = {_folded(name): spec for name, spec in _by_name.items() if name.startswith("aie")}
 
 

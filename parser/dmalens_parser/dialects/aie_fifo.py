@@ -7,8 +7,7 @@ from dmalens_parser.spec import Effect, OpSpec
 
 _TO_STREAM: Final = "(? dimensionsToStream $dimensionsToStream | toStream $dimensionsToStream legacy ?)"
 _FROM_STREAM: Final = (
-    "(? dimensionsFromStream $dimensionsFromStreamPerConsumer"
-    " | fromStream $dimensionsFromStreamPerConsumer legacy ?)"
+    "(? dimensionsFromStream $dimensionsFromStreamPerConsumer | fromStream $dimensionsFromStreamPerConsumer legacy ?)"
 )
 _HOLDS: Final = "fifo:value? objFifo_name:symbol port:port size:int"
 _BY_NAME: Final = "$objFifo_name ( (? $port , ?) $size ) attrs"

@@ -98,6 +98,7 @@ OPS: Final = [
         "Reset and re-arm the channels and locks of a fifo.",
         fields="objfifo:symbol",
         forms=("( $objfifo ) attrs",),
+        traits="late_symbols",
     ),
     OpSpec("aiex.core_reset", "Reset a tile's core.", "tile:value", ("( $tile ) attrs",)),
     OpSpec(

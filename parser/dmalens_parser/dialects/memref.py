@@ -42,8 +42,7 @@ OPS: Final = [
         "A named buffer.",
         fields="sym_name:name sym_visibility:string type:type initial_value:attr",
         forms=(
-            "(? $sym_visibility ?) (? constant ?) $sym_name : $type"
-            " (? = (| uninitialized | $initial_value |) ?) attrs",
+            "(? $sym_visibility ?) (? constant ?) $sym_name : $type (? = (| uninitialized | $initial_value |) ?) attrs",
         ),
     ),
     OpSpec(
@@ -108,9 +107,7 @@ OPS: Final = [
         "memref.expand_shape",
         "The same buffer with dimensions split.",
         fields="source:value output_shape:numbers reassociation:attr",
-        forms=(
-            "$source $reassociation (? output_shape $output_shape ?) attrs : type(source) into type(results)",
-        ),
+        forms=("$source $reassociation (? output_shape $output_shape ?) attrs : type(source) into type(results)",),
         results="1",
         renames="static_output_shape=output_shape",
     ),

@@ -1,0 +1,147 @@
+"""Runs the rules over a document, redoing only what its last edits made out of date."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from dmalens_analysis.config import Config
+from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules import RULES
+from dmalens_analysis.subjects import File, Part, Peers, Sequence
+from dmalens_analysis.suppressions import is_suppressed, may_suppress
+from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, survey_of
+from dmalens_parser.document import Document
+from dmalens_parser.ir import Op, Unit
+from dmalens_sim.aie.channels import controlled_tiles
+from dmalens_sim.aie.events import Fault, Trace
+from dmalens_sim.aie.host import Setting
+from dmalens_sim.aie.sequence import follow
+
+Subject = TypeVar("Subject")
+
+
+def analyze(document: Document, config: Config) -> list[Finding]:
+    """The findings that the settings and the file's comments let through, in the order of the text."""
+    findings = [finding for finding in Analysis(document, config, RULES).run() if config.reports(finding.code)]
+    if findings and may_suppress(document.data):
+        lines = document.lines()
+        findings = [finding for finding in findings if not is_suppressed(finding, lines)]
+    return findings
+
+
+def _place(finding: Finding) -> tuple[int, str, str]:
+    return finding.span.offsets()[0], finding.code, finding.message
+
+
+class Analysis:
+    def __init__(self, document: Document, config: Config, rules: list[Rule]) -> None:
+        units = document.units()
+        oldest: Op | None = None
+        for unit in units:
+            oldest = oldest or survey_of(unit).oldest
+        self.file = File(document, config, units, oldest)
+        self.analyzed: list[Op] = []  # the units and sequences whose rules had to run
+        self._rules = rules
+        self._key: list[object] = [
+            config,
+            rules,
+            self.file.legacy,
+            self.file.has_legacy_syntax,
+            self.file.newline,
+        ]
+
+    def run(self) -> list[Finding]:
+        findings: list[Finding] = []
+        for rule in self._rules:
+            if rule.on_file is not None:
+                findings += _guarded(rule.code, rule.on_file, self.file, self.file.units[0].op)
+        by_container: dict[Op | None, list[FollowedSequence]] = {}
+        for unit in self.file.units:
+            if unit.problems or unit.actors:
+                survey = survey_of(unit)
+                findings += self._check_part(unit, survey)
+                for sequence in survey.sequences:
+                    by_container.setdefault(sequence.op.parent, []).append(sequence)
+        for container, sequences in by_container.items():
+            if container is not None:
+                findings += self._check_sequences(container, sequences)
+        findings.sort(key=_place)
+        return _without_repeats(findings)
+
+    def _check_part(self, unit: Unit, survey: Survey) -> list[Finding]:
+        key: list[object] = [*self._key, self.file.target(unit.op)]
+        if survey.findings_key != key:
+            self.analyzed.append(unit.op)
+            part = Part(self.file, unit)
+            survey.findings, survey.findings_key = [], key
+            for rule in self._rules:
+                if rule.on_part is not None:
+                    survey.findings += _guarded(rule.code, rule.on_part, part, unit.op)
+        return survey.findings
+
+    def _check_sequences(self, container: Op, sequences: list[FollowedSequence]) -> list[Finding]:
+        key: list[object] = [*self._key, self.file.target(container), *declarations_seen_from(container)]
+        findings: list[Finding] = []
+        peers = Peers()
+        for sequence in sequences:
+            if sequence.trace_key != key:
+                findings += self._follow(sequence, container, key)
+            peers.awaited += sequence.trace.awaited
+            peers.left += [(sequence.op, event.channel) for event in sequence.trace.of(Fault.TOKEN_LEFT)]
+        peers.awaited = list({channel.key(): channel for channel in peers.awaited}.values())
+        # Findings may point at the op that shows the file to be legacy.
+        findings_key: list[object] = [self.file.oldest, *peers.fingerprint()]
+        for sequence in sequences:
+            if sequence.findings_key != findings_key:
+                self.analyzed.append(sequence.op)
+                subject = Sequence(self.file, sequence.op, sequence.actors, sequence.trace, peers)
+                sequence.findings, sequence.findings_key = [], findings_key
+                for rule in self._rules:
+                    if rule.on_sequence is not None:
+                        sequence.findings += _guarded(rule.code, rule.on_sequence, subject, sequence.op)
+            findings += sequence.findings
+        return findings
+
+    def _follow(self, sequence: FollowedSequence, container: Op, key: list[object]) -> list[Finding]:
+        sequence.trace, sequence.trace_key, sequence.findings_key = Trace(), None, None
+        try:
+            setting = Setting(self.file.target(sequence.op), not self.file.legacy, controlled_tiles(container))
+            sequence.trace = follow(sequence.op, setting)
+        except Exception as error:
+            return [_internal_error("following a sequence", error, sequence.op)]
+        sequence.trace_key = key
+        return []
+
+
+def _guarded(code: str, check: Callable[[Subject], list[Finding]], subject: Subject, op: Op) -> list[Finding]:
+    try:
+        findings = check(subject)
+    except Exception as error:
+        return [_internal_error(f"the rule `{code}`", error, op)]
+    for finding in findings:
+        finding.code = code
+    return findings
+
+
+def _internal_error(culprit: str, error: Exception, op: Op) -> Finding:
+    message = f"{culprit} failed: {type(error).__name__}: {error}"
+    advice = "this is a bug in dmalens, not in the file; the other rules still ran"
+    finding = Finding(ERROR, op.name_span(), message, advice=advice)
+    finding.code = "internal-error"
+    return finding
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """One internal error for each culprit, and one syntax error for each op."""
+    kept: list[Finding] = []
+    seen: set[object] = set()
+    for finding in findings:
+        key: object = finding
+        if finding.code == "internal-error":
+            key = finding.message.partition(" failed")[0]
+        elif finding.code == "syntax-error" and finding.span.op.parent is not None:
+            key = finding.span.op
+        if key not in seen:
+            seen.add(key)
+            kept.append(finding)
+    return kept

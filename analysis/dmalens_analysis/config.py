@@ -1,0 +1,34 @@
+"""The settings that an analysis depends on."""
+
+from typing import Final
+
+from dmalens_sim.targets import Target
+
+AUTO: Final = "auto"
+CURRENT: Final = "current"
+LEGACY: Final = "legacy"
+TOOLCHAINS: Final = (AUTO, CURRENT, LEGACY)
+
+DEFAULT_MAX_PUSHES: Final = 1024
+
+
+class Config:
+    """Cached findings are kept only for the very same object, so make a new one to change a setting."""
+
+    def __init__(
+        self,
+        toolchain: str = AUTO,
+        device: Target | None = None,
+        max_pushes: int = DEFAULT_MAX_PUSHES,
+        select: list[str] | None = None,
+        ignore: list[str] | None = None,
+    ) -> None:
+        self.toolchain = toolchain
+        self.device = device  # for IR that names no known device
+        self.max_pushes = max_pushes
+        self.select = select  # None selects every rule
+        self.ignore = ignore or []
+
+    def reports(self, code: str) -> bool:
+        selected = self.select is None or code in self.select or code == "internal-error"
+        return selected and code not in self.ignore

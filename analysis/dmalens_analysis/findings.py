@@ -1,0 +1,46 @@
+"""What a rule reports."""
+
+from typing import Final
+
+from dmalens_parser.ir import Note, Span
+
+ERROR: Final = "error"
+WARNING: Final = "warning"
+INFO: Final = "info"
+HINT: Final = "hint"
+
+
+class Edit:
+    def __init__(self, span: Span, text: str) -> None:
+        self.span = span
+        self.text = text
+
+
+class Fix:
+    """A safe fix cannot make a working program fail, or change what it computes."""
+
+    def __init__(self, title: str, edits: list[Edit], safe: bool) -> None:
+        self.title = title
+        self.edits = edits
+        self.safe = safe
+
+
+class Finding:
+    """It belongs to the op of its span, which is the one that a suppression comment must cover."""
+
+    def __init__(
+        self,
+        severity: str,
+        span: Span,
+        message: str,
+        notes: list[Note] | None = None,
+        advice: str = "",
+        fix: Fix | None = None,
+    ) -> None:
+        self.code = ""  # filled in from the rule
+        self.severity = severity
+        self.span = span
+        self.message = message
+        self.notes = notes or []
+        self.advice = advice  # the way out
+        self.fixes = [] if fix is None else [fix]

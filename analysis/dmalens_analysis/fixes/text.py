@@ -1,0 +1,133 @@
+"""The small edits that fixes are made of."""
+
+from dmalens_analysis.findings import Edit
+from dmalens_analysis.subjects import File
+from dmalens_parser.attributes import DictAttr
+from dmalens_parser.cursor import as_unicode
+from dmalens_parser.ir import Op, Span
+from dmalens_parser.lines import decode, indentation
+
+
+def _between(op: Op, start: int, end: int, text: str) -> Edit:
+    """An edit of the file's bytes `start` to `end`, which moves with `op`."""
+    origin = op.start()
+    return Edit(Span(op, start - origin, end - origin), text)
+
+
+def written(op: Op, start: int, end: int) -> str:
+    return as_unicode(op.syntax.text[start:end])
+
+
+def location_of(op: Op) -> str:
+    """The op's location, for an op that is made from it."""
+    return "" if op.syntax.location is None else f" {op.syntax.location.text}"
+
+
+def _separator(file: File, op: Op) -> str:
+    """What puts a new op on a line like this op's, or on the same line if it shares one."""
+    start = op.start()
+    width = indentation(file.document.data, start)
+    return " " if width < 0 else file.newline + decode(file.document.data[start - width : start])
+
+
+def _rest_of_line(data: bytes, offset: int) -> tuple[bytes, int]:
+    end = offset
+    while end < len(data) and data[end] != 10 and data[end] != 13:
+        end += 1
+    return data[offset:end].strip(), end
+
+
+def insert_before(file: File, op: Op, ops: list[str]) -> Edit:
+    separator = _separator(file, op)
+    return Edit(Span(op, 0, 0), "".join([text + separator for text in ops]))
+
+
+def insert_after(file: File, op: Op, ops: list[str]) -> Edit:
+    """A comment at the end of the op's line stays with the op."""
+    separator, end = _separator(file, op), op.end()
+    rest, line_end = _rest_of_line(file.document.data, end)
+    at = line_end if separator != " " and (not rest or rest.startswith(b"//")) else end
+    return _between(op, at, at, "".join([separator + text for text in ops]))
+
+
+def remove_op(file: File, op: Op) -> Edit:
+    """With its line, if nothing else is on it. Comments in and after the op stay."""
+    data, start, end = file.document.data, op.start(), op.end()
+    width = indentation(data, start)
+    inner = [decode(line[line.index(b"//") :]) for line in data[start:end].splitlines()[:-1] if b"//" in line]
+    if inner:
+        separator = file.newline if width < 0 else _separator(file, op)
+        return _between(op, start, end, "".join([comment + separator for comment in inner]))
+    rest, line_end = _rest_of_line(data, end)
+    if width < 0 or rest:
+        return _between(op, start, line_end - len(data[end:line_end].lstrip()), "")
+    return _between(op, start - width, min(line_end + (2 if data.startswith(b"\r\n", line_end) else 1), len(data)), "")
+
+
+def _dictionaries(op: Op) -> list[DictAttr]:
+    return [found for found in (op.syntax.properties, op.syntax.dictionary) if found is not None]
+
+
+def set_attribute(op: Op, key: str, value: str) -> Edit:
+    text = f"{key} = {value}"
+    dictionaries = _dictionaries(op)
+    for dictionary in dictionaries:
+        for entry in dictionary.entries:
+            if entry.key == key:
+                return Edit(op.span(entry.start, entry.end), text)
+    if not dictionaries:
+        return Edit(op.span(op.syntax.dictionary_at, op.syntax.dictionary_at), f" {{{text}}}")
+    entries = dictionaries[0].entries
+    for entry in entries:
+        if entry.key > key:  # MLIR prints them sorted
+            return Edit(op.span(entry.start, entry.start), f"{text}, ")
+    at = entries[-1].end if entries else dictionaries[0].start + 1
+    return Edit(op.span(at, at), f", {text}" if entries else text)
+
+
+def remove_attribute(op: Op, key: str) -> list[Edit]:
+    for dictionary in _dictionaries(op):
+        entries = dictionary.entries
+        for index, entry in enumerate(entries):
+            if entry.key != key:
+                continue
+            if len(entries) > 1:
+                is_last = index == len(entries) - 1
+                start = entries[index - 1].end if is_last else entry.start
+                return _remove_keeping_comments(op, start, entry.end if is_last else entries[index + 1].start)
+            if dictionary is op.syntax.dictionary and op.syntax.dictionary_at >= 0:
+                return _remove_keeping_comments(op, op.syntax.dictionary_at, dictionary.end)
+            return _remove_keeping_comments(op, entry.start, entry.end)
+    return []
+
+
+def _remove_keeping_comments(op: Op, start: int, end: int) -> list[Edit]:
+    """For text with no string in it."""
+    text, edits = op.syntax.text, []
+    while (comment := text.find("//", start, end)) >= 0:
+        edits.append(Edit(op.span(start, comment), " "))
+        start = text.find("\n", comment, end) + 1 or end
+    return [*edits, Edit(op.span(start, end), "")]
+
+
+def remove_repeat_operand(op: Op) -> list[Edit]:
+    """Drop the operand of `dma_start_task(%task) repeat %n : i32`, in either form."""
+    syntax = op.syntax
+    if len(syntax.uses) < 2:
+        return []
+    task, repeat = syntax.uses[0], syntax.uses[1]
+    if not syntax.generic:
+        return _remove_keeping_comments(op, syntax.text.index(")", task.end) + 1, syntax.dictionary_at)
+    after = syntax.dictionary.end if syntax.dictionary else syntax.dictionary_at
+    comma = syntax.text.index(",", after)
+    types = _remove_keeping_comments(op, comma, syntax.text.index(")", comma))
+    return _remove_keeping_comments(op, task.end, repeat.end) + types
+
+
+def copy_with(file: File, op: Op, edits: list[Edit]) -> str:
+    """The op's text with the edits made."""
+    data, position, pieces = file.document.data, op.start(), []
+    for (start, end), text in sorted([(edit.span.offsets(), edit.text) for edit in edits]):
+        pieces += [decode(data[position:start]), text]
+        position = end
+    return "".join([*pieces, decode(data[position : op.end()])])

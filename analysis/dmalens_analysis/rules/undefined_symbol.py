@@ -1,0 +1,57 @@
+from typing import Final
+
+from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.subjects import File
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import lookup, resolve_symbol
+from dmalens_sim.aie.channels import is_fragment
+
+# Lowering makes symbols such as `@in_shim_alloc` and `@in_cons_buff_0` from a fifo's name.
+_LOWERED_FROM_FIFO: Final = ("_shim_alloc", "_cons", "_prod", "_buff", "_lock", "_rearm")
+
+
+def check(file: File) -> list[Finding]:
+    findings: list[Finding] = []
+    for unit in file.units:
+        for op in unit.referrers:
+            syntax = op.syntax
+            if syntax.guessed or op.spec.late_symbols:
+                continue
+            for symbol in syntax.symbols:
+                if not resolve_symbol(op, symbol) and not _may_be_defined_elsewhere(op, symbol.name):
+                    name = "::@".join([symbol.name, *symbol.nested])
+                    findings.append(Finding(ERROR, op.span_of(symbol), f"`@{name}` is not defined"))
+            for alias in syntax.aliases:
+                if not lookup(op, alias.name) and not is_fragment(op):
+                    findings.append(Finding(ERROR, op.span_of(alias), f"the alias `{alias.name}` is not defined"))
+    return findings
+
+
+def _may_be_defined_elsewhere(op: Op, name: str) -> bool:
+    for suffix in _LOWERED_FROM_FIFO:
+        stem = name.rpartition(suffix)[0]
+        if stem and any(named.spec.effect is Effect.FIFO for named in lookup(op, stem)):
+            return True
+    # Inside the configure of a device that is missing, nothing of that device can be found.
+    configure = op.enclosing(Effect.RELOAD)
+    device = configure.symbol("symbol") if configure else None
+    return (device is not None and not lookup(op, device.name)) or (
+        is_fragment(op) and op.enclosing(Effect.DEVICE) is None
+    )
+
+
+RULE: Final = Rule(
+    code="undefined-symbol",
+    summary="An `@symbol`, `#alias` or `!alias` that nothing defines.",
+    severity="error",
+    explanation="""
+A symbol is looked up in the device or module around its use, and then outwards. Inside `aiex.configure`,
+the symbols of the configured device are seen too. Names that lowering derives from a fifo's, such as
+`@in_shim_alloc`, are accepted before they exist.
+""",
+    bad="func.func private @kernel()\nfunc.func @f() {\n  func.call @kernal() : () -> ()\n  return\n}",
+    good="func.func private @kernel()\nfunc.func @f() {\n  func.call @kernel() : () -> ()\n  return\n}",
+    on_file=check,
+)

@@ -1,0 +1,81 @@
+"""What is remembered about a unit from one edit to the next, and when it goes out of date."""
+
+from typing import Final
+
+from dmalens_analysis.findings import Finding
+from dmalens_parser.ir import Op, Unit
+from dmalens_parser.spec import ALIAS, Effect
+from dmalens_sim.aie.events import Trace
+from dmalens_sim.targets import TARGETS
+
+_ONLY_IN_SEQUENCES: Final = (Effect.CONFIGURE, Effect.MEMCPY, Effect.PUSH, Effect.WAIT, Effect.WRITE_REGISTER)
+_NOT_DECLARATIONS: Final = (Effect.SEQUENCE, Effect.FUNCTION, Effect.DEVICE, Effect.MODULE)
+
+
+class FollowedSequence:
+    def __init__(self, op: Op, actors: list[Op]) -> None:
+        self.op = op
+        self.actors = actors
+        self.trace = Trace()
+        self.trace_key: list[object] | None = None
+        self.findings: list[Finding] = []
+        self.findings_key: list[object] | None = None
+
+
+class Survey:
+    def __init__(self, unit: Unit) -> None:
+        self.sequences = _sequences(unit) if unit.actors else []
+        self.oldest = unit.legacy or _oldest_structure(unit, self.sequences)
+        self.findings: list[Finding] = []
+        self.findings_key: list[object] | None = None
+
+
+def survey_of(unit: Unit) -> Survey:
+    survey = unit.analysis
+    if isinstance(survey, Survey):
+        return survey
+    made = unit.analysis = Survey(unit)
+    return made
+
+
+def _sequences(unit: Unit) -> list[FollowedSequence]:
+    effect = unit.op.spec.effect
+    if effect is Effect.MODULE or effect is Effect.DEVICE:
+        return []
+    if effect is Effect.SEQUENCE:
+        return [FollowedSequence(unit.op, unit.actors)]
+    nested = [op for op in unit.actors if op.spec.effect is Effect.SEQUENCE]
+    if nested:
+        return [FollowedSequence(op, [inner for inner in op.descendants() if inner.spec.acts]) for op in nested]
+    # The oldest sequences are functions. A private one is only a part of its caller's.
+    is_entry = effect is Effect.FUNCTION and unit.op.string("sym_visibility") != "private"
+    if is_entry and any(op.spec.effect in _ONLY_IN_SEQUENCES for op in unit.actors):
+        return [FollowedSequence(unit.op, unit.actors)]
+    return []
+
+
+def _oldest_structure(unit: Unit, sequences: list[FollowedSequence]) -> Op | None:
+    """A dropped device name, or a function as the sequence."""
+    if sequences and sequences[0].op.spec.effect is Effect.FUNCTION:
+        return unit.op
+    for op in unit.actors:
+        target = TARGETS.get(op.string("device") or "") if op.spec.effect is Effect.DEVICE else None
+        if target is not None and target.removed:
+            return op
+    return None
+
+
+def declarations_seen_from(container: Op) -> list[object]:
+    """Changes when anything changes that a sequence in the container can name.
+
+    Tiles and constants are not listed: a change to one binds the sequence anew.
+    """
+    found: list[object] = []
+    op: Op | None = container
+    while op is not None:
+        for region in op.regions:
+            for entry in region.entries:
+                if entry.spec.effect not in _NOT_DECLARATIONS and not entry.results and entry.spec is not ALIAS:
+                    found += [entry, entry.unit]
+        op = op.parent
+    return found

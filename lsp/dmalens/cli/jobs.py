@@ -1,0 +1,66 @@
+"""Finds the files to check, and the settings of each."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dmalens.settings import Settings, SettingsError, SettingsFinder
+from dmalens.sources import STDIN
+
+_SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
+
+
+class Job(NamedTuple):
+    path: str
+    name: str  # as it is reported
+    settings: Settings
+
+
+class Planner:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.errors: list[str] = []
+        self._stdin_name: str | None = options.stdin_filename
+        self._finder = SettingsFinder(os.curdir)
+        self._flags = {
+            "toolchain": options.toolchain,
+            "device": options.device,
+            "max-pushes": options.max_pushes,
+            "select": getattr(options, "select", None),
+            "ignore": getattr(options, "ignore", None),
+        }
+        Settings().updated(self._flags, "command line")
+
+    def job(self, path: str) -> Job:
+        """Raises SettingsError."""
+        place = (self._stdin_name or "") if path == STDIN else path
+        settings = self._finder.for_folder(os.path.dirname(place))
+        return Job(path, place or "<stdin>", settings.updated(self._flags, "command line"))
+
+    def jobs(self, paths: list[str]) -> list[Job]:
+        """What goes wrong is added to `errors`. A file that is named outright is never excluded."""
+        found: dict[str, Job] = {}
+        for given in paths:
+            is_folder = given != STDIN and os.path.isdir(given)
+            for path in self._walk(given) if is_folder else [given]:
+                try:
+                    job = self.job(path)
+                except SettingsError as error:
+                    if str(error) not in self.errors:
+                        self.errors.append(str(error))
+                    continue
+                if not (is_folder and job.settings.excludes(path)):
+                    found.setdefault(os.path.realpath(path), job)
+        return list(found.values())
+
+    def _walk(self, top: str) -> Iterator[str]:
+        def note(error: OSError) -> None:
+            self.errors.append(f"{error.filename}: {error.strerror}")
+
+        for folder, inner, files in os.walk(top, onerror=note):
+            inner[:] = sorted(name for name in inner if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
+            paths = (os.path.join(folder, name) for name in sorted(files) if name.endswith(".mlir"))
+            # A link that leads nowhere is reported. A pipe would block for ever.
+            for path in paths:
+                if os.path.isfile(path) or not os.path.exists(path):
+                    yield path.removeprefix(os.curdir + os.sep)

@@ -1,0 +1,125 @@
+"""Reads the command line. Each command imports what only it needs."""
+
+import argparse
+import gc
+import io
+import os
+import sys
+from typing import NoReturn
+
+from dmalens.cli.console import FAILED, OK, complain
+from dmalens.reports import FORMATS
+from dmalens.settings import SettingsError, unknown
+from dmalens.sources import SourceError
+from dmalens.version import VERSION, build_kind
+from dmalens_analysis.config import TOOLCHAINS
+from dmalens_analysis.rules import RULES_BY_CODE
+
+_INTERRUPTED = 130
+
+
+def _codes(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _add_target_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--toolchain", choices=TOOLCHAINS, help="the mlir-aie to judge by (default: auto)")
+    parser.add_argument("--device", help="the device to assume where a file names none that is known")
+    parser.add_argument("--max-pushes", type=int, metavar="N", help="the most pushes for one start (default: 1024)")
+    parser.add_argument("--stdin-filename", metavar="PATH", help="the path that standard input stands for")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dmalens",
+        description="Find the faults that hang DMA programs written in MLIR.",
+        epilog="Exit status: 0 no errors, 1 errors found, 2 could not do the job.",
+    )
+    parser.add_argument("--version", action="version", version=f"dmalens {VERSION} ({build_kind()})")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    check = commands.add_parser("check", help="report the faults in files", allow_abbrev=False)
+    check.add_argument("paths", nargs="*", metavar="PATH", help="files, folders, or - for standard input (default: .)")
+    check.add_argument("--output-format", choices=FORMATS, default="full")
+    check.add_argument("--fix", action="store_true", help="apply the safe fixes")
+    check.add_argument("--unsafe-fixes", action="store_true", help="with --fix or --diff, the unsafe ones too")
+    check.add_argument("--diff", action="store_true", help="print what --fix would change, and change nothing")
+    check.add_argument("--select", type=_codes, action="extend", metavar="CODES", help="report only these rules")
+    check.add_argument("--ignore", type=_codes, action="extend", metavar="CODES", help="do not report these rules")
+    check.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
+    check.add_argument("--watch", action="store_true", help="check again whenever a file changes")
+    _add_target_options(check)
+
+    opt = commands.add_parser("opt", help="print a file rewritten by passes", allow_abbrev=False)
+    opt.add_argument("path", metavar="FILE", help="a file, or - for standard input")
+    opt.add_argument(
+        "--pass",
+        dest="passes",
+        action="append",
+        required=True,
+        metavar="NAME[=KEY=VALUE,...]",
+        help="split-long-repeats, with the option max-pushes",
+    )
+    _add_target_options(opt)
+
+    rule = commands.add_parser("rule", help="explain a rule, or list them all")
+    rule.add_argument("code", nargs="?", metavar="CODE")
+    commands.add_parser("targets", help="list the devices and their limits")
+    server = commands.add_parser("server", help="run the language server on standard input and output")
+    server.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)  # editors pass it
+    return parser
+
+
+def _dispatch(options: argparse.Namespace) -> int:
+    if options.command == "check":
+        from dmalens.cli.check import check_command
+
+        return check_command(options)
+    if options.command == "opt":
+        from dmalens.cli.opt import opt_command
+
+        return opt_command(options)
+    if options.command == "server":
+        from dmalens.server.app import serve
+
+        return serve()
+    from dmalens import manual
+
+    if options.command == "targets":
+        print(manual.target_list())
+    elif options.code is None:
+        print(manual.rule_list())
+    elif options.code in RULES_BY_CODE:
+        print(manual.rule_page(RULES_BY_CODE[options.code]))
+    else:
+        raise SettingsError(unknown("rule", options.code, RULES_BY_CODE, "dmalens rule"))
+    return OK
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        status = _dispatch(options)
+        if not sys.stdout.closed:
+            sys.stdout.flush()
+    except (SettingsError, SourceError) as error:
+        complain(str(error))
+        return FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return FAILED
+    except OSError as error:
+        print(f"dmalens: {error}", file=sys.stderr)
+        return FAILED
+    return status
+
+
+def run() -> NoReturn:
+    gc.disable()  # commands that keep running collect between files, or turn it on again
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    status = main()
+    sys.stderr.flush()
+    os._exit(status)  # freeing a large file's IR object by object would take a third as long as reading it

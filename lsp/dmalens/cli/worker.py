@@ -1,0 +1,106 @@
+"""Checks files, on all cores if there is enough to do."""
+
+import gc
+import os
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from dmalens.cli.jobs import Job
+from dmalens.model import located
+from dmalens.reports import FileReport
+from dmalens.reports.terminal import shown_lines
+from dmalens.sources import STDIN, Source, SourceError, read_source, replace_source
+from dmalens_analysis import findings as core
+from dmalens_analysis.analyze import analyze
+from dmalens_analysis.fixes.apply import fix_all
+from dmalens_parser.document import Document
+
+# Below this many bytes, starting processes costs more than it saves.
+_WORTH_PROCESSES = 500_000
+
+
+class Mode(NamedTuple):
+    fix: bool
+    diff: bool
+    unsafe: bool
+
+
+def report_of(name: str, document: Document, found: list[core.Finding]) -> FileReport:
+    findings = [located(finding, name, document.lines()) for finding in found]
+    lines = {number: document.lines().text(number - 1) for finding in findings for number in shown_lines(finding)}
+    return FileReport(name, findings, lines)
+
+
+def check_file(job: Job, mode: Mode) -> FileReport:
+    gc.collect(0)  # the previous file's IR, which is all cycles
+    try:
+        return _check(job, read_source(job.path, job.name), mode)
+    except SourceError as error:
+        return FileReport(job.name, [], {}, str(error))
+    except Exception as error:
+        return FileReport(job.name, [], {}, f"{job.name}: internal error: {type(error).__name__}: {error}")
+
+
+def _check(job: Job, source: Source, mode: Mode) -> FileReport:
+    config = job.settings.config()
+    document = Document(source.data)
+    report = report_of(job.name, document, analyze(document, config))
+    if not (mode.fix or mode.diff):
+        return report
+    fixed, remaining, count = fix_all(document, config, mode.unsafe)
+    if mode.diff:
+        return report._replace(fixed=count, output=_diff(job.name, source.data, fixed.data))
+    if count and job.path != STDIN:
+        try:
+            replace_source(source, fixed.data)
+        except SourceError as error:
+            return report._replace(error=str(error))
+    output = source.encoded(fixed.data) if job.path == STDIN else b""
+    return report_of(job.name, fixed, remaining)._replace(fixed=count, output=output)
+
+
+def _diff(name: str, old: bytes, new: bytes) -> bytes:
+    import difflib
+
+    path = os.fsencode(name)
+    lines = difflib.diff_bytes(difflib.unified_diff, old.splitlines(True), new.splitlines(True), path, path)
+    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _size(job: Job) -> int:
+    return os.path.getsize(job.path) if os.path.isfile(job.path) else 0
+
+
+def check_files(jobs: list[Job], mode: Mode) -> Iterator[FileReport]:
+    """In the order of the jobs."""
+    gc.freeze()
+    workers = min(_cores(), len(jobs))
+    if workers < 2 or any(job.path == STDIN for job in jobs) or sum(map(_size, jobs)) < _WORTH_PROCESSES:
+        yield from (check_file(job, mode) for job in jobs)
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    done = 0
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    try:
+        chunk = min(max(len(jobs) // (8 * workers), 1), 16)
+        for report in pool.map(partial(check_file, mode=mode), jobs, chunksize=chunk):
+            done += 1
+            yield report
+    except BrokenExecutor:
+        cause = "not checked: a worker process was killed, perhaps for lack of memory"
+        yield from (FileReport(job.name, [], {}, f"{job.name}: {cause}") for job in jobs[done:])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    import signal
+
+    gc.disable()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops the pool

@@ -1,0 +1,29 @@
+"""The output formats of `dmalens check`."""
+
+from typing import NamedTuple
+
+from dmalens.model import Finding
+
+FORMATS = ("full", "concise", "json", "github", "sarif")
+
+
+class FileReport(NamedTuple):
+    """What checking one file gave. It crosses from a worker process, so it holds plain values only."""
+
+    path: str
+    findings: list[Finding]
+    lines: dict[int, str]  # those that the findings point at, by number
+    error: str | None = None
+    fixed: int = 0
+    output: bytes = b""  # a diff, or the fixed text of standard input
+
+
+def render(reports: list[FileReport], output_format: str, colour: bool) -> str:
+    if output_format in ("full", "concise"):
+        from dmalens.reports import terminal
+
+        return terminal.full(reports, colour) if output_format == "full" else terminal.concise(reports, colour)
+    from dmalens.reports import machine
+
+    findings = [finding for report in reports for finding in report.findings]
+    return {"json": machine.json_list, "github": machine.github, "sarif": machine.sarif}[output_format](findings)

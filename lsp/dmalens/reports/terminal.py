@@ -1,0 +1,117 @@
+"""Formats that people read."""
+
+from typing import NamedTuple
+
+from dmalens.model import Finding, Range
+from dmalens.reports import FileReport
+
+_SEVERITY_STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "hint": "1;32"}
+_BOLD = "1"
+_FRAME = "1;34"
+_WIDTH = 120  # of an excerpt; longer lines are cut around what is marked
+_MAX_LINES = 3  # shown of a range that has more
+
+
+class _Paint(NamedTuple):
+    enabled: bool
+
+    def __call__(self, style: str, text: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self.enabled and text else text
+
+
+class _Label(NamedTuple):
+    at: Range
+    marker: str
+    style: str
+    message: str
+
+
+def shown_lines(finding: Finding) -> list[int]:
+    ranges = [finding.range, *(note.range for note in finding.related)]
+    return sorted({line for at in ranges for line in _lines_of(at)})
+
+
+def _lines_of(at: Range) -> range:
+    return range(at.line, min(at.end_line + 1, at.line + _MAX_LINES))
+
+
+def _printable(text: str) -> str:
+    """Text from a file must not be able to drive the terminal."""
+    text = text.replace("\t", "    ")
+    return text if text.isprintable() else "".join(char if char.isprintable() else "\ufffd" for char in text)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def _place(finding: Finding) -> str:
+    return f"{_printable(finding.path)}:{finding.range.line}:{finding.range.column}"
+
+
+def _headline(finding: Finding, paint: _Paint) -> str:
+    return paint(_SEVERITY_STYLES[finding.severity], f"{finding.severity}[{finding.code}]")
+
+
+def concise(reports: list[FileReport], colour: bool) -> str:
+    paint = _Paint(colour)
+    return "".join(
+        f"{paint(_BOLD, _place(finding))}: {_headline(finding, paint)}: {_printable(finding.message)}\n"
+        for report in reports
+        for finding in report.findings
+    )
+
+
+def full(reports: list[FileReport], colour: bool) -> str:
+    paint = _Paint(colour)
+    return "".join(_block(finding, report.lines, paint) for report in reports for finding in report.findings)
+
+
+def _block(finding: Finding, lines: dict[int, str], paint: _Paint) -> str:
+    labels = [_Label(finding.range, "^", _SEVERITY_STYLES[finding.severity], "")]
+    labels += [_Label(note.range, "-", _FRAME, _printable(note.message)) for note in finding.related]
+    numbers = shown_lines(finding)
+    margin = " " * len(str(numbers[-1]))
+    bar = paint(_FRAME, f"{margin} |")
+    rows = [
+        _headline(finding, paint) + paint(_BOLD, f": {_printable(finding.message)}"),
+        f"{margin}{paint(_FRAME, '-->')} {_place(finding)}",
+        bar,
+    ]
+    for previous, number in zip([numbers[0] - 1, *numbers], numbers, strict=False):
+        if number > previous + 1:
+            rows.append(paint(_FRAME, "..."))
+        source, marks = _excerpt(number, lines[number], [label for label in labels if number in _lines_of(label.at)])
+        rows.append(f"{paint(_FRAME, f'{number:>{len(margin)}} |')} {source}".rstrip())
+        rows += [f"{bar} {' ' * column}{paint(style, mark)}" for column, mark, style in marks]
+    footer = [("help", _printable(finding.help))] if finding.help else []
+    for fix in finding.fixes:
+        footer.append(("fix", f"{fix.title} (`--fix{'' if fix.safety == 'safe' else ' --unsafe-fixes'}`)"))
+    if footer:
+        rows.append(bar)
+    rows += [f"{paint(_FRAME, f'{margin} =')} {paint(_BOLD, kind)}: {text}" for kind, text in footer]
+    return "\n".join(rows) + "\n\n"
+
+
+def _columns(number: int, text: str, at: Range) -> tuple[int, int]:
+    start = at.column - 1 if number == at.line else len(text) - len(text.lstrip())
+    return start, at.end_column - 1 if number == at.end_line else len(text.rstrip())
+
+
+def _excerpt(number: int, text: str, labels: list[_Label]) -> tuple[str, list[tuple[int, str, str]]]:
+    """The line as it is shown, and for each label where its marks begin, the marks, and their style."""
+    first, last = _columns(number, text, labels[0].at)
+    left = 0 if len(text) <= _WIDTH or first < _WIDTH // 2 or last <= _WIDTH else first - _WIDTH // 3
+    right = left + _WIDTH
+    before = "..." if left else ""
+    marks = []
+    for label in labels:
+        start, end = (min(max(column, left), right) for column in _columns(number, text, label.at))
+        message = f" {label.message}" if label.message and number == _lines_of(label.at)[-1] else ""
+        mark = label.marker * max(_width(_printable(text[start:end])), 1) + message
+        marks.append((len(before) + _width(_printable(text[left:start])), mark, label.style))
+    return before + _printable(text[left:right]) + ("..." if len(text) > right else ""), marks

@@ -1,0 +1,137 @@
+"""Settings: their checks, and the file that holds them."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
+from dmalens_analysis.rules import RULES_BY_CODE
+from dmalens_sim.targets import TARGETS
+
+FILE_NAMES = ("dmalens.toml", "pyproject.toml")
+KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude")
+
+# A split writes one op for each push.
+_MOST_PUSHES = 1_000_000
+
+
+class SettingsError(ValueError):
+    """A setting, or the file that holds it, is wrong. The message names both."""
+
+
+class Settings(NamedTuple):
+    toolchain: str = AUTO
+    device: str | None = None
+    max_pushes: int = DEFAULT_MAX_PUSHES
+    select: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    folder: str = ""  # of the settings file, which `exclude` is relative to
+
+    def updated(self, values: Mapping[str, object], source: str) -> "Settings":
+        """With the values that are not None. `ignore` adds to what is ignored already."""
+        changes: dict[str, Any] = {}
+        for key, value in values.items():
+            if value is not None:
+                try:
+                    changes[key.replace("-", "_")] = _checked(key, value)
+                except SettingsError as error:
+                    raise SettingsError(f"{source}: {error}") from None
+        kept = [code for code in self.ignore if code not in changes.get("select", ())]
+        changes["ignore"] = (*kept, *changes.get("ignore", ()))
+        return self._replace(**changes)
+
+    def config(self) -> Config:
+        select = None if self.select is None else list(self.select)
+        return Config(self.toolchain, TARGETS.get(self.device or ""), self.max_pushes, select, list(self.ignore))
+
+    def excludes(self, path: str) -> bool:
+        """Whether a pattern matches the path below the settings file, or any file or folder name in it."""
+        if not self.exclude:
+            return False
+        from fnmatch import fnmatch
+
+        parts = os.path.relpath(path, self.folder).split(os.sep)
+        names = [*parts, *("/".join(parts[: end + 1]) for end in range(1, len(parts)))]
+        return any(fnmatch(name, pattern.rstrip("/")) for name in names for pattern in self.exclude)
+
+
+def unknown(what: str, name: str, known: Iterable[str], lister: str = "") -> str:
+    from difflib import get_close_matches
+
+    choices = list(known)
+    close = get_close_matches(name, choices, n=1)
+    guess = f"did you mean `{close[0]}`? " if close else ""
+    rest = f"`{lister}` lists them" if lister else f"the choices are {', '.join(choices)}"
+    return f"unknown {what} `{name}`; {guess}{rest[0].upper() + rest[1:] if guess else rest}"
+
+
+def _checked(key: str, value: object) -> object:
+    if key not in KEYS:
+        raise SettingsError(unknown("setting", key, KEYS))
+    if key == "max-pushes":
+        if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= _MOST_PUSHES:
+            raise SettingsError(f"`{key}` must be a whole number from 1 to {_MOST_PUSHES}, not {value!r}")
+        return value
+    if key in ("toolchain", "device"):
+        if not isinstance(value, str):
+            raise SettingsError(f"`{key}` must be a string, not {value!r}")
+        if key == "toolchain" and value not in TOOLCHAINS:
+            raise SettingsError(unknown(key, value, TOOLCHAINS))
+        if key == "device" and value not in TARGETS:
+            raise SettingsError(unknown(key, value, TARGETS, "dmalens targets"))
+        return value
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise SettingsError(f"`{key}` must be a list of strings, not {value!r}")
+    for code in value if key != "exclude" else []:
+        if code not in RULES_BY_CODE:
+            raise SettingsError(f"in `{key}`, " + unknown("rule", code, RULES_BY_CODE, "dmalens rule"))
+    return tuple(value)
+
+
+def _load(path: str) -> Settings | None:
+    """None for a pyproject.toml with nothing for dmalens."""
+    is_shared = os.path.basename(path) == "pyproject.toml"
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read()
+        if is_shared and "dmalens" not in text:
+            return None
+        import tomllib
+
+        table: object = tomllib.loads(text)
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise SettingsError(f"{path}: not valid TOML: {error}") from None
+    for key in ("tool", "dmalens") if is_shared else ():
+        if not isinstance(table, dict) or key not in table:
+            return None
+        table = table[key]
+    if not isinstance(table, dict):
+        raise SettingsError(f"{path}: `tool.dmalens` must be a table")
+    return Settings(folder=os.path.dirname(path)).updated(table, path)
+
+
+class SettingsFinder:
+    """Finds the nearest settings file above a folder, reading each only once."""
+
+    def __init__(self, fallback_folder: str | None) -> None:
+        self._fallback_folder = fallback_folder
+        self._found: dict[str, Settings | None] = {}
+
+    def for_folder(self, folder: str | None) -> Settings:
+        for start in (folder, self._fallback_folder):
+            settings = None if start is None else self._nearest(os.path.abspath(start))
+            if settings is not None:
+                return settings
+        return Settings()
+
+    def _nearest(self, folder: str) -> Settings | None:
+        if folder not in self._found:
+            paths = [os.path.join(folder, name) for name in FILE_NAMES]
+            here = (_load(path) for path in paths if os.path.isfile(path))
+            settings = next((found for found in here if found is not None), None)
+            parent = os.path.dirname(folder)
+            self._found[folder] = self._nearest(parent) if settings is None and parent != folder else settings
+        return self._found[folder]

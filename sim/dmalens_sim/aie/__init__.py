@@ -1,0 +1,1 @@
+"""The front end for `aie` and `aiex`."""

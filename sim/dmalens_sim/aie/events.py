@@ -1,0 +1,51 @@
+"""What following a sequence can bring to light."""
+
+from enum import Enum
+
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.channels import Channel
+
+
+class Fault(Enum):
+    NO_TOKEN = 0  # others: pushes that issue none; or else `cause` took the last one
+    OLDER_TOKEN = 1  # others: the pushes whose tokens come first
+    TOKEN_LEFT = 2  # others: the pushes that issued them
+    QUEUE_FULL = 3  # others: the pushes before it
+    QUEUE_OVERRUN = 4  # the same, with one more: the running task cannot make room
+    STARTED_AFTER_FREE = 5  # cause: the free
+    FREED_TWICE = 6  # cause: the first free
+
+
+class Event:
+    def __init__(self, fault: Fault, op: Op, channel: Channel, others: list[Op], count: int) -> None:
+        self.fault = fault
+        self.op = op
+        self.channel = channel
+        self.others = others
+        self.count = count  # of tokens or pushes; `others` may list fewer
+        self.cause: Op | None = None
+        self.harmless = False
+        self.inputs = ""  # the run-time values that lead here, in words
+        self.guessed = False
+        self.exact = True  # no input was sampled on the way here
+        self.runs = 1
+        self.always = False  # it happens whenever its op is reached
+        self.count_varies = False
+
+
+class Trace:
+    """What all the runs of one sequence showed."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self.awaited: list[Channel] = []
+        self.peak: dict[object, int] = {}  # by channel key: the most pushes that are outstanding at once
+        self.started: dict[Op, list[Op]] = {}  # by start: the configures of the tasks it started
+        self.token_pushes: dict[object, dict[Op, None]] = {}  # by channel key, in the order first seen
+        self.opaque = False  # something in it has unknown effects
+
+    def of(self, fault: Fault) -> list[Event]:
+        return [event for event in self.events if event.fault is fault]
+
+    def on(self, fault: Fault, channel: Channel) -> list[Event]:
+        return [event for event in self.of(fault) if event.channel.key() == channel.key()]

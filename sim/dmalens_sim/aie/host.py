@@ -1,0 +1,318 @@
+"""The host's side of one run: the queues and tokens that a sequence acts on.
+
+Nothing here knows whether data can flow. It counts, and where it cannot count
+it assumes the best, so that no fault rests on something unknown.
+"""
+
+from dmalens_parser.attributes import Use
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_parser.types import ShapedType
+from dmalens_sim.aie import registers
+from dmalens_sim.aie.channels import MM2S, S2MM, Channel, channel_of, channel_symbol
+from dmalens_sim.aie.effects import has_unknown_effect
+from dmalens_sim.aie.events import Event, Fault, Trace
+from dmalens_sim.aie.registers import Register
+from dmalens_sim.aie.tasks import flag, own_repeat, pushes_for, task_repeat
+from dmalens_sim.inputs import Choices
+from dmalens_sim.interpreter import Interpreter, Machine
+from dmalens_sim.queues import Push, Queue, QueueSnapshot
+from dmalens_sim.targets import Target
+
+
+class Task:
+    """One execution of a configure."""
+
+    def __init__(self, configure: Op, lane: "_Lane") -> None:
+        self.configure = configure
+        self.lane = lane
+        self.last_push: Push | None = None
+        self.freed_by: Op | None = None
+
+
+class _Lane:
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.queue = Queue()
+        self.starved = False
+        self.reported_level = 0
+        # Waits that took an older token, each with the push it meant, until something relies on them.
+        self.early_waits: list[tuple[Event, Push]] = []
+
+
+class Setting:
+    """What is the same for every run of a sequence."""
+
+    def __init__(self, target: Target | None, splits_repeats: bool, fed_elsewhere: list[Channel]) -> None:
+        self.target = target
+        self.splits_repeats = splits_repeats
+        self.fed_elsewhere = fed_elsewhere  # channels whose tokens may come from outside the sequence
+        self.channels: dict[Op, Channel] = {}
+
+    def channel(self, op: Op) -> Channel:
+        found = self.channels.get(op)
+        if found is None:
+            found = self.channels[op] = channel_of(op)
+        return found
+
+
+class Host(Machine):
+    def __init__(self, setting: Setting, choices: Choices, trace: Trace) -> None:
+        self.events: dict[tuple[Fault, Op], Event] = {}
+        self.visited: set[Op] = set()
+        self._setting = setting
+        self._choices = choices
+        self._trace = trace
+        self._lanes: dict[object, _Lane] = {}
+        self._forgotten: list[Channel] = list(setting.fed_elsewhere)
+        self._forgot_all = False
+        self._has_early_waits = False
+
+    def act(self, op: Op, interpreter: Interpreter) -> object:
+        effect = op.effect()
+        self.visited.add(op)
+        if self._has_early_waits and effect not in (Effect.AWAIT, Effect.WAIT, Effect.FREE):
+            self._has_early_waits = False
+            for lane in self._lanes.values():
+                lane.early_waits.clear()
+        if effect is Effect.CONFIGURE or effect is Effect.CONFIGURE_AND_START:
+            task = Task(op, self._lane(self._setting.channel(op)))
+            if effect is Effect.CONFIGURE_AND_START:
+                self._start(op, task)
+            return task
+        if effect is Effect.START or effect is Effect.AWAIT or effect is Effect.FREE:
+            self._use_task(op, effect, interpreter.datum(op.operand("task")))
+        elif effect is Effect.MEMCPY or effect is Effect.PUSH:
+            self._push_descriptor(op, effect)
+        elif effect is Effect.WAIT:
+            self._wait_on_channel(op, interpreter)
+        elif effect is Effect.WRITE_REGISTER or effect is Effect.POLL:
+            self._touch_registers(op, interpreter)
+        elif effect is Effect.RESET:
+            self._forget_like(self._setting.channel(op))
+        elif effect is Effect.RELOAD and not op.regions:
+            self._reload()
+        elif has_unknown_effect(op):
+            self.forget()
+        return None
+
+    def finish(self) -> None:
+        for lane in self._lanes.values():
+            queue = lane.queue
+            if queue.token_count() and not lane.starved:
+                issuers = [queue.blurred_from] if queue.blurred and queue.blurred_from else []
+                issuers += [push.op for push in queue.tokens]
+                self._record(Fault.TOKEN_LEFT, issuers[0], lane, issuers, queue.token_count())
+
+    def _record(self, fault: Fault, op: Op, lane: _Lane, others: list[Op], count: int) -> Event:
+        event = Event(fault, op, lane.channel, others, count)
+        event.inputs = self._choices.describe()
+        event.guessed = self._choices.guessed
+        event.exact = not self._choices.sampled
+        event.always = not self._choices.taken
+        first = self.events.setdefault((fault, op), event)
+        if first is not event and first.harmless:
+            self.events[fault, op] = event
+        return event
+
+    def _lane(self, channel: Channel) -> _Lane:
+        key = channel.key()
+        lane = self._lanes.get(key)
+        if lane is None:
+            lane = self._lanes[key] = _Lane(channel)
+            lane.queue.uncertain = self._forgot_all or any(channel.may_be(other) for other in self._forgotten)
+        return lane
+
+    def _use_task(self, op: Op, effect: Effect, task: object) -> None:
+        if not isinstance(task, Task):
+            if effect is not Effect.FREE:
+                self.forget()
+        elif effect is Effect.START:
+            self._start(op, task)
+        elif effect is Effect.AWAIT:
+            self._await(op, task)
+        elif task.freed_by is None:
+            task.freed_by = op
+        else:
+            self._record(Fault.FREED_TWICE, op, task.lane, [task.configure], 0).cause = task.freed_by
+
+    def _start(self, op: Op, task: Task) -> None:
+        if task.freed_by is not None:
+            self._record(Fault.STARTED_AFTER_FREE, op, task.lane, [task.configure], 0).cause = task.freed_by
+        started = self._trace.started.setdefault(op, [])
+        if task.configure not in started:
+            started.append(task.configure)
+        slots, target = 1, self._setting.target
+        if target is not None and target.architecture.max_repeat and self._setting.splits_repeats:
+            count = (own_repeat(op) or task_repeat(task.configure)).count
+            if count is not None and op.get("repeat_parameter") is None:
+                slots = pushes_for(count, target.architecture.max_repeat)
+        token = flag(task.configure, "issue_token") and not flag(op, "no_token")
+        task.last_push = self._push(op, task.lane, task, slots, token)
+
+    def _push_descriptor(self, op: Op, effect: Effect) -> None:
+        lane = self._lane(self._setting.channel(op))
+        token = flag(op, "issue_token")
+        if effect is Effect.MEMCPY and not token:
+            token = lane.channel.direction == S2MM
+            lane.queue.uncertain = lane.queue.uncertain or lane.channel.direction is None
+        self._push(op, lane, None, 1, token)
+
+    def _push(self, op: Op, lane: _Lane, task: Task | None, slots: int, token: bool) -> Push:
+        queue, target = lane.queue, self._setting.target
+        depth = target.architecture.queue_depth if target else 0
+        before = queue.outstanding()
+        # 1 if the last slot needs the first task to have left the queue; 2 if even that is not enough.
+        level = min(before + slots - depth, 2) if depth else 0
+        for reached in range(lane.reported_level + 1, level + 1):
+            lane.reported_level = reached
+            fault = Fault.QUEUE_FULL if reached == 1 else Fault.QUEUE_OVERRUN
+            self._record(fault, op, lane, [push.op for push in queue.unfinished()], before + slots)
+        key = lane.channel.key()
+        self._trace.peak[key] = max(self._trace.peak.get(key, 0), before + slots)
+        if token:
+            self._trace.token_pushes.setdefault(key, {})[op] = None
+        return queue.push(op, task, slots, token)
+
+    def _await(self, op: Op, task: Task) -> None:
+        lane, own = task.lane, task.last_push
+        self._note_awaited(lane.channel)
+        if not flag(task.configure, "issue_token"):
+            # The compiler rejects this. Go on as if it were mended, so that it is the only fault.
+            self._record(Fault.NO_TOKEN, op, lane, [own.op] if own else [], 0).cause = task.configure
+            lane.queue.finished = max(lane.queue.finished, own.number if own else 0)
+            return
+        taken = self._wait(op, lane)
+        if taken is None or taken.task is task or (own is not None and own.number <= taken.number):
+            return
+        older = [taken.op]
+        for push in lane.queue.tokens:
+            if push.task is task or own is None:
+                break
+            older.append(push.op)
+        event = self._record(Fault.OLDER_TOKEN, op, lane, older, len(older))
+        if own is not None:
+            event.cause = own.op
+            lane.early_waits.append((event, own))
+            self._has_early_waits = True
+
+    def _note_awaited(self, channel: Channel) -> None:
+        key = channel.key()
+        if not any(known.key() == key for known in self._trace.awaited):
+            self._trace.awaited.append(channel)
+
+    def _wait(self, op: Op, lane: _Lane) -> Push | None:
+        queue = lane.queue
+        if not queue.token_count() and not self._takes_from_twin(lane) and not queue.uncertain:
+            lane.starved = True
+            event = self._record(Fault.NO_TOKEN, op, lane, [push.op for push in queue.unfinished()], 0)
+            event.cause = queue.last_wait
+        taken = queue.take_token(op)
+        for event, meant in lane.early_waits:
+            event.harmless = event.harmless or (taken is not None and meant.number <= taken.number)
+        return taken
+
+    def _takes_from_twin(self, lane: _Lane) -> bool:
+        """A channel that the compiler chooses may be one that the sequence also names by number."""
+        twins = [other for other in self._lanes.values() if other is not lane and other.channel.may_be(lane.channel)]
+        fed = [twin for twin in twins if twin.queue.token_count() or twin.queue.uncertain]
+        for twin in fed:
+            twin.queue.forget()
+        return bool(fed)
+
+    def _wait_on_channel(self, op: Op, interpreter: Interpreter) -> None:
+        if channel_symbol(op) is not None:
+            channel = self._setting.channel(op)
+        else:
+            direction = _number(op, "direction", interpreter)
+            channel = Channel(
+                _number(op, "column", interpreter) if _number(op, "column_num", interpreter) == 1 else None,
+                _number(op, "row", interpreter) if _number(op, "row_num", interpreter) == 1 else None,
+                None if direction is None else MM2S if direction else S2MM,
+                _number(op, "channel", interpreter),
+            )
+        if channel.is_placed() or channel.owner is not None:
+            self._note_awaited(channel)
+            self._wait(op, self._lane(channel))
+        else:
+            self._forget_like(channel)
+
+    def _touch_registers(self, op: Op, interpreter: Interpreter) -> None:
+        if op.get("buffer") is not None:
+            return
+        address, words, target = _number(op, "address", interpreter), _words_written(op), self._setting.target
+        if address is None or words is None or target is None or not target.architecture.has_registers:
+            self.forget()
+            return
+        address = registers.array_address(address, op.integer("column"), op.integer("row"))
+        value, mask = _number(op, "value", interpreter), _number(op, "mask", interpreter)
+        for register, channel in registers.registers_at(target, address, words):
+            if op.effect() is Effect.POLL:
+                if register is Register.STATUS:
+                    known = value is not None and mask is not None
+                    self._limit_like(channel, registers.most_waiting(value or 0, mask or 0) if known else 0)
+            elif register is Register.CONTROL:
+                self._limit_like(channel, 0)  # it may be a reset
+            elif register is Register.QUEUE and value is not None and op.get("mask") is None:
+                self._push(op, self._lane(channel), None, 1, value & registers.TOKEN_BIT != 0)
+            elif register is Register.QUEUE:
+                self._forget_like(channel)
+
+    def _limit_like(self, channel: Channel, outstanding: int) -> None:
+        for lane in self._lanes.values():
+            if lane.channel.may_be(channel):
+                lane.queue.at_most(outstanding)
+
+    def _forget_like(self, channel: Channel) -> None:
+        if not any(known.key() == channel.key() for known in self._forgotten):
+            self._forgotten.append(channel)
+        self._forgot_all = self._forgot_all or len(self._forgotten) > 256
+        for lane in self._lanes.values():
+            if lane.channel.may_be(channel):
+                lane.queue.forget()
+
+    def _reload(self) -> None:
+        """Loading a configuration empties the queues. What becomes of waiting tokens is not known."""
+        for lane in self._lanes.values():
+            lane.queue.at_most(0)
+            if lane.queue.token_count():
+                lane.queue.forget()
+
+    def forget(self) -> None:
+        self._forgot_all = self._trace.opaque = True
+        for lane in self._lanes.values():
+            lane.queue.forget()
+
+    def likeness(self, datum: object) -> object:
+        if isinstance(datum, Task):
+            return (datum.configure, datum.last_push is None, datum.freed_by)
+        return datum
+
+    def snapshot(self) -> object:
+        return {lane: QueueSnapshot(lane.queue) for lane in self._lanes.values()}
+
+    def _since(self, snapshot: object) -> list[tuple[Queue, QueueSnapshot]]:
+        assert isinstance(snapshot, dict)
+        return [(lane.queue, snapshot.get(lane) or QueueSnapshot(None)) for lane in self._lanes.values()]
+
+    def is_back_at(self, snapshot: object) -> bool:
+        return all(queue.is_back_at(before) for queue, before in self._since(snapshot))
+
+    def fast_forward(self, snapshot: object, times: int) -> int:
+        changes = self._since(snapshot)
+        for queue, before in changes:
+            times = queue.rounds_left(before, times)
+        for queue, before in changes if times else []:
+            queue.fast_forward(before, times)
+        return times
+
+
+def _number(op: Op, field: str, interpreter: Interpreter) -> int | None:
+    return interpreter.number(op.operand(field)) if isinstance(op.get(field), Use) else op.integer(field)
+
+
+def _words_written(op: Op) -> int | None:
+    data = op.get("data")
+    if not isinstance(data, Use):
+        return 1
+    return data.type.element_count() if isinstance(data.type, ShapedType) else None

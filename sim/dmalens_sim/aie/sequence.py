@@ -1,0 +1,74 @@
+"""Follows a runtime sequence along every path, within a budget."""
+
+from collections import deque
+from typing import Final
+
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_sim.aie.effects import has_unknown_effect
+from dmalens_sim.aie.events import Event, Fault, Trace
+from dmalens_sim.aie.host import Host, Setting
+from dmalens_sim.dataflow import Slice
+from dmalens_sim.inputs import Choices
+from dmalens_sim.interpreter import Interpreter
+
+MAX_RUNS: Final = 64
+MAX_STEPS: Final = 200_000
+
+_STEERED_BY_OPERANDS: Final = (Effect.WAIT, Effect.WRITE_REGISTER, Effect.POLL)
+_ONCE_PER_CHANNEL: Final = (Fault.TOKEN_LEFT, Fault.QUEUE_FULL, Fault.QUEUE_OVERRUN)
+
+
+def follow(sequence: Op, setting: Setting) -> Trace:
+    relevant = _slice(sequence)
+    trace = Trace()
+    events: dict[tuple[Fault, object], Event] = {}
+    reached: dict[Op, int] = {}
+    scripts: deque[list[int]] = deque([[]])
+    runs, steps = 0, MAX_STEPS + len(relevant.ops)
+    # Breadth first, so that each choice is varied once before any two are varied together.
+    while scripts and runs < MAX_RUNS and steps > 0:
+        choices = Choices(scripts.popleft())
+        host = Host(setting, choices, trace)
+        interpreter = Interpreter(host, relevant, choices, steps)
+        interpreter.run(sequence)
+        host.finish()
+        runs += 1
+        steps -= interpreter.steps
+        scripts.extend(choices.alternatives(MAX_RUNS + 1 - len(scripts)))
+        for op in host.visited:
+            reached[op] = reached.get(op, 0) + 1
+        for event in host.events.values():
+            _merge(events, event)
+    for event in events.values():
+        chances = runs if event.fault is Fault.TOKEN_LEFT else reached[event.op]
+        event.always = event.always or (not scripts and event.exact and event.runs >= chances)
+        if event.always or not event.guessed:
+            trace.events.append(event)
+    return trace
+
+
+def _merge(events: dict[tuple[Fault, object], Event], event: Event) -> None:
+    key = (event.fault, event.channel.key() if event.fault in _ONCE_PER_CHANNEL else event.op)
+    known = events.setdefault(key, event)
+    if known is event:
+        return
+    more_telling = (known.guessed and not event.guessed) or (known.harmless and not event.harmless)
+    kept = events[key] = event if more_telling else known
+    kept.count_varies = known.count_varies or known.count != event.count
+    kept.exact = known.exact and event.exact
+    kept.runs = known.runs + 1
+
+
+def _slice(sequence: Op) -> Slice:
+    relevant = Slice(sequence)
+    pending = [sequence]
+    while pending:
+        for region in pending.pop().regions:
+            for op in region.entries:
+                effect = op.effect()
+                if op.spec.acts or has_unknown_effect(op):
+                    relevant.add(op, op.operands if effect in _STEERED_BY_OPERANDS else [op.operand("task")])
+                elif op.regions:
+                    pending.append(op)
+    return relevant

@@ -1,0 +1,76 @@
+"""What the text says of a task and its starts, whatever path reaches them."""
+
+from dmalens_parser.attributes import Attr, IntAttr, UnitAttr
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import lookup, resolve_alias
+from dmalens_sim.arithmetic import constant_field
+from dmalens_sim.dataflow import origins
+
+
+def is_configure(op: Op) -> bool:
+    effect = op.effect()
+    return effect is Effect.CONFIGURE or effect is Effect.CONFIGURE_AND_START
+
+
+def configures_of(op: Op) -> list[Op]:
+    """The configures whose task a start, await or free may name. Empty unless all are known."""
+    if is_configure(op):
+        return [op]
+    possible = origins(op.operand("task"))
+    known = [origin for origin in possible if origin is not None and is_configure(origin)]
+    return known if len(known) == len(possible) else []
+
+
+def task_name(op: Op) -> str:
+    """As the user wrote it at this op."""
+    task = op.operand("task") or (op.results[0] if op.results else None)
+    if task is None:
+        return "this task"
+    definition = task.definition
+    first = next(value for value in task.owner.results + task.owner.arguments if value.definition is definition)
+    return f"`{definition.name}#{task.index - first.index}`" if definition.count > 1 else f"`{definition.name}`"
+
+
+def flag(op: Op, field: str) -> bool:
+    value = resolve_alias(op, op.get(field))
+    return isinstance(value, UnitAttr) or (isinstance(value, IntAttr) and value.value != 0)
+
+
+class Repeat:
+    """A repeat count: one less than the number of runs."""
+
+    def __init__(self, op: Op, field: str | None) -> None:
+        self.op = op
+        self.written: Attr | None = None if field is None else op.get(field)
+        self.count: int | None = 0 if field is None else constant_field(op, field)
+
+
+def own_repeat(op: Op) -> Repeat | None:
+    for field in ("repeat", "repeat_count"):
+        if op.get(field) is not None:
+            return Repeat(op, field)
+    return None
+
+
+def task_repeat(configure: Op) -> Repeat:
+    return own_repeat(configure) or Repeat(configure, None)
+
+
+def repeat_of(start: Op) -> Repeat | None:
+    """The start's own count, or else the one that every task it may name has."""
+    own = own_repeat(start)
+    if own is not None:
+        return own
+    repeats = [task_repeat(configure) for configure in configures_of(start)]
+    return repeats[0] if len({repeat.count for repeat in repeats}) == 1 else None
+
+
+def pushes_for(count: int, max_repeat: int) -> int:
+    return max(count, 0) // (max_repeat + 1) + 1
+
+
+def descriptors_of(configure: Op) -> list[Op]:
+    chain = configure.symbol("symbol")
+    bodies = [configure] if chain is None else lookup(configure, chain.name)[:1]
+    return [op for body in bodies for op in body.descendants() if op.spec.effect is Effect.DESCRIPTOR]

@@ -1,0 +1,118 @@
+"""Where a value can come from, through loops, branches and selects."""
+
+from dmalens_parser.attributes import ArrayAttr, BlockRef
+from dmalens_parser.ir import Block, Op, Region, Value
+from dmalens_parser.spec import Effect
+
+
+def edges(branch: Op) -> list[tuple[str, list[Value | None]]]:
+    """Each block that a `cf` branch may go to, with the values it passes."""
+    found: list[tuple[str, list[Value | None]]] = []
+    for field in ("target", "then", "else", "default"):
+        block = branch.get(field)
+        if isinstance(block, BlockRef):
+            found.append((block.name, branch.operand_list(f"{field}_operands")))
+    cases = branch.get("case")
+    if cases is not None:
+        blocks = cases.items if isinstance(cases, ArrayAttr) else [cases]
+        found += [(block.name, []) for block in blocks if isinstance(block, BlockRef)]
+    return found
+
+
+def _item(values: list[Value | None], index: int) -> Value | None:
+    return values[index] if 0 <= index < len(values) else None
+
+
+def _yielded(regions: list[Region], index: int) -> list[Value | None]:
+    ends = [block.ops[-1] for region in regions for block in region.blocks if block.ops]
+    return [_item(end.operand_list("operands"), index) for end in ends if end.effect() is Effect.YIELD] or [None]
+
+
+def sources(value: Value) -> list[Value | None] | None:
+    """The values that this one is a copy of, or None if it is made where it is defined."""
+    if value.is_result:
+        return _result_sources(value.owner, value.index)
+    return None if value.block is None else _argument_sources(value.block, value.index)
+
+
+def _result_sources(op: Op, index: int) -> list[Value | None] | None:
+    effect = op.effect()
+    if effect is Effect.FOR:
+        return [_item(op.operand_list("inits"), index), *_yielded(op.regions, index)]
+    if effect is Effect.WHILE:
+        return _yielded(op.regions[:1], index)
+    if effect is Effect.IF or effect is Effect.SWITCH or effect is Effect.INLINE:
+        return _yielded(op.regions, index)
+    if effect is Effect.COMPUTE and op.get("condition") is not None:
+        return [op.operand("true_value"), op.operand("false_value")]
+    return None
+
+
+def _argument_sources(block: Block, index: int) -> list[Value | None] | None:
+    region = block.region
+    op = region.owner
+    if block.index > 0 and block.label is not None:
+        name = block.label.syntax.name
+        ends = [other.ops[-1] for other in region.blocks if other.ops]
+        return [_item(passed, index) for end in ends for target, passed in edges(end) if target == name] or [None]
+    if op.effect() is Effect.FOR and index > 0:
+        return _result_sources(op, index - 1)
+    if op.effect() is Effect.WHILE:
+        if region is op.regions[0]:
+            return [_item(op.operand_list("inits"), index), *_yielded(op.regions[1:], index)]
+        return _yielded(op.regions[:1], index)
+    return None
+
+
+def origins(value: Value | None) -> list[Op | None]:
+    """Every op whose result the value may be. None stands for an origin that is not an op's result."""
+    found: list[Op | None] = []
+    pending, seen = [value], {value}
+    while pending:
+        current = pending.pop()
+        earlier = None if current is None else sources(current)
+        if earlier is None:
+            found.append(current.owner if current is not None and current.is_result else None)
+            continue
+        for source in earlier[::-1]:
+            if source not in seen:
+                seen.add(source)
+                pending.append(source)
+    return found
+
+
+class Slice:
+    """The ops and values that decide what some ops of a body do. The interpreter skips the rest."""
+
+    def __init__(self, body: Op) -> None:
+        self.ops: set[Op] = {body}
+        self.values: set[Value] = set()
+        self._pending: list[Value | None] = []
+        self._add_branches(body)
+
+    def add(self, op: Op, operands: list[Value | None]) -> None:
+        self._add_op(op)
+        self._pending += operands
+        while self._pending:
+            value = self._pending.pop()
+            if value is not None and value not in self.values:
+                self.values.add(value)
+                self._add_op(value.owner)
+                self._pending += sources(value) or []
+                if value.is_result and value.owner.effect() is Effect.COMPUTE:
+                    self._pending += value.owner.operands
+
+    def _add_op(self, first: Op) -> None:
+        op: Op | None = first
+        while op is not None and op not in self.ops:
+            self.ops.add(op)
+            if op.regions:
+                self._add_branches(op)
+                self._pending += [op.operand(field) for field in ("lower", "upper", "step", "condition", "index")]
+            op = op.parent
+
+    def _add_branches(self, op: Op) -> None:
+        for region in op.regions:
+            for block in region.blocks:
+                if block.ops:
+                    self._pending.append(block.ops[-1].operand("condition"))
