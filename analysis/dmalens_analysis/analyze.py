@@ -6,7 +6,7 @@ from typing import TypeVar
 from dmalens_analysis.config import Config
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules import RULES
+from dmalens_analysis.rules.registry import RULES
 from dmalens_analysis.subjects import File, Part, Peers, Sequence
 from dmalens_analysis.suppressions import is_suppressed, may_suppress
 from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, survey_of

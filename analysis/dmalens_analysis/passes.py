@@ -7,10 +7,10 @@ from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.config import Config
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.fixes.apply import apply_fixes
-from dmalens_analysis.rules import RULES
+from dmalens_analysis.rules.registry import RULES
 from dmalens_parser.document import Document
 
-_UNREADABLE: Final = ("syntax-error", "undefined-value", "internal-error")
+_OBSTACLES: Final = ("syntax-error", "undefined-value", "unknown-device", "internal-error")
 
 
 class PassResult:
@@ -35,7 +35,7 @@ class Pass:
 def _split_long_repeats(document: Document, config: Config) -> PassResult:
     findings = Analysis(document, config, RULES).run()
     long = [finding for finding in findings if finding.code == "long-repeat"]
-    refusals = [finding for finding in findings if finding.code in (*_UNREADABLE, "unknown-device")]
+    refusals = [finding for finding in findings if finding.code in _OBSTACLES]
     refusals += [finding for finding in long if not finding.fixes and finding.severity == ERROR]
     if refusals:
         return PassResult(None, refusals, [])

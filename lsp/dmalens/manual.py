@@ -3,7 +3,7 @@
 import textwrap
 
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules import RULES
+from dmalens_analysis.rules.registry import RULES
 from dmalens_sim.targets import TARGETS, Target
 
 

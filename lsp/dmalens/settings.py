@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
-from dmalens_analysis.rules import RULES_BY_CODE
+from dmalens_analysis.rules.registry import RULES_BY_CODE
 from dmalens_sim.targets import TARGETS
 
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")

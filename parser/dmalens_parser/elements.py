@@ -19,7 +19,7 @@ from dmalens_parser.cursor import (
     RSQUARE,
     is_letter,
 )
-from dmalens_parser.dialects import find_spec
+from dmalens_parser.dialects.registry import find_spec
 from dmalens_parser.draft import Draft
 from dmalens_parser.read_attributes import read_attribute, read_dictionary, read_symbol, skip_location
 from dmalens_parser.read_types import (

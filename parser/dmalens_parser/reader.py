@@ -20,7 +20,7 @@ from dmalens_parser.cursor import (
     is_letter,
     is_word,
 )
-from dmalens_parser.dialects import find_spec, is_legacy_name
+from dmalens_parser.dialects.registry import find_spec, is_legacy_name
 from dmalens_parser.draft import Checkpoint, Draft
 from dmalens_parser.elements import read_arguments
 from dmalens_parser.formats import custom_form

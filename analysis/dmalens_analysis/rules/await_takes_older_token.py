@@ -49,7 +49,7 @@ _TWO_STARTED: Final = (
     "aiex.dma_start_task(%second)",
 )
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="await-takes-older-token",
     summary="An await that returns before the task it names is done.",
     severity="warning; info if further waits follow at once and make up for it",

@@ -62,7 +62,7 @@ def _no_token_left(sequence: Sequence, event: Event) -> Finding:
     return finding
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="await-without-token",
     summary="A wait for a token that is not coming.",
     severity="error; warning if only some inputs lead to it",

@@ -35,7 +35,7 @@ def _program(bd_id: int) -> str:
     )
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="bd-id-out-of-range",
     summary="A push of a descriptor that its channel cannot run.",
     severity="error",

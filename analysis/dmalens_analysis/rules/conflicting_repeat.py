@@ -19,7 +19,7 @@ def check(part: Part) -> list[Finding]:
 
 _TWO: Final = "%two = arith.constant 2 : i32"
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="conflicting-repeat",
     summary="A start with more than one repeat count.",
     severity="error",

@@ -36,7 +36,7 @@ def _always_precedes(first: Op, second: Op) -> bool:
 
 _FREED: Final = (task("%t"), "aiex.dma_start_task(%t)", "aiex.dma_free_task(%t)")
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="double-free",
     summary="A task that is freed twice.",
     severity="error; warning if only some inputs lead to it",

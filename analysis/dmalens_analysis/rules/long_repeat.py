@@ -85,7 +85,7 @@ def _offer_split(sequence: Sequence, start: Op, count: int, target: Target, find
         finding.advice = "move more data in each run, or use a compiler that splits long repeats"
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="long-repeat",
     summary="A start whose repeat count does not fit one queue push.",
     severity="info; warning if the pushes overfill the queue; error above `max-pushes` or on a legacy toolchain",

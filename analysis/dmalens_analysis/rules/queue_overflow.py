@@ -58,7 +58,7 @@ def _report(sequence: Sequence, full: Event, overrun: Event | None, target: Targ
     return Finding(WARNING, overrun.op.head_span(), message, filling + why, _ADVICE)
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="queue-overflow",
     summary="More pushes on a channel than its task queue holds.",
     severity="info where the compiler polls; warning where a push can be lost",

@@ -57,7 +57,7 @@ aie.device(npu2) {{
 """
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="repeat-out-of-range",
     summary="A repeat count that the hardware cannot hold and no compiler repairs.",
     severity="error",

@@ -67,7 +67,7 @@ def _program(bound: int) -> str:
     return f"aiex.scratchpad_parameter @n : i32\n{body}"
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="repeat-parameter-misuse",
     summary="A repeat count from the scratchpad that cannot be put into a push.",
     severity="error",

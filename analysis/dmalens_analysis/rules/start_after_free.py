@@ -25,7 +25,7 @@ def check(sequence: Sequence) -> list[Finding]:
 
 _START: Final = "aiex.dma_start_task(%t)"
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="start-after-free",
     summary="A task that is started after it was freed.",
     severity="warning",

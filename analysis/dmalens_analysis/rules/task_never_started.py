@@ -54,7 +54,7 @@ def _may_run_by_id(sequence: Sequence, configure: Op) -> bool:
     return chained or sequence.trace.opaque or bool(sequence.ops(Effect.PUSH, Effect.WRITE_REGISTER))
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="task-never-started",
     summary="A task that is configured and never started.",
     severity="warning",

@@ -42,7 +42,7 @@ _STARTED_TWICE: Final = (
     "aiex.dma_start_task(%t)",
 )
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="token-left-over",
     summary="A token that no wait takes.",
     severity="warning; info if no sequence of the device waits on that channel",

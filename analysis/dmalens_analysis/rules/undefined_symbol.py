@@ -42,7 +42,7 @@ def _may_be_defined_elsewhere(op: Op, name: str) -> bool:
     )
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="undefined-symbol",
     summary="An `@symbol`, `#alias` or `!alias` that nothing defines.",
     severity="error",

@@ -10,7 +10,7 @@ def check(part: Part) -> list[Finding]:
     return findings_of(part.unit.problems, "undefined-value")
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="undefined-value",
     summary="A `%value` that is not defined where it is used.",
     severity="error",

@@ -19,7 +19,7 @@ def check(file: File) -> list[Finding]:
     return list(findings.values())
 
 
-RULE: Final = Rule(
+RULE: Final[Rule] = Rule(
     code="unknown-device",
     summary="A device whose limits dmalens does not have.",
     severity="hint",

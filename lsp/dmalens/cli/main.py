@@ -13,7 +13,7 @@ from dmalens.settings import SettingsError, unknown
 from dmalens.sources import SourceError
 from dmalens.version import VERSION, build_kind
 from dmalens_analysis.config import TOOLCHAINS
-from dmalens_analysis.rules import RULES_BY_CODE
+from dmalens_analysis.rules.registry import RULES_BY_CODE
 
 _INTERRUPTED = 130
 

@@ -5,7 +5,7 @@ import os
 
 from dmalens.model import Finding, Fix, Range
 from dmalens.version import VERSION
-from dmalens_analysis.rules import RULES
+from dmalens_analysis.rules.registry import RULES
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice", "hint": "notice"}
 _SARIF_LEVELS = {"error": "error", "warning": "warning", "info": "note", "hint": "note"}

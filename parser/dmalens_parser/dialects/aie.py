@@ -34,7 +34,7 @@ def _packet_end(name: str, summary: str) -> OpSpec:
     return OpSpec(name, summary, "tile:value bundle:bundle channel:int", (form,), enums=ENUMS)
 
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     OpSpec(
         "aie.device",
         "One configuration of a device: its tiles, routes, cores and sequences.",

@@ -31,7 +31,7 @@ def _split_dimensions(fields: dict[str, Attr]) -> None:
         fields["strides"] = ArrayAttr(dimensions.start, dimensions.end, strides)
 
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     on_tile("aie.mem", "The DMA program of a core tile."),
     on_tile("aie.memtile_dma", "The DMA program of a mem tile."),
     on_tile("aie.shim_dma", "The DMA program of a shim tile."),

@@ -20,7 +20,7 @@ def _endpoint(name: str, summary: str) -> OpSpec:
     return OpSpec(name, summary, fields, (form,), enums={"role": ["fills", "drains"]})
 
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     OpSpec(
         "aie.objectfifo",
         "A queue of buffers from one tile to others, with the locks, DMA channels and routes it needs.",

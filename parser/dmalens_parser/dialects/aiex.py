@@ -9,7 +9,7 @@ _REPEAT: Final = "(? repeat $repeat : type(repeat) ?)"
 _BODY: Final = f"{_REPEAT} (? bd_id $bd_id : type(bd_id) ?) region attrs"
 _CHAIN: Final = "$symbol ( $args ) : tuple(args)"
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     OpSpec(
         "aiex.dma_configure_task",
         "Write a chain of buffer descriptors for a channel. Nothing moves until the task is started.",

@@ -54,7 +54,7 @@ def _once_attributes(name: str, summary: str, operands: str, effect: Effect) -> 
     return _npu(name, summary, f"{fields} buffer:symbol", forms, effect, dropped=operands)
 
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     _npu(
         "dma_memcpy_nd",
         "Write one descriptor and push it. Towards the host (S2MM) it always issues a token.",

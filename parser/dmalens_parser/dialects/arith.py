@@ -65,7 +65,7 @@ def _computes(name: str, summary: str, fields: str, form: str, results: str = "1
     return OpSpec(f"arith.{name}", f"{summary}.", fields, (form,), Effect.COMPUTE, results, enums=_ENUMS)
 
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     OpSpec(
         "arith.constant",
         "A constant.",

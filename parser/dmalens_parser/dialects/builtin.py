@@ -4,7 +4,7 @@ from typing import Final
 
 from dmalens_parser.spec import Effect, OpSpec
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     OpSpec(
         "builtin.module",
         "A container of ops, with its own symbols.",

@@ -9,7 +9,7 @@ def _successor(name: str) -> str:
     return f"${name} (? ( ${name}_operands (? : types({name}_operands) ?) ) ?)"
 
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     OpSpec(
         "cf.br",
         "Go to a block.",

@@ -4,7 +4,7 @@ from typing import Final
 
 from dmalens_parser.spec import Effect, OpSpec
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     OpSpec(
         "func.func",
         "A function. Without a body it is defined elsewhere.",

@@ -14,7 +14,7 @@ def _allocates(name: str, summary: str) -> OpSpec:
     return OpSpec(name, summary, "sizes:values symbols:values", (form,), results="1")
 
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     _allocates("memref.alloc", "Allocate a buffer on the heap."),
     _allocates("memref.alloca", "Allocate a buffer on the stack."),
     OpSpec("memref.dealloc", "Free a buffer.", "memref:value", ("$memref attrs : type(memref)",)),

@@ -4,7 +4,7 @@ from typing import Final
 
 from dmalens_parser.spec import Effect, OpSpec
 
-OPS: Final = [
+OPS: Final[list[OpSpec]] = [
     OpSpec(
         "scf.for",
         "A counted loop. Its results are the values carried out of the last iteration.",

@@ -1,0 +1,110 @@
+"""Times the installed dmalens beside MLIR's own tools, and prints the ratios.
+
+Needs Linux and Debian's mlir-22-tools. The two sides take turns, and each figure is a median.
+"""
+
+import argparse
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from generate import aie_sequence, dma_functions
+from lsp_client import Client
+
+DMALENS = str(Path(sys.executable).with_name("dmalens"))
+MLIR_OPT = "mlir-opt-22"
+MLIR_SERVER = "mlir-lsp-server-22"
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return (time.perf_counter() - began) * 1000
+
+
+def row(measure: str, ours: float, theirs: float, unit: str = "ms", faster: bool = False) -> None:
+    ratio = f"{theirs / ours:.1f}x faster" if faster else f"{ours / theirs:.2f}x"
+    print(f"| {measure} | {ours:.1f} {unit} | {theirs:.1f} {unit} | {ratio} |", flush=True)
+
+
+def cold_check(path: Path, lines: int, repeats: int) -> None:
+    """Whole processes. Both must accept the file."""
+    commands = [[DMALENS, "check", "--strict", str(path)], [MLIR_OPT, str(path), "-o", "/dev/null"]]
+    runs = [partial(subprocess.run, command, check=True, capture_output=True) for command in commands]
+    times = [[milliseconds(run) for run in runs] for _ in range(repeats + 1)][1:]
+    ours, theirs = (statistics.median(side) for side in zip(*times, strict=True))
+    row(f"Cold check, {lines:,} lines, beside `{MLIR_OPT}`", ours, theirs)
+
+
+def keystrokes(clients: list[Client], text: str, pattern: str, count: int) -> list[float]:
+    """Misspell an operand somewhere and mend it. Each answer must show the error come and go."""
+    places = [
+        (number, found.end()) for number, line in enumerate(text.split("\n")) if (found := re.search(pattern, line))
+    ]
+    times: list[list[float]] = [[] for _ in clients]
+    for line, column in random.Random(2).choices(places, k=count):
+        for client, side in zip(clients, times, strict=True):
+            for end, typed in ((column, "Q"), (column + 1, "")):
+                began = time.perf_counter()
+                diagnostics = client.edit(line, column, end, typed)
+                side.append((time.perf_counter() - began) * 1000)
+                if bool(diagnostics) != bool(typed):
+                    sys.exit(f"wrong answer to an edit of line {line + 1}: {diagnostics}")
+    return [statistics.median(side) for side in times]
+
+
+def edits(path: Path, lines: int, repeats: int) -> None:
+    text = path.read_text()
+    clients = [Client([DMALENS, "server"], path), Client([MLIR_SERVER], path)]
+    try:
+        for client in clients:
+            client.open(text)
+        ours, theirs = keystrokes(clients, text, r"memref\.dma_start %", repeats)
+        row(f"Edit to findings, {lines:,} lines, beside `{MLIR_SERVER}`", ours, theirs, faster=True)
+        row(f"Server's peak memory, {lines:,} lines", clients[0].peak_megabytes(), clients[1].peak_megabytes(), "MB")
+    finally:
+        for client in clients:
+            client.close()
+
+
+def long_sequence(path: Path, repeats: int) -> None:
+    """MLIR's tools cannot read this, so the peer is opening the file."""
+    text = aie_sequence(10_000)
+    client = Client([DMALENS, "server"], path)
+    try:
+        opening = milliseconds(lambda: client.open(text))
+        (edit,) = keystrokes([client], text, r"aie\.dma_bd\(%", repeats)
+        row("Edit in one 10,000-line AIE sequence, beside opening it", edit, opening)
+    finally:
+        client.close()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lines", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--repeats", type=int, default=9)
+    options = parser.parse_args()
+    for tool in (DMALENS, MLIR_OPT, MLIR_SERVER):
+        if shutil.which(tool) is None:
+            sys.exit(f"{tool} is missing: this needs dmalens installed beside this Python, and mlir-22-tools")
+    print(subprocess.run([DMALENS, "--version"], check=True, capture_output=True, text=True).stdout)
+    print("| Measure | dmalens | Peer | Ratio |\n| --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "generated.mlir")
+        for lines in options.lines:
+            path.write_text(dma_functions(lines))
+            cold_check(path, lines, options.repeats)
+            edits(path, lines, options.repeats)
+        long_sequence(path, options.repeats)
+
+
+if __name__ == "__main__":
+    main()
