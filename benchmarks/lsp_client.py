@@ -2,8 +2,16 @@
 
 import json
 import subprocess
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+_INCREMENTAL = 2
+
+
+class Answer(NamedTuple):
+    milliseconds: float
+    lines: list[int]  # of the diagnostics
 
 
 class Client:
@@ -13,23 +21,24 @@ class Client:
         )
         self._uri = path.as_uri()
         self._version = 0
-        self._send("initialize", {"processId": None, "rootUri": None, "capabilities": {}}, id=1)
-        self._receive()
-        self._send("initialized", {})
+        self._lines: list[str] = []
+        self._write(_message("initialize", {"processId": None, "rootUri": None, "capabilities": {}}, id=1))
+        self._takes_ranges = self._receive()["result"]["capabilities"]["textDocumentSync"]["change"] == _INCREMENTAL
+        self._write(_message("initialized", {}))
 
-    def open(self, text: str) -> list[Any]:
+    def open(self, text: str) -> Answer:
+        self._lines = text.split("\n")
         item = {"uri": self._uri, "languageId": "mlir", "version": self._version, "text": text}
-        self._send("textDocument/didOpen", {"textDocument": item})
-        return self._diagnostics()
+        return self._time(_message("textDocument/didOpen", {"textDocument": item}))
 
-    def edit(self, line: int, start: int, end: int, text: str) -> list[Any]:
+    def edit(self, line: int, start: int, end: int, text: str) -> Answer:
+        """Sent as an editor would: the range, or the whole text to a server that asks for it."""
         self._version += 1
+        self._lines[line] = self._lines[line][:start] + text + self._lines[line][end:]
         at = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
-        document = {"uri": self._uri, "version": self._version}
-        self._send(
-            "textDocument/didChange", {"textDocument": document, "contentChanges": [{"range": at, "text": text}]}
-        )
-        return self._diagnostics()
+        change = {"range": at, "text": text} if self._takes_ranges else {"text": "\n".join(self._lines)}
+        params = {"textDocument": {"uri": self._uri, "version": self._version}, "contentChanges": [change]}
+        return self._time(_message("textDocument/didChange", params))
 
     def peak_megabytes(self) -> float:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
@@ -39,16 +48,17 @@ class Client:
         self._process.kill()
         self._process.communicate()
 
-    def _diagnostics(self) -> list[Any]:
-        while True:
-            message = self._receive()
-            if message.get("method") == "textDocument/publishDiagnostics":
-                return list(message["params"]["diagnostics"])
+    def _time(self, message: bytes) -> Answer:
+        began = time.perf_counter()
+        self._write(message)
+        while (answer := self._receive()).get("method") != "textDocument/publishDiagnostics":
+            pass
+        lines = [found["range"]["start"]["line"] for found in answer["params"]["diagnostics"]]
+        return Answer((time.perf_counter() - began) * 1000, lines)
 
-    def _send(self, method: str, params: object, **more: object) -> None:
+    def _write(self, message: bytes) -> None:
         assert self._process.stdin is not None
-        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
-        self._process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self._process.stdin.write(message)
         self._process.stdin.flush()
 
     def _receive(self) -> Any:
@@ -60,3 +70,8 @@ class Client:
         if not length:
             raise RuntimeError(f"{self._process.args!r} stopped answering")
         return json.loads(self._process.stdout.read(length))
+
+
+def _message(method: str, params: object, **more: object) -> bytes:
+    body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
+    return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)

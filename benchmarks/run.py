@@ -45,7 +45,7 @@ def cold_check(path: Path, lines: int, repeats: int) -> None:
 
 
 def keystrokes(clients: list[Client], text: str, pattern: str, count: int) -> list[float]:
-    """Misspell an operand somewhere and mend it. Each answer must show the error come and go."""
+    """Misspell an operand somewhere and mend it. Each answer must show the error come and go on that line."""
     places = [
         (number, found.end()) for number, line in enumerate(text.split("\n")) if (found := re.search(pattern, line))
     ]
@@ -53,11 +53,10 @@ def keystrokes(clients: list[Client], text: str, pattern: str, count: int) -> li
     for line, column in random.Random(2).choices(places, k=count):
         for client, side in zip(clients, times, strict=True):
             for end, typed in ((column, "Q"), (column + 1, "")):
-                began = time.perf_counter()
-                diagnostics = client.edit(line, column, end, typed)
-                side.append((time.perf_counter() - began) * 1000)
-                if bool(diagnostics) != bool(typed):
-                    sys.exit(f"wrong answer to an edit of line {line + 1}: {diagnostics}")
+                answer = client.edit(line, column, end, typed)
+                side.append(answer.milliseconds)
+                if answer.lines != ([line] if typed else []):
+                    sys.exit(f"an edit of line {line} was answered with diagnostics on {answer.lines}")
     return [statistics.median(side) for side in times]
 
 
@@ -80,7 +79,7 @@ def long_sequence(path: Path, repeats: int) -> None:
     text = aie_sequence(10_000)
     client = Client([DMALENS, "server"], path)
     try:
-        opening = milliseconds(lambda: client.open(text))
+        opening = client.open(text).milliseconds
         (edit,) = keystrokes([client], text, r"aie\.dma_bd\(%", repeats)
         row("Edit in one 10,000-line AIE sequence, beside opening it", edit, opening)
     finally:

@@ -86,9 +86,8 @@ class Analysis:
         for sequence in sequences:
             if sequence.trace_key != key:
                 findings += self._follow(sequence, container, key)
-            peers.awaited += sequence.trace.awaited
+            peers.awaited.update(sequence.trace.awaited)
             peers.left += [(sequence.op, event.channel) for event in sequence.trace.of(Fault.TOKEN_LEFT)]
-        peers.awaited = list({channel.key(): channel for channel in peers.awaited}.values())
         # Findings may point at the op that shows the file to be legacy.
         findings_key: list[object] = [self.file.oldest, *peers.fingerprint()]
         for sequence in sequences:

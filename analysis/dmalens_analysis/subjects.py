@@ -51,12 +51,11 @@ class Peers:
     """What the sequences of one device leave for each other, from dispatch to dispatch."""
 
     def __init__(self) -> None:
-        self.awaited: list[Channel] = []
+        self.awaited: dict[object, Channel] = {}
         self.left: list[tuple[Op, Channel]] = []
 
     def fingerprint(self) -> list[object]:
-        awaited: list[object] = [channel.key() for channel in self.awaited]
-        return [*awaited, None, *[(sequence, channel.key()) for sequence, channel in self.left]]
+        return [*self.awaited, None, *[(sequence, channel.key()) for sequence, channel in self.left]]
 
 
 class Sequence:

@@ -9,7 +9,7 @@ from dmalens_parser.cursor import HOLE
 from dmalens_parser.ir import Block, Op, Problem, Region, Span
 from dmalens_parser.limits import MAX_REGION_DEPTH
 from dmalens_parser.reader import read_statement
-from dmalens_parser.repair import Repaired, is_unclosed
+from dmalens_parser.repair import STRAY_BRACE, Repaired, is_unclosed
 from dmalens_parser.spec import ALIAS, CHUNK, LABEL
 from dmalens_parser.syntax import OpSyntax
 
@@ -93,7 +93,7 @@ class Builder:
                 chunk.syntax.end = start - chunk.offset
                 chunks.append(self._new_chunk(start, self._text(start, end)))
             elif node.kind_id == outline.STRAY_CLOSE:
-                self._complain(chunk, chunk.offset, start, end, "expected an op, found a `}` that closes nothing")
+                self._complain(chunk, chunk.offset, start, end, STRAY_BRACE)
             else:
                 self._add_item(node, chunk.regions[0], chunk.offset, 0)
         chunks[-1].syntax.end = len(self.data) - chunks[-1].offset

@@ -13,6 +13,8 @@ def normalize(syntax: OpSyntax) -> None:
         _add_attributes(syntax, syntax.dictionary)
     if syntax.generic:
         name_operands(syntax)
+    if spec.dropped and syntax.result_types and syntax.result_types[0].text.partition("<")[0] in spec.dropped:
+        syntax.legacy = True
     if spec.normalize is not None:
         spec.normalize(syntax.fields)
     if "@" in syntax.text or syntax.generic:

@@ -161,7 +161,7 @@ def _read_alias(draft: Draft, syntax: OpSyntax) -> bool:
 
 def _ends_here(draft: Draft) -> bool:
     """Whether what follows a complete op can be blamed on something else than that op."""
-    if draft.char == END or draft.char == CARET or _looks_like_op(draft):
+    if draft.char == END or draft.char == CARET or draft.on_new_line() or _looks_like_op(draft):
         return True
     if draft.char == HASH or draft.char == BANG:
         checkpoint = draft.checkpoint()
@@ -170,8 +170,7 @@ def _ends_here(draft: Draft) -> bool:
         draft.rewind(checkpoint)
         if is_alias:
             return True
-    starts_line = draft.on_new_line() and (is_word(draft.char) or draft.char == PERCENT or draft.char == QUOTE)
-    return starts_line or draft.want("the end of the op")
+    return draft.want("the end of the op")
 
 
 def _looks_like_op(draft: Draft) -> bool:

@@ -5,6 +5,7 @@ and only when, the braces do not balance, indentation says where the fault is.
 The tree is then parsed again from a patched copy of the text.
 """
 
+import re
 from typing import Final
 
 from tree_sitter import Node, Tree
@@ -15,6 +16,9 @@ from dmalens_parser.lines import indentation
 
 _MAX_ROUNDS: Final = 8
 
+STRAY_BRACE: Final = "expected an op, found a `}` that closes nothing"
+
+_CLOSER_ON_ITS_LINE: Final = re.compile(rb"\n[ \t]*\}")
 _CLOSE: Final = b"\n}"
 _OPEN: Final = b"\n{\n"
 
@@ -167,7 +171,20 @@ def _patch_late_close(items: list[Node], data: bytes, depth: int) -> Patch | Non
             end = _dedent(item, region, _statements(inside), level, data)
             if end is not None:
                 return Patch(end, 0, _CLOSE)
+        for opener, closer in _inline_braces(item, data):
+            if indentation(data, closer) < level:
+                # The op reader will find that this `{` is not closed.
+                return Patch(data.find(b"\n", opener), 0, _CLOSE)
     return None
+
+
+def _inline_braces(item: Node, data: bytes) -> list[tuple[int, int]]:
+    """After the item's regions: each `}` that begins a line, with the last `{` before it."""
+    region = _last_region(item)
+    start = item.start_byte if region is None else region.end_byte
+    closers = [found.end() - 1 for found in _CLOSER_ON_ITS_LINE.finditer(data, start, item.end_byte)]
+    pairs = [(data.rfind(b"{", start, closer), closer) for closer in closers]
+    return [pair for pair in pairs if pair[0] >= 0 and item.kind_id != outline.RESOURCES]
 
 
 def _dedent(item: Node, region: Node, statements: list[Node], level: int, data: bytes) -> int | None:
@@ -193,10 +210,13 @@ def _patch_early_close(items: list[Node], closer: int, data: bytes, depth: int) 
         for region in _regions(item):
             if 0 <= level < indentation(data, region.end_byte - 1):
                 return _patch_early_close(region.named_children, region.end_byte - 1, data, depth + 1)
+        for _, inline in _inline_braces(item, data):
+            if 0 <= level < indentation(data, inline):
+                return Patch(inline, 1, b" ", STRAY_BRACE)
     level = indentation(data, closer)
     index = len(statements) - 1
     while index >= 0 and indentation(data, statements[index].start_byte) > level:
         index -= 1
     if 0 <= index < len(statements) - 1 and indentation(data, statements[index].start_byte) == level:
         return Patch(statements[index].end_byte, 0, _OPEN, "expected `{` to open the region below")
-    return Patch(closer, 1, b" ", "expected an op, found a `}` that closes nothing")
+    return Patch(closer, 1, b" ", STRAY_BRACE)

@@ -93,7 +93,7 @@ class OpSpec:
         """
         results: "" for none, "*" for any number, "1" for one whose type is written, or that one's type.
         renames: `old=field` pairs, for attributes whose generic or older name is not the field's.
-        dropped: attributes that today's compiler no longer has.
+        dropped: attributes and result types that today's compiler no longer has.
         normalize: rewrites the fields of an older spelling, in place, to those of today's.
         """
         self.name = name

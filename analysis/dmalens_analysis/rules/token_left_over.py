@@ -26,9 +26,9 @@ def _report(sequence: Sequence, event: Event) -> Finding:
         tokens = "tokens"
     left = f"the sequence ends with {tokens} left on {channel.describe()}{when(event)}"
     notes = notes_at(event.others, "this push leaves one too", but=event.op, most=3)
-    waits_here = any(channel.may_be(other) for other in sequence.trace.awaited)
+    waits_here = any(channel.may_be(other) for other in sequence.trace.awaited.values())
     fix = add_missing_waits(sequence, event, waits_here)
-    if any(channel.may_be(other) for other in sequence.peers.awaited):
+    if any(channel.may_be(other) for other in sequence.peers.awaited.values()):
         message = f"{left}; the first wait on it in the next dispatch will return too early"
         return Finding(WARNING, event.op.head_span(), message, notes, "each wait takes only one token", fix)
     message = f"{left}, where nothing ever waits"

@@ -46,6 +46,7 @@ OPS: Final[list[OpSpec]] = [
         fields=_HOLDS,
         forms=(f"{_BY_NAME} : types(results)", f"{_BY_VALUE} : types(results)"),
         results="*",
+        dropped="!aie.objectfifosubview",
         enums=ENUMS,
     ),
     OpSpec(

@@ -46,6 +46,7 @@ class Channel:
         return not (self.column is None or self.row is None or self.direction is None or self.index is None)
 
     def key(self) -> object:
+        """Equal for two that are sure to be one channel."""
         if self.owner is None and not self.is_placed():
             return self.symbol or self
         return (self.column, self.row, self.direction, self.index, None if self.is_placed() else self.owner)

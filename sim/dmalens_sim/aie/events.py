@@ -38,7 +38,7 @@ class Trace:
 
     def __init__(self) -> None:
         self.events: list[Event] = []
-        self.awaited: list[Channel] = []
+        self.awaited: dict[object, Channel] = {}  # by channel key
         self.peak: dict[object, int] = {}  # by channel key: the most pushes that are outstanding at once
         self.started: dict[Op, list[Op]] = {}  # by start: the configures of the tasks it started
         self.token_pushes: dict[object, dict[Op, None]] = {}  # by channel key, in the order first seen

@@ -33,6 +33,7 @@ class Task:
 class _Lane:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
+        self.key = channel.key()
         self.queue = Queue()
         self.starved = False
         self.reported_level = 0
@@ -168,15 +169,14 @@ class Host(Machine):
             lane.reported_level = reached
             fault = Fault.QUEUE_FULL if reached == 1 else Fault.QUEUE_OVERRUN
             self._record(fault, op, lane, [push.op for push in queue.unfinished()], before + slots)
-        key = lane.channel.key()
-        self._trace.peak[key] = max(self._trace.peak.get(key, 0), before + slots)
+        self._trace.peak[lane.key] = max(self._trace.peak.get(lane.key, 0), before + slots)
         if token:
-            self._trace.token_pushes.setdefault(key, {})[op] = None
+            self._trace.token_pushes.setdefault(lane.key, {})[op] = None
         return queue.push(op, task, slots, token)
 
     def _await(self, op: Op, task: Task) -> None:
         lane, own = task.lane, task.last_push
-        self._note_awaited(lane.channel)
+        self._trace.awaited[lane.key] = lane.channel
         if not flag(task.configure, "issue_token"):
             # The compiler rejects this. Go on as if it were mended, so that it is the only fault.
             self._record(Fault.NO_TOKEN, op, lane, [own.op] if own else [], 0).cause = task.configure
@@ -195,11 +195,6 @@ class Host(Machine):
             event.cause = own.op
             lane.early_waits.append((event, own))
             self._has_early_waits = True
-
-    def _note_awaited(self, channel: Channel) -> None:
-        key = channel.key()
-        if not any(known.key() == key for known in self._trace.awaited):
-            self._trace.awaited.append(channel)
 
     def _wait(self, op: Op, lane: _Lane) -> Push | None:
         queue = lane.queue
@@ -232,7 +227,7 @@ class Host(Machine):
                 _number(op, "channel", interpreter),
             )
         if channel.is_placed() or channel.owner is not None:
-            self._note_awaited(channel)
+            self._trace.awaited[channel.key()] = channel
             self._wait(op, self._lane(channel))
         else:
             self._forget_like(channel)
