@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import dmalens
+from dmalens_analysis.analyze import analyze
 from dmalens_analysis.config import Config
 from dmalens_analysis.fixes.apply import fix_all
 from dmalens_parser.attributes import AliasAttr, ArrayAttr, BlockRef, DictAttr, SymbolAttr, TextAttr, TypeAttr, Use
@@ -53,8 +54,8 @@ def check_findings(source, **options):
 
 
 def fixed(source, unsafe=False, **options):
-    document, _, _ = fix_all(Document(source.encode()), Config(**options), unsafe)
-    return document.data.decode()
+    config = Config(**options)
+    return fix_all(Document(source.encode()), lambda document: analyze(document, config), unsafe).document.data.decode()
 
 
 def check_fix(before, after, safety="safe", **options):

@@ -5,24 +5,34 @@ import os
 import random
 
 import pytest
-from support import fixed, memcpy, sequence
 
 import dmalens
+from support import fixed, memcpy, sequence
 
 CHANNELS = ("@in", "@feed")
-COUNTS = (0, 1, 2, 3, 13, 40)
+COUNTS = (0, 1, 2, 3, 13, 40, 70)
+# Of the innermost induction value: an op on it, and a comparison of the result.
+TESTS = {
+    ("addi {}, %k0", "ne, {}, %k0"): lambda i: i != 0,
+    ("addi {}, %k1", "ult, {}, %k40"): lambda i: i + 1 < 40,
+    ("addi {}, %k2", "eq, %k40, {}"): lambda i: i + 2 == 40,
+    ("remui {}, %k3", "eq, {}, %k1"): lambda i: i % 3 == 1,
+    ("andi {}, %k2", "eq, {}, %k0"): lambda i: i & 2 == 0,
+    ("divui {}, %k13", "eq, {}, %k2"): lambda i: i // 13 == 2,
+}
 SEEDS = range(int(os.environ.get("DMALENS_EXAMPLES", "150")))
 
 
-def generate(rng, depth, symbolic):
+def generate(rng, depth, symbolic, looping=False):
     ops = []
     for _ in range(rng.randint(1, 3)):
         kind = rng.choice(["token", "token", "silent", "wait", "pair", "pair"] + ["for", "for", "if"] * (depth > 0))
         channel = rng.choice(CHANNELS)
         if kind == "for":
-            ops.append(("for", rng.choice(COUNTS + ("%n",) * 3 * symbolic), generate(rng, depth - 1, symbolic)))
-        elif kind == "if" and symbolic:
-            ops.append(("if", generate(rng, depth - 1, symbolic), generate(rng, depth - 1, symbolic)))
+            ops.append(("for", rng.choice(COUNTS + ("%n",) * 3 * symbolic), generate(rng, depth - 1, symbolic, True)))
+        elif kind == "if" and (symbolic or looping):
+            test = rng.choice(list(TESTS)) if looping and (not symbolic or rng.random() < 0.5) else None
+            ops.append(("if", *(generate(rng, depth - 1, symbolic, looping) for _ in range(2)), test))
         elif kind in ("pair", "if"):
             ops += [["token", channel], ["wait", channel]]
         else:
@@ -30,16 +40,20 @@ def generate(rng, depth, symbolic):
     return ops
 
 
-def write(ops, lines):
+def write(ops, lines, induction=None):
     """Each push and wait is given the index of its line."""
     for op in ops:
+        name = f"%v{len(lines)}"
         if op[0] == "for":
-            lines.append(f"scf.for %i{len(lines)} = %c0 to {op[1] if op[1] == '%n' else f'%k{op[1]}'} step %c1 {{")
-            write(op[2], lines).append("}")
+            lines.append(f"scf.for {name} = %c0 to {op[1] if op[1] == '%n' else f'%k{op[1]}'} step %c1 {{")
+            write(op[2], lines, name).append("}")
         elif op[0] == "if":
-            lines.append("scf.if %flag {")
-            write(op[1], lines).append("} else {")
-            write(op[2], lines).append("}")
+            if op[3]:
+                lines.append(f"%a{name[1:]} = arith.{op[3][0].format(induction)} : index")
+                lines.append(f"{name} = arith.cmpi {op[3][1].format('%a' + name[1:])} : index")
+            lines.append(f"scf.if {name if op[3] else '%flag'} {{")
+            write(op[1], lines, induction).append("} else {")
+            write(op[2], lines, induction).append("}")
         else:
             op.append(len(lines))
             lines.append(
@@ -50,24 +64,24 @@ def write(ops, lines):
     return lines
 
 
-def unroll(ops, n, flag):
+def unroll(ops, n, flag, induction=None):
     for op in ops:
         if op[0] == "for":
-            for _ in range(n if op[1] == "%n" else op[1]):
-                yield from unroll(op[2], n, flag)
+            for value in range(n if op[1] == "%n" else op[1]):
+                yield from unroll(op[2], n, flag, value)
         elif op[0] == "if":
-            yield from unroll(op[1 if flag else 2], n, flag)
+            holds = TESTS[op[3]](induction) if op[3] else flag
+            yield from unroll(op[1 if holds else 2], n, flag, induction)
         else:
             yield op
 
 
 def model(ops, n=0, flag=False):
-    """The lines reached and the lines that starve, the channels that overflow, and the tokens left."""
+    """The lines that starve, the channels that overflow, and the tokens left."""
     queues = {channel: [] for channel in CHANNELS}
-    reached, starved, hung, overflowed = set(), set(), set(), set()
+    starved, hung, overflowed = set(), set(), set()
     for kind, channel, line in unroll(ops, n, flag):
         queue = queues[channel]
-        reached.add(line)
         if kind != "wait":
             queue.append(kind == "token")
             overflowed |= {channel} if len(queue) > 4 else set()
@@ -78,7 +92,7 @@ def model(ops, n=0, flag=False):
             hung.add(channel)
             queue.clear()
     left = {channel: sum(queue) for channel, queue in queues.items() if any(queue) and channel not in hung}
-    return reached, starved, overflowed, left
+    return starved, overflowed, left
 
 
 def program(seed, symbolic):
@@ -95,7 +109,7 @@ def channel_in(finding):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_constant_programs_are_judged_exactly(seed):
     ops, source, first_line = program(seed, symbolic=False)
-    _, starved, overflowed, left = model(ops)
+    starved, overflowed, left = model(ops)
     found = {
         code: dmalens.check(source, select=[code])
         for code in ("await-without-token", "queue-overflow", "token-left-over")
@@ -114,11 +128,10 @@ def test_an_error_holds_for_every_input_and_a_warning_for_some(seed):
     for finding in dmalens.check(source):
         line = finding.range.line - first_line
         if finding.code == "await-without-token":
-            starves = [line in starved for reached, starved, _, _ in runs if line in reached]
-            assert starves
+            starves = [line in starved for starved, _, _ in runs]
             assert all(starves) if finding.severity == "error" else any(starves)
         else:
-            assert any(channel_in(finding) in run[2 if finding.code == "queue-overflow" else 3] for run in runs)
+            assert any(channel_in(finding) in run[1 if finding.code == "queue-overflow" else 2] for run in runs)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -9,10 +9,10 @@ import stat
 import subprocess
 
 import pytest
-from support import COMMAND, run, sequence, task
 
 import dmalens
 from dmalens.sources import SourceError, read_source, replace_source
+from support import COMMAND, run, sequence, task
 
 START, AWAIT = "aiex.dma_start_task(%t)", "aiex.dma_await_task(%t)"
 BAD = sequence(task("%t"), START, AWAIT)
@@ -260,6 +260,8 @@ def test_opt_splits_long_repeats():
     [
         (LONG, "split-long-repeats=max-pushes=2", "needs 3 pushes"),
         (LONG + "aie.tile(", "split-long-repeats", "syntax-error"),
+        (LONG.replace("npu2", "xcvc1902"), "split-long-repeats", "no repeat field"),
+        (LONG.replace(START, f"{START} {{repeat_parameter = @in}}"), "split-long-repeats", "may be up to 600"),
         (LONG.replace("npu2", "DEVICE"), "split-long-repeats", "--device"),
     ],
 )
@@ -267,13 +269,6 @@ def test_opt_refuses_with_the_reason(text, name, reason):
     done = run("opt", "-", "--pass", name, stdin=text)
     assert (done.returncode, done.stdout) == (1, "")
     assert reason in done.stderr
-
-
-def test_opt_reports_a_target_without_repeats_and_leaves_it_alone():
-    text = LONG.replace("npu2", "xcvc1902")
-    done = run("opt", "-", "--pass", "split-long-repeats", stdin=text)
-    assert done.stdout == text
-    assert "no repeat field" in done.stderr
 
 
 def test_watch_checks_again_after_a_change(tmp_path):

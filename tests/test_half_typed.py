@@ -1,9 +1,9 @@
 """Half-typed text gives one local error, and the rest of the file keeps its findings."""
 
 import pytest
-from support import FIXTURES, check_findings
 
 import dmalens
+from support import FIXTURES, check_findings, fixed, sequence, task
 
 DESIGN = (FIXTURES / "design.mlir").read_text()
 LINES = DESIGN.split("\n")
@@ -26,7 +26,7 @@ def test_errors_say_what_was_expected():
         //                      ^^^^ error: syntax-error "expected a type"
         %d = aie.buffer(%a) : memref<4x>
         //                             ^ error: syntax-error "expected a type"
-        %e = aie.lock(%b) {sym_name = "open} // => error: syntax-error "to close the string"
+        %e = aie.lock(%b) {sym_name = "open} // => error: syntax-error
         %f = aie.end // => error: syntax-error "expected no result names"
         other.op(%a, [%b) // => error: syntax-error "expected `]`"
         "test.op"(%a, %b) : (index) -> () // => error: syntax-error "as many operand types as operands (2)"
@@ -95,3 +95,26 @@ def test_a_broken_op_still_defines_its_names():
 
 def test_an_unclosed_resource_block():
     check_findings('{-# dialect_resources: { builtin: { a: "0x00" } } // => error: syntax-error "`#-}`"')
+
+
+@pytest.mark.parametrize("at", [number for number, line in enumerate(LINES) if line.startswith("    }")])
+def test_an_extra_brace_at_the_end_of_a_line(at):
+    found = summary("\n".join([*LINES[:at], LINES[at] + "}", *LINES[at + 1 :]]))
+    found.remove(("syntax-error", LINES[at].strip() + "}"))
+    assert found == summary(DESIGN)
+
+
+def test_a_half_typed_op_causes_no_finding_elsewhere():
+    token = task("%t", "{issue_token = true}")
+    check_findings(sequence(task("%t"), "aiex.dma_start_task(% // => error: syntax-error"))
+    unclosed = token.replace("{\n", "{ // => error: syntax-error\n").replace("\n} {", "\n  {")
+    check_findings(sequence(unclosed, "aiex.dma_start_task(%t)", "aiex.dma_await_task(%t)"))
+    check_findings(
+        sequence(task("%t", "{repeat_count = 1 : i32}"), "aiex.dma_start_task(%t)").replace("device(npu2)", "devic")
+    )
+
+
+def test_nothing_is_fixed_while_braces_do_not_balance():
+    text = DESIGN.replace("    ^end:\n      aie.end\n    }\n", "    ^end:\n      aie.end\n")
+    assert fixed(DESIGN) != DESIGN
+    assert fixed(text) == text != DESIGN

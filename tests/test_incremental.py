@@ -6,7 +6,6 @@ import re
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import FIXTURES, dump
 
 from dmalens.model import located
 from dmalens_analysis.analyze import Analysis, analyze
@@ -15,6 +14,7 @@ from dmalens_analysis.rules.registry import RULES
 from dmalens_parser import outline
 from dmalens_parser.document import Document
 from dmalens_parser.lines import CHARACTERS, UTF8, UTF16, Lines
+from support import FIXTURES, dump
 
 DESIGN = (FIXTURES / "design.mlir").read_text()
 TEXTS = [DESIGN, (FIXTURES / "upstream.mlir").read_text(), DESIGN.replace("\n", "\r\n")]

@@ -7,9 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from support import COMMAND, ROOT, fixed, need, run
 
 import dmalens
+from support import COMMAND, ROOT, fixed, need, run
 
 SHARED = ROOT.parent / "shared"
 LAYERS = ["dmalens_parser", "dmalens_sim", "dmalens_analysis", "dmalens"]

@@ -1,6 +1,7 @@
 """Queue depth per channel."""
 
 import pytest
+
 from support import check_findings, memcpy, sequence, task
 
 START = "aiex.dma_start_task(%t)"

@@ -5,12 +5,12 @@ import shutil
 import subprocess
 
 import pytest
-from support import FIXTURES, check_findings, fields, need, ops_of
 
 import dmalens
 from dmalens_parser.dialects.registry import SPECS
 from dmalens_parser.formats import custom_form
 from dmalens_parser.spec import UNKNOWN
+from support import FIXTURES, check_findings, fields, need, ops_of
 
 UPSTREAM = (FIXTURES / "upstream.mlir").read_text()
 
@@ -45,7 +45,7 @@ def test_every_operand_of_upstream_text_is_bound():
 
 
 def test_a_file_on_one_line_gives_the_same_ops():
-    one_line = " ".join(re.sub(r'(".*")|//.*', r"\1", UPSTREAM).split())
+    one_line = " ".join(re.sub(r'(".*")|(?<!:)//.*', r"\1", UPSTREAM).split())
     assert dmalens.check(one_line) == []
     declared = [[op.spec.name for op in ops_of(text) if op.spec is not UNKNOWN] for text in (UPSTREAM, one_line)]
     assert declared[0] == declared[1]

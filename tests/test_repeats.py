@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from support import check_findings, check_fix, fixed, memcpy, sequence, task
 
 import dmalens
+from support import check_findings, check_fix, fixed, memcpy, sequence, task
 
 START = "aiex.dma_start_task(%t)"
 AWAIT = "aiex.dma_await_task(%t)"
@@ -228,3 +228,23 @@ def test_a_legacy_repeat_that_cannot_be_split_says_why(ops, reason):
     finding = dmalens.check(sequence(*ops, legacy=True), select=["long-repeat"])[0]
     assert (finding.severity, finding.fixes) == ("error", ())
     assert reason in finding.message
+
+
+def test_two_legacy_splits_share_one_queue():
+    ops = [repeating(600, legacy=True), START]
+    result = fixed(sequence(*ops, *(op.replace("%t", "%u") for op in ops)))
+    assert [(finding.code, "6 pushes" in finding.message) for finding in dmalens.check(result)] == [
+        ("long-repeat", True)
+    ]
+
+
+def test_a_suppression_stays_with_its_op():
+    comment = "// dmalens: ignore[token-left-over]"
+    before, after = f"{comment}\n{START}", f"{FULL}\n{comment}\n{START} {{repeat_count = 44 : i32}}"
+    check_fix(*(sequence(repeating(300, token=True), text) for text in (before, after)))
+
+
+def test_an_operand_that_is_the_same_constant_on_both_branches():
+    either = "%r = scf.if %flag -> i32 { scf.yield %a : i32 } else { scf.yield %b : i32 }"
+    constants = [f"%{name} = arith.constant 300 : i32" for name in "ab"]
+    check_findings(sequence(task("%t"), *constants, either, f"{START} repeat %r : i32 // => info: long-repeat"))

@@ -1,7 +1,6 @@
 """What holds for all rules: their examples, suppression, failure, and the API that reports them."""
 
 import pytest
-from support import ROOT, check_findings, fixed, sequence, task
 
 import dmalens
 from dmalens.manual import rule_reference
@@ -10,6 +9,7 @@ from dmalens_analysis.config import Config
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
 from dmalens_parser.document import Document
+from support import ROOT, check_findings, fixed, sequence, task
 
 AWAIT = "aiex.dma_await_task(%t)"
 STARTED = (task("%t"), "aiex.dma_start_task(%t)")

@@ -6,6 +6,7 @@ import pytest
 import pytest_lsp
 from lsprotocol import types
 from pytest_lsp import ClientServerConfig, LanguageClient
+
 from support import COMMAND, sequence, task
 
 START = "aiex.dma_start_task(%t)"

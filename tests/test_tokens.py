@@ -1,9 +1,9 @@
 """Tokens as a queue per channel, and the life of a task."""
 
 import pytest
-from support import check_findings, check_fix, memcpy, sequence, task
 
 import dmalens
+from support import check_findings, check_fix, memcpy, sequence, task
 
 TOKEN = "{issue_token = true}"
 START, AWAIT, FREE = (f"aiex.dma_{verb}_task(%t)" for verb in ("start", "await", "free"))
@@ -122,7 +122,7 @@ def test_a_function_is_the_oldest_kind_of_sequence():
             {memcpy("@in")}
             cf.cond_br %flag, ^wait, ^done
           ^wait:
-            {WAIT_IN} {HANGS}
+            {WAIT_IN} // => warning: await-without-token "when `%flag` is true"
             cf.br ^done
           ^done:
             return
@@ -216,3 +216,53 @@ def test_adding_the_missing_wait_is_unsafe(before, after):
 def test_a_token_for_a_task_that_is_started_more_often_than_awaited_is_unsafe():
     (finding,) = dmalens.check(sequence(task("%t"), START, START, AWAIT))
     assert finding.fixes[0].safety == "unsafe"
+
+
+def test_a_token_that_another_wait_would_take_is_unsafe():
+    (finding,) = dmalens.check(sequence(task("%t"), *TWO[1:], "aiex.dma_await_task(%u)", AWAIT))
+    assert finding.fixes[0].safety == "unsafe"
+
+
+def test_two_waits_get_a_token_each():
+    token = memcpy("@in", "issue_token = true, ")
+    check_fix(sequence(memcpy("@in"), memcpy("@in"), WAIT_IN, WAIT_IN), sequence(token, token, WAIT_IN, WAIT_IN))
+
+
+def test_fixes_keep_comments_inside_an_op():
+    check_fix(
+        *(sequence(task("%t", f"{{issue_token = // why\n {value}}}"), START, AWAIT) for value in ("false", "true"))
+    )
+    freed = (task("%t"), START, FREE)
+    check_fix(
+        sequence(*freed, 'aiex.dma_free_task( // why\n%t) loc("file://a.py":1:2\n)'),
+        sequence(*freed, "// why\n").replace("why\n", "why\n    \n"),
+    )
+
+
+@pytest.mark.parametrize(
+    "condition", ["arith.cmpi ne, %i, %c0", "arith.cmpi eq, %odd, %c1", "arith.cmpi ult, %next, %huge"]
+)
+def test_a_huge_loop_that_tests_its_induction_value_is_still_counted(condition):
+    steps = ["%odd = arith.remui %i, %c4 : index", "%next = arith.addi %i, %c1 : index", f"%go = {condition} : index"]
+    loop = [
+        "scf.for %i = %c0 to %huge step %c1 {",
+        *steps,
+        f"scf.if %go {{ {START} }}",
+        f"scf.if %go {{ {AWAIT} }}",
+        "}",
+    ]
+    check_findings(sequence(task("%t", TOKEN), *loop, f"{AWAIT} {HANGS}"))
+
+
+def test_unsigned_loops_and_assertions_are_honoured():
+    bounds = [f"%b{number} = arith.constant {number} : i8" for number in (0, 100, 200)]
+    check_findings(
+        sequence(
+            task("%t", TOKEN),
+            *bounds,
+            f"scf.for unsigned %i = %b0 to %b200 step %b100 : i8 {{ {START} }}",
+            AWAIT,
+            AWAIT,
+        )
+    )
+    check_findings(sequence(task("%t", TOKEN), 'cf.assert %flag, "needed"', f"scf.if %flag {{ {START} }}", AWAIT))

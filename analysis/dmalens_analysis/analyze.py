@@ -84,8 +84,9 @@ class Analysis:
         findings: list[Finding] = []
         peers = Peers()
         for sequence in sequences:
-            if sequence.trace_key != key:
-                findings += self._follow(sequence, container, key)
+            own_key = key + sequence.foreign_declarations() if sequence.configures else key
+            if sequence.trace_key != own_key:
+                findings += self._follow(sequence, container, own_key)
             peers.awaited.update(sequence.trace.awaited)
             peers.left += [(sequence.op, event.channel) for event in sequence.trace.of(Fault.TOKEN_LEFT)]
         # Findings may point at the op that shows the file to be legacy.
@@ -131,16 +132,17 @@ def _internal_error(culprit: str, error: Exception, op: Op) -> Finding:
 
 
 def _without_repeats(findings: list[Finding]) -> list[Finding]:
-    """One internal error for each culprit, and one syntax error for each op."""
+    """One internal error for each culprit, and one syntax error for each op and each place."""
     kept: list[Finding] = []
     seen: set[object] = set()
     for finding in findings:
-        key: object = finding
+        keys: list[object] = []
         if finding.code == "internal-error":
-            key = finding.message.partition(" failed")[0]
-        elif finding.code == "syntax-error" and finding.span.op.parent is not None:
-            key = finding.span.op
-        if key not in seen:
-            seen.add(key)
+            keys = [finding.message.partition(" failed")[0]]
+        elif finding.code == "syntax-error":
+            op = finding.span.op
+            keys = [finding.span.offsets()[0], finding if op.parent is None else op]
+        if seen.isdisjoint(keys):
             kept.append(finding)
+        seen.update(keys)
     return kept

@@ -19,10 +19,11 @@ class Edit:
 class Fix:
     """A safe fix cannot make a working program fail, or change what it computes."""
 
-    def __init__(self, title: str, edits: list[Edit], safe: bool) -> None:
+    def __init__(self, title: str, edits: list[Edit], safe: bool, claims: object = None) -> None:
         self.title = title
         self.edits = edits
         self.safe = safe
+        self.claims = claims  # a budget that it draws on; two such fixes are not judged, or made, together
 
 
 class Finding:

@@ -6,20 +6,22 @@ from typing import Final
 from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.config import Config
 from dmalens_analysis.findings import ERROR, Finding
-from dmalens_analysis.fixes.apply import apply_fixes
+from dmalens_analysis.fixes.apply import fix_all
 from dmalens_analysis.rules.registry import RULES
 from dmalens_parser.document import Document
+from dmalens_parser.spec import Effect
 
 _OBSTACLES: Final = ("syntax-error", "undefined-value", "unknown-device", "internal-error")
+_REPEAT_RULES: Final = ("long-repeat", "repeat-out-of-range", "conflicting-repeat", "repeat-parameter-misuse")
 
 
 class PassResult:
-    """If there are refusals, `data` is None. Remarks are on what the pass rightly left alone."""
+    """With no `data` the pass refused, and the findings say why. Otherwise they are what it had to leave."""
 
-    def __init__(self, data: bytes | None, refusals: list[Finding], remarks: list[Finding]) -> None:
+    def __init__(self, data: bytes | None, document: Document, findings: list[Finding]) -> None:
         self.data = data
-        self.refusals = refusals
-        self.remarks = remarks
+        self.document = document  # that the findings are in
+        self.findings = findings
 
 
 class Pass:
@@ -33,16 +35,22 @@ class Pass:
 
 
 def _split_long_repeats(document: Document, config: Config) -> PassResult:
-    findings = Analysis(document, config, RULES).run()
-    long = [finding for finding in findings if finding.code == "long-repeat"]
-    refusals = [finding for finding in findings if finding.code in _OBSTACLES]
-    refusals += [finding for finding in long if not finding.fixes and finding.severity == ERROR]
-    if refusals:
-        return PassResult(None, refusals, [])
-    remarks = [finding for finding in findings if finding.code == "repeat-out-of-range"]
-    remarks += [finding for finding in long if not finding.fixes]
-    data, _ = apply_fixes(document.data, [finding.fixes[0] for finding in long if finding.fixes])
-    return PassResult(data, [], remarks)
+    def find(current: Document) -> list[Finding]:
+        return [finding for finding in Analysis(current, config, RULES).run() if _bears_on_starts(finding)]
+
+    def refusals(findings: list[Finding]) -> list[Finding]:
+        return [one for one in findings if one.code in _OBSTACLES or (one.severity == ERROR and not one.fixes)]
+
+    if obstacles := refusals(find(document)):
+        return PassResult(None, document, obstacles)
+    fixed = fix_all(document, find, unsafe=True)
+    left = refusals(fixed.findings)
+    return PassResult(None if left else fixed.document.data, fixed.document, left or fixed.findings)
+
+
+def _bears_on_starts(finding: Finding) -> bool:
+    of_a_task = finding.span.op.effect() in (Effect.START, Effect.CONFIGURE, Effect.CONFIGURE_AND_START)
+    return finding.code in _OBSTACLES or (finding.code in _REPEAT_RULES and of_a_task)
 
 
 PASSES: Final = {

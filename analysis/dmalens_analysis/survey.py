@@ -5,6 +5,7 @@ from typing import Final
 from dmalens_analysis.findings import Finding
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import ALIAS, Effect
+from dmalens_parser.symbols import lookup
 from dmalens_sim.aie.events import Trace
 from dmalens_sim.targets import TARGETS
 
@@ -16,10 +17,18 @@ class FollowedSequence:
     def __init__(self, op: Op, actors: list[Op]) -> None:
         self.op = op
         self.actors = actors
+        self.configures = [inner for inner in actors if inner.spec.opens_symbol]
         self.trace = Trace()
         self.trace_key: list[object] | None = None
         self.findings: list[Finding] = []
         self.findings_key: list[object] | None = None
+
+    def foreign_declarations(self) -> list[object]:
+        """Of the other devices that it configures."""
+        devices = [
+            device for op in self.configures if (name := op.symbol("symbol")) for device in lookup(op, name.name)
+        ]
+        return [found for device in devices for found in declarations_seen_from(device)]
 
 
 class Survey:
@@ -66,16 +75,14 @@ def _oldest_structure(unit: Unit, sequences: list[FollowedSequence]) -> Op | Non
 
 
 def declarations_seen_from(container: Op) -> list[object]:
-    """Changes when anything changes that a sequence in the container can name.
-
-    Tiles and constants are not listed: a change to one binds the sequence anew.
-    """
+    """Changes when anything changes that a sequence in the container can name."""
     found: list[object] = []
     op: Op | None = container
     while op is not None:
         for region in op.regions:
             for entry in region.entries:
-                if entry.spec.effect not in _NOT_DECLARATIONS and not entry.results and entry.spec is not ALIAS:
-                    found += [entry, entry.unit]
+                if entry.spec.effect not in _NOT_DECLARATIONS and entry.spec is not ALIAS:
+                    # A core or DMA program may define a value, but no sequence looks inside it.
+                    found += [entry, entry.unit if entry.get("tile") is None else None]
         op = op.parent
     return found

@@ -40,6 +40,13 @@ def _is_foreign(op: Op) -> bool:
     return name == "func" or name.startswith("AIE")
 
 
+def _is_payload(op: Op, scope: _Scope) -> bool:
+    """`linalg.map { arith.addi {flags} }` names an op, and does not hold one."""
+    syntax = op.syntax
+    only_name = not (syntax.results or syntax.uses) and syntax.text[syntax.name_end :].lstrip().startswith("{")
+    return only_name and scope.region.owner.spec is UNKNOWN and len(scope.region.entries) == 1
+
+
 def _is_container(op: Op) -> bool:
     return op.spec.effect is Effect.MODULE or op.spec.effect is Effect.DEVICE
 
@@ -184,7 +191,7 @@ class Binder:
     def _bind_op(self, op: Op, scope: _Scope, labels: dict[str, Op] | None) -> None:
         syntax, unit = op.syntax, self._unit
         fault = syntax.fault
-        if fault is not None and not (fault.doubtful and scope.foreign):
+        if fault is not None and not (fault.doubtful and scope.foreign) and not _is_payload(op, scope):
             self._report("syntax-error", op, fault.start, fault.end, fault.message)
         if syntax.uses:
             op.operands = [self._resolve(op, use, scope) for use in syntax.uses]
@@ -243,12 +250,17 @@ def _dominates(value: Value, home: _Scope) -> bool:
     if value.block is user.block:
         # An undeclared op may have swallowed the next one, if that has no dialect prefix.
         swallowed = value.owner is user and user.syntax.guessed
-        return not value.is_result or value.owner.index < user.index or swallowed
-    if value.block is None or user.block is None or value.block.index == 0:
+        if not value.is_result or value.owner.index < user.index or swallowed:
+            return True
+    elif value.block is not None and value.block.index == 0:
+        return True
+    if value.block is None or user.block is None:
         return True
     if home.dominance is None:
         home.dominance = Dominance(home.region)
-    return home.dominance.dominates(value.block, user.block)
+    if not home.dominance.reaches(user.block):
+        return True  # MLIR does not look at such a block
+    return value.block is not user.block and home.dominance.dominates(value.block, user.block)
 
 
 def _isolating_op(op: Op) -> Op:

@@ -200,6 +200,7 @@ class Builder:
 
     def _build_regions(self, op: Op, op_start: int, holes: dict[int, _Hole] | None, depth: int) -> int:
         op.regions = []
+        op.unclosed = False
         stretch = 0
         for written in op.syntax.regions:
             region = Region(op, written.start)
@@ -228,6 +229,7 @@ class Builder:
         missing = bool(items) and items[-1].kind_id == outline.MISSING_CLOSE
         inserted = self.patched and self.repaired.real(hole.node.end_byte - 1) == hole.end
         if missing or inserted:
+            op.unclosed = True
             self._complain(op, base, hole.start, hole.start + 1, "expected a `}` to close this `{`")
 
 

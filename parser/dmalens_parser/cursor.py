@@ -7,6 +7,7 @@ A reader that does not match returns None or False. It records what it wanted
 only when `explain` is set, which is on a second reading of text that failed.
 """
 
+import re
 from sys import intern
 from typing import Final
 
@@ -37,6 +38,8 @@ RBRACE: Final = ord("}")
 LESS: Final = ord("<")
 GREATER: Final = ord(">")
 
+_ESCAPE: Final = re.compile(r"\\([0-9A-Fa-f]{2}|.)")
+
 
 def is_digit(c: int) -> bool:
     return 48 <= c <= 57
@@ -55,6 +58,11 @@ def closer_of(c: int) -> int:
     if c == LPAREN:
         return RPAREN
     return c + 2 if c == LSQUARE or c == LBRACE or c == LESS else END
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code, 16)) if len(code) == 2 else "\n" if code == "n" else "\t" if code == "t" else code
 
 
 def as_unicode(text: str) -> str:
@@ -192,12 +200,15 @@ class Cursor:
             self.advance(self.line_end(self.pos))
             self.want('`"` to close the string')
             return None
-        value = as_unicode(self.text[self.pos + 1 : end - 1])
+        value = self.text[self.pos + 1 : end - 1]
+        value = as_unicode(_ESCAPE.sub(_unescape, value) if "\\" in value else value)
         self.advance(end)
         return value
 
     def integer(self) -> int | None:
         start = self.pos + 1 if self.char == MINUS else self.pos
+        while self.at(start) == 32:
+            start += 1
         hexadecimal = self.at(start) == 48 and self.at(start + 1) == 120
         end = start + 2 if hexadecimal else start
         value = 0
@@ -272,7 +283,7 @@ class Cursor:
                     return False
                 index = self.last
                 continue
-            if c == SLASH and self.at(index + 1) == SLASH:
+            if c == SLASH and self.at(index + 1) == SLASH and self.at(index - 1) != COLON:
                 index = self.line_end(index)
                 continue
             if c == closers[-1]:

@@ -16,10 +16,11 @@ class Dominance:
         self._find_parents(ordered)
         self._number_tree(ordered)
 
+    def reaches(self, block: Block) -> bool:
+        return self._order[block.index] >= 0
+
     def dominates(self, first: Block, second: Block) -> bool:
-        """As in MLIR, everything dominates a block that cannot be reached."""
-        a, b = first.index, second.index
-        return self._order[b] < 0 or (self._order[a] >= 0 and self._enter[a] <= self._enter[b] < self._leave[a])
+        return self.reaches(first) and self._enter[first.index] <= self._enter[second.index] < self._leave[first.index]
 
     def _find_parents(self, ordered: list[int]) -> None:
         parent = self._parent

@@ -139,6 +139,7 @@ class Op:
         self.arguments = _values(self, syntax.arguments, False) if syntax.arguments else _NO_VALUES
         self.regions = _NO_REGIONS
         self.unit: Unit | None = None
+        self.unclosed = False  # a region lacks its `}`, so what follows the region is a guess
         # Set on the first op of a statement: the statement's length, and its other ops.
         self.statement_length = 0
         self.followers: list[Op] | None = None
@@ -182,9 +183,9 @@ class Op:
     def effect(self) -> Effect:
         """An op that could not be read does who knows what, but a container is still one."""
         effect = self.spec.effect
-        if self.syntax.fault is None or effect in _SURVIVES_FAULTS:
-            return effect
-        return Effect.UNKNOWN
+        if self.syntax.fault is not None:
+            return effect if effect in _SURVIVES_FAULTS else Effect.UNKNOWN
+        return Effect.UNKNOWN if self.unclosed and effect is Effect.CONFIGURE else effect
 
     def get(self, field: str) -> Attr | None:
         return self.syntax.fields.get(field)

@@ -42,7 +42,7 @@ from dmalens_parser.limits import MAX_BRACKET_DEPTH
 from dmalens_parser.read_types import read_type
 from dmalens_parser.types import Type
 
-_FLOAT: Final = re.compile(r"-?\d+\.\d*(?:[eE][-+]?\d+)?")
+_FLOAT: Final = re.compile(r"-? *\d+\.\d*(?:[eE][-+]?\d+)?")
 _KEPT_AS_TEXT: Final = ("dense", "dense_resource", "sparse", "opaque", "affine_map", "affine_set", "strided")
 _BOOLEAN: Final = Type("i1", 1)
 

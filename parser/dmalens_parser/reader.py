@@ -5,6 +5,7 @@ from typing import Final
 
 from dmalens_parser.attributes import ArrayAttr, Use
 from dmalens_parser.cursor import (
+    AT,
     BANG,
     CARET,
     COLON,
@@ -13,6 +14,7 @@ from dmalens_parser.cursor import (
     EQUAL,
     HASH,
     HOLE,
+    LBRACE,
     LPAREN,
     PERCENT,
     QUOTE,
@@ -27,7 +29,7 @@ from dmalens_parser.formats import custom_form
 from dmalens_parser.generic import read_generic
 from dmalens_parser.limits import MAX_RESULTS
 from dmalens_parser.normalize import normalize
-from dmalens_parser.read_attributes import read_attribute, read_location
+from dmalens_parser.read_attributes import read_attribute, read_dictionary, read_location
 from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN
 from dmalens_parser.syntax import Definition, OpSyntax, SyntaxFault
 from dmalens_parser.undeclared import read_undeclared
@@ -83,6 +85,12 @@ def _read(draft: Draft, syntax: OpSyntax) -> bool:
         return False
     if draft.char == END:
         return True
+    if draft.char == LBRACE and draft.dictionary is None:
+        # Where an op's dictionary stands has changed between releases, so the end is always allowed.
+        draft.dictionary_at = draft.last
+        draft.dictionary = read_dictionary(draft)
+        if draft.dictionary is None:
+            return False
     if draft.peek_word() == "loc":
         syntax.location = read_location(draft)
         if syntax.location is None:
@@ -247,21 +255,32 @@ def _read_broken(draft: Draft, start: Checkpoint) -> OpSyntax:
 def _explain(draft: Draft, syntax: OpSyntax) -> SyntaxFault:
     wanted = draft.wanted
     listed = wanted[0] if len(wanted) == 1 else f"{', '.join(wanted[:-1])} or {wanted[-1]}"
-    inside = f" in `{syntax.name}`" if "." in syntax.name else ""
+    expected = f"expected {listed} in `{syntax.name}`" if "." in syntax.name else f"expected {listed}"
     start, after = draft.furthest, draft.furthest_after
     c = draft.at(start)
     if c == END or (draft.line_end(after) < start and after > syntax.start):
         # Nothing more on this line: point at its last token, not at the next line.
         start = after - 1
-        while start > syntax.start and is_word(draft.at(start)) and is_word(draft.at(start - 1)):
+        while start > syntax.start and is_word(draft.at(start)) and _begins_name(draft.at(start - 1)):
             start -= 1
-        return SyntaxFault(start, after, f"expected {listed}{inside}")
-    end = draft.name_end(start + 1) if is_word(c) or (is_word(draft.at(start + 1)) and chr(c) in "%@^#!") else start + 1
-    while 0x80 <= draft.at(end) < 0xC0:
+        while start > syntax.start and _continues_character(draft.at(start)):
+            start -= 1
+        return SyntaxFault(start, after, expected)
+    end = draft.name_end(start + 1) if _begins_name(c) else start + 1
+    while _continues_character(draft.at(end)):
         end += 1
     found = as_unicode(draft.text[start : min(end, start + 40)])
     shown = "a region" if c == HOLE else f"`{found}`" if found.isprintable() else ascii(found)
-    return SyntaxFault(start, end, f"expected {listed}{inside}, found {shown}")
+    return SyntaxFault(start, end, f"{expected}, found {shown}")
+
+
+def _begins_name(c: int) -> bool:
+    return is_word(c) or c == PERCENT or c == AT or c == CARET or c == HASH or c == BANG
+
+
+def _continues_character(c: int) -> bool:
+    """Whether the byte is not the first of its character in UTF-8."""
+    return 0x80 <= c < 0xC0
 
 
 def _check_result_count(syntax: OpSyntax) -> None:

@@ -205,9 +205,15 @@ def _first_word(item: Node, data: bytes) -> bytes:
 def _patch_early_close(items: list[Node], closer: int, data: bytes, depth: int) -> Patch:
     """Find the innermost `}` that is indented more than its op. Give it the `{` it lacks, or blank it."""
     statements = [item for item in _statements(items) if item.start_byte < closer]
-    for item in statements if depth < MAX_REGION_DEPTH else []:
+    for index, item in enumerate(statements if depth < MAX_REGION_DEPTH else []):
         level = indentation(data, item.start_byte)
+        following = statements[index + 1].start_byte if index + 1 < len(statements) else item.start_byte
         for region in _regions(item):
+            at_line_end = (
+                indentation(data, region.end_byte - 1) < 0 <= data.find(b"\n", region.start_byte, region.end_byte)
+            )
+            if at_line_end and 0 <= level < indentation(data, following):
+                return Patch(region.end_byte - 1, 1, b" ", STRAY_BRACE)
             if 0 <= level < indentation(data, region.end_byte - 1):
                 return _patch_early_close(region.named_children, region.end_byte - 1, data, depth + 1)
         for _, inline in _inline_braces(item, data):

@@ -13,7 +13,7 @@ The notation of `forms` is described in formats.py.
 """
 
 from collections.abc import Callable
-from enum import Enum
+from enum import Enum, auto
 from typing import Final
 
 from dmalens_parser.attributes import Attr
@@ -22,41 +22,42 @@ from dmalens_parser.attributes import Attr
 class Effect(Enum):
     """What an op does. Rules and the interpreter ask this, not the op's name."""
 
-    UNKNOWN = 0
-    NONE = 1  # nothing that a DMA channel or control flow can see
-    CONSTANT = 2
-    COMPUTE = 3  # a pure function of its operands
-    MODULE = 4
-    FUNCTION = 5
-    CALL = 6
-    RETURN = 7
-    YIELD = 8
-    FOR = 9
-    WHILE = 10
-    IF = 11
-    SWITCH = 12
-    INLINE = 13  # runs its one region once
-    BRANCH = 14
+    UNKNOWN = auto()
+    NONE = auto()  # nothing that a DMA channel or control flow can see
+    CONSTANT = auto()
+    COMPUTE = auto()  # a pure function of its operands
+    MODULE = auto()
+    FUNCTION = auto()
+    CALL = auto()
+    RETURN = auto()
+    YIELD = auto()
+    FOR = auto()
+    WHILE = auto()
+    IF = auto()
+    SWITCH = auto()
+    INLINE = auto()  # runs its one region once
+    BRANCH = auto()
+    ASSERT = auto()
     # From here on they concern DMA.
-    DEVICE = 15
-    TILE = 16
-    FIFO = 17
-    ALLOCATION = 18  # names a channel
-    DESCRIPTOR = 19
-    STATIC_START = 20
-    SEQUENCE = 21
-    CONFIGURE = 22
-    CONFIGURE_AND_START = 23
-    START = 24
-    AWAIT = 25
-    FREE = 26
-    MEMCPY = 27
-    PUSH = 28
-    WAIT = 29
-    WRITE_REGISTER = 30
-    POLL = 31
-    RESET = 32
-    RELOAD = 33
+    DEVICE = auto()
+    TILE = auto()
+    FIFO = auto()
+    ALLOCATION = auto()  # names a channel
+    DESCRIPTOR = auto()
+    STATIC_START = auto()
+    SEQUENCE = auto()
+    CONFIGURE = auto()
+    CONFIGURE_AND_START = auto()
+    START = auto()
+    AWAIT = auto()  # names a task
+    FREE = auto()
+    MEMCPY = auto()
+    PUSH = auto()
+    WAIT = auto()  # names a channel
+    WRITE_REGISTER = auto()
+    POLL = auto()
+    RESET = auto()
+    RELOAD = auto()
 
 
 class Field:

@@ -122,7 +122,11 @@ def _read_alias(draft: Draft) -> None:
     start = draft.pos
     draft.advance(draft.name_end(start + 1))
     name = draft.text[start : draft.last]
-    if len(name) > 1 and "." not in name and draft.char != LESS:
+    if draft.char == LESS:
+        checkpoint = draft.checkpoint()
+        if not draft.balanced() or draft.text.find("%", checkpoint[0], draft.last) >= 0:
+            draft.rewind(checkpoint)
+    elif len(name) > 1 and "." not in name:
         draft.aliases.append(AliasAttr(start, draft.last, name))
 
 

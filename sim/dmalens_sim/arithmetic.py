@@ -6,6 +6,7 @@ from dmalens_parser.attributes import IntAttr, Use
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import resolve_alias
+from dmalens_sim.dataflow import first_values
 
 _MAX_BITS: Final = 128
 _MAX_FOLDED_OPS: Final = 200
@@ -98,18 +99,22 @@ def constant_field(op: Op, field: str) -> int | None:
 
 
 def _fold(value: Value | None, seen: dict[Value, int | None]) -> int | None:
-    if value is None or not value.is_result or len(seen) > _MAX_FOLDED_OPS:
+    if value is None or len(seen) > _MAX_FOLDED_OPS:
         return None
+    if value not in seen:
+        seen[value] = None  # which is the answer, too, for a value that depends on itself
+        seen[value] = _fold_anew(value, seen)
+    return seen[value]
+
+
+def _fold_anew(value: Value, seen: dict[Value, int | None]) -> int | None:
     op = value.owner
-    if op.effect() is Effect.CONSTANT:
+    if value.is_result and op.effect() is Effect.CONSTANT:
         return constant_result(op)
-    if op.effect() is Effect.COMPUTE and value not in seen:
-        seen[value] = None
-        numbers: list[int] = []
-        for operand in op.operands:
-            number = _fold(operand, seen)
-            if number is None:
-                return None
-            numbers.append(number)
-        seen[value] = compute(op, numbers)
-    return seen.get(value)
+    if value.is_result and op.effect() is Effect.COMPUTE:
+        operands = [_fold(operand, seen) for operand in op.operands]
+        numbers = [number for number in operands if number is not None]
+        if len(numbers) == len(operands):
+            return compute(op, numbers)
+    possible = {_fold(first, seen) for first in first_values(value)}
+    return possible.pop() if len(possible) == 1 else None

@@ -64,21 +64,26 @@ def _argument_sources(block: Block, index: int) -> list[Value | None] | None:
     return None
 
 
-def origins(value: Value | None) -> list[Op | None]:
-    """Every op whose result the value may be. None stands for an origin that is not an op's result."""
-    found: list[Op | None] = []
+def first_values(value: Value | None) -> list[Value | None]:
+    """Every value that this one may be a copy of, and that is not a copy itself. None is one that is unknown."""
+    found: list[Value | None] = []
     pending, seen = [value], {value}
     while pending:
         current = pending.pop()
         earlier = None if current is None else sources(current)
         if earlier is None:
-            found.append(current.owner if current is not None and current.is_result else None)
+            found.append(current)
             continue
         for source in earlier[::-1]:
             if source not in seen:
                 seen.add(source)
                 pending.append(source)
     return found
+
+
+def origins(value: Value | None) -> list[Op | None]:
+    """Every op whose result the value may be. None stands for an origin that is not an op's result."""
+    return [first.owner if first is not None and first.is_result else None for first in first_values(value)]
 
 
 class Slice:

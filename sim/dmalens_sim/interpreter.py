@@ -8,12 +8,17 @@ from typing import Final
 from dmalens_parser.attributes import ArrayAttr, IntAttr
 from dmalens_parser.ir import Block, Op, Region, Value
 from dmalens_parser.spec import Effect
-from dmalens_sim.arithmetic import constant_result
+from dmalens_sim.arithmetic import bits_of, constant_result
 from dmalens_sim.dataflow import Slice, edges
-from dmalens_sim.inputs import MANY, Choices, Input, Term, apply, numbers_of
+from dmalens_sim.inputs import MANY, Choices, Input, Term, apply
+from dmalens_sim.loops import Loop, follow_counter, plain
 
 # A loop that does not settle is followed this far.
 MAX_ITERATIONS: Final = 4096
+
+
+class AssertedError(Exception):
+    """The program itself rules out the inputs of this run."""
 
 
 class Machine:
@@ -42,16 +47,6 @@ class Machine:
         raise NotImplementedError
 
 
-def _trips(bounds: list[int]) -> int | None:
-    lower, upper, step = bounds
-    return max(-((lower - upper) // step), 0) if step > 0 else None
-
-
-def _classify_trips(bounds: list[int]) -> int | None:
-    trips = _trips(bounds)
-    return None if trips is None or 2 < trips < MANY else min(trips, MANY)
-
-
 def _classify_condition(numbers: list[int]) -> int | None:
     return int(numbers[0] != 0)
 
@@ -71,6 +66,9 @@ class Interpreter:
             self._run_region(region, [Input(value, free=True) for value in region.blocks[0].arguments()])
 
     def datum(self, value: Value | None) -> object:
+        return plain(self._tracked(value))
+
+    def _tracked(self, value: Value | None) -> object:
         if value is None:
             return Input(None, free=False)
         found = self._data.get(value)
@@ -147,6 +145,10 @@ class Interpreter:
             return [constant_result(op)]
         if effect is Effect.COMPUTE:
             return [self._compute(op)]
+        if effect is Effect.ASSERT:
+            if not self._condition(op):
+                raise AssertedError
+            return []
         if op.regions:
             if effect is Effect.FOR:
                 return self._run_for(op)
@@ -162,6 +164,9 @@ class Interpreter:
         return [self._machine.act(op, self)]
 
     def _compute(self, op: Op) -> object:
+        followed = follow_counter(op, [self._tracked(value) for value in op.operands])
+        if followed is not None:
+            return followed
         operands = [self.datum(value) for value in op.operands]
         if op.get("condition") is not None and len(operands) == 3 and not isinstance(operands[1], (int, Term)):
             return operands[1 if self._condition(op) else 2]
@@ -204,52 +209,70 @@ class Interpreter:
             carried = self._run_region(op.regions[1], carried)
         return self._lose_track()
 
+    def _bounds(self, op: Op, data: list[object]) -> list[int] | None:
+        """The lower bound, the step and the number of iterations."""
+        unsigned = op.get("unsignedCmp") is not None
+        mask = (1 << bits_of(op.operand("upper"))) - 1 if unsigned else -1
+
+        def count(numbers: list[int]) -> int | None:
+            lower, upper, step = [number & mask for number in numbers]
+            return max(-((lower - upper) // step), 0) if step > 0 else None
+
+        def classify(numbers: list[int]) -> int | None:
+            trips = count(numbers)
+            return None if trips is None or 2 < trips < MANY else min(trips, MANY)
+
+        numbers = self._choices.decide(data, classify, 4)
+        trips = None if numbers is None else count(numbers)
+        return None if numbers is None or trips is None else [numbers[0] & mask, numbers[2] & mask, trips]
+
     def _run_for(self, op: Op) -> list[object]:
         data = [self.datum(op.operand(field)) for field in ("lower", "upper", "step")]
-        constant = all(isinstance(datum, int) for datum in data)
-        bounds = numbers_of(data) if constant else self._choices.decide(data, _classify_trips, 4)
-        trips = None if bounds is None else _trips(bounds)
-        if bounds is None or trips is None:
+        bounds = self._bounds(op, data)
+        if bounds is None:
             return self._lose_track()
-        loop = _Loop(op, trips, self._operands(op.operand_list("inits")), self._relevant)
-        machine, after_first = self._machine, None
+        loop, body = Loop(bounds[0], bounds[1], bounds[2]), op.regions[0]
+        carried = self._operands(op.operand_list("inits"))
+        stands_for_others = loop.trips > 1 and any(isinstance(datum, Term) for datum in data)
+        first: _Mark | None = None
+        mark: _Mark | None = None
         for executed in range(MAX_ITERATIONS):
-            if loop.done >= trips:
-                # Other counts than those tried end alike only if one more iteration changes nothing.
-                if not constant and trips > 1 and not (loop.uniform and self._is_at(after_first, loop)):
+            if loop.done >= loop.trips:
+                # Counts that were not tried end alike only if one more iteration changes nothing.
+                if stands_for_others and (self._steers(body) or not self._is_at(first, carried)):
                     self._choices.sampled = True
-                return loop.carried
+                return carried
             if self.steps > self._budget:
                 break
-            induction = bounds[0] + loop.done * bounds[2]
-            loop.carried = self._run_region(op.regions[0], [induction, *loop.carried])
+            carried = self._run_region(body, [loop.counter(), *carried])
             loop.done += 1
-            if executed == 0 and not constant:
-                after_first = self._mark(loop)
-            if executed >= MANY and loop.uniform:
-                self._skip_ahead(loop, machine)
+            if executed == 0 and stands_for_others:
+                first = self._mark(loop, carried)
+            if executed >= MANY and not loop.irregular:
+                mark = self._skip_ahead(loop, carried, mark)
         return self._lose_track()
 
-    def _mark(self, loop: "_Loop") -> "_Mark":
-        return _Mark(loop.done, self._likeness(loop), len(self._choices.taken), self._machine.snapshot())
+    def _steers(self, body: Region) -> bool:
+        return any(induction in self._relevant.values for induction in body.blocks[0].arguments()[:1])
 
-    def _likeness(self, loop: "_Loop") -> list[object]:
-        return [self._machine.likeness(datum) for datum in loop.carried]
+    def _mark(self, loop: Loop, carried: list[object]) -> "_Mark":
+        return _Mark(loop.done, self._likeness(carried), len(self._choices.taken), self._machine.snapshot())
 
-    def _is_at(self, mark: "_Mark | None", loop: "_Loop") -> bool:
-        return mark is not None and mark.carried == self._likeness(loop) and self._machine.is_back_at(mark.machine)
+    def _likeness(self, carried: list[object]) -> list[object]:
+        return [self._machine.likeness(datum) for datum in carried]
 
-    def _skip_ahead(self, loop: "_Loop", machine: Machine) -> None:
+    def _is_at(self, mark: "_Mark | None", carried: list[object]) -> bool:
+        return mark is not None and mark.carried == self._likeness(carried) and self._machine.is_back_at(mark.machine)
+
+    def _skip_ahead(self, loop: Loop, carried: list[object], mark: "_Mark | None") -> "_Mark | None":
         """Once the carried values come round, each further round does the same as the last."""
-        mark = loop.mark
-        if mark is None or loop.done - mark.done > MANY or mark.choices != len(self._choices.taken):
-            loop.mark = self._mark(loop)
-        elif mark.carried == self._likeness(loop):
-            period = loop.done - mark.done
-            rounds = (loop.trips - loop.done) // period - 1
-            if rounds > 0:
-                loop.done += period * machine.fast_forward(mark.machine, rounds)
-            loop.mark = None
+        if mark is None or loop.done - mark.done > MANY * loop.period or mark.choices != len(self._choices.taken):
+            return self._mark(loop, carried)
+        rounds = loop.rounds_ahead(mark.done)
+        if not rounds or mark.carried != self._likeness(carried):
+            return mark
+        loop.done += (loop.done - mark.done) * self._machine.fast_forward(mark.machine, rounds)
+        return None
 
 
 class _Mark:
@@ -258,13 +281,3 @@ class _Mark:
         self.carried = carried
         self.choices = choices
         self.machine = machine
-
-
-class _Loop:
-    def __init__(self, op: Op, trips: int, carried: list[object], relevant: Slice) -> None:
-        arguments = op.regions[0].blocks[0].arguments()
-        self.trips = trips
-        self.carried = carried
-        self.done = 0
-        self.uniform = not arguments or arguments[0] not in relevant.values  # blind to the induction value
-        self.mark: _Mark | None = None

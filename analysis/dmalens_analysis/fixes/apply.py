@@ -1,14 +1,13 @@
 """Makes the edits of fixes."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from typing import Final
 
-from dmalens_analysis.analyze import analyze
-from dmalens_analysis.config import Config
 from dmalens_analysis.findings import Finding, Fix
 from dmalens_parser.document import Document
 
-_MAX_ROUNDS: Final = 20
+_MAX_ROUNDS: Final = 100
 _UNREADABLE: Final = ("syntax-error", "undefined-value", "redefined-name")
 
 
@@ -19,10 +18,12 @@ class BrokenFixError(Exception):
 def apply_fixes(data: bytes, fixes: list[Fix]) -> tuple[bytes, int]:
     """The new text, and how many fixes it holds. One that overlaps an earlier one is left out."""
     edits: list[tuple[int, int, str]] = []
+    claimed: set[object] = set()
     applied = 0
     for fix in fixes:
         wanted = [(*edit.span.offsets(), edit.text) for edit in fix.edits]
-        if not any(_overlaps(edits, edit) for edit in wanted):
+        if (fix.claims is None or fix.claims not in claimed) and not any(_overlaps(edits, edit) for edit in wanted):
+            claimed.add(fix.claims)
             applied += 1
             for edit in wanted:
                 edits.insert(bisect_left(edits, edit), edit)
@@ -43,24 +44,29 @@ def _overlaps(edits: list[tuple[int, int, str]], edit: tuple[int, int, str]) -> 
     return False
 
 
-def fix_all(document: Document, config: Config, unsafe: bool) -> tuple[Document, list[Finding], int]:
-    """Fix until nothing more can be. Returns the new document, its findings and the number of fixes made."""
-    findings = analyze(document, config)
-    total = 0
-    for _ in range(_MAX_ROUNDS):
-        offered = [fix for finding in findings for fix in finding.fixes[:1]]
+class Fixed:
+    def __init__(self, document: Document, findings: list[Finding], count: int) -> None:
+        self.document = document
+        self.findings = findings  # those that remain
+        self.count = count
+
+
+def fix_all(document: Document, find: Callable[[Document], list[Finding]], unsafe: bool) -> Fixed:
+    """Fix what `find` reports until nothing more can be."""
+    fixed = Fixed(document, find(document), 0)
+    # Where braces do not balance, which op an edit lands in is a guess.
+    for _ in range(0 if document.outline_problems() else _MAX_ROUNDS):
+        fixable = [finding for finding in fixed.findings if finding.fixes]
         # Safe ones first: they often make an unsafe one needless.
-        fixes = [fix for fix in offered if fix.safe] or (offered if unsafe else [])
-        if not fixes:
+        chosen = [finding for finding in fixable if finding.fixes[0].safe] or (fixable if unsafe else [])
+        if not chosen:
             break
-        data, applied = apply_fixes(document.data, fixes)
-        before = _unreadable(document)
-        document = Document(data)
-        if _unreadable(document) > before:
-            raise BrokenFixError(f"the fix '{fixes[0].title}' or one after it gave text that cannot be read")
-        findings = analyze(document, config)
-        total += applied
-    return document, findings, total
+        data, applied = apply_fixes(fixed.document.data, [finding.fixes[0] for finding in chosen])
+        after = Document(data)
+        if _unreadable(after) > _unreadable(fixed.document):
+            raise BrokenFixError(f"the fix '{chosen[0].fixes[0].title}' or one after it gave text that cannot be read")
+        fixed = Fixed(after, find(after), fixed.count + applied)
+    return fixed
 
 
 def _unreadable(document: Document) -> int:

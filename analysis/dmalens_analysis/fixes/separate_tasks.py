@@ -48,7 +48,9 @@ def split_into_tasks(sequence: Sequence, start: Op, configure: Op, count: int, t
         frees = [on_task("dma_free_task", name, releases[-1]) for name in names]
         edits.append(insert_after(file, releases[-1], frees))
     # Off the shim, static descriptors take ids too, and they are not counted here.
-    return Fix(f"Split into {full + 1} tasks", edits, safe=channel.row == 0)
+    return Fix(
+        f"Split into {full + 1} tasks", edits, safe=channel.row == 0, claims=(sequence.op, channel.column, channel.row)
+    )
 
 
 def _copy(sequence: Sequence, configure: Op, name: str, repeat_count: int) -> str:

@@ -1,11 +1,17 @@
 """The small edits that fixes are made of."""
 
+import re
+from typing import Final
+
 from dmalens_analysis.findings import Edit
 from dmalens_analysis.subjects import File
-from dmalens_parser.attributes import DictAttr
+from dmalens_analysis.suppressions import may_suppress
+from dmalens_parser.attributes import DictAttr, IntAttr, UnitAttr
 from dmalens_parser.cursor import as_unicode
 from dmalens_parser.ir import Op, Span
-from dmalens_parser.lines import decode, indentation
+from dmalens_parser.lines import decode, indentation, line_start
+
+_STRING_OR_COMMENT: Final = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\r\n]*')
 
 
 def _between(op: Op, start: int, end: int, text: str) -> Edit:
@@ -38,8 +44,16 @@ def _rest_of_line(data: bytes, offset: int) -> tuple[bytes, int]:
 
 
 def insert_before(file: File, op: Op, ops: list[str]) -> Edit:
-    separator = _separator(file, op)
-    return Edit(Span(op, 0, 0), "".join([text + separator for text in ops]))
+    """Above a suppression comment, which must stay with its op."""
+    separator, data = _separator(file, op), file.document.data
+    at = top = op.start()
+    while separator != " " and (end := line_start(data, top) - 1) > 0:
+        top = end - len(data[line_start(data, end) : end].lstrip())
+        if not data.startswith(b"//", top):
+            break
+        if may_suppress(data[top:end]):
+            at = top
+    return _between(op, at, at, "".join([text + separator for text in ops]))
 
 
 def insert_after(file: File, op: Op, ops: list[str]) -> Edit:
@@ -54,7 +68,7 @@ def remove_op(file: File, op: Op) -> Edit:
     """With its line, if nothing else is on it. Comments in and after the op stay."""
     data, start, end = file.document.data, op.start(), op.end()
     width = indentation(data, start)
-    inner = [decode(line[line.index(b"//") :]) for line in data[start:end].splitlines()[:-1] if b"//" in line]
+    inner = [found for found in _STRING_OR_COMMENT.findall(decode(data[start:end])) if found.startswith("//")]
     if inner:
         separator = file.newline if width < 0 else _separator(file, op)
         return _between(op, start, end, "".join([comment + separator for comment in inner]))
@@ -73,8 +87,12 @@ def set_attribute(op: Op, key: str, value: str) -> Edit:
     dictionaries = _dictionaries(op)
     for dictionary in dictionaries:
         for entry in dictionary.entries:
-            if entry.key == key:
+            if entry.key == key and isinstance(entry.value, UnitAttr):
                 return Edit(op.span(entry.start, entry.end), text)
+            if entry.key == key:
+                # A number keeps the type that it has.
+                keeps_type = isinstance(entry.value, IntAttr)
+                return Edit(op.span_of(entry.value), value.partition(" :")[0] if keeps_type else value)
     if not dictionaries:
         return Edit(op.span(op.syntax.dictionary_at, op.syntax.dictionary_at), f" {{{text}}}")
     entries = dictionaries[0].entries

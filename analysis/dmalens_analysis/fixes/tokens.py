@@ -15,12 +15,14 @@ from dmalens_sim.aie.tasks import configures_of, flag, task_name
 _MAX_NEW_WAITS: Final = 16
 
 
-def issue_token(sequence: Sequence, push: Op, wait: Op) -> Fix | None:
-    """Make the push issue the token that the wait needs."""
+def issue_token(sequence: Sequence, wait: Op, event: Event | None) -> Fix | None:
+    """Make the push issue the token that the wait needs. That is safe if no other wait can get it."""
+    push = event.others[-1] if event is not None and event.others else wait
+    paired = event is not None and event.in_step and push.block is wait.block
     effect = push.effect()
     if effect is Effect.MEMCPY or effect is Effect.PUSH:
         edits = [set_attribute(push, "issue_token", "true")]
-        return Fix("Add `issue_token = true`", edits, safe=push.block is wait.block)
+        return Fix("Add `issue_token = true`", edits, safe=paired)
     configures = configures_of(push) if effect is not Effect.WRITE_REGISTER else []
     edits = [set_attribute(op, "issue_token", "true") for op in configures if not flag(op, "issue_token")]
     title = "Add `issue_token = true`" if edits else "Remove `no_token`"
@@ -30,7 +32,7 @@ def issue_token(sequence: Sequence, push: Op, wait: Op) -> Fix | None:
     balanced = not edits or len([op for op in starts if not flag(op, "no_token")]) <= max(len(awaits), 1)
     if flag(push, "no_token"):
         edits += remove_attribute(push, "no_token")
-    return Fix(title, edits, safe=balanced and push.block is wait.block) if configures and edits else None
+    return Fix(title, edits, safe=paired and balanced) if configures and edits else None
 
 
 def wait_for_older(sequence: Sequence, event: Event) -> Fix | None:

@@ -31,7 +31,7 @@ def _tokenless_task(sequence: Sequence, wait: Op, configures: list[Op], event: E
     condition = "" if always or event is None else when(event)
     message = f"{task_name(wait)} issues no token{condition}, so this await would never return"
     notes = notes_at(configures, "configured without `issue_token = true`")
-    fix = issue_token(sequence, event.others[-1] if event is not None and event.others else wait, wait)
+    fix = issue_token(sequence, wait, event)
     advice = "" if fix else "add `issue_token = true` to the task"
     return Finding(ERROR if always else WARNING, wait.head_span(), message, notes, advice, fix)
 
@@ -43,7 +43,7 @@ def _no_token_left(sequence: Sequence, event: Event) -> Finding:
         why = f"no unfinished push on {channel} issues a token"
         finding.notes = notes_at(event.others[-1:], "this push issues none")
         finding.advice = "ask for a token on the push that this waits for"
-        fix = issue_token(sequence, event.others[-1], wait)
+        fix = issue_token(sequence, wait, event)
         finding.fixes = [] if fix is None else [fix]
     elif event.cause is not None:
         why = f"every token of {channel} has been taken"

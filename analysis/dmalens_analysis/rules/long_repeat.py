@@ -8,7 +8,7 @@ from dmalens_analysis.rules._common import in_sequence, task
 from dmalens_analysis.subjects import Sequence, rejected_on
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.tasks import Repeat, configures_of, own_repeat, pushes_for, repeat_of, task_repeat
+from dmalens_sim.aie.tasks import Repeat, configures_of, pushes_for, repeat_of, task_repeat
 from dmalens_sim.targets import Target
 
 
@@ -22,11 +22,13 @@ def check(sequence: Sequence) -> list[Finding]:
         if start.get("repeat_parameter") is not None or conflicting:
             continue
         repeat = repeat_of(start)
-        definite = repeat is not None
-        if repeat is None and own_repeat(start) is None:
-            repeat = max([task_repeat(op) for op in sequence.trace.started.get(start, [])], key=_count, default=None)
-        if repeat is not None and _count(repeat) > target.architecture.max_repeat:
-            findings.append(_report(sequence, start, repeat, target, definite))
+        possible = [repeat] if repeat else [task_repeat(op) for op in sequence.trace.started.get(start, [])]
+        long = [one for one in possible if _count(one) > target.architecture.max_repeat]
+        if long:
+            finding = _report(sequence, start, min(long, key=_count), target, repeat is not None)
+            if finding.severity == ERROR and len(long) < len(possible):
+                finding.severity = WARNING
+            findings.append(finding)
     return findings
 
 
@@ -65,7 +67,6 @@ def _report(sequence: Sequence, start: Op, repeat: Repeat, target: Target, defin
     elif definite:
         _offer_split(sequence, start, count, target, finding)
     else:
-        finding.severity = WARNING if finding.severity == ERROR else finding.severity
         finding.advice = "this start is reached by tasks with different counts; start each where it is configured"
     return finding
 

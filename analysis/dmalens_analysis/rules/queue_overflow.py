@@ -11,7 +11,7 @@ from dmalens_sim.aie.events import Event, Fault
 from dmalens_sim.aie.tasks import pushes_for, repeat_of
 from dmalens_sim.targets import Target
 
-_ADVICE: Final = "wait for an earlier push on this channel first, or merge the pushes with a repeat count"
+_ADVICE: Final = "wait for an earlier push on this channel first, or move the data in fewer pushes"
 
 
 def check(sequence: Sequence) -> list[Finding]:

@@ -32,12 +32,11 @@ def opt_command(options: argparse.Namespace) -> int:
     source = read_source(job.path, job.name)
     data = source.data
     for step, settings in pipeline:
-        document = Document(data)
-        result = step.run(document, settings.config())
-        report = report_of(job.name, document, result.refusals + result.remarks)
+        result = step.run(Document(data), settings.config())
+        report = report_of(job.name, result.document, result.findings)
         sys.stderr.write(render([report], "full", wants_colour(sys.stderr)))
         if result.data is None:
-            complain(f"{step.name} refused {job.name}, for the reason{'s' * (len(result.refusals) > 1)} above")
+            complain(f"{step.name} refused {job.name}, for the reason{'s' * (len(result.findings) > 1)} above")
             return FOUND
         data = result.data
     write_bytes(source.encoded(data))

@@ -43,21 +43,22 @@ def check_file(job: Job, mode: Mode) -> FileReport:
 
 
 def _check(job: Job, source: Source, mode: Mode) -> FileReport:
-    config = job.settings.config()
+    find = partial(analyze, config=job.settings.config())
     document = Document(source.data)
-    report = report_of(job.name, document, analyze(document, config))
+    report = report_of(job.name, document, find(document))
     if not (mode.fix or mode.diff):
         return report
-    fixed, remaining, count = fix_all(document, config, mode.unsafe)
+    fixed = fix_all(document, find, mode.unsafe)
+    data = fixed.document.data
     if mode.diff:
-        return report._replace(fixed=count, output=_diff(job.name, source.data, fixed.data))
-    if count and job.path != STDIN:
+        return report._replace(fixed=fixed.count, output=_diff(job.name, source.data, data))
+    if fixed.count and job.path != STDIN:
         try:
-            replace_source(source, fixed.data)
+            replace_source(source, data)
         except SourceError as error:
             return report._replace(error=str(error))
-    output = source.encoded(fixed.data) if job.path == STDIN else b""
-    return report_of(job.name, fixed, remaining)._replace(fixed=count, output=output)
+    output = source.encoded(data) if job.path == STDIN else b""
+    return report_of(job.name, fixed.document, fixed.findings)._replace(fixed=fixed.count, output=output)
 
 
 def _diff(name: str, old: bytes, new: bytes) -> bytes:

@@ -95,7 +95,7 @@ OPS: Final[list[OpSpec]] = [
         fields="lock:value value:number action:action blocking:blocking",
         forms=(
             "( (| $lock | $lock:symbol |) , $action , $value:value (? , $blocking ?) ) attrs",
-            "legacy ( $lock , $action (? , $value:int ?) (? , $blocking ?) ) attrs",
+            "legacy ( (| $lock | $lock:symbol |) , $action (? , $value:int ?) (? , $blocking ?) ) attrs",
         ),
         dropped="value",
         enums=ENUMS,

@@ -44,5 +44,6 @@ OPS: Final[list[OpSpec]] = [
         "Stop the program unless the condition holds.",
         fields="condition:value msg:string",
         forms=("$condition , $msg attrs",),
+        effect=Effect.ASSERT,
     ),
 ]

@@ -31,6 +31,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("$callee ( $operands ) attrs : call(operands)",),
         effect=Effect.UNKNOWN,
         results="*",
+        other_names=("call_indirect",),
     ),
     OpSpec(
         "func.constant",
@@ -38,6 +39,7 @@ OPS: Final[list[OpSpec]] = [
         fields="value:symbol",
         forms=("attrs $value : type(results)",),
         results="1",
+        other_names=("constant",),
     ),
     OpSpec(
         "func.return",

@@ -8,13 +8,14 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "scf.for",
         "A counted loop. Its results are the values carried out of the last iteration.",
-        fields="lower:value upper:value step:value inits:values",
+        fields="lower:value upper:value step:value inits:values unsignedCmp:signedness",
         forms=(
-            "(? unsigned ?) induction = $lower to $upper step $step"
+            "(? $unsignedCmp ?) induction = $lower to $upper step $step"
             " (? iter_args assignments(inits) -> tuple(results) ?) (? : type(lower,upper,step) ?) region attrs",
         ),
         effect=Effect.FOR,
         results="*",
+        enums={"signedness": ["unsigned"]},
     ),
     OpSpec(
         "scf.while",

@@ -21,6 +21,7 @@ typedef struct {
   enum Phase phase;
   unsigned brackets;  // open ( and [
   unsigned braces;    // open { that began no region
+  unsigned angles;    // open `name<` on this line
   int32_t last;       // the last character that was neither blank nor comment
   bool line_start;    // nothing but blanks since the last line break
   bool unmarked;      // text was taken since the token's end was last marked
@@ -203,9 +204,10 @@ static bool scan_text(Scan *s, bool label) {
     } else if (is_break(c)) {
       mark(s);
       skip_blanks(s);
+      s->angles = 0;
     } else if (at_end(s) || (c == '}' && !s->braces)) {
       break;
-    } else if (c == '/') {
+    } else if (c == '/' && !(s->angles && s->last == ':')) {  // `<http://...>` has no comment
       mark(s);
       step(s);
       if (peek(s) != '/') {
@@ -224,7 +226,7 @@ static bool scan_text(Scan *s, bool label) {
       if (peek(s) == '-') {
         step(s);
         if (peek(s) == '#') return false;
-      } else if (brace_opens_region(s)) {
+      } else if ((!s->angles || at_line_end(s)) && brace_opens_region(s)) {
         return true;
       }
       s->braces++;
@@ -236,6 +238,8 @@ static bool scan_text(Scan *s, bool label) {
       if (c == '(' || c == '[') s->brackets++;
       if ((c == ')' || c == ']') && s->brackets) s->brackets--;
       if (c == '}') s->braces--;
+      if (c == '<' && is_word(s->last)) s->angles++;
+      if (c == '>' && s->last != '-' && s->angles) s->angles--;
       take(s);
       if (label && c == ':' && !s->brackets) break;
     }

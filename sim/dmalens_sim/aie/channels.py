@@ -20,7 +20,8 @@ def target_of(op: Op, fallback: Target | None) -> Target | None:
     device = op if op.spec.effect is Effect.DEVICE else op.enclosing(Effect.DEVICE)
     if device is not None:
         return TARGETS.get(device.string("device") or "", fallback)
-    return fallback or (None if is_fragment(op) else DEFAULT_TARGET)
+    # An op that is not declared may be a device whose name is half typed.
+    return fallback or (None if is_fragment(op) or op.enclosing(Effect.UNKNOWN) else DEFAULT_TARGET)
 
 
 def is_fragment(op: Op) -> bool:

@@ -24,12 +24,13 @@ class Event:
         self.others = others
         self.count = count  # of tokens or pushes; `others` may list fewer
         self.cause: Op | None = None
-        self.harmless = False
+        self.harmless = False  # of an older token: the waits that follow at once make up for it
+        self.in_step = False  # of a missing token: had the last of `others` issued one, this wait would get it
         self.inputs = ""  # the run-time values that lead here, in words
         self.guessed = False
         self.exact = True  # no input was sampled on the way here
         self.runs = 1
-        self.always = False  # it happens whenever its op is reached
+        self.always = False  # it happens for all inputs
         self.count_varies = False
 
 

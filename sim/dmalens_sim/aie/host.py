@@ -37,6 +37,7 @@ class _Lane:
         self.queue = Queue()
         self.starved = False
         self.reported_level = 0
+        self.unclaimed: list[Op] = []  # pushes without a token that a starved wait has passed over
         # Waits that took an older token, each with the push it meant, until something relies on them.
         self.early_waits: list[tuple[Event, Push]] = []
 
@@ -179,7 +180,10 @@ class Host(Machine):
         self._trace.awaited[lane.key] = lane.channel
         if not flag(task.configure, "issue_token"):
             # The compiler rejects this. Go on as if it were mended, so that it is the only fault.
-            self._record(Fault.NO_TOKEN, op, lane, [own.op] if own else [], 0).cause = task.configure
+            event = self._record(Fault.NO_TOKEN, op, lane, [own.op] if own else [], 0)
+            event.cause = task.configure
+            if own is not None and own.number > lane.queue.finished:
+                event.in_step = not lane.queue.tokens or lane.queue.tokens[0].number > own.number
             lane.queue.finished = max(lane.queue.finished, own.number if own else 0)
             return
         taken = self._wait(op, lane)
@@ -200,8 +204,13 @@ class Host(Machine):
         queue = lane.queue
         if not queue.token_count() and not self._takes_from_twin(lane) and not queue.uncertain:
             lane.starved = True
-            event = self._record(Fault.NO_TOKEN, op, lane, [push.op for push in queue.unfinished()], 0)
+            unfinished = [push.op for push in queue.unfinished()]
+            event = self._record(Fault.NO_TOKEN, op, lane, unfinished or lane.unclaimed, 0)
             event.cause = queue.last_wait
+            event.in_step = True
+            lane.unclaimed = event.others[:-1]
+        else:
+            lane.unclaimed = []
         taken = queue.take_token(op)
         for event, meant in lane.early_waits:
             event.harmless = event.harmless or (taken is not None and meant.number <= taken.number)

@@ -10,7 +10,7 @@ from dmalens_sim.aie.events import Event, Fault, Trace
 from dmalens_sim.aie.host import Host, Setting
 from dmalens_sim.dataflow import Slice
 from dmalens_sim.inputs import Choices
-from dmalens_sim.interpreter import Interpreter
+from dmalens_sim.interpreter import AssertedError, Interpreter
 
 MAX_RUNS: Final = 64
 MAX_STEPS: Final = 200_000
@@ -25,23 +25,28 @@ def follow(sequence: Op, setting: Setting) -> Trace:
     events: dict[tuple[Fault, object], Event] = {}
     reached: dict[Op, int] = {}
     scripts: deque[list[int]] = deque([[]])
-    runs, steps = 0, MAX_STEPS + len(relevant.ops)
+    runs, ruled_out, steps = 0, 0, MAX_STEPS + len(relevant.ops)
     # Breadth first, so that each choice is varied once before any two are varied together.
     while scripts and runs < MAX_RUNS and steps > 0:
         choices = Choices(scripts.popleft())
         host = Host(setting, choices, trace)
         interpreter = Interpreter(host, relevant, choices, steps)
-        interpreter.run(sequence)
-        host.finish()
+        try:
+            interpreter.run(sequence)
+        except AssertedError:
+            ruled_out += 1
+        else:
+            host.finish()
+            for op in host.visited:
+                reached[op] = reached.get(op, 0) + 1
+            for event in host.events.values():
+                _merge(events, event)
         runs += 1
         steps -= interpreter.steps
         scripts.extend(choices.alternatives(MAX_RUNS + 1 - len(scripts)))
-        for op in host.visited:
-            reached[op] = reached.get(op, 0) + 1
-        for event in host.events.values():
-            _merge(events, event)
     for event in events.values():
-        chances = runs if event.fault is Fault.TOKEN_LEFT else reached[event.op]
+        # The compiler rejects a second free wherever it stands. Other faults must happen in every run.
+        chances = reached[event.op] if event.fault is Fault.FREED_TWICE else runs - ruled_out
         event.always = event.always or (not scripts and event.exact and event.runs >= chances)
         if event.always or not event.guessed:
             trace.events.append(event)
@@ -69,6 +74,8 @@ def _slice(sequence: Op) -> Slice:
                 effect = op.effect()
                 if op.spec.acts or has_unknown_effect(op):
                     relevant.add(op, op.operands if effect in _STEERED_BY_OPERANDS else [op.operand("task")])
+                elif effect is Effect.ASSERT:
+                    relevant.add(op, op.operands)
                 elif op.regions:
                     pending.append(op)
     return relevant
