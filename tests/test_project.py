@@ -43,7 +43,7 @@ def test_the_examples_show_what_they_say():
 
 
 def test_the_readme_shows_real_output():
-    assert run("check", "examples/missing_token.mlir", cwd=ROOT).stdout.rstrip() in (ROOT / "README.md").read_text()
+    assert run("check", "examples/stale_output.mlir", cwd=ROOT).stdout.rstrip() in (ROOT / "README.md").read_text()
 
 
 def test_the_shared_corpus_is_read_with_no_false_error():

@@ -25,10 +25,12 @@ class FollowedSequence:
 
     def foreign_declarations(self) -> list[object]:
         """Of the other devices that it configures."""
-        devices = [
-            device for op in self.configures if (name := op.symbol("symbol")) for device in lookup(op, name.name)
-        ]
-        return [found for device in devices for found in declarations_seen_from(device)]
+        found: list[object] = []
+        for op in self.configures:
+            name = op.symbol("symbol")
+            for device in lookup(op, name.name) if name else []:
+                found += declarations_seen_from(device)
+        return found
 
 
 class Survey:

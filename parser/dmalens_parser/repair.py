@@ -207,12 +207,14 @@ def _patch_early_close(items: list[Node], closer: int, data: bytes, depth: int) 
     statements = [item for item in _statements(items) if item.start_byte < closer]
     for index, item in enumerate(statements if depth < MAX_REGION_DEPTH else []):
         level = indentation(data, item.start_byte)
-        following = statements[index + 1].start_byte if index + 1 < len(statements) else item.start_byte
+        # Whether the text goes on as if the op were still open.
+        if index + 1 < len(statements):
+            goes_on = 0 <= level < indentation(data, statements[index + 1].start_byte)
+        else:
+            goes_on = 0 <= level == indentation(data, closer)
         for region in _regions(item):
-            at_line_end = (
-                indentation(data, region.end_byte - 1) < 0 <= data.find(b"\n", region.start_byte, region.end_byte)
-            )
-            if at_line_end and 0 <= level < indentation(data, following):
+            spans_lines = data.find(b"\n", region.start_byte, region.end_byte) >= 0
+            if goes_on and spans_lines and indentation(data, region.end_byte - 1) < 0:
                 return Patch(region.end_byte - 1, 1, b" ", STRAY_BRACE)
             if 0 <= level < indentation(data, region.end_byte - 1):
                 return _patch_early_close(region.named_children, region.end_byte - 1, data, depth + 1)
