@@ -7,6 +7,7 @@ import pty
 import signal
 import stat
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -274,7 +275,10 @@ def test_opt_refuses_with_the_reason(text, name, reason):
 def test_watch_checks_again_after_a_change(tmp_path):
     (tmp_path / "a.mlir").write_text(GOOD)
     command = [*COMMAND, "check", "--watch", "--output-format", "concise"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A test run in the background inherits an ignored SIGINT.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=interruptible, **pipes) as process:
         try:
             assert "no findings" in process.stderr.readline()
             (tmp_path / "new").write_text(BAD)

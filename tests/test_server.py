@@ -10,7 +10,7 @@ from pytest_lsp import ClientServerConfig, LanguageClient
 from support import COMMAND, sequence, task
 
 START = "aiex.dma_start_task(%t)"
-AWAIT = '"test.😀"() : () -> () aiex.dma_await_task(%t)'
+AWAIT = '"vector.😀"() : () -> () aiex.dma_await_task(%t)'
 BAD = sequence(task("%t"), START, AWAIT)
 GOOD = sequence(task("%t", "{issue_token = true}"), START, AWAIT)
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
