@@ -141,3 +141,8 @@ def _parse_shaped(cursor: Cursor, kind: str, text: str) -> Type | None:
     found = ShapedType(as_unicode(text), kind, shape if ranked else None, element)
     found.aliases = [alias for alias in _ALIAS.findall(text) if alias]
     return found
+
+
+def type_inside(outer: Type) -> Type | None:
+    """The `T` of `!dialect.name<T>`."""
+    return read_type(Cursor(outer.text.partition("<")[2]))

@@ -98,6 +98,10 @@ def constant_field(op: Op, field: str) -> int | None:
     return attr.value if isinstance(attr, IntAttr) else None
 
 
+def constant_value(value: Value) -> int | None:
+    return _fold(value, {})
+
+
 def _fold(value: Value | None, seen: dict[Value, int | None]) -> int | None:
     if value is None or len(seen) > _MAX_FOLDED_OPS:
         return None

@@ -13,12 +13,16 @@ class TileKind(Enum):
 class Registers:
     """Offsets of a tile's DMA registers. Each MM2S register lies a fixed distance after its S2MM twin."""
 
-    def __init__(self, descriptors: int, control: int, control_mm2s: int, status: int, status_mm2s: int) -> None:
+    def __init__(
+        self, descriptors: int, control: int, control_mm2s: int, status: int, status_mm2s: int, locks: int, switch: int
+    ) -> None:
         self.descriptors = descriptors
         self.control = control
         self.control_mm2s = control_mm2s
         self.status = status
         self.status_mm2s = status_mm2s
+        self.locks = locks
+        self.switch = switch
 
 
 class TileLimits:
@@ -108,18 +112,18 @@ _AIE2_TILES: Final = {
     TileKind.SHIM: TileLimits(
         descriptors=16, mm2s=2, s2mm=2, locks=16, memory=0,
         dimensions=3, size_bits=10, stride_bits=20, iteration_bits=6, max_words=_ANY_LENGTH,
-        registers=Registers(0x1D000, 0x1D200, 0x10, 0x1D220, 0x8),
+        registers=Registers(0x1D000, 0x1D200, 0x10, 0x1D220, 0x8, 0x14000, 0x3F000),
     ),
     TileKind.MEM: TileLimits(
         descriptors=48, mm2s=6, s2mm=6, locks=64, memory=512 * _KIB, banks=8,
         dimensions=4, size_bits=10, stride_bits=17, iteration_bits=6, max_words=131071,
         padding=(63, 31, 15), split_by_parity=True,
-        registers=Registers(0xA0000, 0xA0600, 0x30, 0xA0660, 0x20),
+        registers=Registers(0xA0000, 0xA0600, 0x30, 0xA0660, 0x20, 0xC0000, 0xB0000),
     ),
     TileKind.CORE: TileLimits(
         descriptors=16, mm2s=2, s2mm=2, locks=16, memory=64 * _KIB, banks=4,
         dimensions=3, size_bits=8, stride_bits=13, iteration_bits=6, max_words=16383,
-        registers=Registers(0x1D000, 0x1DE00, 0x10, 0x1DF00, 0x10),
+        registers=Registers(0x1D000, 0x1DE00, 0x10, 0x1DF00, 0x10, 0x1F000, 0x3F000),
     ),
 }
 _AIE4_TILES: Final = {

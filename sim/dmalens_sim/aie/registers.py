@@ -7,6 +7,7 @@ from dmalens_sim.aie.channels import MM2S, S2MM, Channel
 from dmalens_sim.targets import Target
 
 TOKEN_BIT: Final = 1 << 31
+RUNNING_BIT: Final = 1 << 19
 _COLUMN_SHIFT: Final = 25
 _ROW_SHIFT: Final = 20
 _WAITING_SHIFT: Final = 20  # three bits of the status word count the waiting tasks
@@ -24,9 +25,14 @@ def array_address(address: int, column: int | None, row: int | None) -> int:
     return column << _COLUMN_SHIFT | row << _ROW_SHIFT | address & 0xFFFFF
 
 
+def split_address(address: int) -> tuple[int, int, int]:
+    """The column, the row, and the offset in that tile."""
+    return address >> _COLUMN_SHIFT, address >> _ROW_SHIFT & 0x1F, address & 0xFFFFF
+
+
 def registers_at(target: Target, address: int, words: int) -> list[tuple[Register, Channel]]:
     """The channel registers among `words` words from `address`."""
-    column, row, offset = address >> _COLUMN_SHIFT, address >> _ROW_SHIFT & 0x1F, address & 0xFFFFF
+    column, row, offset = split_address(address)
     limits = target.limits_of_row(row)
     layout = limits.registers
     found: list[tuple[Register, Channel]] = []

@@ -1,0 +1,112 @@
+"""What is wrong with a run that came to its end: races, unfinished transfers, uneven volumes."""
+
+from dmalens_sim.aie.dispatcher import Dispatcher
+from dmalens_sim.aie.explain import source_of
+from dmalens_sim.aie.hazards import Hazard, Kind, note, part_of, words
+from dmalens_sim.aie.network import Network
+from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
+from dmalens_sim.engine.memory import Access, View
+from dmalens_sim.targets import TileKind
+
+
+def races(views: list[View | None]) -> list[Hazard]:
+    found: dict[object, Hazard] = {}
+    for race in [view.memory.race for view in views if view is not None]:
+        if race is None:
+            continue
+        memory, earlier, later = race.memory, race.earlier, race.later
+        exact = earlier.footprint is not None and later.footprint is not None
+        where = f"element {race.byte // max(memory.unit, 1)} of {memory.name}" if exact else memory.name
+        message = f"{later.agent.name} {_verb(later)} {where}, and nothing orders that against {earlier.agent.name}, which {_verb(earlier)} it"
+        notes = [note(earlier.op, f"{earlier.agent.name} {_verb(earlier)} it here")]
+        advice = "order the two with a lock or a wait, or give each its own part of the buffer"
+        found.setdefault((earlier.op, later.op), Hazard(Kind.RACE, later.op, message, False, notes, advice))
+    return list(found.values())
+
+
+def _verb(access: Access) -> str:
+    return "writes" if access.writes else "uses" if access.op.get("callee") else "reads"
+
+
+def lock_ranges(network: Network) -> list[Hazard]:
+    found: list[Hazard] = []
+    for op, lock in network.locks.items():
+        initial, limit = op.integer("init") or 0, lock.limit or 0
+        if not 0 <= initial <= limit:
+            found.append(Hazard(Kind.LOCK_RANGE, op, f"{lock.name} starts at {initial}, outside 0 to {limit}", True))
+        elif lock.overflowed_by is not None:
+            certain = any(agent.waiting is lock.count for agent in lock.overfull)
+            message = f"this release {'takes' if certain else 'can take'} {lock.name} above {limit}, the most that a lock holds"
+            advice = "release a lock only as often as it is acquired"
+            found.append(Hazard(Kind.LOCK_RANGE, lock.overflowed_by, message, certain, [note(op, "the lock")], advice))
+    return found
+
+
+def loose_ends(host: Dispatcher) -> list[Hazard]:
+    """Once the sequence has ended and all else has come to rest."""
+    network = host.network
+    pushed = [channel for channel in network.wiring.channels if channel.last_job and channel.last_job.pushed]
+    volumes = {source: hazard for channel in network.wiring.channels for source, hazard in _uneven(channel)}
+    found = list(volumes.values())
+    for channel in pushed:
+        job = channel.jobs[0] if channel.jobs else channel.last_job
+        is_routed = not channel.port.data.willing if channel.port else any(r.ports for r in channel.routes.values())
+        if (
+            job is not None
+            and job.runs != ENDLESS
+            and is_routed
+            and network.wiring.tiles[channel].kind is TileKind.SHIM
+        ):
+            if channel not in volumes and not host.knows(channel.id, job.finished_tick):
+                found += _unfinished(channel, job, bool(volumes))
+    return found
+
+
+def _unfinished(channel: DmaChannel, job: Job, is_explained: bool) -> list[Hazard]:
+    done = channel.moved.value - channel.moved_before_job.value
+    if channel.jobs:
+        what = "writes only" if channel.port else "can send only"
+        message = f"{job.name} never finishes: it {what} {part_of(done, job.total())}, and the sequence ends without it"
+        return (
+            [] if is_explained else [Hazard(Kind.UNFINISHED if channel.port else Kind.VOLUME, job.op, message, False)]
+        )
+    what = "writing the output" if channel.port else "reading its input"
+    message = f"the sequence can end while {job.name} is still {what}"
+    advice = "wait for it, or for an output that needs all of it, before the sequence ends"
+    return [Hazard(Kind.UNFINISHED, job.op, message, False, advice=advice)]
+
+
+def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
+    """A stream that the sequence drives at one end, and that stops in the middle of a transfer at the other."""
+    port = receiver.port
+    if port is None or port.data.willing or len(port.data.providers) != 1:
+        return []
+    sender = source_of(port.data.providers[0])
+    if not isinstance(sender, DmaChannel):
+        return []
+    sent, taken = sender.last_job, receiver.last_job
+    if sent is not None and sent.pushed is not None and not sender.jobs and receiver.jobs and receiver.phase == MOVING:
+        descriptor, missing = receiver.descriptor(), receiver.remaining.value
+        if missing < descriptor.length:
+            got = part_of(descriptor.length - missing, descriptor.length)
+            message = f"the transfers on {sender.name} send {words(sender.moved.value)}, which is {words(missing)} short of a whole object"
+            notes = [note(descriptor.op, f"{receiver.name} is left with {got}")]
+            return [
+                (
+                    sender,
+                    Hazard(Kind.VOLUME, sent.op, message, False, notes, "the next dispatch would begin mid-object"),
+                )
+            ]
+    if taken is not None and taken.pushed is not None and not receiver.jobs and sender.last_job is not None:
+        lengths = {descriptor.length for descriptor in sender.last_job.chain}
+        size = lengths.pop() if len(lengths) == 1 and len(sender.routes) == 1 else 0
+        if size and receiver.moved.value % size and sender.last_job.chain[0].packet is None:
+            message = f"the transfers on {receiver.name} take {words(receiver.moved.value)}, which ends inside an object of {words(size)}"
+            notes = [note(sender.last_job.chain[0].op, f"{sender.name} sends the rest to nobody")]
+            return [
+                (
+                    receiver,
+                    Hazard(Kind.VOLUME, taken.op, message, False, notes, "the next dispatch would get the rest first"),
+                )
+            ]
+    return []

@@ -1,0 +1,35 @@
+"""All of a device that is the same in every run: its routes, fifos and compiled cores."""
+
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_sim.aie.cores import CoreCompiler
+from dmalens_sim.aie.design import Design, Tile
+from dmalens_sim.aie.fifos import fifos_of
+from dmalens_sim.aie.routes import Routes
+from dmalens_sim.targets import Target, TileKind
+
+
+class Blueprint:
+    def __init__(self, device: Op, target: Target, moves_data: bool) -> None:
+        design = self.design = Design(device, target)
+        self.routes = Routes(design)
+        self.fifos, self.links = fifos_of(design)
+        self.cores: dict[Tile, CoreCompiler] = {}
+        for tile in design.tiles():
+            if tile.core is not None:
+                compiler = CoreCompiler(tile, tile.core, self.fifos, moves_data)
+                compiler.compile()
+                if not _is_opaque(tile.core, compiler):
+                    self.cores[tile] = compiler
+        # Tiles whose core is missing, or is code that the file does not show.
+        self.absent = {tile for tile in design.tiles() if tile.kind is TileKind.CORE and tile not in self.cores}
+
+
+def _is_opaque(core: Op, compiler: CoreCompiler) -> bool:
+    """A core with no event of its own may have them in the object file that it runs."""
+    if compiler.ends or compiler.lock_uses or compiler.puts or compiler.gets:
+        return False
+    linked = any(core.get(field) is not None for field in ("elf_file", "link_with", "link_files"))
+    ops = compiler.relevance.ops()
+    calls_out = any(op.effect() is Effect.CALL and compiler.callee(op) is None for op in ops)
+    return (linked or calls_out) and not any(compiler.is_event(op) for op in ops)

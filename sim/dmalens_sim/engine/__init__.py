@@ -1,0 +1,1 @@
+"""The simulator: agents that block on semaphores, with vector clocks. It knows no dialect."""

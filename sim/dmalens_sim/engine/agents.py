@@ -1,0 +1,203 @@
+"""Agents, and the semaphores that are all they share.
+
+A lock, a stream's data, a stream's room, a token queue and a task queue are each
+a semaphore. Every unit carries the stamp of whoever gave it, so taking it tells
+the taker what happened before, and when.
+"""
+
+from typing import Final
+
+from dmalens_parser.ir import Op
+
+# How far an agent goes before the others get a turn, if nothing blocks it.
+QUANTUM: Final = 16
+
+
+class UndecidedError(Exception):
+    """The file does not say enough to go on."""
+
+    def __init__(self, op: Op, reason: str) -> None:
+        super().__init__(reason)
+        self.op = op
+        self.reason = reason
+
+
+class Stamp:
+    def __init__(self, agent: int, tick: int, clock: list[int], time: int) -> None:
+        self.agent = agent
+        self.tick = tick
+        self.clock = clock  # shared, and never changed
+        self.time = time
+
+
+class Gauge:
+    """A number that may differ between two states that otherwise repeat."""
+
+    def __init__(self, value: int = 0) -> None:
+        self.value = value
+        self.epoch = 0  # changes whenever it is set anew, so that it is not merely counting
+
+    def read(self) -> int:
+        return self.value
+
+    def rounds_left(self, before: int, now: int) -> int | None:
+        """How often the same change can happen again to no other effect. None if there is no end to it."""
+        return None
+
+    def advance(self, change: int) -> None:
+        self.value += change
+
+
+class Countdown(Gauge):
+    def rounds_left(self, before: int, now: int) -> int | None:
+        return now // (before - now) - 1 if now < before else 0
+
+
+class Schedule:
+    """Who runs next."""
+
+    def __init__(self, ordered: bool) -> None:
+        self.ordered = ordered  # whether clocks are kept
+        self.agents: list[Agent] = []
+        self.ready: list[Agent] = []
+        self.contenders: list[Agent] = []  # each could take something that another may want
+        self.chosen: Agent | None = None
+        self.steps = 0
+
+
+class Agent:
+    def __init__(self, schedule: Schedule, name: str, op: Op) -> None:
+        self.schedule = schedule
+        self.name = name
+        self.op = op
+        self.id = len(schedule.agents)
+        schedule.agents.append(self)
+        self.clock: list[int] = []
+        self.tick = 0
+        self.time = 0
+        self.busy = Gauge()
+        self.queued = False
+        self.runs_last = False  # only when no other can
+        self.done = False
+        self.waiting: Semaphore | None = None
+        self.stuck: UndecidedError | None = None
+
+    def run(self) -> None:
+        """Go on until blocked, or for one quantum."""
+        raise NotImplementedError
+
+    def describe(self, key: list[object], gauges: list[Gauge]) -> None:
+        """Add all that decides what it will do."""
+        raise NotImplementedError
+
+    def wake(self) -> None:
+        if not self.queued:
+            self.queued = True
+            if not self.runs_last:
+                self.schedule.ready.append(self)
+
+    def spend(self, cycles: int) -> None:
+        self.time += cycles
+        self.busy.value += cycles
+
+    def stamp(self) -> Stamp:
+        self.tick += 1
+        return Stamp(self.id, self.tick, self.clock, self.time)
+
+    def knows(self, agent: int, tick: int) -> bool:
+        """Whether that tick of that agent happens before the present, in every schedule."""
+        return agent == self.id or (agent < len(self.clock) and self.clock[agent] >= tick)
+
+    def learn(self, stamp: Stamp) -> None:
+        if stamp.time > self.time:
+            self.time = stamp.time
+        if not self.schedule.ordered or self.knows(stamp.agent, stamp.tick):
+            return
+        clock, other = self.clock.copy(), stamp.clock
+        if len(clock) < len(self.schedule.agents):
+            clock += [0] * (len(self.schedule.agents) - len(clock))
+        for index in range(len(other)):
+            if other[index] > clock[index]:
+                clock[index] = other[index]
+        clock[stamp.agent] = stamp.tick
+        self.clock = clock
+
+
+class _Grant:
+    def __init__(self, amount: int, stamp: Stamp | None) -> None:
+        self.amount = amount
+        self.stamp = stamp
+
+
+class Semaphore(Countdown):
+    def __init__(self, value: int = 0, meaning: object = None) -> None:
+        super().__init__(value)
+        self.meaning = meaning  # for the front end, when it explains a wait
+        self.providers: list[Agent] = []
+        self.willing = False  # its other end is not in the file, and is taken to keep up
+        self.contended = False
+        self._grants = [_Grant(value, None)] if value else []
+        self._waiters: list[Agent] = []
+
+    def give(self, amount: int, stamp: Stamp | None) -> None:
+        if amount > 0 and not self.willing:
+            self.value += amount
+            self.epoch += 1
+            self._grants.append(_Grant(amount, stamp))
+            self.wake_waiters()
+
+    def wake_waiters(self) -> None:
+        if self._waiters:
+            for waiter in self._waiters:
+                waiter.wake()
+            self._waiters.clear()
+
+    def block(self, agent: Agent) -> bool:
+        """Always False."""
+        agent.waiting = self
+        if agent not in self._waiters:
+            self._waiters.append(agent)
+        return False
+
+    def try_take(self, agent: Agent, amount: int) -> bool:
+        if self.willing:
+            return True
+        if self.value < amount:
+            return self.block(agent)
+        if self.contended:
+            schedule = agent.schedule
+            if schedule.chosen is not agent:
+                agent.waiting = self
+                if agent not in schedule.contenders:
+                    schedule.contenders.append(agent)
+                return False
+            schedule.chosen = None
+        self.take(agent, amount)
+        return True
+
+    def take(self, agent: Agent | None, amount: int) -> None:
+        """The oldest units. With no agent, nobody learns of them."""
+        self.value -= amount
+        grants = self._grants
+        while amount > 0:
+            grant = grants[0]
+            if agent is not None and grant.stamp is not None:
+                agent.learn(grant.stamp)
+            if grant.amount > amount:
+                grant.amount -= amount
+                return
+            amount -= grant.amount
+            grants.pop(0)
+
+    def oldest(self) -> Stamp | None:
+        return self._grants[0].stamp if self._grants else None
+
+    def observe(self, agent: Agent, amount: int) -> None:
+        """Learn of the oldest units, and leave them."""
+        for grant in self._grants:
+            if amount > 0 and grant.stamp is not None:
+                agent.learn(grant.stamp)
+            amount -= grant.amount
+
+    def advance(self, change: int) -> None:
+        self.take(None, -change)

@@ -1,0 +1,343 @@
+"""Turns the regions of a core or a sequence into a flat program. A front end adds its own ops."""
+
+from typing import Final
+
+from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
+from dmalens_parser.ir import Block, Op, Region, Value
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import resolve_alias
+from dmalens_sim.arithmetic import bits_of, constant_field
+from dmalens_sim.dataflow import edges
+from dmalens_sim.engine import memrefs
+from dmalens_sim.engine.counters import Counters
+from dmalens_sim.engine.program import Compute, Copy, Count, GiveUp, Jump, JumpUnless, LeaveLoop, Program, Step, Work
+from dmalens_sim.engine.relevance import Events, Relevance, call_operands, is_buffer, root_of
+from dmalens_sim.engine.scalars import constant_of
+
+_MAX_STEPS: Final = 1_000_000
+_MAX_CALL_DEPTH: Final = 8
+
+
+class Compiler(Events):
+    def __init__(self, body: Op, everything: bool) -> None:
+        self.program = Program(body)
+        self.passed: dict[Value, Value | None] = {}  # what each argument of the calls now open was given
+        self._everything = everything
+        self._registers: dict[Value, int] = {}
+        self._counter_of: dict[int, int] = {}  # by register
+        self._open: list[Op] = [body]
+        self._relevance: Relevance | None = None
+        self._counters: Counters | None = None
+
+    def event(self, op: Op) -> None:
+        """Emit the steps of an op for which `is_event` holds, or that `is_own` claims."""
+        raise NotImplementedError
+
+    def is_own(self, op: Op) -> bool:
+        """Whether the front end compiles this op although it is no event."""
+        return False
+
+    def compile(self) -> Program:
+        body = self.program.op
+        self._relevance = Relevance(body, self, self._everything)
+        self._counters = Counters(self._relevance)
+        for region in body.regions[:1]:
+            self.program.arguments = [self.register(value) for value in region.blocks[0].arguments()]
+            self.region(region, [])
+        return self.program
+
+    @property
+    def relevance(self) -> Relevance:
+        assert self._relevance is not None
+        return self._relevance
+
+    @property
+    def counters(self) -> Counters:
+        assert self._counters is not None
+        return self._counters
+
+    def emit(self, step: Step) -> None:
+        self.program.steps.append(step)
+
+    def constant(self, value: object) -> int:
+        self.program.registers.append(value)
+        return len(self.program.registers) - 1
+
+    def register(self, value: Value | None) -> int:
+        if value is None:
+            return self.constant(None)
+        value = self.counters.aliases.get(value, value)
+        found = self._registers.get(value)
+        if found is not None:
+            return found
+        is_constant = value.is_result and value.owner.effect() is Effect.CONSTANT
+        found = self._registers[value] = self.constant(constant_of(value.owner) if is_constant else None)
+        if value in self.counters.moduli:
+            self._counter_of[found] = len(self.program.counters)
+            self.program.counters.append((found, self.counters.moduli[value]))
+        elif not is_constant and value.is_result and self._is_outer(value.owner):
+            self.program.outer.append((found, value))
+        elif not is_constant and value in self.relevance.control.values and value not in self.counters.increments:
+            self.program.steering.append(found)
+        return found
+
+    def _is_outer(self, op: Op) -> bool:
+        return op.parent is None or op.parent.spec.symbol_table
+
+    def number(self, op: Op, attr: Attr | None) -> int:
+        """The register of an operand, or of an integer that is written in its place."""
+        if isinstance(attr, Use):
+            return self.register(op.operands[attr.slot])
+        attr = resolve_alias(op, attr)
+        return self.constant(attr.value if isinstance(attr, IntAttr) else None)
+
+    def numbers(self, op: Op, field: str) -> list[int]:
+        written = op.get(field)
+        items = written.items if isinstance(written, ArrayAttr) else [] if written is None else [written]
+        return [self.number(op, item) for item in items]
+
+    def region(self, region: Region, results: list[Value]) -> None:
+        """Control leaves at the end, with `results` set to what was yielded or returned."""
+        starts: dict[str, int] = {}
+        jumps: list[tuple[Jump, str]] = []
+        exits: list[Jump] = []
+        for block in region.blocks:
+            if block.label is not None:
+                starts[block.label.syntax.name] = len(self.program.steps)
+            end = self._block(block)
+            if end is not None and end.effect() is Effect.BRANCH:
+                self._branch(end, region, jumps)
+                continue
+            if end is not None:
+                self._copy(end, results, end.operand_list("operands"))
+            if block is not region.blocks[-1]:
+                exits.append(self._jump(Jump(region.owner)))
+        for jump, name in jumps:
+            jump.target = starts.get(name, len(self.program.steps))
+        self._land(exits)
+
+    def _jump(self, jump: Jump) -> Jump:
+        self.emit(jump)
+        return jump
+
+    def _land(self, jumps: list[Jump]) -> None:
+        for jump in jumps:
+            jump.target = len(self.program.steps)
+
+    def _block(self, block: Block) -> Op | None:
+        for op in block.ops:
+            if op.spec.terminator and op.syntax.fault is None:
+                return op
+            if len(self.program.steps) > _MAX_STEPS:
+                self.emit(GiveUp(op, "the program is too large once its calls are expanded"))
+                break
+            if op.effect() is not Effect.CONSTANT:
+                self._op(op)
+        return None
+
+    def _copy(self, op: Op, targets: list[Value], sources: list[Value | None]) -> None:
+        copied: list[tuple[int, int]] = []
+        counts: list[Step] = []
+        for target, source in zip(targets, sources):  # noqa: B905
+            if source is not None and self.counters.increments.get(source) is target:
+                counts.append(Count(op, self.register(target), self.register(source.owner.operand("rhs"))))
+            elif self.relevance.keeps(target) or target in self.counters.moduli or is_buffer(target):
+                copied.append((self.register(target), self.register(source)))
+        if copied:
+            registers = [target for target, _ in copied]
+            restarted = [self._counter_of[register] for register in registers if register in self._counter_of]
+            self.emit(Copy(op, registers, [source for _, source in copied], restarted))
+        self.program.steps += counts
+
+    def _branch(self, op: Op, region: Region, jumps: list[tuple[Jump, str]]) -> None:
+        if op.get("flag") is not None:
+            self.emit(GiveUp(op, "`cf.switch` is not simulated"))
+            return
+        ways = edges(op)
+        for index, (name, passed) in enumerate(ways):
+            has_other = index + 1 < len(ways)
+            other = [self._jump(JumpUnless(op, self.register(op.operand("condition"))))] if has_other else []
+            block = region.block_named(name)
+            self._copy(op, block.arguments() if block else [], passed)
+            jumps.append((self._jump(Jump(op)), name))
+            self._land(other)
+
+    def _op(self, op: Op) -> None:
+        effect, callee = op.effect(), self.relevance.inlined.get(op)
+        if callee is not None:
+            self._call(op, callee)
+        elif self.is_event(op) or (self.is_own(op) and self.relevance.runs(op)):
+            self.event(op)
+        elif not self.relevance.runs(op):
+            self._summarize(op)
+        elif effect is Effect.COMPUTE:
+            self.compute(op)
+        elif effect is Effect.FOR and op.regions:
+            self._for(op)
+        elif effect is Effect.WHILE and len(op.regions) == 2:
+            self._while(op)
+        elif effect is Effect.IF or effect is Effect.SWITCH or effect is Effect.INLINE:
+            self._choice(op)
+        elif not self._memref(op):
+            if self.callee(op) is not None or any(self.is_event(inner) for inner in op.descendants()):
+                self.emit(GiveUp(op, f"how `{op.syntax.name}` runs what it holds is not known"))
+            self._summarize(op)
+
+    def compute(self, op: Op) -> None:
+        if not op.results or op.results[0] in self.counters.aliases:
+            return
+        if op.results[0] in self.counters.increments and op not in self.relevance.addresses:
+            return
+        step = Compute(op, self.register(op.results[0]), [self.register(value) for value in op.operands])
+        counters = [self._counter_of[register] for register in step.operands if register in self._counter_of]
+        if op.spec.name == "arith.cmpi" and counters:
+            step.compared = counters[0]
+        self.emit(step)
+
+    def _call(self, op: Op, callee: Op) -> None:
+        if callee in self._open or len(self._open) > _MAX_CALL_DEPTH:
+            self.emit(GiveUp(op, "calls that recurse or nest this deep are not simulated"))
+            return
+        arguments, operands = callee.regions[0].blocks[0].arguments(), call_operands(op)
+        pairs = list(zip(arguments, operands))  # noqa: B905
+        targets, sources = [self.register(argument) for argument, _ in pairs], [self.register(v) for _, v in pairs]
+        self.emit(Copy(op, targets, sources, []))
+        self.passed.update(pairs)
+        self._open.append(callee)
+        self.region(callee.regions[0], op.results)
+        self._open.pop()
+
+    def _for(self, op: Op) -> None:
+        body = op.regions[0]
+        arguments = body.blocks[0].arguments()
+        if not arguments:
+            self.emit(GiveUp(op, "this loop has no induction value"))
+            return
+        induction, carried = self.register(arguments[0]), arguments[1:]
+        counter = self._counter_of.get(induction)
+        if counter is None and induction not in self.program.steering:
+            self.program.steering.append(induction)
+        self.emit(Copy(op, [induction], [self.register(op.operand("lower"))], [] if counter is None else [counter]))
+        self._copy(op, carried, op.operand_list("inits"))
+        mask = (1 << bits_of(op.operand("upper"))) - 1 if op.get("unsignedCmp") else -1
+        top = len(self.program.steps)
+        leave = self._jump(LeaveLoop(op, induction, self.register(op.operand("upper")), mask, counter))
+        self.region(body, carried)
+        self.emit(Count(op, induction, self.register(op.operand("step"))))
+        self._jump(Jump(op)).target = top
+        self._land([leave])
+        self._copy(op, op.results, list(carried))
+
+    def _while(self, op: Op) -> None:
+        before, after = op.regions[0].blocks[0], op.regions[1]
+        self._copy(op, before.arguments(), op.operand_list("inits"))
+        top = len(self.program.steps)
+        end = self._block(before)
+        if end is None:
+            self.emit(GiveUp(op, "this loop has no condition"))
+            return
+        self._copy(end, op.results, end.operand_list("operands"))
+        leave = self._jump(JumpUnless(op, self.register(end.operand("condition"))))
+        self._copy(end, after.blocks[0].arguments(), end.operand_list("operands"))
+        self.region(after, before.arguments())
+        self._jump(Jump(op)).target = top
+        self._land([leave])
+
+    def _choice(self, op: Op) -> None:
+        """`scf.if`, `scf.index_switch`, and `scf.execute_region`, which has only a default."""
+        written, regions = op.get("cases"), op.regions
+        cases: list[int | None] = [None] if op.effect() is Effect.IF else []
+        if isinstance(written, ArrayAttr):
+            cases = [item.value for item in written.items if isinstance(item, IntAttr)]
+            regions = [*regions[1:], *regions[:1]] if op.syntax.generic else regions
+        selector = self.register(op.operand("condition") or op.operand("index"))
+        exits: list[Jump] = []
+        for index, region in enumerate(regions):
+            other = [self._jump(JumpUnless(op, selector, cases[index]))] if index < len(cases) else []
+            self.region(region, op.results)
+            exits.append(self._jump(Jump(op)))
+            self._land(other)
+        self._land(exits)
+
+    def _memref(self, op: Op) -> bool:
+        name = op.spec.name if op.syntax.fault is None else ""
+        result = self.register(op.results[0] if op.results else None)
+        if name in memrefs.VIEW_OPS and op.results:
+            offsets = self.numbers(op, "offsets") or self.numbers(op, "byte_shift")
+            source = self.register(op.operand("source"))
+            self.emit(
+                memrefs.MakeView(op, result, source, offsets, self.numbers(op, "sizes"), self.numbers(op, "strides"))
+            )
+        elif name in ("memref.alloc", "memref.alloca") and op.results:
+            self.emit(memrefs.Allocate(op, result))
+        elif name in ("memref.load", "memref.store"):
+            stores = name == "memref.store"
+            value = self.register(op.operand("value")) if stores else result
+            view = self.register(op.operand("memref"))
+            self.emit(memrefs.LoadOrStore(op, value, view, self.numbers(op, "indices"), stores))
+        elif name == "memref.copy":
+            self.emit(memrefs.CopyBuffer(op, self.register(op.operand("source")), self.register(op.operand("target"))))
+        else:
+            return False
+        return True
+
+    def _summarize(self, op: Op) -> None:
+        """For an op that is not run: which buffers it touches, and roughly how long it takes."""
+        if op.effect() is Effect.COMPUTE or op.spec.name in ("memref.dealloc", "memref.assume_alignment"):
+            return
+        seen: set[tuple[int, bool, bool]] = set()
+        for inner in [op, *op.descendants()]:
+            for value in [value for value in inner.operands if is_buffer(value) and _touches(inner)]:
+                writes = value is (inner.operand("target") or (inner.operand("memref") if inner.get("value") else None))
+                reads_only = inner.spec.name in ("memref.load", "memref.copy") and not writes
+                certain = inner.effect() is not Effect.UNKNOWN and _is_sure_to_run(inner, op)
+                view = self.register(value if inner is op else root_of(value))
+                if (view, writes, certain) not in seen:
+                    seen.add((view, writes, certain))
+                    at = _constant_indices(inner) if inner is op or root_of(value) is value else None
+                    self.emit(memrefs.Touch(inner, view, writes, not reads_only, certain, at))
+        cycles, kernels = _cost(op)
+        if op.regions or kernels:
+            symbol = op.symbol("callee")
+            self.emit(Work(op, "compute" if symbol is None else f"@{symbol.name}", cycles, kernels))
+
+
+def _touches(op: Op) -> bool:
+    if op.effect() is Effect.NONE:
+        return op.spec.name in ("memref.load", "memref.store", "memref.copy")
+    return op.effect() is Effect.CALL or op.effect() is Effect.UNKNOWN
+
+
+def _trips(loop: Op) -> int | None:
+    lower, upper, step = (constant_field(loop, field) for field in ("lower", "upper", "step"))
+    return None if lower is None or upper is None or not step else max(-((lower - upper) // step), 0)
+
+
+def _is_sure_to_run(inner: Op, outer: Op) -> bool:
+    op: Op | None = inner
+    while op is not None and op is not outer:
+        op = op.parent
+        if op is None or op.effect() is not Effect.FOR or not _trips(op):
+            return False
+    return True
+
+
+def _constant_indices(op: Op) -> list[int] | None:
+    if op.get("indices") is None:
+        return None
+    values = op.operand_list("indices")
+    found = [constant_of(v.owner) for v in values if v and v.is_result and v.owner.effect() is Effect.CONSTANT]
+    indices = [index for index in found if isinstance(index, int)]
+    return indices if len(indices) == len(values) else None
+
+
+def _cost(op: Op) -> tuple[int, int]:
+    """A cycle for each op, and the number of calls."""
+    cycles, kernels = int(op.effect() is not Effect.CONSTANT), int(op.effect() is Effect.CALL)
+    trips = (_trips(op) if op.effect() is Effect.FOR else None) or 1
+    for region in op.regions[:1]:
+        for inner in region.entries:
+            inner_cycles, inner_kernels = _cost(inner)
+            cycles += trips * inner_cycles
+            kernels += trips * inner_kernels
+    return cycles, kernels

@@ -1,0 +1,250 @@
+"""DMA channels: each runs its queue of jobs in order, a descriptor at a time."""
+
+from typing import Final
+
+from dmalens_parser.ir import Op
+from dmalens_sim.engine.agents import QUANTUM, Countdown, Gauge, Semaphore, Stamp, UndecidedError
+from dmalens_sim.engine.locks import LockUse
+from dmalens_sim.engine.memory import STILL_GOING, UNKNOWN_BYTE, Access, Memory
+from dmalens_sim.engine.patterns import Footprint, Pattern
+from dmalens_sim.engine.run import Run
+from dmalens_sim.engine.streams import Port, Relay, Route, Sender
+
+ENDLESS: Final = -1
+
+ACQUIRING: Final = 0
+MOVING: Final = 1
+RELEASING: Final = 2
+
+
+class Descriptor:
+    """Take a lock, move `length` bytes, release a lock. The memory is None where it is not known."""
+
+    def __init__(self, op: Op, memory: Memory | None, pattern: Pattern | None, length: int) -> None:
+        self.op = op
+        self.memory = memory
+        self.pattern = pattern
+        self.length = length
+        self.times = 1  # the data is sent this often under the one lock
+        self.acquire: LockUse | None = None
+        self.release: LockUse | None = None
+        self.packet: int | None = None
+        self.iteration_size = 1
+        self.iteration_stride = 0
+        self.iteration = 0
+        self.footprint: Footprint | None = None
+
+
+class Job:
+    """One push: a chain of descriptors that runs `runs` times. With `ring_from`, its end leads back to that one."""
+
+    def __init__(self, op: Op, name: str, chain: list[Descriptor], runs: int, ring_from: int | None = None) -> None:
+        self.op = op
+        self.name = name
+        self.chain = chain
+        self.runs = runs if ring_from is None else ENDLESS
+        self.ring_from = ring_from or 0
+        self.token = False
+        self.pushed: Stamp | None = None
+        self.finished_tick = STILL_GOING
+        self.likeness = (op, runs, tuple([descriptor.length for descriptor in chain]))
+
+    def total(self) -> int:
+        return self.runs * sum([descriptor.length * descriptor.times for descriptor in self.chain])
+
+
+class DmaChannel(Sender):
+    """It receives if it has a port, and otherwise sends."""
+
+    def __init__(self, run: Run, name: str, op: Op, slots: int, port: Port | None) -> None:
+        super().__init__(run.schedule, name, op)
+        self.owner = run
+        self.port = port
+        self.routes: dict[int | None, Route] = {}  # by packet id; None is for any packet, or none
+        self.relay: Relay | None = None
+        self.fill = 0
+        self.jobs: list[Job] = []  # the first is running
+        self.last_job: Job | None = None
+        self.tokens = Semaphore(0, self)
+        self.slots = Semaphore(slots, self)
+        self.tokens.providers.append(self)
+        self.slots.providers.append(self)
+        self.moved = Gauge()
+        self.moved_before_job = Gauge()
+        self.peak_queue = 0
+        self.phase = ACQUIRING
+        self.index = 0
+        self.runs_left = Countdown()
+        self._shift = 0
+        self._began = 0
+        self._access: Access | None = None
+        self._payload: list[int] = []
+
+    def push(self, job: Job) -> None:
+        self.jobs.append(job)
+        self.last_job = job
+        self.peak_queue = max(self.peak_queue, len(self.jobs))
+        if len(self.jobs) == 1:
+            self._begin_job()
+            self.wake()
+
+    def descriptor(self) -> Descriptor:
+        return self.jobs[0].chain[self.index]
+
+    def _begin_job(self) -> None:
+        job = self.jobs[0]
+        self.runs_left.value = job.runs
+        self.runs_left.epoch += 1
+        self.moved_before_job.value = self.moved.value
+        if job.pushed is not None:
+            self.learn(job.pushed)
+
+    def run(self) -> None:
+        for _ in range(QUANTUM):
+            if not self.jobs:
+                return
+            descriptor = self.descriptor()
+            if self.phase == ACQUIRING and not self._open(descriptor):
+                return
+            if self.phase == MOVING and not self._move(descriptor):
+                return
+            release = descriptor.release
+            if release is not None and not release.lock.try_release(self, release.value, release.op):
+                return
+            self._next()
+        self.wake()
+
+    def _open(self, descriptor: Descriptor) -> bool:
+        acquire = descriptor.acquire
+        if acquire is not None and not acquire.lock.try_acquire(self, acquire.value, acquire.exact):
+            return False
+        self.phase = MOVING
+        self._began = self.time
+        self.spend(self.owner.model.descriptor_cycles)
+        self._shift = descriptor.iteration * descriptor.iteration_stride
+        descriptor.iteration = (descriptor.iteration + 1) % descriptor.iteration_size
+        length = descriptor.length * descriptor.times
+        if self.port is not None:
+            self.begin(length)
+            self.port.room.give(length, self.stamp())
+            return True
+        route = self.routes.get(None) or self.routes.get(descriptor.packet)
+        if route is None and self.routes:
+            what = "no packet header" if descriptor.packet is None else f"packet id {descriptor.packet}"
+            raise UndecidedError(descriptor.op, f"{self.name} has no route for a transfer with {what}")
+        route = route or Route([])
+        if route.obstacle is not None:
+            raise route.obstacle
+        header = 0 if descriptor.packet is None else route.header
+        if self.relay is not None:
+            self.relay.announce(route, length + header)
+            route = self.relay.entrance
+        self.route = route
+        self.begin(length + header)
+        if self.owner.moves_data:
+            self._payload = ([UNKNOWN_BYTE] * header + self._gather(descriptor) * descriptor.times)[::-1]
+        return True
+
+    def _gather(self, descriptor: Descriptor) -> list[int]:
+        self.schedule.steps += descriptor.length // 4
+        if descriptor.memory is None or descriptor.pattern is None or self.owner.is_spent():
+            return [UNKNOWN_BYTE] * min(descriptor.length, 4)
+        return descriptor.memory.gather(descriptor.pattern, self._shift, descriptor.length, self.fill)
+
+    def _move(self, descriptor: Descriptor) -> bool:
+        while self.remaining.value:
+            self.schedule.steps += 1
+            port = self.port
+            count = self._send_some(descriptor) if port is None else self._receive_some(descriptor, port)
+            if count == 0:
+                return False
+            self.moved.value += count
+        self.end_packet()
+        self.flush()
+        if self._access is not None:
+            self._access.last_tick = self.tick if self.port is None else self.tick + 1
+            self._access = None
+        self.phase = RELEASING
+        self.owner.record(self, self.jobs[0].name, self._began)
+        return True
+
+    def _send_some(self, descriptor: Descriptor) -> int:
+        count = self.room_for(self.remaining.value)
+        if count:
+            payload = None
+            if self.owner.moves_data:
+                payload = self._payload[: -count - 1 : -1]
+                del self._payload[-count:]
+            self.send(count, count // self.owner.model.bytes_per_cycle, payload)
+            self._touch(descriptor, self.tick)
+        return count
+
+    def _receive_some(self, descriptor: Descriptor, port: Port) -> int:
+        count = self.remaining.value
+        earliest = self.time
+        if not port.data.willing:
+            count = min(count, port.data.value)
+            if count == 0:
+                port.data.block(self)
+                return 0
+            port.data.take(self, count)
+            self._touch(descriptor, self.tick + 1)
+        # It takes the words as they come, so it ends with the sender unless it began late.
+        cycles = count // self.owner.model.bytes_per_cycle
+        self.time = max(self.time, earliest + cycles)
+        self.busy.value += cycles
+        self.remaining.value -= count
+        if self.owner.moves_data and not port.data.willing:
+            self._payload += port.take_payload(count)
+        elif descriptor.memory is not None:
+            descriptor.memory.clobber()
+        return count
+
+    def _touch(self, descriptor: Descriptor, tick: int) -> None:
+        memory, pattern = descriptor.memory, descriptor.pattern
+        if self._access is None and self.schedule.ordered and memory is not None and memory.checked and pattern:
+            descriptor.footprint = descriptor.footprint or pattern.footprint(descriptor.length)
+            access = self._access = Access(
+                self, descriptor.op, self.port is not None, descriptor.footprint, self._shift
+            )
+            access.first_tick, access.last_tick, access.streams = tick, STILL_GOING, True
+            memory.touch(access)
+
+    def flush(self) -> None:
+        """Put what has been received into memory."""
+        if self.port is not None and self._payload:
+            descriptor = self.descriptor()
+            if descriptor.memory is not None and descriptor.pattern is not None:
+                descriptor.memory.scatter(descriptor.pattern, self._shift, self._payload)
+            elif descriptor.memory is not None:
+                descriptor.memory.clobber()
+            self._payload = []
+
+    def _next(self) -> None:
+        job = self.jobs[0]
+        self.schedule.steps += 1
+        self.phase = ACQUIRING
+        self.index += 1
+        if self.index < len(job.chain):
+            return
+        self.index = job.ring_from
+        if job.runs == ENDLESS:
+            return
+        self.runs_left.value -= 1
+        if self.runs_left.value == 0:
+            # Whoever has a sender's last word knows that it is done with the descriptor.
+            job.finished_tick = self.tick if self.port is None and job.chain[-1].length else self.tick + 1
+            stamp = self.stamp()
+            self.slots.give(1, Stamp(self.id, job.finished_tick, self.clock, self.time))
+            self.tokens.give(int(job.token), stamp)
+            self.jobs.pop(0)
+            if self.jobs:
+                self._begin_job()
+
+    def describe(self, key: list[object], gauges: list[Gauge]) -> None:
+        key += [self.phase, self.index, self.tokens.value, self.turns_held, len(self.jobs)]
+        for job in self.jobs:
+            key += [job.likeness, job.token]
+        gauges += [self.remaining, self.runs_left, self.moved, self.moved_before_job, self.busy]
+        if self.port is not None:
+            self.port.describe(key, gauges)

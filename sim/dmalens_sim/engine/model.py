@@ -1,0 +1,25 @@
+"""The figures that a simulation assumes. docs/simulator.md says where each comes from."""
+
+from typing import Final
+
+DEFAULTS: Final = {
+    "route-words": 64,
+    "shim-words": 1580,
+    "bytes-per-cycle": 4,
+    "descriptor-cycles": 16,
+    "kernel-cycles": 100,
+    "host-cycles": 20,
+    "max-steps": 2_000_000,
+}
+
+
+class Model:
+    def __init__(self, settings: dict[str, int] | None = None) -> None:
+        self.settings = DEFAULTS | (settings or {})
+        self.route_bytes = 4 * self.settings["route-words"]
+        self.shim_bytes = 4 * self.settings["shim-words"]
+        self.bytes_per_cycle = self.settings["bytes-per-cycle"]
+        self.descriptor_cycles = self.settings["descriptor-cycles"]
+        self.kernel_cycles = self.settings["kernel-cycles"]
+        self.host_cycles = self.settings["host-cycles"]
+        self.max_steps = self.settings["max-steps"]

@@ -1,0 +1,228 @@
+"""An agent that runs a list of steps over registers, and the steps of `arith`, `scf` and `cf`."""
+
+from typing import Final
+
+from dmalens_parser.ir import Op, Value
+from dmalens_sim.engine.agents import QUANTUM, Agent, Gauge, UndecidedError
+from dmalens_sim.engine.memory import Memory, View
+from dmalens_sim.engine.run import Run
+from dmalens_sim.engine.scalars import evaluate
+
+# A loop this long is how a program says "for ever".
+_ENDLESS_BOUND: Final = 2**31 - 1
+_MAX_BYTES_IN_KEY: Final = 256
+
+
+class Step:
+    def __init__(self, op: Op) -> None:
+        self.op = op
+
+    def run(self, agent: "Processor") -> bool:
+        """`agent.next` is already past this step. False if it is blocked, and must be tried again."""
+        raise NotImplementedError
+
+
+class Program:
+    def __init__(self, op: Op) -> None:
+        self.op = op
+        self.steps: list[Step] = []
+        self.registers: list[object] = []  # as they begin; None is unknown
+        self.arguments: list[int] = []
+        self.outer: list[tuple[int, Value]] = []  # registers for the front end to fill
+        self.steering: list[int] = []  # registers that decide what it does, counters apart
+        self.counters: list[tuple[int, int]] = []  # each register, and the modulus that it is looked at under
+
+
+class Counter(Gauge):
+    """A register that is only counted up and compared."""
+
+    def __init__(self, agent: "Processor", register: int, modulus: int) -> None:
+        super().__init__()
+        self.turns: set[int] = set()  # the values that it has been compared with
+        self._agent = agent
+        self._register = register
+        self._modulus = modulus
+
+    def read(self) -> int:
+        value = self._agent.registers[self._register]
+        return value if isinstance(value, int) else 0
+
+    def rounds_left(self, before: int, now: int) -> int | None:
+        if now < before or before < 0 or (now - before) % self._modulus:
+            return 0
+        turn = min([turn for turn in self.turns if turn >= before], default=None)
+        if turn is None or (turn >= _ENDLESS_BOUND - 8 and not self._agent.runs_last):
+            return None
+        return (turn - now) // (now - before) - 1
+
+    def advance(self, change: int) -> None:
+        self._agent.registers[self._register] = self.read() + change
+
+
+class Processor(Agent):
+    def __init__(self, run: Run, name: str, program: Program) -> None:
+        super().__init__(run.schedule, name, program.op)
+        self.owner = run
+        self.program = program
+        self.registers = list(program.registers)
+        self.counters = [Counter(self, register, modulus) for register, modulus in program.counters]
+        self.next = 0
+        self.patience = 0  # backward jumps left in this turn
+        self.watched: list[Memory] = []  # buffers that it has loaded from
+        self.wake()
+
+    def run(self) -> None:
+        steps = self.program.steps
+        self.patience = QUANTUM
+        while self.next < len(steps):
+            at = self.next
+            self.next = at + 1
+            self.schedule.steps += 1
+            if not steps[at].run(self):
+                self.next = at
+                return
+            if self.patience <= 0:
+                self.wake()
+                return
+        self.done = True
+
+    def current(self) -> Step:
+        return self.program.steps[self.next]
+
+    def jump(self, target: int) -> bool:
+        if target < self.next:
+            self.patience -= 1
+        self.next = target
+        return True
+
+    def integer(self, register: int, op: Op, what: str) -> int:
+        value = self.registers[register]
+        if not isinstance(value, int):
+            raise UndecidedError(op, f"{what} depends on a value that is only known at run time")
+        return value
+
+    def describe(self, key: list[object], gauges: list[Gauge]) -> None:
+        key.append(self.next)
+        for register in self.program.steering:
+            key.append(self.likeness(self.registers[register]))
+        for memory in self.watched:
+            key.append(tuple(memory.cells) if len(memory.cells) <= _MAX_BYTES_IN_KEY else memory.version)
+        gauges.append(self.busy)
+        for counter in self.counters:
+            gauges.append(counter)
+
+    def likeness(self, datum: object) -> object:
+        return (datum.memory, datum.offset) if isinstance(datum, View) else datum
+
+
+class Compute(Step):
+    def __init__(self, op: Op, result: int, operands: list[int]) -> None:
+        super().__init__(op)
+        self.result = result
+        self.operands = operands
+        self.compared: int | None = None  # the counter among the operands of a comparison
+
+    def run(self, agent: Processor) -> bool:
+        registers = agent.registers
+        operands = [registers[register] for register in self.operands]
+        if self.compared is not None:
+            own = agent.program.counters[self.compared][0]
+            other = operands[1] if self.operands[0] == own else operands[0]
+            if isinstance(other, int):
+                agent.counters[self.compared].turns.add(other)
+        registers[self.result] = evaluate(self.op, operands)
+        return True
+
+
+class Copy(Step):
+    """All at once, as block arguments are passed. A counter that is copied into begins anew."""
+
+    def __init__(self, op: Op, targets: list[int], sources: list[int], counters: list[int]) -> None:
+        super().__init__(op)
+        self.targets = targets
+        self.sources = sources
+        self.counters = counters
+
+    def run(self, agent: Processor) -> bool:
+        registers = agent.registers
+        values = [registers[source] for source in self.sources]
+        for index, target in enumerate(self.targets):
+            registers[target] = values[index]
+        for counter in self.counters:
+            agent.counters[counter].epoch += 1
+        return True
+
+
+class Count(Step):
+    def __init__(self, op: Op, register: int, step: int) -> None:
+        super().__init__(op)
+        self.register = register
+        self.step = step
+
+    def run(self, agent: Processor) -> bool:
+        value, step = agent.registers[self.register], agent.registers[self.step]
+        agent.registers[self.register] = value + step if isinstance(value, int) and isinstance(step, int) else None
+        return True
+
+
+class Jump(Step):
+    def __init__(self, op: Op) -> None:
+        super().__init__(op)
+        self.target = 0
+
+    def run(self, agent: Processor) -> bool:
+        return agent.jump(self.target)
+
+
+class JumpUnless(Jump):
+    """Unless the register holds `value`, or with None, anything but 0."""
+
+    def __init__(self, op: Op, register: int, value: int | None = None) -> None:
+        super().__init__(op)
+        self.register = register
+        self.value = value
+
+    def run(self, agent: Processor) -> bool:
+        found = agent.integer(self.register, self.op, "this branch")
+        return (found != 0 if self.value is None else found == self.value) or agent.jump(self.target)
+
+
+class LeaveLoop(Jump):
+    def __init__(self, op: Op, register: int, bound: int, mask: int, counter: int | None) -> None:
+        super().__init__(op)
+        self.register = register
+        self.bound = bound
+        self.mask = mask  # -1 for a signed loop
+        self.counter = counter
+
+    def run(self, agent: Processor) -> bool:
+        value = agent.integer(self.register, self.op, "the length of this loop")
+        bound = agent.integer(self.bound, self.op, "the length of this loop") & self.mask
+        if self.counter is not None:
+            agent.counters[self.counter].turns.add(bound)
+        return (value & self.mask if value < 0 else value) < bound or agent.jump(self.target)
+
+
+class Work(Step):
+    """Time passes."""
+
+    def __init__(self, op: Op, name: str, cycles: int, kernels: int) -> None:
+        super().__init__(op)
+        self.name = name
+        self.cycles = cycles
+        self.kernels = kernels
+
+    def run(self, agent: Processor) -> bool:
+        began = agent.time
+        agent.spend(self.cycles + self.kernels * agent.owner.model.kernel_cycles)
+        agent.owner.record(agent, self.name, began)
+        return True
+
+
+class GiveUp(Step):
+    def __init__(self, op: Op, reason: str) -> None:
+        super().__init__(op)
+        self.reason = reason
+
+    def run(self, agent: Processor) -> bool:
+        raise UndecidedError(self.op, self.reason)

@@ -1,0 +1,188 @@
+"""One run of a network of agents, to the point where none can go on."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Final
+
+from dmalens_sim.engine.agents import Agent, Gauge, Schedule, Semaphore, UndecidedError
+from dmalens_sim.engine.model import Model
+from dmalens_sim.engine.steady import FOR_EVER, SteadyStates
+from dmalens_sim.inputs import Choices
+
+_STEPS_BETWEEN_CHECKS: Final = 5000
+_MAX_SPANS: Final = 500_000
+_STEPS_TRACED_IN_FULL: Final = 50_000
+_STEPS_AFTER_THE_END: Final = 200_000
+
+
+class CancelledError(Exception):
+    """Nobody wants the answer any more."""
+
+
+class Ending(Enum):
+    AT_REST = 0
+    SPINNING = 1  # some agents go round for ever
+    OUT_OF_STEPS = 2
+    SEEN_BEFORE = 3  # another order of the same choices led to this state
+
+
+class Activity:
+    def __init__(self, track: str, name: str, start: int, end: int) -> None:
+        self.track = track
+        self.name = name
+        self.start = start
+        self.end = end
+
+
+class Elapsed(Gauge):
+    """The run's time, so that a skip adds the time of what it skips."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        super().__init__()
+        self._schedule = schedule
+
+    def read(self) -> int:
+        latest = 0
+        for agent in self._schedule.agents:
+            latest = max(latest, agent.time)
+        return latest + self.value
+
+
+class Run:
+    """The driver, if there is one, moves only when no other agent can.
+
+    What it then finds unfinished is unfinished in every schedule. The clocks say what may be in some.
+    """
+
+    def __init__(self, model: Model, choices: Choices, ordered: bool, moves_data: bool) -> None:
+        self.model = model
+        self.choices = choices
+        self.moves_data = moves_data
+        self.schedule = Schedule(ordered)
+        self.driver: Agent | None = None
+        self.driver_waits_for_rest = True
+        self.semaphores: list[Semaphore] = []  # those that no agent describes
+        self.elapsed = Elapsed(self.schedule)
+        self.activities: list[Activity] | None = None
+        self.states_seen: set[object] = set()  # at choices, in any run of this design
+        self.cancelled: Callable[[], bool] | None = None
+        self.first_race: Agent | None = None
+        self._budget = model.max_steps * (10 if moves_data else 1)
+        self._steady = SteadyStates()
+
+    def is_spent(self) -> bool:
+        return self.schedule.steps > self._budget
+
+    def is_settled(self) -> bool:
+        """Whether the driver sees the furthest that the others can get without it."""
+        return self.driver_waits_for_rest and not self.schedule.contenders
+
+    def record(self, agent: Agent, name: str, start: int) -> None:
+        if self.activities is not None and len(self.activities) < _MAX_SPANS:
+            skipped = self.elapsed.value
+            self.activities.append(Activity(agent.name, name, start + skipped, agent.time + skipped))
+
+    def retire(self, agents: list[Agent]) -> None:
+        for agent in agents:
+            agent.done = True
+        self.semaphores = []
+        self.schedule.contenders = []
+
+    def go(self) -> Ending:
+        schedule, driver = self.schedule, self.driver
+        next_check = 0
+        while not self.is_spent():
+            if schedule.steps >= next_check:
+                next_check = schedule.steps + _STEPS_BETWEEN_CHECKS
+                if self.cancelled is not None and self.cancelled():
+                    raise CancelledError
+                if driver is not None and driver.done:
+                    self._budget = min(self._budget, schedule.steps + _STEPS_AFTER_THE_END)
+            turn, schedule.ready = schedule.ready, []
+            if driver is not None and driver.queued and not (turn and self.driver_waits_for_rest):
+                turn.append(driver)
+            if not turn:
+                if not schedule.contenders:
+                    return Ending.AT_REST
+                if not self._choose():
+                    return Ending.SEEN_BEFORE
+            for agent in turn:
+                self._run(agent)
+            if self._is_spinning():
+                if driver is not None and driver.queued and self.driver_waits_for_rest:
+                    self.driver_waits_for_rest = False
+                elif not schedule.contenders:
+                    return Ending.SPINNING
+                elif not self._choose():
+                    return Ending.SEEN_BEFORE
+        return Ending.OUT_OF_STEPS
+
+    def _run(self, agent: Agent) -> None:
+        agent.queued = False
+        self.schedule.steps += 1
+        if not agent.done and agent.stuck is None:
+            agent.waiting = None
+            try:
+                agent.run()
+            except UndecidedError as error:
+                agent.stuck = error  # the others may not need it
+
+    def _state(self, gauges: list[Gauge]) -> tuple[object, ...]:
+        key: list[object] = []
+        for agent in self.schedule.agents:
+            key.append(agent.done)
+            if not agent.done:
+                key.append(agent.queued)
+                agent.describe(key, gauges)
+        for agent in self.schedule.ready:
+            key.append(agent.id)
+        for semaphore in self.semaphores:
+            key.append(semaphore.value)
+        return tuple(key)
+
+    def _is_spinning(self) -> bool:
+        """Skips ahead, if it can."""
+        if self.moves_data or (self.activities is not None and self.schedule.steps < _STEPS_TRACED_IN_FULL):
+            return False
+        gauges: list[Gauge] = [self.elapsed]
+        key = (self._state(gauges), len(self.choices.taken))
+        before = self.elapsed.read() if self.activities is not None else 0
+        rounds = self._steady.observe(key, gauges)
+        if rounds > 0 and self.activities is not None:
+            self.activities.append(Activity("steady state", f"{rounds} more rounds", before, self.elapsed.read()))
+        return rounds == FOR_EVER and bool(self.schedule.ready or (self.driver is not None and self.driver.queued))
+
+    def _choose(self) -> bool:
+        """Let one contender go first. False if the state is one that another run goes on from."""
+        schedule, choices = self.schedule, self.choices
+        contenders, schedule.contenders = sorted(schedule.contenders, key=_id), []
+        first = 0
+        if len(contenders) > 1:
+            self.first_race = self.first_race or contenders[0]
+            if len(choices.taken) >= len(choices.script) and not self._is_new():
+                return False
+            first = choices.pick(len(contenders))
+        schedule.chosen = contenders[first]
+        for agent in [contenders[first], *contenders]:
+            agent.wake()
+        return True
+
+    def _is_new(self) -> bool:
+        gauges: list[Gauge] = []
+        key = self._state(gauges)
+        # Plain gauges are statistics.
+        state = (_portable(key), tuple([gauge.read() for gauge in gauges if type(gauge) is not Gauge]))
+        is_new = state not in self.states_seen
+        self.states_seen.add(state)
+        return is_new
+
+
+def _id(agent: Agent) -> int:
+    return agent.id
+
+
+def _portable(part: object) -> object:
+    """Without the objects that each run makes anew."""
+    if isinstance(part, tuple):
+        return tuple([_portable(inner) for inner in part])
+    return part if part is None or isinstance(part, (int, float, str)) else None
