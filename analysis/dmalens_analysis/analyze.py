@@ -4,25 +4,41 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from dmalens_analysis.config import Config
-from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
+from dmalens_analysis.simulation import Simulated, entry_points, is_design, request_for, run_entry, unreadable_part
 from dmalens_analysis.subjects import File, Part, Peers, Sequence
 from dmalens_analysis.suppressions import is_suppressed, may_suppress
-from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, survey_of
+from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, oldest_op, survey_of
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Unit
+from dmalens_parser.spec import Effect
 from dmalens_sim.aie.channels import controlled_tiles
 from dmalens_sim.aie.events import Fault, Trace
+from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.aie.host import Setting
 from dmalens_sim.aie.sequence import follow
+from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.run import CancelledError
+from dmalens_sim.outcome import Outcome
+from dmalens_sim.request import BadInputError, Request
 
 Subject = TypeVar("Subject")
 
 
-def analyze(document: Document, config: Config) -> list[Finding]:
-    """The findings that the settings and the file's comments let through, in the order of the text."""
-    findings = [finding for finding in Analysis(document, config, RULES).run() if config.reports(finding.code)]
+def analyze(
+    document: Document, config: Config, simulate: bool = True, cancelled: Callable[[], bool] | None = None
+) -> list[Finding]:
+    """The findings that the settings and the file's comments let through, in the order of the text.
+
+    Without `simulate`, only those of the quick rules. Raises CancelledError once `cancelled` says so.
+    """
+    analysis = Analysis(document, config, RULES)
+    findings = analysis.run()
+    if simulate:
+        findings = analysis.with_simulation(findings, cancelled)
+    findings = [finding for finding in findings if config.reports(finding.code)]
     if findings and may_suppress(document.data):
         lines = document.lines()
         findings = [finding for finding in findings if not is_suppressed(finding, lines)]
@@ -36,10 +52,7 @@ def _place(finding: Finding) -> tuple[int, str, str]:
 class Analysis:
     def __init__(self, document: Document, config: Config, rules: list[Rule]) -> None:
         units = document.units()
-        oldest: Op | None = None
-        for unit in units:
-            oldest = oldest or survey_of(unit).oldest
-        self.file = File(document, config, units, oldest)
+        self.file = File(document, config, units, oldest_op(units))
         self.analyzed: list[Op] = []  # the units and sequences whose rules had to run
         self._rules = rules
         self._key: list[object] = [
@@ -67,6 +80,38 @@ class Analysis:
                 findings += self._check_sequences(container, sequences)
         findings.sort(key=_place)
         return _without_repeats(findings)
+
+    def with_simulation(self, quick: list[Finding], cancelled: Callable[[], bool] | None) -> list[Finding]:
+        file, findings = self.file, list(quick)
+        request = request_for(file, cancelled)
+        errors = {finding.span.op for finding in quick if finding.severity == ERROR}
+        # What the compiler rejects never runs, and a hang that is known needs no second finding.
+        faulty = {op.enclosing(Effect.SEQUENCE) or op.enclosing(Effect.DEVICE) for op in errors}
+        for index, entry in enumerate(entry_points(file)):
+            if entry in faulty or entry.parent in faulty or not is_design(entry) or file.target(entry) is None:
+                continue
+            if unreadable_part(file, entry) is None:
+                findings = self._add_simulated(findings, index, entry, request)
+        findings.sort(key=_place)
+        return _without_repeats(findings)
+
+    def _add_simulated(self, findings: list[Finding], index: int, entry: Op, request: Request) -> list[Finding]:
+        try:
+            outcome = run_entry(self.file, entry, request)
+        except BadInputError as error:
+            outcome = Outcome(entry).give_up(UndecidedError(entry, str(error)))
+        except CancelledError:
+            raise
+        except Exception as error:
+            return [*findings, _internal_error("the simulator", error, entry)]
+        # The quick rule only says that a push may be lost. Now it is known whether it is.
+        settled = outcome.safe_pushes | {hazard.op for hazard in outcome.hazards if hazard.kind is Kind.DROPPED_PUSH}
+        findings = [one for one in findings if not (_may_lose_push(one) and one.span.op in settled)]
+        simulated = Simulated(self.file, index, outcome, request)
+        for rule in self._rules:
+            if rule.on_outcome is not None and self.file.config.reports(rule.code):
+                findings += _guarded(rule.code, rule.on_outcome, simulated, entry)
+        return findings
 
     def _check_part(self, unit: Unit, survey: Survey) -> list[Finding]:
         key: list[object] = [*self._key, self.file.target(unit.op)]
@@ -113,9 +158,15 @@ class Analysis:
         return []
 
 
+def _may_lose_push(finding: Finding) -> bool:
+    return finding.code == "queue-overflow" and finding.severity == WARNING
+
+
 def _guarded(code: str, check: Callable[[Subject], list[Finding]], subject: Subject, op: Op) -> list[Finding]:
     try:
         findings = check(subject)
+    except CancelledError:
+        raise
     except Exception as error:
         return [_internal_error(f"the rule `{code}`", error, op)]
     for finding in findings:
@@ -132,7 +183,7 @@ def _internal_error(culprit: str, error: Exception, op: Op) -> Finding:
 
 
 def _without_repeats(findings: list[Finding]) -> list[Finding]:
-    """One internal error for each culprit, and one syntax error for each op and each place."""
+    """One internal error for each culprit, one syntax error for each op and each place, and nothing said twice."""
     kept: list[Finding] = []
     seen: set[object] = set()
     for finding in findings:
@@ -142,6 +193,8 @@ def _without_repeats(findings: list[Finding]) -> list[Finding]:
         elif finding.code == "syntax-error":
             op = finding.span.op
             keys = [finding.span.offsets()[0], finding if op.parent is None else op]
+        else:
+            keys = [(finding.span.op, finding.span.offsets(), finding.code, finding.message)]
         if seen.isdisjoint(keys):
             kept.append(finding)
         seen.update(keys)

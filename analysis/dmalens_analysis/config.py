@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_sim.engine.model import Model
 from dmalens_sim.targets import Target
 
 AUTO: Final = "auto"
@@ -22,12 +23,16 @@ class Config:
         max_pushes: int = DEFAULT_MAX_PUSHES,
         select: list[str] | None = None,
         ignore: list[str] | None = None,
+        model: Model | None = None,
+        arguments: dict[str, str] | None = None,
     ) -> None:
         self.toolchain = toolchain
         self.device = device  # for IR that names no known device
         self.max_pushes = max_pushes
         self.select = select  # None selects every rule
         self.ignore = ignore or []
+        self.model = model or Model()
+        self.arguments = arguments or {}  # of sequences, and scratchpad parameters, by name
 
     def reports(self, code: str) -> bool:
         selected = self.select is None or code in self.select or code == "internal-error"

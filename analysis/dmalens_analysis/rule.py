@@ -3,11 +3,15 @@
 from collections.abc import Callable
 
 from dmalens_analysis.findings import Finding
+from dmalens_analysis.simulation import Simulated
 from dmalens_analysis.subjects import File, Part, Sequence
 
 
 class Rule:
-    """`on_file` runs after every edit and must be cheap. The others run only for what changed."""
+    """`on_file` runs after every edit and must be cheap. `on_part` and `on_sequence` run only for what changed.
+
+    `on_outcome` follows the simulation of an entry point.
+    """
 
     def __init__(
         self,
@@ -20,6 +24,7 @@ class Rule:
         on_file: Callable[[File], list[Finding]] | None = None,
         on_part: Callable[[Part], list[Finding]] | None = None,
         on_sequence: Callable[[Sequence], list[Finding]] | None = None,
+        on_outcome: Callable[[Simulated], list[Finding]] | None = None,
     ) -> None:
         self.code = code
         self.summary = summary
@@ -30,3 +35,4 @@ class Rule:
         self.on_file = on_file
         self.on_part = on_part
         self.on_sequence = on_sequence
+        self.on_outcome = on_outcome

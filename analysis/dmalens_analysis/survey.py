@@ -49,6 +49,14 @@ def survey_of(unit: Unit) -> Survey:
     return made
 
 
+def oldest_op(units: list[Unit]) -> Op | None:
+    for unit in units:
+        oldest = survey_of(unit).oldest
+        if oldest is not None:
+            return oldest
+    return None
+
+
 def _sequences(unit: Unit) -> list[FollowedSequence]:
     effect = unit.op.spec.effect
     if effect is Effect.MODULE or effect is Effect.DEVICE:

@@ -1,6 +1,6 @@
 """The Python API."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from dmalens.collector import collector_paused
@@ -19,6 +19,7 @@ def check(
     max_pushes: int | None = None,
     select: Iterable[str] | None = None,
     ignore: Iterable[str] | None = None,
+    args: Mapping[str, int | float] | None = None,
 ) -> list[Finding]:
     """Return the findings in `text`, in the order of the text.
 
@@ -33,6 +34,7 @@ def check(
         "max-pushes": max_pushes,
         "select": _codes(select),
         "ignore": _codes(ignore),
+        "args": None if args is None else dict(args),
     }
     config = Settings().updated(options, "dmalens.check").config()
     with collector_paused():

@@ -7,14 +7,14 @@ from dmalens_analysis.rules.registry import RULES
 from dmalens_sim.targets import TARGETS, Target
 
 
-def _table(rows: list[list[str]]) -> str:
+def table(rows: list[list[str]]) -> str:
     widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
     lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
     return "\n".join(line.rstrip() for line in lines)
 
 
 def rule_list() -> str:
-    return _table([[rule.code, rule.summary] for rule in RULES])
+    return table([[rule.code, rule.summary] for rule in RULES])
 
 
 def rule_page(rule: Rule, heading: str = "#") -> str:
@@ -63,4 +63,4 @@ def target_list() -> str:
     rows = [_target_row(target) for target in TARGETS.values()]
     # The long lists go last, so that they do not widen the table.
     joined = [[*row[:-2], f"{row[-2]} ({row[-1]})" if row[-1] else row[-2]] for row in [head, *rows]]
-    return _table(joined) + "\n\nBDs are per shim/mem/core tile. A push runs its task `repeat count + 1` times."
+    return table(joined) + "\n\nBDs are per shim/mem/core tile. A push runs its task `repeat count + 1` times."

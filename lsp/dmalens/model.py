@@ -47,7 +47,7 @@ class Finding(NamedTuple):
     help: str | None
 
 
-def _range(span: Span, lines: Lines) -> Range:
+def range_of(span: Span, lines: Lines) -> Range:
     start, end = span.offsets()
     (line, column), (end_line, end_column) = (
         lines.position(start, CHARACTERS),
@@ -57,7 +57,7 @@ def _range(span: Span, lines: Lines) -> Range:
 
 
 def _fix(fix: core.Fix, lines: Lines) -> Fix:
-    edits = sorted(Edit(_range(edit.span, lines), edit.text) for edit in fix.edits)
+    edits = sorted(Edit(range_of(edit.span, lines), edit.text) for edit in fix.edits)
     return Fix(fix.title, "safe" if fix.safe else "unsafe", tuple(edits))
 
 
@@ -67,8 +67,8 @@ def located(finding: core.Finding, path: str, lines: Lines) -> Finding:
         finding.code,
         cast("Severity", finding.severity),
         finding.message,
-        _range(finding.span, lines),
-        tuple(Related(note.message, _range(note.span, lines)) for note in finding.notes),
+        range_of(finding.span, lines),
+        tuple(Related(note.message, range_of(note.span, lines)) for note in finding.notes),
         tuple(_fix(fix, lines) for fix in finding.fixes),
         finding.advice or None,
     )

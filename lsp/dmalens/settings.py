@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
 from dmalens_analysis.rules.registry import RULES_BY_CODE
+from dmalens_sim.engine.model import DEFAULTS, Model
 from dmalens_sim.targets import TARGETS
 
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")
-KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude")
+KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "args", *DEFAULTS)
 
 # A split writes one op for each push.
 _MOST_PUSHES = 1_000_000
@@ -26,10 +27,12 @@ class Settings(NamedTuple):
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    args: tuple[tuple[str, str], ...] = ()
+    model: tuple[tuple[str, int], ...] = ()
     folder: str = ""  # of the settings file, which `exclude` is relative to
 
     def updated(self, values: Mapping[str, object], source: str) -> "Settings":
-        """With the values that are not None. `ignore` adds to what is ignored already."""
+        """With the values that are not None. `ignore` and `args` add to what is there."""
         changes: dict[str, Any] = {}
         for key, value in values.items():
             if value is not None:
@@ -39,11 +42,14 @@ class Settings(NamedTuple):
                     raise SettingsError(f"{source}: {error}") from None
         kept = [code for code in self.ignore if code not in changes.get("select", ())]
         changes["ignore"] = (*kept, *changes.get("ignore", ()))
-        return self._replace(**changes)
+        changes["args"] = (*self.args, *changes.get("args", ()))
+        figures = [(key, changes.pop(key.replace("-", "_"))) for key in DEFAULTS if values.get(key) is not None]
+        return self._replace(model=(*self.model, *figures), **changes)
 
     def config(self) -> Config:
         select = None if self.select is None else list(self.select)
-        return Config(self.toolchain, TARGETS.get(self.device or ""), self.max_pushes, select, list(self.ignore))
+        device, model = TARGETS.get(self.device or ""), Model(dict(self.model))
+        return Config(self.toolchain, device, self.max_pushes, select, list(self.ignore), model, dict(self.args))
 
     def excludes(self, path: str) -> bool:
         """Whether a pattern matches the path below the settings file, or any file or folder name in it."""
@@ -69,6 +75,15 @@ def unknown(what: str, name: str, known: Iterable[str], lister: str = "") -> str
 def _checked(key: str, value: object) -> object:
     if key not in KEYS:
         raise SettingsError(unknown("setting", key, KEYS))
+    if key in DEFAULTS:
+        least = int(key in ("bytes-per-cycle", "max-steps"))
+        if not isinstance(value, int) or isinstance(value, bool) or value < least:
+            raise SettingsError(f"`{key}` must be a whole number of at least {least}, not {value!r}")
+        return value
+    if key == "args":
+        if not isinstance(value, dict) or not all(isinstance(item, (int, float, str)) for item in value.values()):
+            raise SettingsError(f"`{key}` must be a table of names and numbers, not {value!r}")
+        return tuple((str(name).lstrip("%@"), str(item).lower()) for name, item in value.items())
     if key == "max-pushes":
         if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= _MOST_PUSHES:
             raise SettingsError(f"`{key}` must be a whole number from 1 to {_MOST_PUSHES}, not {value!r}")

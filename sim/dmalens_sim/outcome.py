@@ -30,6 +30,7 @@ class Outcome:
         self.obstacle: UndecidedError | None = None
         self.hazards: list[Hazard] = []  # the first is the cause of a deadlock or a fault
         self.safe_pushes: set[Op] = set()  # proven never to meet a full queue
+        self.fits = True  # whether each tile has the memory and descriptors for its fifos
         self.cycles: int | None = None
         self.usage: list[Usage] = []
         self.pools: list[tuple[str, int, int]] = []  # name, objects, and the most in use at once
@@ -40,6 +41,11 @@ class Outcome:
         self.status, self.obstacle, self.cycles = UNDECIDED, obstacle, None
         self.hazards, self.safe_pushes = [], set()
         return self
+
+    def culprit(self) -> Op | None:
+        if self.obstacle is not None:
+            return self.obstacle.op
+        return None if self.status == COMPLETED else self.hazards[0].op
 
     def reason(self) -> str | None:
         if self.obstacle is not None:

@@ -1,10 +1,10 @@
-"""Makes the edits of fixes."""
+"""Fixes a document until nothing more can be."""
 
-from bisect import bisect_left
 from collections.abc import Callable
 from typing import Final
 
-from dmalens_analysis.findings import Finding, Fix
+from dmalens_analysis.findings import Finding
+from dmalens_analysis.fixes.edits import apply_fixes
 from dmalens_parser.document import Document
 
 _MAX_ROUNDS: Final = 100
@@ -13,35 +13,6 @@ _UNREADABLE: Final = ("syntax-error", "undefined-value", "redefined-name")
 
 class BrokenFixError(Exception):
     """A fix would have made the file unreadable. That is a bug in dmalens."""
-
-
-def apply_fixes(data: bytes, fixes: list[Fix]) -> tuple[bytes, int]:
-    """The new text, and how many fixes it holds. One that overlaps an earlier one is left out."""
-    edits: list[tuple[int, int, str]] = []
-    claimed: set[object] = set()
-    applied = 0
-    for fix in fixes:
-        wanted = [(*edit.span.offsets(), edit.text) for edit in fix.edits]
-        if (fix.claims is None or fix.claims not in claimed) and not any(_overlaps(edits, edit) for edit in wanted):
-            claimed.add(fix.claims)
-            applied += 1
-            for edit in wanted:
-                edits.insert(bisect_left(edits, edit), edit)
-    pieces: list[bytes] = []
-    position = 0
-    for start, end, text in edits:
-        pieces += [data[position:start], text.encode()]
-        position = end
-    return b"".join([*pieces, data[position:]]), applied
-
-
-def _overlaps(edits: list[tuple[int, int, str]], edit: tuple[int, int, str]) -> bool:
-    start, end, _ = edit
-    index = bisect_left(edits, edit)
-    for other_start, other_end, _ in edits[max(index - 1, 0) : index + 1]:
-        if other_start == start or (other_start < end and start < other_end):
-            return True
-    return False
 
 
 class Fixed:

@@ -7,9 +7,14 @@ from dmalens_analysis.rules import (
     await_takes_older_token,
     await_without_token,
     bd_id_out_of_range,
+    bd_rewritten,
+    buffer_race,
     conflicting_repeat,
+    deadlock,
     double_free,
+    dropped_push,
     internal_error,
+    lock_out_of_range,
     long_repeat,
     queue_overflow,
     redefined_name,
@@ -19,10 +24,13 @@ from dmalens_analysis.rules import (
     syntax_error,
     task_never_started,
     token_left_over,
+    undecided,
     undefined_block,
     undefined_symbol,
     undefined_value,
+    unfinished_transfer,
     unknown_device,
+    volume_mismatch,
 )
 
 RULES: Final[list[Rule]] = [
@@ -44,6 +52,14 @@ RULES: Final[list[Rule]] = [
     start_after_free.RULE,
     double_free.RULE,
     task_never_started.RULE,
+    deadlock.RULE,
+    dropped_push.RULE,
+    bd_rewritten.RULE,
+    buffer_race.RULE,
+    unfinished_transfer.RULE,
+    volume_mismatch.RULE,
+    lock_out_of_range.RULE,
+    undecided.RULE,
     internal_error.RULE,
 ]
 

@@ -11,6 +11,10 @@ from dmalens.sources import STDIN
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 
 
+def is_named_argument(text: str) -> bool:
+    return "=" in text and not text.endswith(".npy")
+
+
 class Job(NamedTuple):
     path: str
     name: str  # as it is reported
@@ -28,6 +32,7 @@ class Planner:
             "max-pushes": options.max_pushes,
             "select": getattr(options, "select", None),
             "ignore": getattr(options, "ignore", None),
+            "args": dict(one.split("=", 1) for one in getattr(options, "arg", []) if is_named_argument(one)),
         }
         Settings().updated(self._flags, "command line")
 

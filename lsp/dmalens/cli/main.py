@@ -22,6 +22,12 @@ def _codes(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
+def _named(text: str) -> str:
+    if "=" not in text:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not `{text}`")
+    return text
+
+
 def _add_target_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--toolchain", choices=TOOLCHAINS, help="the mlir-aie to judge by (default: auto)")
     parser.add_argument("--device", help="the device to assume where a file names none that is known")
@@ -48,7 +54,30 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--ignore", type=_codes, action="extend", metavar="CODES", help="do not report these rules")
     check.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
     check.add_argument("--watch", action="store_true", help="check again whenever a file changes")
+    check.add_argument(
+        "--arg",
+        type=_named,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a run-time value to simulate with",
+    )
     _add_target_options(check)
+
+    sim = commands.add_parser("sim", help="simulate a design, and say where it hangs", allow_abbrev=False)
+    sim.add_argument("path", metavar="FILE", help="a file, or - for standard input")
+    sim.add_argument("--entry", metavar="NAME", help="only this sequence, device or function")
+    sim.add_argument(
+        "--arg",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="once for each argument, in order: 7, 1,2,3, ? or FILE.npy; or NAME=VALUE for one scalar or parameter",
+    )
+    sim.add_argument("--output-format", choices=("text", "json"), default="text")
+    sim.add_argument("--output-dir", metavar="FOLDER", help="save each output there as a .npy file")
+    sim.add_argument("--trace", metavar="OUT", help="write a Chrome trace, which Perfetto opens")
+    _add_target_options(sim)
 
     opt = commands.add_parser("opt", help="print a file rewritten by passes", allow_abbrev=False)
     opt.add_argument("path", metavar="FILE", help="a file, or - for standard input")
@@ -79,6 +108,10 @@ def _dispatch(options: argparse.Namespace) -> int:
         from dmalens.cli.opt import opt_command
 
         return opt_command(options)
+    if options.command == "sim":
+        from dmalens.cli.sim import sim_command
+
+        return sim_command(options)
     if options.command == "server":
         from dmalens.server.app import serve
 

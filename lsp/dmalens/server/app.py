@@ -82,13 +82,13 @@ def _answer_requests(server: LanguageServer, workspace: Workspace) -> None:
             return None
         text = hover_text(file.document, reference, file.config.device)
         content = None if text is None else types.MarkupContent(types.MarkupKind.Markdown, text)
-        return None if content is None else types.Hover(content, file.range(reference.span))
+        return None if content is None else types.Hover(content, file.range(reference.span.offsets()))
 
     @server.feature(types.TEXT_DOCUMENT_DEFINITION)
     def definition(params: types.DefinitionParams) -> types.Location | None:
         file = workspace.files.get(params.text_document.uri)
         reference = None if file is None else reference_at(file.document, file.offset(params.position))
-        return None if file is None or reference is None else file.location(reference.definition)
+        return None if file is None or reference is None else file.location(reference.definition.offsets())
 
 
 def serve() -> int:

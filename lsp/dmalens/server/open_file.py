@@ -5,11 +5,12 @@ import asyncio
 from lsprotocol import types
 
 from dmalens.collector import collector_paused
+from dmalens.server.snapshots import Offsets, Snapshot, snapshot
 from dmalens.settings import Settings
 from dmalens_analysis.analyze import analyze
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.simulation import entry_points, is_design
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
-from dmalens_parser.ir import Span
 
 
 def _encode(text: str) -> bytes:
@@ -21,19 +22,20 @@ class OpenFile:
         self.uri = item.uri
         self.version = item.version
         self.timer: asyncio.Handle | None = None
+        self.simulation: asyncio.Task[None] | None = None
         self.is_slow = False
         self._unit = unit
-        self._settings = Settings()
-        self.config = self._settings.config()
-        self._findings: list[Finding] | None = None
+        self.settings = Settings()
+        self.config = self.settings.config()
+        self._findings: list[Snapshot] | None = None
         with collector_paused():
             self.document = Document(_encode(item.text))
 
     def use(self, settings: Settings) -> bool:
         """Whether the settings are new."""
-        if settings == self._settings:
+        if settings == self.settings:
             return False
-        self._settings, self.config, self._findings = settings, settings.config(), None
+        self.settings, self.config, self._findings = settings, settings.config(), None
         return True
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> None:
@@ -44,11 +46,27 @@ class OpenFile:
         else:
             self.document.replace(text)
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Snapshot]:
+        """Those of the quick rules, until the simulator's have come."""
         if self._findings is None:
             with collector_paused():
-                self._findings = analyze(self.document, self.config)
+                self._findings = [snapshot(finding) for finding in analyze(self.document, self.config, simulate=False)]
         return self._findings
+
+    def take_findings(self, findings: list[Snapshot]) -> bool:
+        """Whether they are news."""
+        before, self._findings = self._findings, findings
+        return before != findings
+
+    def has_design(self) -> bool:
+        units = self.document.units()
+        return any(is_design(entry) for entry in entry_points(File(self.document, self.config, units, None)))
+
+    def stop(self) -> None:
+        """Drop whatever is planned or under way for the text as it was."""
+        for work in (self.timer, self.simulation):
+            if work is not None:
+                work.cancel()
 
     def offset(self, position: types.Position) -> int:
         return self.document.lines().offset(position.line, position.character, self._unit)
@@ -57,9 +75,9 @@ class OpenFile:
         start, end = self.offset(at.start), self.offset(at.end)
         return min(start, end), max(start, end)
 
-    def range(self, span: Span) -> types.Range:
-        start, end = (self.document.lines().position(offset, self._unit) for offset in span.offsets())
+    def range(self, offsets: Offsets) -> types.Range:
+        start, end = (self.document.lines().position(offset, self._unit) for offset in offsets)
         return types.Range(types.Position(*start), types.Position(*end))
 
-    def location(self, span: Span) -> types.Location:
-        return types.Location(self.uri, self.range(span))
+    def location(self, offsets: Offsets) -> types.Location:
+        return types.Location(self.uri, self.range(offsets))

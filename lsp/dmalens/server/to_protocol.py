@@ -3,7 +3,8 @@
 from lsprotocol import types
 
 from dmalens.server.open_file import OpenFile
-from dmalens_analysis.findings import ERROR, HINT, INFO, WARNING, Finding
+from dmalens.server.snapshots import Snapshot
+from dmalens_analysis.findings import ERROR, HINT, INFO, WARNING
 
 _SEVERITIES = {
     ERROR: types.DiagnosticSeverity.Error,
@@ -13,10 +14,10 @@ _SEVERITIES = {
 }
 
 
-def diagnostic(file: OpenFile, finding: Finding) -> types.Diagnostic:
-    related = [types.DiagnosticRelatedInformation(file.location(note.span), note.message) for note in finding.notes]
+def diagnostic(file: OpenFile, finding: Snapshot) -> types.Diagnostic:
+    related = [types.DiagnosticRelatedInformation(file.location(at), message) for at, message in finding.notes]
     return types.Diagnostic(
-        range=file.range(finding.span),
+        range=file.range(finding.at),
         message=finding.message + (f"\nhelp: {finding.advice}" if finding.advice else ""),
         severity=_SEVERITIES[finding.severity],
         code=finding.code,
@@ -31,10 +32,9 @@ def quick_fixes(file: OpenFile, at: types.Range) -> list[types.CodeAction]:
     first, last = (lines.line_of(offset) for offset in file.offsets(at))
     actions = []
     for finding in file.findings():
-        start, end = finding.span.offsets()
+        start, end = finding.at
         for fix in finding.fixes if lines.line_of(start) <= last and first <= lines.line_of(end) else []:
-            ordered = sorted(fix.edits, key=lambda edit: edit.span.offsets())
-            edits = [types.TextEdit(file.range(edit.span), edit.text) for edit in ordered]
+            edits = [types.TextEdit(file.range(offsets), text) for offsets, text in fix.edits]
             actions.append(
                 types.CodeAction(
                     title=fix.title if fix.safe else f"{fix.title} (unsafe)",

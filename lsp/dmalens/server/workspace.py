@@ -10,17 +10,21 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from dmalens.server.open_file import OpenFile
+from dmalens.server.simulator import Simulator
 from dmalens.server.to_protocol import diagnostic
 from dmalens.settings import Settings, SettingsError, SettingsFinder
 
 # Where an edit takes longer than this to answer, wait this long for the next keystroke first.
 _SLOW_SECONDS = 0.1
+# The simulator starts once typing has paused this long.
+_PAUSE_SECONDS = 0.15
 
 
 class Workspace:
     def __init__(self, server: LanguageServer) -> None:
         self.files: dict[str, OpenFile] = {}
         self._server = server
+        self._simulator = Simulator()
         self._complaints: set[str] = set()
 
     def open(self, item: types.TextDocumentItem) -> None:
@@ -30,7 +34,7 @@ class Workspace:
         try:
             file = self.files[item.uri] = OpenFile(item, getattr(encoding, "value", encoding))
             file.use(self._settings(item.uri, self._finder()))
-            self._publish(file)
+            self._check(file)
         finally:
             # This moves the new IR to the oldest generation without a look at it.
             gc.freeze()
@@ -44,8 +48,7 @@ class Workspace:
         for change in params.content_changes:
             file.change(change)
         file.version = params.text_document.version
-        if file.timer is not None:
-            file.timer.cancel()
+        file.stop()
         file.timer = asyncio.get_running_loop().call_later(_SLOW_SECONDS * file.is_slow, self._answer_edit, file)
 
     def close(self, uri: str) -> None:
@@ -57,17 +60,29 @@ class Workspace:
         finder = self._finder()
         for file in self.files.values():
             if file.use(self._settings(file.uri, finder)):
-                self._publish(file)
+                self._check(file)
 
     def _drop(self, uri: str) -> None:
         file = self.files.pop(uri, None)
-        if file is not None and file.timer is not None:
-            file.timer.cancel()
+        if file is not None:
+            file.stop()
 
     def _answer_edit(self, file: OpenFile) -> None:
         began = time.perf_counter()
-        self._publish(file)
+        self._check(file)
         file.is_slow = time.perf_counter() - began > _SLOW_SECONDS
+
+    def _check(self, file: OpenFile) -> None:
+        file.stop()
+        self._publish(file)
+        if file.has_design():
+            file.simulation = asyncio.get_running_loop().create_task(self._simulate(file))
+
+    async def _simulate(self, file: OpenFile) -> None:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        findings = await self._simulator.analyze(file.document.data, file.settings)
+        if findings is not None and file.take_findings(findings):
+            self._publish(file)
 
     def _publish(self, file: OpenFile) -> None:
         diagnostics = [diagnostic(file, finding) for finding in file.findings()]

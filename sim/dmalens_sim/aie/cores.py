@@ -202,7 +202,11 @@ class CoreCompiler(Compiler):
         value = op.operand("lock")
         while value is not None and value in self.passed:
             value = self.passed[value]
-        locks = [declared(op, "lock")] if value is None else [first.owner if first else None for first in first_values(value)]
+        locks = (
+            [declared(op, "lock")]
+            if value is None
+            else [first.owner if first else None for first in first_values(value)]
+        )
         amount = constant_field(op, "value") if op.get("value") else 1
         self.lock_uses += [(op, lock, amount) for lock in locks if lock is not None]
         if value is None and locks[0] is not None:

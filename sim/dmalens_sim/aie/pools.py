@@ -81,6 +81,10 @@ class Pools:
             else:
                 self._connect(fifo)
 
+    def is_open(self) -> bool:
+        """Whether some fifo ends where the file does not say what happens."""
+        return any(pool.free[0].count.willing for pool in self.all)
+
     def _add(self, fifo: Fifo, end: int, depth: int, slices: list[tuple[int, int]] | None = None) -> Pool:
         pool = Pool(fifo, end, depth, slices)
         self.all.append(pool)

@@ -158,7 +158,7 @@ class _Simulation:
             outcome.status = FAULT
         elif host is not None and host.done:
             faults = []
-            if ending is Ending.AT_REST and stuck is None and network.doubt is None:
+            if ending is Ending.AT_REST and stuck is None and network.doubt is None and not network.pools.is_open():
                 hazards += aftermath.loose_ends(host)
             outcome.safe_pushes = {op for op, channel in host.pushes.items() if channel not in host.unproven}
         elif stuck is not None:
@@ -221,6 +221,7 @@ def _measure(outcome: Outcome, run: Run, host: Dispatcher | None, network: Netwo
     outcome.pools = [
         (f"{pool.fifo.name} on {pool.tile.name}", len(pool.objects), pool.peak()) for pool in network.pools.all
     ]
+    outcome.fits = aftermath.fits(network)
     outcome.activities = run.activities or []
     if host is not None and run.moves_data:
         outcome.outputs = [contents(view) for view in host.buffers if view is not None]

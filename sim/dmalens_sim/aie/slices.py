@@ -16,7 +16,9 @@ Habit = tuple[Lock, int, Lock, int]  # what every descriptor of a channel takes,
 def _habit(agent: Agent) -> Habit | None:
     chain = agent.jobs[0].chain if isinstance(agent, DmaChannel) and agent.jobs else []
     habits = {
-        (one.acquire.lock, one.acquire.value, one.release.lock, one.release.value) if one.acquire and one.release else None
+        (one.acquire.lock, one.acquire.value, one.release.lock, one.release.value)
+        if one.acquire and one.release
+        else None
         for one in chain
     }
     return habits.pop() if len(habits) == 1 else None

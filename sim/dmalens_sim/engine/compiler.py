@@ -108,13 +108,20 @@ class Compiler(Events):
             if end is not None and end.effect() is Effect.BRANCH:
                 self._branch(end, region, jumps)
                 continue
-            if end is not None:
+            if end is not None and end.parent is self.program.op:
+                self._return(end)
+            elif end is not None:
                 self._copy(end, results, end.operand_list("operands"))
             if block is not region.blocks[-1]:
                 exits.append(self._jump(Jump(region.owner)))
         for jump, name in jumps:
             jump.target = starts.get(name, len(self.program.steps))
         self._land(exits)
+
+    def _return(self, op: Op) -> None:
+        sources, results = [self.register(value) for value in op.operand_list("operands")], self.program.results
+        results += [self.constant(None) for _ in sources[len(results) :]]
+        self.emit(Copy(op, results[: len(sources)], sources, []))
 
     def _jump(self, jump: Jump) -> Jump:
         self.emit(jump)

@@ -28,6 +28,7 @@ class Program:
         self.steps: list[Step] = []
         self.registers: list[object] = []  # as they begin; None is unknown
         self.arguments: list[int] = []
+        self.results: list[int] = []
         self.outer: list[tuple[int, Value]] = []  # registers for the front end to fill
         self.steering: list[int] = []  # registers that decide what it does, counters apart
         self.counters: list[tuple[int, int]] = []  # each register, and the modulus that it is looked at under

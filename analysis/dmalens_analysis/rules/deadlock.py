@@ -1,0 +1,26 @@
+from typing import Final
+
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules._hazards import loopback, reporter, transfer
+from dmalens_sim.aie.hazards import Kind
+
+_DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
+_AWAIT: Final = "aiex.dma_await_task(%drain)"
+_FILL: Final = transfer("fill", "in", "len = 1024")
+
+RULE: Final[Rule] = Rule(
+    code="deadlock",
+    summary="A sequence, or a cycle of cores, that waits for ever.",
+    severity="error; warning if only some orders of racing senders or acquirers lead to it",
+    explanation="""
+The simulator ran the whole design, with the most that its streams can buffer, and came to a state where this op
+still waits and nothing can move. The related places follow the wait from one agent to the next: a transfer that is
+short of data, a core at an acquire, a fifo that is full, a lock that nothing releases.
+
+A fix is offered only if the edited design completes in the simulator: the least depth of one fifo that fits its
+tile, a wait moved below the start that it depends on, or that start moved up.
+""",
+    bad=loopback(_DRAIN, _AWAIT, _FILL),
+    good=loopback(_DRAIN, _FILL, _AWAIT),
+    on_outcome=reporter(Kind.DEADLOCK),
+)

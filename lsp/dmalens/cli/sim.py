@@ -1,0 +1,89 @@
+"""`dmalens sim`."""
+
+import argparse
+import gc
+import json
+import os
+import re
+
+from dmalens.cli.console import FOUND, OK, say
+from dmalens.cli.jobs import Planner, is_named_argument
+from dmalens.reports import simulation
+from dmalens.settings import SettingsError, unknown
+from dmalens.sources import read_source
+from dmalens_analysis.simulation import entry_points, request_for, run_entry
+from dmalens_analysis.subjects import File
+from dmalens_analysis.survey import oldest_op
+from dmalens_parser.document import Document
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import symbol_name
+from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
+from dmalens_sim.request import BadInputError
+
+
+def _entries(file: File, wanted: str | None, path: str) -> list[Op]:
+    found = entry_points(file)
+    functions = [unit.op for unit in file.units if unit.op.spec.effect is Effect.FUNCTION and unit.op not in found]
+    if wanted is not None:
+        named = [op for op in found + functions if symbol_name(op) == wanted.lstrip("@")]
+        if not named:
+            raise SettingsError(
+                f"{path}: " + unknown("entry", wanted, [symbol_name(op) or "" for op in found + functions])
+            )
+        return named
+    if found or any(unit.op.spec.effect is Effect.DEVICE for unit in file.units):
+        return found or [unit.op for unit in file.units if unit.op.spec.effect is Effect.DEVICE]
+    mains = [op for op in functions if symbol_name(op) == "main" or len(functions) == 1]
+    if not mains:
+        advice = "name a function with `--entry`" if functions else "it has no sequence, device or function"
+        raise SettingsError(f"{path}: nothing to simulate: {advice}")
+    return mains
+
+
+def _elements(argument: str) -> list[str]:
+    if not argument.endswith(".npy"):
+        return re.split(r"\s*,\s*", argument.strip())
+    import numpy
+
+    try:
+        return [str(number) for number in numpy.load(argument, allow_pickle=False).reshape(-1).tolist()]
+    except (OSError, ValueError, EOFError) as error:
+        raise SettingsError(f"{argument}: {getattr(error, 'strerror', None) or 'not a NumPy array file'}") from None
+
+
+def _save(outcome: Outcome, folder: str) -> None:
+    import numpy
+
+    os.makedirs(folder, exist_ok=True)
+    for index, values in enumerate(outcome.outputs):
+        path = os.path.join(folder, f"{symbol_name(outcome.entry)}_{index}.npy")
+        numpy.save(path, numpy.array([numpy.nan if value is None else value for value in values]))
+        if None in values:
+            say(f"{path}: {values.count(None)} elements are unknown, and are saved as NaN")
+
+
+def sim_command(options: argparse.Namespace) -> int:
+    gc.enable()
+    gc.set_threshold(200_000)
+    job = Planner(options).job(options.path)
+    document = Document(read_source(job.path, job.name).data)
+    units = document.units()
+    file = File(document, job.settings.config(), units, oldest_op(units))
+    request = request_for(file)
+    positional = [_elements(argument) for argument in options.arg if not is_named_argument(argument)]
+    request.positional, request.traces = positional or None, options.trace is not None
+    outcomes = []
+    for entry in _entries(file, options.entry, job.name):
+        try:
+            outcomes.append(run_entry(file, entry, request))
+        except BadInputError as error:
+            raise SettingsError(f"{job.name}: `@{symbol_name(entry)}`: {error}") from None
+    if options.trace is not None:
+        with open(options.trace, "w", encoding="utf-8") as trace:
+            json.dump(simulation.chrome_trace(outcomes), trace)
+    for outcome in outcomes if options.output_dir is not None else []:
+        _save(outcome, options.output_dir)
+    report = simulation.Report(job.name, document.lines())
+    print(report.as_json(outcomes) if options.output_format == "json" else report.as_text(outcomes))
+    return FOUND if any(outcome.status in (DEADLOCK, FAULT) for outcome in outcomes) else OK

@@ -1,0 +1,122 @@
+"""The output of `dmalens sim`: text, JSON, and a trace for Perfetto."""
+
+import json
+from typing import NamedTuple
+
+from dmalens.manual import table
+from dmalens.model import range_of
+from dmalens_parser.ir import Op
+from dmalens_parser.lines import Lines
+from dmalens_parser.symbols import symbol_name
+from dmalens_sim.outcome import COMPLETED, Outcome, Usage
+
+_LONGEST_OUTPUT = 2000  # characters, as text
+
+
+def _element(value: object) -> str:
+    return "?" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _outputs(outcome: Outcome) -> list[str]:
+    return [",".join(map(_element, values)) for values in outcome.outputs]
+
+
+def _bottleneck(outcome: Outcome) -> Usage | None:
+    return max(outcome.usage, key=lambda usage: usage.busy, default=None) if outcome.status == COMPLETED else None
+
+
+def _blocked(outcome: Outcome) -> list[tuple[str, Op, str]]:
+    return outcome.hazards[0].blocked if outcome.hazards and outcome.status != COMPLETED else []
+
+
+class Report(NamedTuple):
+    path: str
+    lines: Lines
+
+    def as_json(self, outcomes: list[Outcome]) -> str:
+        return json.dumps({"runs": [self._run(outcome) for outcome in outcomes]})
+
+    def as_text(self, outcomes: list[Outcome]) -> str:
+        return "\n\n".join("\n".join(self._text(outcome)) for outcome in outcomes)
+
+    def _range(self, op: Op) -> dict[str, int]:
+        return range_of(op.head_span(), self.lines)._asdict()
+
+    def _place(self, op: Op) -> str:
+        at = range_of(op.head_span(), self.lines)
+        return f"{self.path}:{at.line}:{at.column}"
+
+    def _run(self, outcome: Outcome) -> dict[str, object]:
+        bottleneck = _bottleneck(outcome)
+        return {
+            "entry": symbol_name(outcome.entry),
+            "status": outcome.status,
+            "reason": outcome.reason(),
+            "range": None if (op := outcome.culprit()) is None else self._range(op),
+            "cycles": outcome.cycles,
+            "outputs": _outputs(outcome),
+            "blocked": [
+                {"agent": agent, "message": text, "range": self._range(op)} for agent, op, text in _blocked(outcome)
+            ],
+            "hazards": [
+                {"code": hazard.kind.value, "message": hazard.message, "range": self._range(hazard.op)}
+                for hazard in outcome.hazards
+            ],
+            "bottleneck": None if bottleneck is None else bottleneck.name,
+            "agents": [
+                {"name": usage.name, "bytes": usage.moved, "busy_cycles": usage.busy, "peak_queue": usage.peak_queue}
+                for usage in outcome.usage
+            ],
+            "fifos": [{"name": name, "depth": depth, "peak": peak} for name, depth, peak in outcome.pools],
+        }
+
+    def _text(self, outcome: Outcome) -> list[str]:
+        estimate = "" if outcome.cycles is None else f", in an estimated {outcome.cycles:,} cycles"
+        rows = [f"@{symbol_name(outcome.entry)}: {outcome.status}{estimate}"]
+        if (culprit := outcome.culprit()) is not None:
+            rows.append(f"  {self._place(culprit)}: {outcome.reason()}")
+        rows += [f"    {self._place(op)}: {text}" for _, op, text in _blocked(outcome) if op is not culprit]
+        for hazard in outcome.hazards[outcome.status != COMPLETED :]:
+            rows.append(f"  {self._place(hazard.op)}: warning[{hazard.kind.value}]: {hazard.message}")
+        if (bottleneck := _bottleneck(outcome)) is not None:
+            rows.append(f"  The bottleneck is {bottleneck.name}, busy for {bottleneck.busy:,} cycles.")
+        usage = [
+            [one.name, "" if one.moved is None else f"{one.moved:,}", f"{one.busy:,}", str(one.peak_queue or "")]
+            for one in outcome.usage
+        ]
+        pools = [[name, str(depth), str(peak)] for name, depth, peak in outcome.pools]
+        for head, body in (
+            (["channel or core", "bytes", "busy cycles", "peak queue"], usage),
+            (["fifo", "objects", "peak"], pools),
+        ):
+            rows += (
+                [
+                    "",
+                    *(
+                        f"  {line}"
+                        for line in table([head, *([row[0].replace("`", ""), *row[1:]] for row in body)]).split("\n")
+                    ),
+                ]
+                if body
+                else []
+            )
+        for index, output in enumerate(_outputs(outcome)):
+            shown = output if len(output) <= _LONGEST_OUTPUT else output[:_LONGEST_OUTPUT].rpartition(",")[0] + ",..."
+            rows += [""] * (index == 0) + [f"  output {index}: {shown}"]
+        return rows
+
+
+def chrome_trace(outcomes: list[Outcome]) -> dict[str, object]:
+    """A process for each run and a thread for each agent. A microsecond stands for a cycle."""
+    events: list[dict[str, object]] = []
+    for process, outcome in enumerate(outcomes, 1):
+        events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": symbol_name(outcome.entry)}})
+        threads: dict[str, int] = {}
+        for one in outcome.activities:
+            if one.track not in threads:
+                threads[one.track] = len(threads) + 1
+                name = {"name": one.track.replace("`", "")}
+                events.append({"ph": "M", "name": "thread_name", "pid": process, "tid": len(threads), "args": name})
+            place = {"pid": process, "tid": threads[one.track], "ts": one.start, "dur": max(one.end - one.start, 0)}
+            events.append({"ph": "X", "name": one.name.replace("`", ""), **place})
+    return {"traceEvents": events}
