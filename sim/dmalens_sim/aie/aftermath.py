@@ -21,7 +21,8 @@ def races(views: list[View | None]) -> list[Hazard]:
         memory, earlier, later = race.memory, race.earlier, race.later
         exact = earlier.footprint is not None and later.footprint is not None
         where = f"element {race.byte // max(memory.unit, 1)} of {memory.name}" if exact else memory.name
-        message = f"{later.agent.name} {_verb(later)} {where}, and nothing orders that against {earlier.agent.name}, which {_verb(earlier)} it"
+        rival = f"{earlier.agent.name}, which {_verb(earlier)} it"
+        message = f"{later.agent.name} {_verb(later)} {where}, and nothing orders that against {rival}"
         notes = [note(earlier.op, f"{earlier.agent.name} {_verb(earlier)} it here")]
         advice = "order the two with a lock or a wait, or give each its own part of the buffer"
         found.setdefault((earlier.op, later.op), Hazard(Kind.RACE, later.op, message, False, notes, advice))
@@ -40,7 +41,8 @@ def lock_ranges(network: Network) -> list[Hazard]:
             found.append(Hazard(Kind.LOCK_RANGE, op, f"{lock.name} starts at {initial}, outside 0 to {limit}", True))
         elif lock.overflowed_by is not None:
             certain = any(agent.waiting is lock.count for agent in lock.overfull)
-            message = f"this release {'takes' if certain else 'can take'} {lock.name} above {limit}, the most that a lock holds"
+            takes = "takes" if certain else "can take"
+            message = f"this release {takes} {lock.name} above {limit}, the most that a lock holds"
             advice = "release a lock only as often as it is acquired"
             found.append(Hazard(Kind.LOCK_RANGE, lock.overflowed_by, message, certain, [note(op, "the lock")], advice))
     return found
@@ -55,14 +57,10 @@ def loose_ends(host: Dispatcher) -> list[Hazard]:
     for channel in pushed:
         job = channel.jobs[0] if channel.jobs else channel.last_job
         is_routed = not channel.port.data.willing if channel.port else any(r.ports for r in channel.routes.values())
-        if (
-            job is not None
-            and job.runs != ENDLESS
-            and is_routed
-            and network.wiring.tiles[channel].kind is TileKind.SHIM
-        ):
-            if channel not in volumes and not host.knows(channel.id, job.finished_tick):
-                found += _unfinished(channel, job, bool(volumes))
+        if job is None or job.runs == ENDLESS or not is_routed or channel in volumes:
+            continue
+        if network.wiring.tiles[channel].kind is TileKind.SHIM and not host.knows(channel.id, job.finished_tick):
+            found += _unfinished(channel, job, bool(volumes))
     return found
 
 
@@ -93,26 +91,20 @@ def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
         descriptor, missing = receiver.descriptor(), receiver.remaining.value
         if missing < descriptor.length:
             got = part_of(descriptor.length - missing, descriptor.length)
-            message = f"the transfers on {sender.name} send {words(sender.moved.value)}, which is {words(missing)} short of a whole object"
+            volume = f"the transfers on {sender.name} send {words(sender.moved.value)}"
+            message = f"{volume}, which is {words(missing)} short of a whole object"
             notes = [note(descriptor.op, f"{receiver.name} is left with {got}")]
-            return [
-                (
-                    sender,
-                    Hazard(Kind.VOLUME, sent.op, message, False, notes, "the next dispatch would begin mid-object"),
-                )
-            ]
+            advice = "the next dispatch would begin mid-object"
+            return [(sender, Hazard(Kind.VOLUME, sent.op, message, False, notes, advice))]
     if taken is not None and taken.pushed is not None and not receiver.jobs and sender.last_job is not None:
         lengths = {descriptor.length for descriptor in sender.last_job.chain}
         size = lengths.pop() if len(lengths) == 1 and len(sender.routes) == 1 else 0
         if size and receiver.moved.value % size and sender.last_job.chain[0].packet is None:
-            message = f"the transfers on {receiver.name} take {words(receiver.moved.value)}, which ends inside an object of {words(size)}"
+            volume = f"the transfers on {receiver.name} take {words(receiver.moved.value)}"
+            message = f"{volume}, which ends inside an object of {words(size)}"
             notes = [note(sender.last_job.chain[0].op, f"{sender.name} sends the rest to nobody")]
-            return [
-                (
-                    receiver,
-                    Hazard(Kind.VOLUME, taken.op, message, False, notes, "the next dispatch would get the rest first"),
-                )
-            ]
+            advice = "the next dispatch would get the rest first"
+            return [(receiver, Hazard(Kind.VOLUME, taken.op, message, False, notes, advice))]
     return []
 
 

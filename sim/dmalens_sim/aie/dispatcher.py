@@ -106,6 +106,9 @@ class Dispatcher(Processor):
 
     def push(self, channel: DmaChannel, job: Job, guarded: bool, slots: list[Slot]) -> bool:
         self.pushes[job.op] = channel
+        if channel.port is None and not channel.routes:
+            reason = f"no flow leaves {channel.name}; it may carry control packets over the compiler's own routes"
+            self.network.distrust(job.op, reason)
         room = channel.slots.oldest()
         if channel.slots.value == 0 or (room is not None and not self.knows(room.agent, room.tick)):
             self.unproven.add(channel)

@@ -46,6 +46,7 @@ class Network:
         self.views: dict[Op, View | None] = {}
         self.cores: dict[Tile, Core] = {}
         self.doubt: UndecidedError | None = None  # why a hang or a fault could not be trusted
+        self.has_hidden_order = False  # kernels talk over a cascade, which orders what follows them
         self._driven = driven
         self._values = values
         self._channels: dict[tuple[Tile, str, int], DmaChannel] = {}
@@ -123,6 +124,8 @@ class Network:
 
     def note_chain(self, channel: DmaChannel, chain: list[Descriptor]) -> None:
         for descriptor in chain:
+            if descriptor.length == 0:
+                self.distrust(descriptor.op, "what a descriptor of length 0 does is not documented")
             for use in (descriptor.acquire, descriptor.release):
                 if use is not None:
                     self.note_use(channel, use.op, use.lock, use.value, use is descriptor.release)
@@ -149,6 +152,8 @@ class Network:
                 port.data.providers.append(self.cores[source])
                 port.room.providers.append(self.cores[dest])
                 self.run.semaphores += [port.room, port.data]
+            else:
+                self.has_hidden_order = True
 
     def _add_program(self, tile: Tile, program: Op) -> None:
         for op in [op for block in program.regions[0].blocks for op in block.ops]:

@@ -21,7 +21,7 @@ from dmalens_sim.aie.network import Network
 from dmalens_sim.aie.pools import PoolLock
 from dmalens_sim.aie.registers import Register, array_address, registers_at, split_address
 from dmalens_sim.arithmetic import constant_field
-from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.agents import Agent, UndecidedError
 from dmalens_sim.engine.dma import DmaChannel
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.run import Ending, Run
@@ -47,7 +47,10 @@ def simulate(entry: Op, request: Request) -> Outcome:
         if tight.obstacle is not None:
             raise tight.obstacle
         cause = tight.hazards[0]
-        raise UndecidedError(cause.op, f"this completes only if the streams buffer enough; with none, {cause.message}")
+        reason = f"this completes only if the streams buffer enough; with none, {cause.message}"
+        doubtful = Outcome(entry).give_up(UndecidedError(cause.op, reason))
+        doubtful.hazards = outcome.hazards  # these hold however much is buffered
+        return doubtful
     except UndecidedError as obstacle:
         return Outcome(entry).give_up(obstacle)
 
@@ -158,7 +161,8 @@ class _Simulation:
             outcome.status = FAULT
         elif host is not None and host.done:
             faults = []
-            if ending is Ending.AT_REST and stuck is None and network.doubt is None and not network.pools.is_open():
+            is_closed = network.doubt is None and not network.has_hidden_order and not network.pools.is_open()
+            if ending is Ending.AT_REST and stuck is None and is_closed:
                 hazards += aftermath.loose_ends(host)
             outcome.safe_pushes = {op for op, channel in host.pushes.items() if channel not in host.unproven}
         elif stuck is not None:
@@ -177,7 +181,7 @@ class _Simulation:
             raise network.doubt
         if network.doubt is None:
             views = [*network.views.values(), *[view for pool in network.pools.all for view in pool.objects]]
-            hazards += aftermath.races(views + (host.buffers if host else []))
+            hazards += [] if network.has_hidden_order else aftermath.races(views + (host.buffers if host else []))
             outcome.hazards = faults[:1] + [hazard for hazard in hazards if not hazard.certain]
 
     def _hang(self, host: Dispatcher, ending: Ending) -> Hazard:
@@ -202,12 +206,25 @@ def _cycle(network: Network) -> list[Hazard]:
     """With no sequence, a core that waits is only wrong if what it waits for waits for it."""
     for core in network.cores.values():
         chain = Chain(core, None)
-        if chain.is_cycle:
+        if chain.is_cycle and _is_cut_off(core):
             for lock in [agent.waiting.meaning for agent in chain.agents if agent.waiting is not None]:
                 if isinstance(lock, Lock) and not isinstance(lock, PoolLock) and lock.op.get("init") is None:
                     raise UndecidedError(lock.op, f"the cores wait for each other unless host code sets {lock.name}")
             return [chain.hazard(core.current().op, "this never returns")]
     return []
+
+
+def _is_cut_off(blocked: Agent) -> bool:
+    """Whether nothing that still moves could wake it. Elsewhere, agents may go round for ever."""
+    reached, pending = {blocked}, [blocked]
+    while pending:
+        agent = pending.pop()
+        if agent.queued:
+            return False
+        providers = [] if agent.waiting is None else agent.waiting.providers
+        pending += [provider for provider in providers if provider not in reached]
+        reached.update(providers)
+    return True
 
 
 def _measure(outcome: Outcome, run: Run, host: Dispatcher | None, network: Network) -> None:
