@@ -39,10 +39,15 @@ def _expected(source):
             yield from ((number, arrow, None) for arrow in _ARROW.finditer(line))
 
 
+def quick_check(source, **options):
+    """Most fixtures are a bare sequence in a device that does nothing, so the simulator is off unless asked for."""
+    return dmalens.check(source, **{"simulate": False, **options})
+
+
 def check_findings(source, **options):
     """Exactly the marked findings are reported."""
     source = textwrap.dedent(source)
-    found = sorted(dmalens.check(source, **options), key=lambda finding: (finding.range.line, finding.code))
+    found = sorted(quick_check(source, **options), key=lambda finding: (finding.range.line, finding.code))
     expected = sorted(_expected(source), key=lambda mark: (mark[0], mark[1]["code"]))
     assert [(finding.range.line, finding.severity, finding.code) for finding in found] == [
         (line, mark["severity"], mark["code"]) for line, mark, _ in expected
@@ -54,16 +59,16 @@ def check_findings(source, **options):
 
 
 def fixed(source, unsafe=False, **options):
-    config = Config(**options)
+    config = Config(**{"simulate": False, **options})
     return fix_all(Document(source.encode()), lambda document: analyze(document, config), unsafe).document.data.decode()
 
 
 def check_fix(before, after, safety="safe", **options):
     """The first fix on offer has this grade, fixing gives `after`, and then its finding is gone."""
-    finding = next(finding for finding in dmalens.check(before, **options) if finding.fixes)
+    finding = next(finding for finding in quick_check(before, **options) if finding.fixes)
     assert finding.fixes[0].safety == safety
     assert fixed(before, unsafe=safety == "unsafe", **options) == after
-    left = dmalens.check(after, **options)
+    left = quick_check(after, **options)
     assert [other for other in left if other.code == finding.code or other.severity in ("error", "warning")] == []
 
 

@@ -6,8 +6,7 @@ import random
 
 import pytest
 
-import dmalens
-from support import fixed, memcpy, sequence
+from support import fixed, memcpy, quick_check, sequence
 
 CHANNELS = ("@in", "@feed")
 COUNTS = (0, 1, 2, 3, 13, 40, 70)
@@ -111,7 +110,7 @@ def test_constant_programs_are_judged_exactly(seed):
     ops, source, first_line = program(seed, symbolic=False)
     starved, overflowed, left = model(ops)
     found = {
-        code: dmalens.check(source, select=[code])
+        code: quick_check(source, select=[code])
         for code in ("await-without-token", "queue-overflow", "token-left-over")
     }
     assert {(finding.range.line - first_line, finding.severity) for finding in found["await-without-token"]} == {
@@ -125,7 +124,7 @@ def test_constant_programs_are_judged_exactly(seed):
 def test_an_error_holds_for_every_input_and_a_warning_for_some(seed):
     ops, source, first_line = program(seed, symbolic=True)
     runs = [model(ops, n, flag) for n, flag in itertools.product([*range(10), 45, 90], (False, True))]
-    for finding in dmalens.check(source):
+    for finding in quick_check(source):
         line = finding.range.line - first_line
         if finding.code == "await-without-token":
             starves = [line in starved for starved, _, _ in runs]
@@ -140,7 +139,5 @@ def test_fixes_settle_and_add_no_error(seed):
     for unsafe in (False, True):
         result = fixed(source, unsafe)
         assert fixed(result, unsafe) == result
-        before, after = (
-            sum(finding.severity == "error" for finding in dmalens.check(text)) for text in (source, result)
-        )
+        before, after = (sum(finding.severity == "error" for finding in quick_check(text)) for text in (source, result))
         assert after <= before

@@ -44,7 +44,7 @@ SEEDED = settings(derandomize=True, max_examples=EXAMPLES, deadline=None, suppre
 
 
 def state(document, config):
-    findings = [located(finding, "", document.lines()) for finding in analyze(document, config)]
+    findings = [located(finding, "", document.lines()) for finding in analyze(document, config, simulate=False)]
     return [dump(chunk) for chunk in document.chunks()], findings
 
 

@@ -17,8 +17,8 @@ EXAMPLES = {
     "copy.mlir": [],
     "missing_token.mlir": ["await-without-token"],
     "long_repeat.mlir": ["long-repeat"],
-    "stale_output.mlir": ["await-takes-older-token"],
-    "legacy_queue.mlir": ["queue-overflow"],
+    "stale_output.mlir": ["unfinished-transfer", "await-takes-older-token"],
+    "legacy_queue.mlir": ["dropped-push"],
 }
 
 
@@ -39,7 +39,7 @@ def test_the_examples_show_what_they_say():
     texts = {path.name: path.read_text() for path in (ROOT / "examples").glob("*.mlir")}
     assert {name: [finding.code for finding in dmalens.check(text)] for name, text in texts.items()} == EXAMPLES
     for name in ("missing_token.mlir", "long_repeat.mlir", "stale_output.mlir"):
-        assert dmalens.check(fixed(texts[name], unsafe=True)) == []
+        assert dmalens.check(fixed(texts[name], unsafe=True, simulate=True)) == []
 
 
 def test_the_readme_shows_real_output():
@@ -64,7 +64,7 @@ def test_fixing_the_shared_corpus_settles_and_adds_no_error():
         assert "internal-error" not in [finding.code for finding in before], path
         if any(finding.fixes for finding in before):
             changed += 1
-            result = fixed(text, unsafe=True)
+            result = fixed(text, unsafe=True, simulate=True)
             after = dmalens.check(result)
             assert not any(finding.fixes for finding in after), path
             errors = [[finding.code for finding in found if finding.severity == "error"] for found in (before, after)]

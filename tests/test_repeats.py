@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-import dmalens
-from support import check_findings, check_fix, fixed, memcpy, sequence, task
+from support import check_findings, check_fix, fixed, memcpy, quick_check, sequence, task
 
 START = "aiex.dma_start_task(%t)"
 AWAIT = "aiex.dma_await_task(%t)"
@@ -90,10 +89,10 @@ def test_an_unreleased_target_gives_no_error():
 
 def test_an_unknown_device_gives_one_hint():
     source = sequence(repeating(300), START, device="NPUDEVICE")
-    (finding,) = dmalens.check(f"{source}// -----\n{source}")
+    (finding,) = quick_check(f"{source}// -----\n{source}")
     assert (finding.severity, finding.code) == ("hint", "unknown-device")
     assert "--device" in finding.message
-    assert [finding.code for finding in dmalens.check(source, device="npu1")] == ["long-repeat"]
+    assert [finding.code for finding in quick_check(source, device="npu1")] == ["long-repeat"]
 
 
 def test_counts_that_nothing_splits():
@@ -225,7 +224,7 @@ def test_a_chain_start_is_split_into_chain_starts():
     ],
 )
 def test_a_legacy_repeat_that_cannot_be_split_says_why(ops, reason):
-    finding = dmalens.check(sequence(*ops, legacy=True), select=["long-repeat"])[0]
+    finding = quick_check(sequence(*ops, legacy=True), select=["long-repeat"])[0]
     assert (finding.severity, finding.fixes) == ("error", ())
     assert reason in finding.message
 
@@ -233,9 +232,7 @@ def test_a_legacy_repeat_that_cannot_be_split_says_why(ops, reason):
 def test_two_legacy_splits_share_one_queue():
     ops = [repeating(600, legacy=True), START]
     result = fixed(sequence(*ops, *(op.replace("%t", "%u") for op in ops)))
-    assert [(finding.code, "6 pushes" in finding.message) for finding in dmalens.check(result)] == [
-        ("long-repeat", True)
-    ]
+    assert [(finding.code, "6 pushes" in finding.message) for finding in quick_check(result)] == [("long-repeat", True)]
 
 
 def test_a_suppression_stays_with_its_op():

@@ -2,8 +2,7 @@
 
 import pytest
 
-import dmalens
-from support import check_findings, check_fix, memcpy, sequence, task
+from support import check_findings, check_fix, memcpy, quick_check, sequence, task
 
 TOKEN = "{issue_token = true}"
 START, AWAIT, FREE = (f"aiex.dma_{verb}_task(%t)" for verb in ("start", "await", "free"))
@@ -214,12 +213,12 @@ def test_adding_the_missing_wait_is_unsafe(before, after):
 
 
 def test_a_token_for_a_task_that_is_started_more_often_than_awaited_is_unsafe():
-    (finding,) = dmalens.check(sequence(task("%t"), START, START, AWAIT))
+    (finding,) = quick_check(sequence(task("%t"), START, START, AWAIT))
     assert finding.fixes[0].safety == "unsafe"
 
 
 def test_a_token_that_another_wait_would_take_is_unsafe():
-    (finding,) = dmalens.check(sequence(task("%t"), *TWO[1:], "aiex.dma_await_task(%u)", AWAIT))
+    (finding,) = quick_check(sequence(task("%t"), *TWO[1:], "aiex.dma_await_task(%u)", AWAIT))
     assert finding.fixes[0].safety == "unsafe"
 
 

@@ -36,7 +36,7 @@ def analyze(
     """
     analysis = Analysis(document, config, RULES)
     findings = analysis.run()
-    if simulate:
+    if simulate and config.simulate:
         findings = analysis.with_simulation(findings, cancelled)
     findings = [finding for finding in findings if config.reports(finding.code)]
     if findings and may_suppress(document.data):
@@ -83,6 +83,9 @@ class Analysis:
 
     def with_simulation(self, quick: list[Finding], cancelled: Callable[[], bool] | None) -> list[Finding]:
         file, findings = self.file, list(quick)
+        wanted = [rule for rule in self._rules if rule.on_outcome is not None and file.config.reports(rule.code)]
+        if not wanted and not any(_may_lose_push(finding) for finding in quick):
+            return quick
         request = request_for(file, cancelled)
         errors = {finding.span.op for finding in quick if finding.severity == ERROR}
         # What the compiler rejects never runs, and a hang that is known needs no second finding.

@@ -25,6 +25,7 @@ class Config:
         ignore: list[str] | None = None,
         model: Model | None = None,
         arguments: dict[str, str] | None = None,
+        simulate: bool = True,
     ) -> None:
         self.toolchain = toolchain
         self.device = device  # for IR that names no known device
@@ -33,6 +34,7 @@ class Config:
         self.ignore = ignore or []
         self.model = model or Model()
         self.arguments = arguments or {}  # of sequences, and scratchpad parameters, by name
+        self.simulate = simulate
 
     def reports(self, code: str) -> bool:
         selected = self.select is None or code in self.select or code == "internal-error"

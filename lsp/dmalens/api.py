@@ -19,6 +19,7 @@ def check(
     max_pushes: int | None = None,
     select: Iterable[str] | None = None,
     ignore: Iterable[str] | None = None,
+    simulate: bool = True,
     args: Mapping[str, int | float] | None = None,
 ) -> list[Finding]:
     """Return the findings in `text`, in the order of the text.
@@ -34,6 +35,7 @@ def check(
         "max-pushes": max_pushes,
         "select": _codes(select),
         "ignore": _codes(ignore),
+        "simulate": simulate,
         "args": None if args is None else dict(args),
     }
     config = Settings().updated(options, "dmalens.check").config()

@@ -10,7 +10,7 @@ from dmalens_sim.engine.model import DEFAULTS, Model
 from dmalens_sim.targets import TARGETS
 
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")
-KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "args", *DEFAULTS)
+KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "simulate", "args", *DEFAULTS)
 
 # A split writes one op for each push.
 _MOST_PUSHES = 1_000_000
@@ -27,6 +27,7 @@ class Settings(NamedTuple):
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    simulate: bool = True
     args: tuple[tuple[str, str], ...] = ()
     model: tuple[tuple[str, int], ...] = ()
     folder: str = ""  # of the settings file, which `exclude` is relative to
@@ -49,7 +50,8 @@ class Settings(NamedTuple):
     def config(self) -> Config:
         select = None if self.select is None else list(self.select)
         device, model = TARGETS.get(self.device or ""), Model(dict(self.model))
-        return Config(self.toolchain, device, self.max_pushes, select, list(self.ignore), model, dict(self.args))
+        ignore, arguments = list(self.ignore), dict(self.args)
+        return Config(self.toolchain, device, self.max_pushes, select, ignore, model, arguments, self.simulate)
 
     def excludes(self, path: str) -> bool:
         """Whether a pattern matches the path below the settings file, or any file or folder name in it."""
@@ -79,6 +81,10 @@ def _checked(key: str, value: object) -> object:
         least = int(key in ("bytes-per-cycle", "max-steps"))
         if not isinstance(value, int) or isinstance(value, bool) or value < least:
             raise SettingsError(f"`{key}` must be a whole number of at least {least}, not {value!r}")
+        return value
+    if key == "simulate":
+        if not isinstance(value, bool):
+            raise SettingsError(f"`{key}` must be true or false, not {value!r}")
         return value
     if key == "args":
         if not isinstance(value, dict) or not all(isinstance(item, (int, float, str)) for item in value.values()):

@@ -23,6 +23,6 @@ until later in the sequence, so its queue is full in every run. The hardware dro
 never happens. Where the loss depends on timing, `queue-overflow` warns instead.
 """,
     bad=_legacy(*_FILLS, _DRAIN, _AWAIT),
-    good=_legacy(_DRAIN, *_FILLS[:5], _AWAIT).replace("24576", "20480"),
+    good=_legacy(_FILLS[0].replace("}\n", "} {repeat_count = 5 : i32}\n"), _DRAIN, _AWAIT),
     on_outcome=reporter(Kind.DROPPED_PUSH),
 )

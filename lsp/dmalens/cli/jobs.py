@@ -32,6 +32,7 @@ class Planner:
             "max-pushes": options.max_pushes,
             "select": getattr(options, "select", None),
             "ignore": getattr(options, "ignore", None),
+            "simulate": getattr(options, "simulate", None),
             "args": dict(one.split("=", 1) for one in getattr(options, "arg", []) if is_named_argument(one)),
         }
         Settings().updated(self._flags, "command line")

@@ -55,6 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
     check.add_argument("--watch", action="store_true", help="check again whenever a file changes")
     check.add_argument(
+        "--simulate", action=argparse.BooleanOptionalAction, help="run whole designs after the quick rules (default)"
+    )
+    check.add_argument(
         "--arg",
         type=_named,
         action="append",

@@ -75,7 +75,7 @@ class Workspace:
     def _check(self, file: OpenFile) -> None:
         file.stop()
         self._publish(file)
-        if file.has_design():
+        if file.config.simulate and file.has_design():
             file.simulation = asyncio.get_running_loop().create_task(self._simulate(file))
 
     async def _simulate(self, file: OpenFile) -> None:

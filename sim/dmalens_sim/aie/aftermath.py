@@ -54,13 +54,17 @@ def loose_ends(host: Dispatcher) -> list[Hazard]:
     pushed = [channel for channel in network.wiring.channels if channel.last_job and channel.last_job.pushed]
     volumes = {source: hazard for channel in network.wiring.channels for source, hazard in _uneven(channel)}
     found = list(volumes.values())
-    for channel in pushed:
+    outputs_first = [one for one in pushed if one.port is not None] + [one for one in pushed if one.port is None]
+    is_output_late = False  # then so are the inputs that feed it, and one wait mends both
+    for channel in outputs_first:
         job = channel.jobs[0] if channel.jobs else channel.last_job
         is_routed = not channel.port.data.willing if channel.port else any(r.ports for r in channel.routes.values())
         if job is None or job.runs == ENDLESS or not is_routed or channel in volumes:
             continue
         if network.wiring.tiles[channel].kind is TileKind.SHIM and not host.knows(channel.id, job.finished_tick):
-            found += _unfinished(channel, job, bool(volumes))
+            if channel.port is not None or channel.jobs or not is_output_late:
+                found += _unfinished(channel, job, bool(volumes))
+            is_output_late = is_output_late or channel.port is not None
     return found
 
 
