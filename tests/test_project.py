@@ -19,6 +19,8 @@ EXAMPLES = {
     "long_repeat.mlir": ["long-repeat"],
     "stale_output.mlir": ["unfinished-transfer", "await-takes-older-token"],
     "legacy_queue.mlir": ["dropped-push"],
+    "transpose.mlir": [],
+    "wait_before_fill.mlir": ["deadlock"],
 }
 
 
@@ -38,17 +40,17 @@ def test_imports_go_one_way(package):
 def test_the_examples_show_what_they_say():
     texts = {path.name: path.read_text() for path in (ROOT / "examples").glob("*.mlir")}
     assert {name: [finding.code for finding in dmalens.check(text)] for name, text in texts.items()} == EXAMPLES
-    for name in ("missing_token.mlir", "long_repeat.mlir", "stale_output.mlir"):
+    for name in ("missing_token.mlir", "long_repeat.mlir", "stale_output.mlir", "wait_before_fill.mlir"):
         assert dmalens.check(fixed(texts[name], unsafe=True, simulate=True)) == []
 
 
 def test_the_readme_shows_real_output():
-    assert run("check", "examples/stale_output.mlir", cwd=ROOT).stdout.rstrip() in (ROOT / "README.md").read_text()
+    assert run("check", "examples/wait_before_fill.mlir", cwd=ROOT).stdout.rstrip() in (ROOT / "README.md").read_text()
 
 
-def test_the_shared_corpus_is_read_with_no_false_error():
+def test_the_shared_corpus_is_read_and_decided_with_no_false_error():
     need(SHARED.is_dir(), "needs the corpus in ../shared")
-    command = [sys.executable, SHARED / "tools/score.py", "-v", "reading", "no-false-errors"]
+    command = [sys.executable, SHARED / "tools/score.py", "-v", "reading", "no-false-errors", "decided", "quiet"]
     done = subprocess.run(
         command, env={**os.environ, "DMALENS": shlex.join(COMMAND)}, capture_output=True, text=True, check=False
     )

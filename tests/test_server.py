@@ -7,7 +7,8 @@ import pytest_lsp
 from lsprotocol import types
 from pytest_lsp import ClientServerConfig, LanguageClient
 
-from support import COMMAND, sequence, task
+import dmalens
+from support import COMMAND, ROOT, memcpy, sequence, task
 
 START = "aiex.dma_start_task(%t)"
 AWAIT = '"vector.😀"() : () -> () aiex.dma_await_task(%t)'
@@ -167,3 +168,33 @@ async def test_closing_clears_the_findings(client, tmp_path):
     client.text_document_did_close(types.DidCloseTextDocumentParams(editor.id))
     assert await editor.diagnostics() == []
     assert await editor.hover("%t") is None
+
+
+async def test_the_simulator_follows_the_quick_findings_and_its_fix_applies(client, tmp_path):
+    editor = Editor(client, tmp_path)
+    assert await editor.open((ROOT / "examples/wait_before_fill.mlir").read_text()) == []
+    (found,) = await editor.diagnostics()
+    assert (found.code, found.range) == ("deadlock", editor.range_of("aiex.dma_await_task(%drain)"))
+    assert found.related_information[-1].location.range == editor.range_of("aiex.dma_start_task(%fill)")
+
+    (action,) = await client.text_document_code_action_async(
+        types.CodeActionParams(editor.id, found.range, types.CodeActionContext([found]))
+    )
+    for edit in sorted(action.edit.changes[editor.uri], key=lambda edit: edit.range.start, reverse=True):
+        editor.text = (
+            editor.text[: editor.index(edit.range.start)] + edit.new_text + editor.text[editor.index(edit.range.end) :]
+        )
+    assert dmalens.check(editor.text) == []
+
+
+async def test_an_endless_simulation_holds_up_nothing_and_the_next_edit_cancels_it(client, tmp_path):
+    (tmp_path / "dmalens.toml").write_text("max-steps = 1_000_000_000_000")
+    piling_tokens = ["scf.for %i = %c0 to %huge step %c1 {", memcpy("@in", "issue_token = true, "), "}"]
+    editor = Editor(client, tmp_path)
+    await editor.open(sequence(*piling_tokens))
+    await asyncio.sleep(1.5)
+    assert "A core tile" in await editor.hover("%core", after="@feed")
+
+    hanging = (ROOT / "examples/wait_before_fill.mlir").read_text()
+    assert await editor.send(types.TextDocumentContentChangeWholeDocument(hanging)) == []
+    assert [found.code for found in await editor.diagnostics()] == ["deadlock"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from dmalens_analysis.config import Config
-from dmalens_analysis.findings import ERROR, WARNING, Finding
+from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
 from dmalens_analysis.simulation import Simulated, entry_points, is_design, request_for, run_entry, unreadable_part
@@ -84,7 +84,7 @@ class Analysis:
     def with_simulation(self, quick: list[Finding], cancelled: Callable[[], bool] | None) -> list[Finding]:
         file, findings = self.file, list(quick)
         wanted = [rule for rule in self._rules if rule.on_outcome is not None and file.config.reports(rule.code)]
-        if not wanted and not any(_may_lose_push(finding) for finding in quick):
+        if not wanted and not any(_fears_full_queue(finding) for finding in quick):
             return quick
         request = request_for(file, cancelled)
         errors = {finding.span.op for finding in quick if finding.severity == ERROR}
@@ -107,9 +107,9 @@ class Analysis:
             raise
         except Exception as error:
             return [*findings, _internal_error("the simulator", error, entry)]
-        # The quick rule only says that a push may be lost. Now it is known whether it is.
+        # The quick rule only says that a push may meet a full queue. Now it is known whether it does.
         settled = outcome.safe_pushes | {hazard.op for hazard in outcome.hazards if hazard.kind is Kind.DROPPED_PUSH}
-        findings = [one for one in findings if not (_may_lose_push(one) and one.span.op in settled)]
+        findings = [one for one in findings if not (_fears_full_queue(one) and one.span.op in settled)]
         simulated = Simulated(self.file, index, outcome, request)
         for rule in self._rules:
             if rule.on_outcome is not None and self.file.config.reports(rule.code):
@@ -161,8 +161,8 @@ class Analysis:
         return []
 
 
-def _may_lose_push(finding: Finding) -> bool:
-    return finding.code == "queue-overflow" and finding.severity == WARNING
+def _fears_full_queue(finding: Finding) -> bool:
+    return finding.code == "queue-overflow"
 
 
 def _guarded(code: str, check: Callable[[Subject], list[Finding]], subject: Subject, op: Op) -> list[Finding]:

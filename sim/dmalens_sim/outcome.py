@@ -33,7 +33,7 @@ class Outcome:
         self.fits = True  # whether each tile has the memory and descriptors for its fifos
         self.cycles: int | None = None
         self.usage: list[Usage] = []
-        self.pools: list[tuple[str, int, int]] = []  # name, objects, and the most in use at once
+        self.pools: list[tuple[str, int, int]] = []  # name, objects, and the most that were filled at once
         self.activities: list[Activity] = []
         self.outputs: list[list[object]] = []  # results, then memref arguments; None is unknown
 

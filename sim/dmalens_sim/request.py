@@ -34,7 +34,7 @@ class Request:
         arguments = entry.regions[0].blocks[0].arguments()
         given = self.positional
         if given is not None and len(given) != len(arguments):
-            raise BadInputError(f"`--arg` is given {len(given)} times, but there are {len(arguments)} arguments")
+            raise BadInputError(f"give `--arg` once for each argument: {len(arguments)} needed, {len(given)} given")
         buffers: list[View | None] = []
         for index, argument in enumerate(arguments):
             name = argument.definition.name

@@ -8,7 +8,7 @@ from dmalens_analysis.simulation import Simulated
 from dmalens_parser.attributes import ArrayAttr, IntAttr
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.hazards import Hazard
+from dmalens_sim.aie.hazards import Hazard, Kind
 from dmalens_sim.aie.tasks import configures_of, task_name
 
 _MAX_POOLS_TRIED: Final = 3
@@ -19,6 +19,8 @@ _SET_UP: Final = (Effect.CONFIGURE, Effect.CONSTANT, Effect.COMPUTE)
 
 
 def fixes_for(simulated: Simulated, hazard: Hazard) -> list[Fix]:
+    if hazard.kind is not Kind.DEADLOCK:
+        return []  # letting a full queue drain would only make the loss of a push a matter of timing
     found = [_reorder(simulated, hazard.op, start) for start in hazard.late_starts[:1]]
     for fifo, end, objects in list(dict.fromkeys(hazard.tight_pools))[:_MAX_POOLS_TRIED]:
         if not any(found):

@@ -146,7 +146,7 @@ def main(arguments: list[str] | None = None) -> int:
     except BrokenPipeError:
         return FAILED
     except OSError as error:
-        print(f"dmalens: {error}", file=sys.stderr)
+        print(f"dmalens: {f'{error.filename}: {error.strerror}' if error.filename else error}", file=sys.stderr)
         return FAILED
     return status
 

@@ -63,11 +63,19 @@ def _save(outcome: Outcome, folder: str) -> None:
             say(f"{path}: {values.count(None)} elements are unknown, and are saved as NaN")
 
 
+def _check_names(arguments: list[str], document: Document, path: str) -> None:
+    """A misspelt name would only leave its value unknown."""
+    for name in [argument.partition("=")[0].lstrip("%@") for argument in arguments if is_named_argument(argument)]:
+        if not re.search(rb'[%@"]' + re.escape(name.encode(errors="replace")) + rb"(?![\w$.-])", document.data):
+            raise SettingsError(f"{path}: `--arg`: no argument or parameter is named `{name}`")
+
+
 def sim_command(options: argparse.Namespace) -> int:
     gc.enable()
     gc.set_threshold(200_000)
     job = Planner(options).job(options.path)
     document = Document(read_source(job.path, job.name).data)
+    _check_names(options.arg, document, job.name)
     units = document.units()
     file = File(document, job.settings.config(), units, oldest_op(units))
     request = request_for(file)

@@ -8,7 +8,7 @@ from dmalens.model import range_of
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
-from dmalens_sim.outcome import COMPLETED, Outcome, Usage
+from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage
 
 _LONGEST_OUTPUT = 2000  # characters, as text
 
@@ -26,7 +26,16 @@ def _bottleneck(outcome: Outcome) -> Usage | None:
 
 
 def _blocked(outcome: Outcome) -> list[tuple[str, Op, str]]:
-    return outcome.hazards[0].blocked if outcome.hazards and outcome.status != COMPLETED else []
+    return outcome.hazards[0].blocked if outcome.status in (DEADLOCK, FAULT) else []
+
+
+def _plain(name: str) -> str:
+    return name.replace("`", "")
+
+
+def _table(head: list[str], body: list[list[str]]) -> list[str]:
+    lines = table([head, *([_plain(row[0]), *row[1:]] for row in body)]).split("\n")
+    return ["", *(f"  {line}" for line in lines)] if body else []
 
 
 class Report(NamedTuple):
@@ -56,18 +65,24 @@ class Report(NamedTuple):
             "cycles": outcome.cycles,
             "outputs": _outputs(outcome),
             "blocked": [
-                {"agent": agent, "message": text, "range": self._range(op)} for agent, op, text in _blocked(outcome)
+                {"agent": _plain(agent), "message": text, "range": self._range(op)}
+                for agent, op, text in _blocked(outcome)
             ],
             "hazards": [
                 {"code": hazard.kind.value, "message": hazard.message, "range": self._range(hazard.op)}
                 for hazard in outcome.hazards
             ],
-            "bottleneck": None if bottleneck is None else bottleneck.name,
+            "bottleneck": None if bottleneck is None else _plain(bottleneck.name),
             "agents": [
-                {"name": usage.name, "bytes": usage.moved, "busy_cycles": usage.busy, "peak_queue": usage.peak_queue}
+                {
+                    "name": _plain(usage.name),
+                    "bytes": usage.moved,
+                    "busy_cycles": usage.busy,
+                    "peak_queue": usage.peak_queue,
+                }
                 for usage in outcome.usage
             ],
-            "fifos": [{"name": name, "depth": depth, "peak": peak} for name, depth, peak in outcome.pools],
+            "fifos": [{"name": _plain(name), "depth": depth, "peak": peak} for name, depth, peak in outcome.pools],
         }
 
     def _text(self, outcome: Outcome) -> list[str]:
@@ -76,7 +91,7 @@ class Report(NamedTuple):
         if (culprit := outcome.culprit()) is not None:
             rows.append(f"  {self._place(culprit)}: {outcome.reason()}")
         rows += [f"    {self._place(op)}: {text}" for _, op, text in _blocked(outcome) if op is not culprit]
-        for hazard in outcome.hazards[outcome.status != COMPLETED :]:
+        for hazard in outcome.hazards[outcome.status in (DEADLOCK, FAULT) :]:
             rows.append(f"  {self._place(hazard.op)}: warning[{hazard.kind.value}]: {hazard.message}")
         if (bottleneck := _bottleneck(outcome)) is not None:
             rows.append(f"  The bottleneck is {bottleneck.name}, busy for {bottleneck.busy:,} cycles.")
@@ -85,21 +100,8 @@ class Report(NamedTuple):
             for one in outcome.usage
         ]
         pools = [[name, str(depth), str(peak)] for name, depth, peak in outcome.pools]
-        for head, body in (
-            (["channel or core", "bytes", "busy cycles", "peak queue"], usage),
-            (["fifo", "objects", "peak"], pools),
-        ):
-            rows += (
-                [
-                    "",
-                    *(
-                        f"  {line}"
-                        for line in table([head, *([row[0].replace("`", ""), *row[1:]] for row in body)]).split("\n")
-                    ),
-                ]
-                if body
-                else []
-            )
+        rows += _table(["channel or core", "bytes", "busy cycles", "peak queue"], usage)
+        rows += _table(["fifo", "objects", "most filled"], pools)
         for index, output in enumerate(_outputs(outcome)):
             shown = output if len(output) <= _LONGEST_OUTPUT else output[:_LONGEST_OUTPUT].rpartition(",")[0] + ",..."
             rows += [""] * (index == 0) + [f"  output {index}: {shown}"]
@@ -115,8 +117,8 @@ def chrome_trace(outcomes: list[Outcome]) -> dict[str, object]:
         for one in outcome.activities:
             if one.track not in threads:
                 threads[one.track] = len(threads) + 1
-                name = {"name": one.track.replace("`", "")}
+                name = {"name": _plain(one.track)}
                 events.append({"ph": "M", "name": "thread_name", "pid": process, "tid": len(threads), "args": name})
             place = {"pid": process, "tid": threads[one.track], "ts": one.start, "dur": max(one.end - one.start, 0)}
-            events.append({"ph": "X", "name": one.name.replace("`", ""), **place})
+            events.append({"ph": "X", "name": _plain(one.name), **place})
     return {"traceEvents": events}

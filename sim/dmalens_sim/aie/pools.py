@@ -6,7 +6,7 @@ from dmalens_sim.aie.design import Tile
 from dmalens_sim.aie.fifos import PRODUCER, Fifo, Link
 from dmalens_sim.aie.tasks import flag
 from dmalens_sim.aie.wiring import Wiring
-from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.agents import Agent, UndecidedError
 from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock, LockUse
 from dmalens_sim.engine.memory import View, bytes_of
@@ -19,10 +19,17 @@ from dmalens_sim.targets import TileKind
 class PoolLock(Lock):
     """Counts the free, or the full, objects of one slice of a pool."""
 
-    def __init__(self, pool: "Pool", initial: int, counts_full: bool) -> None:
+    def __init__(self, pool: "Pool", index: int, initial: int, counts_full: bool) -> None:
         super().__init__(pool.fifo.op, pool.fifo.name, initial, None)
         self.pool = pool
         self.counts_full = counts_full
+        self._index = index
+
+    def try_release(self, agent: Agent, value: int, op: Op) -> bool:
+        pool = self.pool
+        pool.filled[self._index] += value if self.counts_full else -value
+        pool.peak = min(max(pool.peak, pool.filled[self._index]), len(pool.objects))
+        return super().try_release(agent, value, op)
 
 
 class Pool:
@@ -41,8 +48,10 @@ class Pool:
         initial = fifo.initial[:depth] if end == PRODUCER else []
         for index, value in enumerate(initial):
             fill(self.objects[index], fifo.op, value)
-        self.free = [PoolLock(self, depth - len(initial), False) for _ in self.slices]
-        self.full = [PoolLock(self, len(initial), True) for _ in self.slices]
+        self.free = [PoolLock(self, index, depth - len(initial), False) for index in range(len(self.slices))]
+        self.full = [PoolLock(self, index, len(initial), True) for index in range(len(self.slices))]
+        self.filled = [len(initial)] * len(self.slices)  # produced, and not yet released by the consumer
+        self.peak = len(initial)
         self.first_free = len(initial) % depth
         if flag(fifo.op, "disable_synchronization"):
             self.make_willing()
@@ -55,10 +64,6 @@ class Pool:
     def trust(self) -> None:
         for view in self.objects:
             view.memory.checked = False
-
-    def peak(self) -> int:
-        """The most objects that were in use at once."""
-        return len(self.objects) - min([lock.lowest for lock in self.free])
 
 
 class Pools:

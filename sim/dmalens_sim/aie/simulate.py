@@ -236,7 +236,7 @@ def _measure(outcome: Outcome, run: Run, host: Dispatcher | None, network: Netwo
             outcome.usage.append(Usage(channel.name, channel.busy.value, channel.moved.value, channel.peak_queue))
     outcome.usage += [Usage(core.name, core.busy.value) for core in network.cores.values()]
     outcome.pools = [
-        (f"{pool.fifo.name} on {pool.tile.name}", len(pool.objects), pool.peak()) for pool in network.pools.all
+        (f"{pool.fifo.name} on {pool.tile.name}", len(pool.objects), pool.peak) for pool in network.pools.all
     ]
     outcome.fits = aftermath.fits(network)
     outcome.activities = run.activities or []

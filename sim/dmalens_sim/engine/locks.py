@@ -14,7 +14,6 @@ class Lock:
         self.count = Semaphore(int(initial == 1) if binary else initial, self)
         self.zero = Semaphore(int(initial == 0), self) if binary else None
         self.lanes: dict[Agent, Semaphore] = {}  # where each of several agents has its own share of the count
-        self.lowest = initial
         self.overflowed_by: Op | None = None
         self.overfull: list[Agent] = []  # held back from taking it past its limit
 
@@ -39,7 +38,6 @@ class Lock:
             return True
         if not self.count.try_take(agent, value):
             return False
-        self.lowest = min(self.lowest, self.count.value)
         if self.overfull:
             self.overfull.clear()
             self.count.wake_waiters()
