@@ -1,13 +1,15 @@
 """Times the installed simulator: against the volume of data, and beside reading the same files.
 
-Each figure is the least of several runs in this process, and the two sides take turns.
+Each figure is a median. The two sides take turns, each time in a new process, so that no cache is warm.
 """
 
 import argparse
 import gc
-import sys
+import multiprocessing
+import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import dmalens
@@ -55,32 +57,32 @@ def pipeline(objects: int) -> str:
     return "\n".join(lines)
 
 
-def deciding(data: bytes) -> Callable[[], object]:
+def deciding(data: bytes) -> float:
     document = Document(data)
     file = File(document, Config(), document.units(), oldest_op(document.units()))
-
-    def decide() -> None:
-        for entry in entry_points(file):
-            outcome = run_entry(file, entry, request_for(file))
-            if outcome.status != "completed":
-                sys.exit(f"a design that should complete is {outcome.status}: {outcome.reason()}")
-
-    return decide
+    began = time.perf_counter()
+    for entry in entry_points(file):
+        outcome = run_entry(file, entry, request_for(file))
+        if outcome.status != "completed":
+            raise RuntimeError(f"a design that should complete is {outcome.status}: {outcome.reason()}")
+    return time.perf_counter() - began
 
 
-def reading(data: bytes) -> Callable[[], object]:
-    return lambda: analyze(Document(data), Config(), simulate=False)
+def reading(data: bytes) -> float:
+    began = time.perf_counter()
+    analyze(Document(data), Config(), simulate=False)
+    return time.perf_counter() - began
 
 
-def row(measure: str, ours: Callable[[], object], peer: Callable[[], object], repeats: int) -> None:
-    best = [float("inf")] * 2
-    for _ in range(repeats):
-        for side, action in enumerate((ours, peer)):
-            gc.collect()
-            began = time.perf_counter()
-            action()
-            best[side] = min(best[side], (time.perf_counter() - began) * 1000)
-    print(f"| {measure} | {best[0]:.1f} ms | {best[1]:.1f} ms | {best[0] / best[1]:.2f}x |", flush=True)
+def milliseconds(measure: Callable[[], float]) -> float:
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return 1000 * pool.apply(measure)
+
+
+def row(name: str, sides: list[Callable[[], float]], repeats: int) -> None:
+    times = [[milliseconds(side) for side in sides] for _ in range(repeats)]
+    ours, peer = (statistics.median(side) for side in zip(*times, strict=True))
+    print(f"| {name} | {ours:.1f} ms | {peer:.1f} ms | {ours / peer:.2f}x |", flush=True)
 
 
 def main() -> None:
@@ -90,12 +92,12 @@ def main() -> None:
     options = parser.parse_args()
     gc.disable()  # as the command does
     print(f"dmalens {dmalens.__version__}\n\n| Measure | Time | Peer | Ratio |\n| --- | --- | --- | --- |")
-    large, small = (deciding(pipeline(objects).encode()) for objects in (100_000, 100))
-    row("A pipeline with 100,000 objects, beside 100", large, small, options.repeats)
+    volumes = [pipeline(objects).encode() for objects in (100_000, 100)]
+    row("A pipeline with 100,000 objects, beside 100", [partial(deciding, data) for data in volumes], options.repeats)
     for path in options.designs:
         largest = max([path, *Path(f"{path}.prj").glob("*.mlir")], key=lambda stage: stage.stat().st_size)
-        measure = f"`{path.stem}`, beside reading its largest stage"
-        row(measure, deciding(path.read_bytes()), reading(largest.read_bytes()), options.repeats)
+        name = f"`{path.stem}`, beside reading its largest stage"
+        row(name, [partial(deciding, path.read_bytes()), partial(reading, largest.read_bytes())], options.repeats)
 
 
 if __name__ == "__main__":

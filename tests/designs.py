@@ -77,9 +77,11 @@ def design(declarations, *ops, legacy=False):
     return "aie.device(npu2) {\n" + textwrap.indent("\n".join([*head, *[sequence] * bool(ops)]), "  ") + "\n}\n"
 
 
-def outcome(text, **settings):
+def outcome(text, traces=False, **settings):
     document = Document(text.encode())
     config = Settings().updated({key.replace("_", "-"): value for key, value in settings.items()}, "test").config()
     file = File(document, config, document.units(), oldest_op(document.units()))
     (entry,) = entry_points(file)
-    return run_entry(file, entry, request_for(file))
+    request = request_for(file)
+    request.traces = traces
+    return run_entry(file, entry, request)

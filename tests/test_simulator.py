@@ -1,5 +1,7 @@
 """Whole designs: verdicts, what is said of them, and the fixes."""
 
+import random
+
 import pytest
 
 import dmalens
@@ -41,6 +43,26 @@ def test_a_hang_at_the_very_end_is_found_within_a_small_budget(objects):
     words = objects * 256
     assert outcome(through(PIPE, words, words), max_steps=5000).status == "completed"
     assert f"and got {words - 256}" in outcome(through(PIPE, words - 1, words), max_steps=5000).reason()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_skipping_steady_states_changes_no_count(seed):
+    """A run that is traced skips nothing at first."""
+    rng = random.Random(seed)
+    taken, made, rounds, dispatches = rng.randint(2, 9), rng.randint(10, 13), rng.randint(14, 25), rng.randint(1, 3)
+    reduce = [times(taken, acquire("in", "Consume"), release("in", "Consume"))]
+    expand = [times(made, acquire("mid", "Produce"), release("mid", "Produce"))]
+    declarations = [
+        *(fifo("in", "shim", "a"), fifo("mid", "a", "far"), fifo("out", "far", "shim")),
+        core("a", *reduce, *expand, rounds=rounds * dispatches - rng.choice([0, 0, 1, 7])),
+        copier("far", "mid", "out"),
+    ]
+    fill = transfer("fill", "in", 256 * taken * rounds - rng.choice([0, 0, 0, 100]))
+    ops = [fill, transfer("drain", "out", 256 * made * rounds), wait(), "aiex.dma_free_task(%fill)"]
+    skipping, stepping = (outcome(design(declarations, times(dispatches, *ops)), traces) for traces in (False, True))
+    assert not any(activity.track == "steady state" for activity in stepping.activities)
+    assert (skipping.status, skipping.reason()) == (stepping.status, stepping.reason())
+    assert [usage.moved for usage in skipping.usage] == [usage.moved for usage in stepping.usage]
 
 
 def skip_connection(depth, window=4):
