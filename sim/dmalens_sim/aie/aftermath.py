@@ -13,10 +13,11 @@ from dmalens_sim.targets import TileKind
 _STACK_BYTES: Final = 1024
 
 
-def races(views: list[View | None]) -> list[Hazard]:
+def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
+    views = [*network.views.values(), *[view for pool in network.pools.all for view in pool.objects], *host_buffers]
     found: dict[object, Hazard] = {}
     for race in [view.memory.race for view in views if view is not None]:
-        if race is None:
+        if race is None or _may_pick(network, race.earlier, race.later) or _may_pick(network, race.later, race.earlier):
             continue
         memory, earlier, later = race.memory, race.earlier, race.later
         exact = earlier.footprint is not None and later.footprint is not None
@@ -27,6 +28,16 @@ def races(views: list[View | None]) -> list[Hazard]:
         advice = "order the two with a lock or a wait, or give each its own part of the buffer"
         found.setdefault((earlier.op, later.op), Hazard(Kind.RACE, later.op, message, False, notes, advice))
     return list(found.values())
+
+
+def _may_pick(network: Network, call: Access, transfer: Access) -> bool:
+    """A kernel that is handed both ping and pong can choose the one that its core holds."""
+    channel = transfer.agent
+    if call.op.get("callee") is None or not isinstance(channel, DmaChannel) or channel.last_job is None:
+        return False
+    handed = [network.views.get(value.owner) for value in call.op.operands if value is not None]
+    ring = {descriptor.memory for descriptor in channel.last_job.chain}
+    return len({view.memory for view in handed if view is not None and view.memory in ring}) > 1
 
 
 def _verb(access: Access) -> str:

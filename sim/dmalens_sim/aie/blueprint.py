@@ -21,8 +21,23 @@ class Blueprint:
                 compiler.compile()
                 if not _is_opaque(tile.core, compiler):
                     self.cores[tile] = compiler
+        handovers = [op for one in self.cores.values() for op in one.relevance.ops() if _hands_over_lock(op, one)]
+        self.lock_handed_over = handovers[0] if handovers else None
+        self.polls_memory = any(_polls_memory(op) for one in self.cores.values() for op in one.relevance.ops())
         # Tiles whose core is missing, or is code that the file does not show.
         self.absent = {tile for tile in design.tiles() if tile.kind is TileKind.CORE and tile not in self.cores}
+
+
+def _hands_over_lock(op: Op, compiler: CoreCompiler) -> bool:
+    """To a kernel, or to a cast, which only a kernel has a use for."""
+    is_kernel = op.effect() is Effect.CALL and compiler.callee(op) is None
+    if not is_kernel and not op.spec.name.startswith("arith.index_cast"):
+        return False
+    return any(value is not None and value.owner.spec.name == "aie.lock" for value in op.operands)
+
+
+def _polls_memory(op: Op) -> bool:
+    return op.spec.name == "scf.while" and any(inner.spec.name == "memref.load" for inner in op.descendants())
 
 
 def _is_opaque(core: Op, compiler: CoreCompiler) -> bool:

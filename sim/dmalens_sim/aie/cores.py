@@ -15,6 +15,7 @@ from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.program import GiveUp, Processor, Program, Step
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port
+from dmalens_sim.targets import TileKind
 
 _EVENTS: Final = (
     "aie.use_lock",
@@ -218,6 +219,9 @@ class CoreCompiler(Compiler):
         fifo = self._fifos.get(declared(op, "objFifo_name") or op)
         ends = [] if fifo is None else [end for end, tile in enumerate(fifo.tiles) if tile is self._tile]
         ends = [end for end in ends if (end == PRODUCER) == (op.string("port") == "Produce")]
+        if self._tile.kind is TileKind.SHIM:
+            self.emit(GiveUp(op, "a shim tile has no core"))
+            return
         count = op.integer("size")
         count = len(op.syntax.result_types) if count is None else count
         if fifo is None or not ends or ends[0] in fifo.links or not 0 <= count <= 4096:

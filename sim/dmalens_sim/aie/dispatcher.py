@@ -96,7 +96,12 @@ class Dispatcher(Processor):
         routes, end = network.blueprint.routes, (tile, "DMA", index)
         used = routes.outgoing if direction == MM2S else routes.incoming
         ends = [channel for channels in network.pools.shim_ends.values() for channel in channels]
-        ends = [one for one in ends if network.wiring.tiles[one] is tile and (one.port is None) == (direction == MM2S)]
+        ends = [one for one in ends if (one.port is None) == (direction == MM2S)]
+        is_unplaced = any(network.wiring.tiles[one].column is None for one in ends)
+        ends = [one for one in ends if network.wiring.tiles[one] is tile]
+        is_pinned = any(one.op.get("prod_dma_channel" if direction == MM2S else "cons_dma_channels") for one in ends)
+        if end not in used and (is_unplaced or is_pinned):
+            raise UndecidedError(op, "which fifo is on this channel is not known")
         if end in used or not ends:
             return network.channel(tile, direction, index)
         free = [number for number in range(index) if (tile, "DMA", number) not in used]

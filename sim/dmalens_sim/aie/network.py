@@ -46,7 +46,9 @@ class Network:
         self.views: dict[Op, View | None] = {}
         self.cores: dict[Tile, Core] = {}
         self.doubt: UndecidedError | None = None  # why a hang or a fault could not be trusted
-        self.has_hidden_order = False  # kernels talk over a cascade, which orders what follows them
+        # Whether code that is not run here may order things, by a stream, a cascade, a lock or a flag.
+        ends = [*blueprint.routes.outgoing, *blueprint.routes.incoming]
+        self.has_hidden_order = blueprint.polls_memory or any(bundle == "Core" for _, bundle, _ in ends)
         self._driven = driven
         self._values = values
         self._channels: dict[tuple[Tile, str, int], DmaChannel] = {}
@@ -54,6 +56,10 @@ class Network:
         self.pools = Pools(
             self.wiring, list(blueprint.fifos.values()), blueprint.links, blueprint.absent, driven is not None
         )
+        if self.pools.unclear_rounds is not None:
+            self.distrust(self.pools.unclear_rounds, "which depth `iter_count` multiplies here is not documented")
+        if blueprint.lock_handed_over is not None:
+            self.distrust(blueprint.lock_handed_over, "what a kernel does with a lock that it is given is not known")
         for tile, compiler in blueprint.cores.items():
             self._add_core(tile, compiler)
         self._add_cascades()
@@ -67,6 +73,12 @@ class Network:
 
     def distrust(self, op: Op, reason: str) -> None:
         self.doubt = self.doubt or UndecidedError(op, reason)
+
+    def doubt_racy_steering(self) -> None:
+        """A flag that one core sets and another polls orders them, but only one timing of it was run."""
+        for memory in [memory for core in self.cores.values() for memory in core.watched]:
+            if memory.race is not None:
+                self.distrust(memory.race.later.op, f"what a core reads from {memory.name} is a matter of timing")
 
     def object_for(self, value: Value) -> object:
         """What a value that the device defines, or that a symbol leads to, is in this run."""
@@ -243,10 +255,4 @@ class Network:
                 for semaphore in [lock.count] if lock.zero is None else [lock.count, lock.zero]:
                     one_sided = not semaphore.providers or not self._acquirers.get(semaphore)
                     semaphore.willing = one_sided and (self._driven is None or tile not in self._driven)
-                    if semaphore.willing:
-                        self._trust_buffers()
-
-    def _trust_buffers(self) -> None:
-        for view in self.views.values():
-            if view is not None:
-                view.memory.checked = False
+                    self.has_hidden_order = self.has_hidden_order or semaphore.willing

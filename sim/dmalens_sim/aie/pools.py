@@ -72,6 +72,7 @@ class Pools:
         self.all: list[Pool] = []
         self.at: dict[tuple[Op, int], Pool] = {}
         self.shim_ends: dict[Op, list[DmaChannel]] = {}
+        self.unclear_rounds: Op | None = None  # a fifo with `iter_count` whose pool is not of its declared depth
         self._wiring = wiring
         self._absent = absent
         self._has_host = has_host
@@ -142,6 +143,8 @@ class Pools:
             (pool.free if end == PRODUCER else pool.full)[index].count.providers.append(channel)
         limited = end == PRODUCER or fifo.tiles[PRODUCER].kind is TileKind.SHIM
         rounds = fifo.rounds if limited else None
+        if rounds and len(objects) != fifo.depths[end]:
+            self.unclear_rounds = fifo.op
         channel.push(Job(fifo.op, fifo.name, ring, rounds or 1, None if rounds else 0))
         return channel
 

@@ -20,6 +20,7 @@ from dmalens_sim.aie.hazards import Hazard, Kind
 from dmalens_sim.aie.network import Network
 from dmalens_sim.aie.pools import PoolLock
 from dmalens_sim.aie.registers import Register, array_address, registers_at, split_address
+from dmalens_sim.aie.siblings import PUSHES, set_elsewhere, started_elsewhere
 from dmalens_sim.arithmetic import constant_field
 from dmalens_sim.engine.agents import Agent, UndecidedError
 from dmalens_sim.engine.dma import DmaChannel
@@ -30,8 +31,6 @@ from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED, Outcome, 
 from dmalens_sim.request import Request, contents, number_for
 
 MAX_ORDERS: Final = 256
-
-_PUSHES: Final = (Effect.CONFIGURE, Effect.CONFIGURE_AND_START, Effect.PUSH, Effect.MEMCPY)
 
 
 def simulate(entry: Op, request: Request) -> Outcome:
@@ -117,7 +116,7 @@ class _Simulation:
             return None
         design, found = blueprint.design, set[Tile]()
         for op in self.sequence.relevance.ops():
-            if op.effect() in _PUSHES and op.get("tile") is not None:
+            if op.effect() in PUSHES and op.get("tile") is not None:
                 found.add(design.tile(op))
             elif op.effect() is Effect.PUSH or op.spec.name == "aiex.npu.writebd":
                 found.add(design.tile_at(op.integer("column") or 0, op.integer("row") or 0, op))
@@ -155,14 +154,17 @@ class _Simulation:
     def _judge(self, outcome: Outcome, ending: Ending, host: Dispatcher | None, network: Network) -> None:
         agents = [agent for agent in network.run.schedule.agents if not agent.done]
         stuck = next((agent.stuck for agent in agents if agent.stuck is not None), None)
-        hazards = (host.hazards if host else []) + aftermath.lock_ranges(network)
+        if not network.run.moves_data:
+            network.doubt_racy_steering()
+        is_closed = network.doubt is None and not network.has_hidden_order and not network.pools.is_open()
+        hazards = [hazard for hazard in (host.hazards if host else []) if hazard.certain or is_closed]
+        hazards += aftermath.lock_ranges(network)
         faults = [hazard for hazard in hazards if hazard.certain]
         if faults and stuck is None:
             outcome.status = FAULT
         elif host is not None and host.done:
             faults = []
-            is_closed = network.doubt is None and not network.has_hidden_order and not network.pools.is_open()
-            if ending is Ending.AT_REST and stuck is None and is_closed:
+            if ending is Ending.AT_REST and stuck is None and is_closed and not started_elsewhere(self.entry, host):
                 hazards += aftermath.loose_ends(host)
             outcome.safe_pushes = {op for op, channel in host.pushes.items() if channel not in host.unproven}
         elif stuck is not None:
@@ -180,8 +182,7 @@ class _Simulation:
         if network.doubt is not None and faults:
             raise network.doubt
         if network.doubt is None:
-            views = [*network.views.values(), *[view for pool in network.pools.all for view in pool.objects]]
-            hazards += [] if network.has_hidden_order else aftermath.races(views + (host.buffers if host else []))
+            hazards += [] if network.has_hidden_order else aftermath.races(network, host.buffers if host else [])
             outcome.hazards = faults[:1] + [hazard for hazard in hazards if not hazard.certain]
 
     def _hang(self, host: Dispatcher, ending: Ending) -> Hazard:
@@ -189,17 +190,15 @@ class _Simulation:
             raise UndecidedError(self.entry, "this sequence never ends")
         hazard = explain_hang(host)
         last = Chain(host, host).agents[-1]
-        if isinstance(last, DmaChannel) and not last.jobs and not hazard.late_starts:
-            for other in _other_sequences(self.entry):
-                for op in [op for op in other.descendants() if op.effect() in _PUSHES]:
-                    if host.channel_of(op)[0] is last and last.last_job is None:
-                        raise UndecidedError(op, f"this waits for {last.name}, which only another sequence starts")
+        if hazard.late_starts:
+            return hazard
+        start = started_elsewhere(self.entry, host).get(last) if isinstance(last, DmaChannel) else None
+        if start is not None:
+            raise UndecidedError(start, f"this waits for {last.name}, which only another sequence starts")
+        setting = set_elsewhere(self.entry)
+        if setting is not None:
+            raise UndecidedError(setting, "a sequence that hangs on its own may rely on this write by another")
         return hazard
-
-
-def _other_sequences(entry: Op) -> list[Op]:
-    siblings = entry.block.ops if entry.block is not None else []
-    return [op for op in siblings if op.spec.effect is Effect.SEQUENCE and op is not entry]
 
 
 def _cycle(network: Network) -> list[Hazard]:

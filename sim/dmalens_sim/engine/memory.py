@@ -73,6 +73,10 @@ class Memory:
             # Results that are streamed back over the input that they come from.
             if access.streams and other.streams and not other.writes and agent.knows(other.agent.id, other.first_tick):
                 continue
+            # The next part of that input. How far the results have come is not tracked.
+            is_ahead = access.streams and other.streams and not access.writes and other.last_tick == STILL_GOING
+            if is_ahead and other.agent.knows(agent.id, 1):
+                continue
             byte = self._shared_byte(access, other)
             if byte is not None:
                 self.race = Race(self, other, access, byte)
