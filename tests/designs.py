@@ -78,10 +78,11 @@ def design(declarations, *ops, legacy=False):
 
 
 def outcome(text, traces=False, **settings):
+    """Of the last entry point."""
     document = Document(text.encode())
     config = Settings().updated({key.replace("_", "-"): value for key, value in settings.items()}, "test").config()
     file = File(document, config, document.units(), oldest_op(document.units()))
-    (entry,) = entry_points(file)
+    entry = entry_points(file)[-1]
     request = request_for(file)
     request.traces = traces
     return run_entry(file, entry, request)

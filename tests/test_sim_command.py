@@ -59,6 +59,12 @@ def test_the_trace_has_a_named_track_for_each_span(tmp_path):
     assert {"the sequence", "@rows", "@out"} <= {names[event["tid"]] for event in events if event["ph"] == "X"}
 
 
+def test_a_design_with_no_device_needs_one_named():
+    text = "module {\n  %t = aie.tile(1, 2)\n  aie.core(%t) {\n    aie.end\n  }\n}"
+    assert "`--device`" in simulated("-", stdin=text)["reason"]
+    assert simulated("-", "--device", "xcvc1902", stdin=text)["status"] == "completed"
+
+
 def test_check_can_leave_the_simulator_out():
     assert [run("check", HANGING, *flags).returncode for flags in ([], ["--no-simulate"])] == [1, 0]
 

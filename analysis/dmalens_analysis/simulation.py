@@ -31,9 +31,14 @@ def entry_points(file: File) -> list[Op]:
     """Every sequence, and every device that has none but has something to run, in the order of the text."""
     sequences = [sequence.op for unit in file.units for sequence in survey_of(unit).sequences]
     hosts = {sequence.parent for sequence in sequences}
-    devices = [unit.op for unit in file.units if unit.op.spec.effect is Effect.DEVICE and unit.op not in hosts]
+    devices = [unit.op for unit in file.units if _is_container(unit.op) and unit.op not in hosts]
     running = [device for device in devices if any(op.get("tile") and op.regions for op in device.regions[0].entries)]
     return sorted(sequences + running, key=_start)
+
+
+def _is_container(op: Op) -> bool:
+    """The oldest designs lie in a module, with no device around them."""
+    return bool(op.regions) and (op.spec.effect is Effect.DEVICE or op.spec.name == "builtin.module")
 
 
 def _start(op: Op) -> int:
@@ -42,7 +47,7 @@ def _start(op: Op) -> int:
 
 def is_design(entry: Op) -> bool:
     """Whether there is more to it than a list of pushes and waits, which the quick rules judge."""
-    device = entry if entry.spec.effect is Effect.DEVICE else entry.parent
+    device = entry if _is_container(entry) else entry.parent
     ops = [] if device is None else device.regions[0].entries + entry.regions[0].entries
     return any(op.spec.name in _CONNECTIONS or op.spec.opens_symbol for op in ops)
 

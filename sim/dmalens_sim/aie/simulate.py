@@ -58,7 +58,7 @@ class _Simulation:
     def __init__(self, entry: Op, request: Request) -> None:
         self.entry = entry
         self.request = request
-        is_device = entry.spec.effect is Effect.DEVICE
+        is_device = entry.spec.effect is Effect.DEVICE or entry.spec.name == "builtin.module"
         self.device = entry if is_device else entry.enclosing(Effect.DEVICE) or entry.parent or entry
         self.sequence = None if is_device else SequenceCompiler(entry, request.moves_data())
         self._blueprints: dict[Op, Blueprint] = {}
