@@ -59,10 +59,9 @@ def test_the_trace_has_a_named_track_for_each_span(tmp_path):
     assert {"the sequence", "@rows", "@out"} <= {names[event["tid"]] for event in events if event["ph"] == "X"}
 
 
-def test_a_design_with_no_device_needs_one_named():
+def test_a_design_with_no_device_around_it_is_run():
     text = "module {\n  %t = aie.tile(1, 2)\n  aie.core(%t) {\n    aie.end\n  }\n}"
-    assert "`--device`" in simulated("-", stdin=text)["reason"]
-    assert simulated("-", "--device", "xcvc1902", stdin=text)["status"] == "completed"
+    assert simulated("-", stdin=text)["status"] == "completed"
 
 
 def test_check_can_leave_the_simulator_out():
