@@ -7,10 +7,18 @@ from dmalens_analysis.config import Config
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
-from dmalens_analysis.simulation import Simulated, entry_points, is_design, request_for, run_entry, unreadable_part
-from dmalens_analysis.subjects import File, Part, Peers, Sequence
+from dmalens_analysis.simulation import (
+    Simulated,
+    entry_points,
+    file_of,
+    is_design,
+    request_for,
+    run_entry,
+    unreadable_part,
+)
+from dmalens_analysis.subjects import Part, Peers, Sequence
 from dmalens_analysis.suppressions import is_suppressed, may_suppress
-from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, oldest_op, survey_of
+from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, survey_of
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import Effect
@@ -51,8 +59,7 @@ def _place(finding: Finding) -> tuple[int, str, str]:
 
 class Analysis:
     def __init__(self, document: Document, config: Config, rules: list[Rule]) -> None:
-        units = document.units()
-        self.file = File(document, config, units, oldest_op(units))
+        self.file = file_of(document, config)
         self.analyzed: list[Op] = []  # the units and sequences whose rules had to run
         self._rules = rules
         self._key: list[object] = [

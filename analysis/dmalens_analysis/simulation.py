@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from dmalens_analysis.config import Config
 from dmalens_analysis.findings import Fix
 from dmalens_analysis.fixes.edits import apply_fixes
 from dmalens_analysis.subjects import File
 from dmalens_analysis.survey import oldest_op, survey_of
+from dmalens_parser.binder import is_container
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
@@ -22,23 +24,22 @@ _ARGUMENTS: Final = re.compile(rb"//[^\n]*\bdmalens:\s*args\s*\[([^\]\n]*)\]")
 _CONNECTIONS: Final = ("aie.objectfifo", "aie.flow", "aie.packet_flow", "aie.switchbox", "aie.core")
 
 
-def file_of(document: Document, like: File) -> File:
+def file_of(document: Document, config: Config) -> File:
     units = document.units()
-    return File(document, like.config, units, oldest_op(units))
+    return File(document, config, units, oldest_op(units))
 
 
 def entry_points(file: File) -> list[Op]:
     """Every sequence, and every device that has none but has something to run, in the order of the text."""
     sequences = [sequence.op for unit in file.units for sequence in survey_of(unit).sequences]
     hosts = {sequence.parent for sequence in sequences}
-    devices = [unit.op for unit in file.units if _is_container(unit.op) and unit.op not in hosts]
+    devices = [unit.op for unit in file.units if _may_hold_design(unit.op) and unit.op not in hosts]
     running = [device for device in devices if any(op.get("tile") and op.regions for op in device.regions[0].entries)]
     return sorted(sequences + running, key=_start)
 
 
-def _is_container(op: Op) -> bool:
-    """The oldest designs lie in a module, with no device around them."""
-    return bool(op.regions) and (op.spec.effect is Effect.DEVICE or op.spec.name == "builtin.module")
+def _may_hold_design(op: Op) -> bool:
+    return bool(op.regions) and op.parent is not None and is_container(op)
 
 
 def _start(op: Op) -> int:
@@ -47,7 +48,7 @@ def _start(op: Op) -> int:
 
 def is_design(entry: Op) -> bool:
     """Whether there is more to it than a list of pushes and waits, which the quick rules judge."""
-    device = entry if _is_container(entry) else entry.parent
+    device = entry if _may_hold_design(entry) else entry.parent
     ops = [] if device is None else device.regions[0].entries + entry.regions[0].entries
     return any(op.spec.name in _CONNECTIONS or op.spec.opens_symbol for op in ops)
 
@@ -99,7 +100,7 @@ class Simulated:
         self._request = request
 
     def try_fix(self, fix: Fix) -> Outcome:
-        file = file_of(Document(apply_fixes(self.file.document.data, [fix])[0]), self.file)
+        file = file_of(Document(apply_fixes(self.file.document.data, [fix])[0]), self.file.config)
         entries = entry_points(file)
         if self._index >= len(entries):
             return Outcome(self.outcome.entry).give_up(UndecidedError(self.outcome.entry, "the fix is unreadable"))

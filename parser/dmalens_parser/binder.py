@@ -47,7 +47,7 @@ def _is_payload(op: Op, scope: _Scope) -> bool:
     return only_name and scope.region.owner.spec is UNKNOWN and len(scope.region.entries) == 1
 
 
-def _is_container(op: Op) -> bool:
+def is_container(op: Op) -> bool:
     return op.spec.effect is Effect.MODULE or op.spec.effect is Effect.DEVICE
 
 
@@ -101,7 +101,7 @@ class Binder:
             self.units_bound += 1
             unit = op.unit = self._unit = Unit(op, context)
             for region in op.regions:
-                self._bind_region(region, scope, context if _is_container(op) else None)
+                self._bind_region(region, scope, context if is_container(op) else None)
             self._unit = around
         around.children.append(unit)
 

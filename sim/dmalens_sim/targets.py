@@ -204,8 +204,6 @@ TARGETS: Final = {
     ]
 }
 
-# What `npu1` meant while `npu1_4col` existed.
-OLDER_NPU1: Final = Target("npu1", AIE2, 5, dma_columns=[1, 2, 3, 4], removed=True)
 
 # What the compiler takes IR with no `aie.device` to be.
 DEFAULT_TARGET: Final = TARGETS["xcvc1902"]

@@ -11,9 +11,8 @@ from dmalens.cli.jobs import Planner, is_named_argument
 from dmalens.reports import simulation
 from dmalens.settings import SettingsError, unknown
 from dmalens.sources import read_source
-from dmalens_analysis.simulation import entry_points, request_for, run_entry
+from dmalens_analysis.simulation import entry_points, file_of, request_for, run_entry
 from dmalens_analysis.subjects import File
-from dmalens_analysis.survey import oldest_op
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -76,8 +75,7 @@ def sim_command(options: argparse.Namespace) -> int:
     job = Planner(options).job(options.path)
     document = Document(read_source(job.path, job.name).data)
     _check_names(options.arg, document, job.name)
-    units = document.units()
-    file = File(document, job.settings.config(), units, oldest_op(units))
+    file = file_of(document, job.settings.config())
     request = request_for(file)
     positional = [_elements(argument) for argument in options.arg if not is_named_argument(argument)]
     request.positional, request.traces = positional or None, options.trace is not None

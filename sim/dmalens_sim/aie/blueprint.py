@@ -28,10 +28,13 @@ class Blueprint:
         self.absent = {tile for tile in design.tiles() if tile.kind is TileKind.CORE and tile not in self.cores}
 
 
+def _calls_kernel(op: Op, compiler: CoreCompiler) -> bool:
+    return op.effect() is Effect.CALL and compiler.callee(op) is None
+
+
 def _hands_over_lock(op: Op, compiler: CoreCompiler) -> bool:
     """To a kernel, or to a cast, which only a kernel has a use for."""
-    is_kernel = op.effect() is Effect.CALL and compiler.callee(op) is None
-    if not is_kernel and not op.spec.name.startswith("arith.index_cast"):
+    if not _calls_kernel(op, compiler) and not op.spec.name.startswith("arith.index_cast"):
         return False
     return any(value is not None and value.owner.spec.name == "aie.lock" for value in op.operands)
 
@@ -46,5 +49,5 @@ def _is_opaque(core: Op, compiler: CoreCompiler) -> bool:
         return False
     linked = any(core.get(field) is not None for field in ("elf_file", "link_with", "link_files"))
     ops = compiler.relevance.ops()
-    calls_out = any(op.effect() is Effect.CALL and compiler.callee(op) is None for op in ops)
+    calls_out = any(_calls_kernel(op, compiler) for op in ops)
     return (linked or calls_out) and not any(compiler.is_event(op) for op in ops)

@@ -1,6 +1,7 @@
 """Buffer descriptors and memcpys as the engine's descriptors."""
 
 from collections.abc import Callable
+from math import prod
 
 from dmalens_parser.attributes import ArrayAttr, Attr, DictAttr, IntAttr, Use
 from dmalens_parser.ir import Block, Op, Region
@@ -39,13 +40,6 @@ def _view(op: Op, field: str, resolve: Resolve) -> tuple[View | None, int, int |
     if isinstance(found, ShapedType) and bytes_of(found.element):
         return view if isinstance(view, View) else None, bytes_of(found.element), found.element_count()
     raise UndecidedError(op, "the size of this buffer's elements is not known")
-
-
-def product(numbers: list[int]) -> int:
-    result = 1
-    for factor in numbers:
-        result *= factor
-    return result
 
 
 def _extra_length(op: Op, resolve: Resolve) -> int:
@@ -88,7 +82,7 @@ def of_memcpy(op: Op, resolve: Resolve) -> tuple[Descriptor, int]:
         # The oldest form weighted its offsets by the memref's shape.
         if op.get("x") is not None and (any(offsets[:3]) or (offsets[3] and strides[3] != 1)):
             offset = None
-    length = (product(sizes[1:]) + _extra_length(op, resolve)) * unit
+    length = (prod(sizes[1:]) + _extra_length(op, resolve)) * unit
     descriptor = Descriptor(
         op, view.memory if view else None, _place(op, view, unit, offset, dimensions, resolve), length
     )

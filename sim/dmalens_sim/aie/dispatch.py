@@ -12,7 +12,7 @@ from dmalens_sim.aie.descriptors import Resolve, number, of_chain, of_memcpy
 from dmalens_sim.aie.design import declared
 from dmalens_sim.aie.dispatcher import Dispatcher, Task
 from dmalens_sim.aie.effects import has_unknown_effect
-from dmalens_sim.aie.tasks import configures_of, flag, task_name
+from dmalens_sim.aie.tasks import configures_of, flag, is_configure, task_name
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.compiler import Compiler
 from dmalens_sim.engine.dma import Job
@@ -53,7 +53,7 @@ class Action(Step):
 
     def _act(self, host: Dispatcher, resolve: Resolve) -> bool:
         op, effect = self.op, self.op.effect()
-        if effect is Effect.CONFIGURE or effect is Effect.CONFIGURE_AND_START:
+        if is_configure(op):
             if not host.runs_to_push.value:
                 host.registers[self.result] = _configure(host, op, resolve)
             task = host.registers[self.result]
@@ -239,5 +239,4 @@ class SequenceCompiler(Compiler):
 
 def _parts(op: Op) -> list[Op]:
     """The op, and those of its descriptors."""
-    is_task = op.effect() is Effect.CONFIGURE or op.effect() is Effect.CONFIGURE_AND_START
-    return [op, *_body(op).descendants()] if is_task else [op]
+    return [op, *_body(op).descendants()] if is_configure(op) else [op]

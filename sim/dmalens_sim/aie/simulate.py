@@ -7,6 +7,7 @@ streams can hold, and completion with the least, in every order of what races.
 from typing import Final
 
 from dmalens_parser.attributes import TypeAttr
+from dmalens_parser.binder import is_container
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie import aftermath
@@ -58,7 +59,7 @@ class _Simulation:
     def __init__(self, entry: Op, request: Request) -> None:
         self.entry = entry
         self.request = request
-        is_device = entry.spec.effect is Effect.DEVICE or entry.spec.name == "builtin.module"
+        is_device = is_container(entry)  # the oldest designs lie in a module, with no device around them
         self.device = entry if is_device else entry.enclosing(Effect.DEVICE) or entry.parent or entry
         self.sequence = None if is_device else SequenceCompiler(entry, request.moves_data())
         self._blueprints: dict[Op, Blueprint] = {}

@@ -1,5 +1,6 @@
 """The steps of `memref`."""
 
+from math import prod
 from typing import Final
 
 from dmalens_parser.ir import Op
@@ -185,7 +186,5 @@ def _walk(view: View) -> Pattern:
 
 
 def read_view(view: View) -> list[int]:
-    count = 1
-    for size in view.shape:
-        count *= max(size, 0)
+    count = prod([max(size, 0) for size in view.shape])
     return view.memory.gather(_walk(view), 0, count * view.unit, 0)
