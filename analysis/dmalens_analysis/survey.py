@@ -65,7 +65,7 @@ def _sequences(unit: Unit) -> list[FollowedSequence]:
         return [FollowedSequence(unit.op, unit.actors)]
     nested = [op for op in unit.actors if op.spec.effect is Effect.SEQUENCE]
     if nested:
-        return [FollowedSequence(op, [inner for inner in op.descendants() if inner.spec.acts]) for op in nested]
+        return [FollowedSequence(op, [inner for inner in op.descendants() if inner.spec.checked]) for op in nested]
     # The oldest sequences are functions. A private one is only a part of its caller's.
     is_entry = effect is Effect.FUNCTION and unit.op.string("sym_visibility") != "private"
     if is_entry and any(op.spec.effect in _ONLY_IN_SEQUENCES for op in unit.actors):

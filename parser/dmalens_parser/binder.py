@@ -203,7 +203,7 @@ class Binder:
             unit.referrers.append(op)
         if syntax.legacy and unit.legacy is None and fault is None:
             unit.legacy = op
-        if op.spec.acts:
+        if op.spec.checked:
             unit.actors.append(op)
 
     def _resolve(self, op: Op, use: Use, scope: _Scope) -> Value | None:

@@ -115,7 +115,7 @@ class Unit:
         self.children: list[Unit] = []
         self.problems: list[Problem] = []
         self.referrers: list[Op] = []  # ops that name a symbol or an alias
-        self.actors: list[Op] = []  # ops with an effect on DMA
+        self.actors: list[Op] = []  # ops with an effect on DMA, and others that rules check
         self.legacy: Op | None = None  # the first in a dropped spelling
         self.analysis: object = None  # for the layer above to keep its results in
 

@@ -101,7 +101,6 @@ class OpSpec:
         self.summary = summary
         self.forms = forms
         self.effect = effect
-        self.acts: bool = effect.value >= Effect.DEVICE.value
         self.results = results
         self.other_names = other_names
         self.dropped = dropped.split()
@@ -112,6 +111,8 @@ class OpSpec:
             field, _, kind = declared.partition(":")
             self.fields[field] = Field(field, kind, enums.get(kind, []) if enums else [])
         flags = traits.split()
+        self.acts: bool = effect.value >= Effect.DEVICE.value
+        self.checked: bool = self.acts or "checked" in flags  # its unit lists it for the rules
         self.isolated = "isolated" in flags  # its regions cannot use outer values
         self.symbol_table = "symbol_table" in flags
         self.graph = "graph" in flags  # uses may come before definitions

@@ -32,6 +32,9 @@ from dmalens_analysis.rules import (
     unknown_device,
     volume_mismatch,
 )
+from dmalens_analysis.rules.aie.registry import RULES as AIE
+from dmalens_analysis.rules.handshake.registry import RULES as HANDSHAKE
+from dmalens_analysis.rules.transfers.registry import RULES as TRANSFERS
 
 RULES: Final[list[Rule]] = [
     syntax_error.RULE,
@@ -40,6 +43,7 @@ RULES: Final[list[Rule]] = [
     undefined_symbol.RULE,
     redefined_name.RULE,
     unknown_device.RULE,
+    *AIE,
     long_repeat.RULE,
     repeat_out_of_range.RULE,
     conflicting_repeat.RULE,
@@ -59,6 +63,8 @@ RULES: Final[list[Rule]] = [
     unfinished_transfer.RULE,
     volume_mismatch.RULE,
     lock_out_of_range.RULE,
+    *TRANSFERS,
+    *HANDSHAKE,
     undecided.RULE,
     internal_error.RULE,
 ]

@@ -9,30 +9,53 @@ from dmalens.cli.worker import report_of
 from dmalens.reports import render
 from dmalens.settings import Settings, SettingsError, unknown
 from dmalens.sources import read_source
-from dmalens_analysis.passes import PASSES, Pass
+from dmalens_analysis.passes.base import Option, Pass
+from dmalens_analysis.passes.registry import PASSES, passes_named
 from dmalens_parser.document import Document
 
+_BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
 
-def _parse_pass(written: str, settings: Settings) -> tuple[Pass, Settings]:
+
+def _value(option: Option, written: str, where: str) -> object:
+    is_number = written.isdecimal() and len(written) < 20
+    if option.default is None:
+        return int(written) if is_number else written
+    if isinstance(option.default, bool):
+        if written not in _BOOLEANS:
+            raise SettingsError(f"{where}: `{option.name}` is `true` or `false`, not `{written}`")
+        return _BOOLEANS[written]
+    if isinstance(option.default, int):
+        if not is_number:
+            raise SettingsError(f"{where}: `{option.name}` takes a whole number, not `{written}`")
+        return int(written)
+    if option.words and written not in option.words:
+        raise SettingsError(f"{where}: {unknown(option.name, written, option.words)}")
+    return written
+
+
+def _parse_pass(written: str, settings: Settings) -> list[tuple[Pass, Settings, dict[str, object]]]:
     name, _, rest = written.partition("=")
-    if name not in PASSES:
-        raise SettingsError(unknown("pass", name, PASSES))
+    steps, where = passes_named(name), f"--pass {name}"
+    if not steps:
+        raise SettingsError(unknown("pass", name, {one.name: one for one in PASSES}))
+    known = {option.name: option for step in steps for option in step.options}
     values: dict[str, object] = {}
-    for option in rest.replace(",", " ").split():
-        key, _, value = option.partition("=")
-        if key not in PASSES[name].options:
-            raise SettingsError(f"--pass {name}: {unknown('option', key, PASSES[name].options)}")
-        values[key] = int(value) if value.isdecimal() and len(value) < 20 else value
-    return PASSES[name], settings.updated(values, f"--pass {name}")
+    for assignment in rest.replace(",", " ").split():
+        key, _, value = assignment.partition("=")
+        if key not in known:
+            raise SettingsError(f"{where}: {unknown('option', key, known) if known else 'it has no options'}")
+        values[key] = _value(known[key], value, where)
+    own = settings.updated({key: value for key, value in values.items() if known[key].default is None}, where)
+    return [(step, own, values) for step in steps]
 
 
 def opt_command(options: argparse.Namespace) -> int:
     job = Planner(options).job(options.path)
-    pipeline = [_parse_pass(written, job.settings) for written in options.passes]
+    pipeline = [step for written in options.passes for step in _parse_pass(written, job.settings)]
     source = read_source(job.path, job.name)
     data = source.data
-    for step, settings in pipeline:
-        result = step.run(Document(data), settings.config())
+    for step, settings, values in pipeline:
+        result = step.run(Document(data), settings.config(), values)
         report = report_of(job.name, result.document, result.findings)
         sys.stderr.write(render([report], "full", wants_colour(sys.stderr)))
         if result.data is None:

@@ -12,6 +12,7 @@ from dmalens_parser.dialects import (
     builtin,
     cf,
     func,
+    handshake,
     memref,
     scf,
 )
@@ -29,6 +30,7 @@ SPECS: Final[list[OpSpec]] = [
     *aie_fifo.OPS,
     *aiex.OPS,
     *aiex_npu.OPS,
+    *handshake.OPS,
 ]
 
 

@@ -1,0 +1,1 @@
+"""Passes to and over Handshake."""

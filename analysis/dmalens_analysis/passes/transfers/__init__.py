@@ -1,0 +1,1 @@
+"""Passes over token and tag DMA."""

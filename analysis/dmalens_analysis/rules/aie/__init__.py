@@ -1,0 +1,1 @@
+"""Rules for what the AIE hardware and its compiler accept."""
