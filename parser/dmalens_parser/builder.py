@@ -8,7 +8,7 @@ from dmalens_parser import outline
 from dmalens_parser.cursor import HOLE
 from dmalens_parser.ir import Block, Op, Problem, Region, Span
 from dmalens_parser.limits import MAX_REGION_DEPTH
-from dmalens_parser.reader import read_statement
+from dmalens_parser.reader import implied_prefix, read_statement
 from dmalens_parser.repair import STRAY_BRACE, Repaired, is_unclosed
 from dmalens_parser.spec import ALIAS, CHUNK, LABEL
 from dmalens_parser.syntax import OpSyntax
@@ -138,7 +138,7 @@ class Builder:
                 self._complain(region.owner, base, start, start + 3, "expected `#-}` to close this `{-#`")
             return
         old = self._untouched.pop(start, None) if self._untouched else None
-        if old is not None:
+        if old is not None and _reads_alike(old, region):
             unclosed = kind == outline.COMPOUND and is_unclosed(node.child(node.child_count - 2))
             if old.statement_length == end - start and not unclosed and (not old.regions or _depth(old) == depth):
                 self._reuse(old, region, start - base)
@@ -165,13 +165,13 @@ class Builder:
             text = self._skeleton(node, start, end, holes)
         else:
             text = self._text(start, end)
-        if old is not None and old.followers is None and old.syntax.text == text:
+        if old is not None and old.followers is None and old.syntax.text == text and _reads_alike(old, region):
             # Only its regions changed. Keeping the op keeps its values, and so all that uses them.
             ops = [old]
             old.unit = None
         else:
             self.statements_read += 1
-            ops = [Op(syntax) for syntax in read_statement(text)]
+            ops = [Op(syntax) for syntax in read_statement(text, implied_prefix(region.owner.spec))]
         stretch = 0
         for op in ops:
             op_start = start + op.syntax.start + stretch
@@ -231,6 +231,12 @@ class Builder:
         if missing or inserted:
             op.unclosed = True
             self._complain(op, base, hole.start, hole.start + 1, "expected a `}` to close this `{`")
+
+
+def _reads_alike(old: Op, region: Region) -> bool:
+    """Whether names with no dialect mean the same in `region` as where the op was."""
+    before = old.parent
+    return before is region.owner or before is None or implied_prefix(before.spec) == implied_prefix(region.owner.spec)
 
 
 def _depth(op: Op) -> int:

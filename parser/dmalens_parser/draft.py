@@ -9,8 +9,9 @@ Checkpoint = tuple[int, int, int, int, int, int, int, int]
 
 
 class Draft(Cursor):
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, prefix: str = "") -> None:
         super().__init__(text)
+        self.prefix = prefix  # the dialect prefix that op names here may leave out
         self.names: list[str] = []
         self.values: list[Attr] = []
         self.arguments: list[Definition] = []

@@ -22,15 +22,17 @@ from dmalens_parser.cursor import (
     is_letter,
     is_word,
 )
+from dmalens_parser.dialects import handshake
 from dmalens_parser.dialects.registry import find_spec, is_legacy_name
 from dmalens_parser.draft import Checkpoint, Draft
 from dmalens_parser.elements import read_arguments
 from dmalens_parser.formats import custom_form
 from dmalens_parser.generic import read_generic
+from dmalens_parser.handshake_types import complete_types
 from dmalens_parser.limits import MAX_RESULTS
 from dmalens_parser.normalize import normalize
 from dmalens_parser.read_attributes import read_attribute, read_dictionary, read_location
-from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN
+from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN, OpSpec
 from dmalens_parser.syntax import Definition, OpSyntax, SyntaxFault
 from dmalens_parser.undeclared import read_undeclared
 
@@ -38,21 +40,32 @@ _MAX_REMEMBERED: Final = 10_000
 _LONGEST_REMEMBERED: Final = 500
 _OP_NAME: Final = "an op name such as `dialect.op`"
 
-_remembered: Final[dict[str, list[OpSyntax]]] = {}
+_remembered: Final[dict[str, dict[str, list[OpSyntax]]]] = {"": {}, handshake.PREFIX: {}}
 
 
-def read_statement(text: str) -> list[OpSyntax]:
+def implied_prefix(owner: OpSpec) -> str:
+    """What the ops directly in its regions may leave out of their names."""
+    return handshake.PREFIX if owner is handshake.FUNC else ""
+
+
+def spec_named(name: str, prefix: str) -> OpSpec | None:
+    """A name with no dialect is first looked for in the one that its place implies."""
+    return (find_spec(prefix + name) if prefix and "." not in name else None) or find_spec(name)
+
+
+def read_statement(text: str, prefix: str = "") -> list[OpSyntax]:
     """Never fails: what cannot be read becomes an op with a fault."""
-    found = _remembered.get(text)
+    remembered = _remembered[prefix]
+    found = remembered.get(text)
     if found is None:
-        draft = Draft(text)
+        draft = Draft(text, prefix)
         found = []
         while draft.char != END:
             found.append(_read_entry(draft))
         if len(text) <= _LONGEST_REMEMBERED:
-            if len(_remembered) >= _MAX_REMEMBERED:
-                _remembered.clear()
-            _remembered[text] = found
+            if len(remembered) >= _MAX_REMEMBERED:
+                remembered.clear()
+            remembered[text] = found
     return found
 
 
@@ -62,12 +75,22 @@ def _read_entry(draft: Draft) -> OpSyntax:
     if _read(draft, syntax):
         draft.hand_over(syntax)
         normalize(syntax)
+        if syntax.spec.name.startswith(handshake.PREFIX):
+            _complete_handshake(syntax)
         _check_result_count(syntax)
         return syntax
     draft.rewind(start)
     if syntax.spec is UNKNOWN and syntax.name and not syntax.generic:
         return _read_unknown(draft, syntax)
     return _read_broken(draft, start)
+
+
+def _complete_handshake(syntax: OpSyntax) -> None:
+    if not syntax.generic:
+        complete_types(syntax)
+    for region in syntax.regions:
+        for only in region.inline or []:
+            only.spec = spec_named(only.name, implied_prefix(syntax.spec)) or UNKNOWN
 
 
 def _read(draft: Draft, syntax: OpSyntax) -> bool:
@@ -113,10 +136,10 @@ def _read_head(draft: Draft, syntax: OpSyntax) -> bool:
         draft.word()
     syntax.name = intern(name)
     syntax.name_end = draft.last
-    spec = find_spec(name)
+    spec = spec_named(name, draft.prefix)
     if spec is not None and not (syntax.generic and "." not in name):
         syntax.spec = spec
-        syntax.legacy = name != spec.name and is_legacy_name(name)
+        syntax.legacy = name != spec.name and not _is_implied(syntax, draft) and is_legacy_name(name)
     return bool(name) or draft.want(_OP_NAME)
 
 
@@ -184,7 +207,7 @@ def _ends_here(draft: Draft) -> bool:
 def _looks_like_op(draft: Draft) -> bool:
     if is_letter(draft.char):
         name = draft.peek_word()
-        return "." in name or find_spec(name) is not None
+        return "." in name or spec_named(name, draft.prefix) is not None
     checkpoint, explain = draft.checkpoint(), draft.explain
     draft.explain = False
     probe = OpSyntax(UNKNOWN, draft.text, draft.pos)
@@ -199,19 +222,23 @@ def _begins_op(draft: Draft) -> bool:
     c = draft.char
     if is_letter(c):
         name = draft.peek_word()
-        if find_spec(name) is None:
+        if spec_named(name, draft.prefix) is None:
             return "." in name and draft.on_new_line()
     elif c == PERCENT and draft.text[draft.last - 1] == ",":
         return False
-    trial = Draft("")
+    trial = Draft("", draft.prefix)
     trial.text, trial.size = draft.text, draft.size
     trial.advance(draft.pos)
     probe = OpSyntax(UNKNOWN, draft.text, draft.pos)
     if c == PERCENT:
-        return _read_head(trial, probe) and (probe.generic or "." in probe.name)
+        return _read_head(trial, probe) and (probe.generic or "." in probe.name or _is_implied(probe, draft))
     if c == CARET:
         return _read_label(trial, probe) and _looks_like_op(trial)
     return _read(trial, probe) and (not probe.generic or "." in probe.name)
+
+
+def _is_implied(syntax: OpSyntax, draft: Draft) -> bool:
+    return bool(draft.prefix) and syntax.spec.name == draft.prefix + syntax.name
 
 
 def _read_unknown(draft: Draft, syntax: OpSyntax) -> OpSyntax:
@@ -255,7 +282,8 @@ def _read_broken(draft: Draft, start: Checkpoint) -> OpSyntax:
 def _explain(draft: Draft, syntax: OpSyntax) -> SyntaxFault:
     wanted = draft.wanted
     listed = wanted[0] if len(wanted) == 1 else f"{', '.join(wanted[:-1])} or {wanted[-1]}"
-    expected = f"expected {listed} in `{syntax.name}`" if "." in syntax.name else f"expected {listed}"
+    is_named = "." in syntax.name or syntax.spec.name.startswith(handshake.PREFIX)
+    expected = f"expected {listed} in `{syntax.name}`" if is_named else f"expected {listed}"
     start, after = draft.furthest, draft.furthest_after
     c = draft.at(start)
     if c == END or (draft.line_end(after) < start and after > syntax.start):
