@@ -46,6 +46,11 @@ def analyze(
     findings = analysis.run()
     if simulate and config.simulate:
         findings = analysis.with_simulation(findings, cancelled)
+    return reported(findings, document, config)
+
+
+def reported(findings: list[Finding], document: Document, config: Config) -> list[Finding]:
+    """Those that are selected, and not silenced by a comment."""
     findings = [finding for finding in findings if config.reports(finding.code)]
     if findings and may_suppress(document.data):
         lines = document.lines()
@@ -61,6 +66,7 @@ class Analysis:
     def __init__(self, document: Document, config: Config, rules: list[Rule]) -> None:
         self.file = file_of(document, config)
         self.analyzed: list[Op] = []  # the units and sequences whose rules had to run
+        self.outcomes: list[Outcome] = []  # of the entry points that were simulated
         self._rules = rules
         self._key: list[object] = [
             config,
@@ -114,6 +120,7 @@ class Analysis:
             raise
         except Exception as error:
             return [*findings, _internal_error("the simulator", error, entry)]
+        self.outcomes.append(outcome)
         # The quick rule only says that a push may meet a full queue. Now it is known whether it does.
         settled = outcome.safe_pushes | {hazard.op for hazard in outcome.hazards if hazard.kind is Kind.DROPPED_PUSH}
         findings = [one for one in findings if not (_fears_full_queue(one) and one.span.op in settled)]

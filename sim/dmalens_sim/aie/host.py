@@ -171,6 +171,7 @@ class Host(Machine):
             fault = Fault.QUEUE_FULL if reached == 1 else Fault.QUEUE_OVERRUN
             self._record(fault, op, lane, [push.op for push in queue.unfinished()], before + slots)
         self._trace.peak[lane.key] = max(self._trace.peak.get(lane.key, 0), before + slots)
+        self._trace.occupancy[op] = max(self._trace.occupancy.get(op, 0), before + slots)
         if token:
             self._trace.token_pushes.setdefault(lane.key, {})[op] = None
         return queue.push(op, task, slots, token)
@@ -211,7 +212,11 @@ class Host(Machine):
             lane.unclaimed = event.others[:-1]
         else:
             lane.unclaimed = []
+        pending = queue.unfinished()
         taken = queue.take_token(op)
+        if taken is not None:
+            proven = [push.op for push in pending if push.number < taken.number] + [taken.op]
+            self._trace.finished_by.setdefault(op, {}).update(dict.fromkeys(proven))
         for event, meant in lane.early_waits:
             event.harmless = event.harmless or (taken is not None and meant.number <= taken.number)
         return taken
