@@ -4,6 +4,7 @@ An SSA operand is one more kind of value here, so `len = 8` and `len = %n` fill
 the same field. Positions count from the start of the statement's text.
 """
 
+from dmalens_parser.affine import AffineMap
 from dmalens_parser.types import Type
 
 
@@ -95,13 +96,22 @@ class AliasAttr(Attr):
 
 
 class TextAttr(Attr):
-    """Kept as written: floats, `dense<...>`, affine maps, locations, other dialects' attributes."""
+    """Kept as written: floats, `dense<...>`, locations, other dialects' attributes."""
 
     def __init__(self, start: int, end: int, text: str, type: Type | None = None) -> None:
         self.start = start
         self.end = end
         self.text = text
         self.type = type
+
+
+class MapAttr(TextAttr):
+    """An affine map or set. One that is written as indices has the place of each, and its generic text."""
+
+    def __init__(self, start: int, end: int, text: str, map: AffineMap, places: list[Attr]) -> None:
+        super().__init__(start, end, text)
+        self.map = map
+        self.places = places
 
 
 class Use(Attr):

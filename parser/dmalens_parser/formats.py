@@ -14,13 +14,17 @@ themselves. The rest:
     attrs  attributes an optional dictionary, without and with its keyword
     dictionary        one that must be there
     region  induction  arguments  signature  assignments(a)
+    token             a last result that is a DMA token
+    assembly          strings between `[{` and `}]`
+    subscripts(m,a)  apply(m,a)  bound(m,a)  parallel_bounds
+                      an affine map and its operands; see affine_elements.py
     <..>              anything in angle brackets
     legacy            what came just before is a dropped spelling
 """
 
 from typing import Final
 
-from dmalens_parser import elements
+from dmalens_parser import affine_elements, elements
 from dmalens_parser.cursor import LESS, is_letter
 from dmalens_parser.elements import Choice, Element, Sequence
 from dmalens_parser.spec import LEGACY, OpSpec
@@ -87,6 +91,13 @@ def _element(word: str) -> Element:
             return elements.CallType(argument)
         if directive == "assignments":
             return elements.Assignments(argument)
+        map_field, _, operands_field = argument.partition(",")
+        if directive == "subscripts":
+            return affine_elements.Subscripts(map_field, operands_field)
+        if directive == "apply":
+            return affine_elements.Application(map_field, operands_field)
+        if directive == "bound":
+            return affine_elements.Bound(map_field, operands_field)
         raise ValueError(f"unknown directive `{word}`")
     if word == "attrs" or word == "attributes":
         return elements.Attributes(word == "attributes")
@@ -100,6 +111,12 @@ def _element(word: str) -> Element:
         return elements.Arguments()
     if word == "signature":
         return elements.Signature()
+    if word == "token":
+        return elements.Token()
+    if word == "assembly":
+        return elements.Assembly()
+    if word == "parallel_bounds":
+        return affine_elements.ParallelBounds()
     if word == "legacy":
         return elements.Legacy()
     if word == "->":

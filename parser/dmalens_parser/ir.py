@@ -41,15 +41,15 @@ class Value:
     def type(self) -> Type | None:
         owner, syntax = self.owner, self.owner.syntax
         if not self.is_result:
-            carried = self.index - (1 if owner.effect() is Effect.FOR else 0)
+            carried = self.index - (1 if owner.effect() in (Effect.FOR, Effect.AFFINE_FOR) else 0)
             if self.definition.type is None and 0 <= carried < len(syntax.result_types):
                 return syntax.result_types[carried]
             return self.definition.type
         if self.index < len(syntax.result_types):
             return syntax.result_types[self.index]
-        if syntax.spec.results in ("index", "i1"):
-            return INDEX if syntax.spec.results == "index" else Type("i1", 1)
-        source = owner.get("value") or owner.get("memref")
+        if syntax.spec.results in ("index", "i1", "i32"):
+            return INDEX if syntax.spec.results == "index" else Type(syntax.spec.results, int(syntax.spec.results[1:]))
+        source = owner.get("value") or owner.get("memref") or owner.get("tensor")
         if isinstance(source, (IntAttr, TextAttr)):
             return source.type
         if isinstance(source, Use) and isinstance(source.type, ShapedType):

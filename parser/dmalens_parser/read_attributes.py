@@ -39,11 +39,12 @@ from dmalens_parser.cursor import (
     is_letter,
 )
 from dmalens_parser.limits import MAX_BRACKET_DEPTH
+from dmalens_parser.read_affine import read_map
 from dmalens_parser.read_types import read_type
 from dmalens_parser.types import Type
 
 _FLOAT: Final = re.compile(r"-? *\d+\.\d*(?:[eE][-+]?\d+)?")
-_KEPT_AS_TEXT: Final = ("dense", "dense_resource", "sparse", "opaque", "affine_map", "affine_set", "strided")
+_KEPT_AS_TEXT: Final = ("dense", "dense_resource", "sparse", "opaque", "strided")
 _BOOLEAN: Final = Type("i1", 1)
 
 
@@ -80,8 +81,10 @@ def _read(cursor: Cursor) -> Attr | None:
         return _read_dialect_attribute(cursor)
     if is_letter(c):
         return _read_keyword_attribute(cursor)
-    if c == BANG or c == LPAREN:
+    if c == BANG:
         return _read_type_attribute(cursor)
+    if c == LPAREN:
+        return _read_function_type_or_map(cursor)
     cursor.want("an attribute value")
     return None
 
@@ -118,6 +121,17 @@ def _read_type_attribute(cursor: Cursor) -> Attr | None:
     return None if found is None else TypeAttr(start, cursor.last, found)
 
 
+def _read_function_type_or_map(cursor: Cursor) -> Attr | None:
+    start, last, aliases = cursor.pos, cursor.last, len(cursor.aliases)
+    found = _read_type_attribute(cursor)
+    if found is not None:
+        return found
+    cursor.advance(start)
+    cursor.last = last
+    del cursor.aliases[aliases:]
+    return read_map(cursor)
+
+
 def _read_keyword_attribute(cursor: Cursor) -> Attr | None:
     start, word = cursor.pos, cursor.peek_word()
     if word == "true" or word == "false":
@@ -128,6 +142,8 @@ def _read_keyword_attribute(cursor: Cursor) -> Attr | None:
         return UnitAttr(start, cursor.last)
     if word == "loc":
         return read_location(cursor)
+    if word == "affine_map" or word == "affine_set":
+        return read_map(cursor)
     if word == "array":
         cursor.word()
         if not cursor.expect(LESS) or read_type(cursor) is None:

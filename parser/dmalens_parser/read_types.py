@@ -123,6 +123,7 @@ def _parse(cursor: Cursor, name: str, text: str) -> Type | None:
 
 
 def _parse_shaped(cursor: Cursor, kind: str, text: str) -> Type | None:
+    start = cursor.pos
     cursor.word()
     if not cursor.expect(LESS):
         return None
@@ -139,6 +140,7 @@ def _parse_shaped(cursor: Cursor, kind: str, text: str) -> Type | None:
     if element is None or not (cursor.char == COMMA or cursor.expect(GREATER)):
         return None
     found = ShapedType(as_unicode(text), kind, shape if ranked else None, element)
+    found.suffix = text[cursor.pos - start :]
     found.aliases = [alias for alias in _ALIAS.findall(text) if alias]
     return found
 

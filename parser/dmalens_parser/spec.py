@@ -38,7 +38,22 @@ class Effect(Enum):
     INLINE = auto()  # runs its one region once
     BRANCH = auto()
     ASSERT = auto()
-    # From here on they concern DMA.
+    AFFINE_FOR = auto()
+    AFFINE_PARALLEL = auto()
+    AFFINE_IF = auto()
+    # From here on they concern DMA: first transfers between buffers, with tokens or tags.
+    TOKEN_START = auto()
+    TOKEN_WAIT = auto()
+    COMBINE_TOKENS = auto()  # of none, for a completed token
+    TENSOR_START = auto()
+    TENSOR_WAIT = auto()
+    TAGGED_START = auto()
+    TAGGED_WAIT = auto()
+    KERNEL = auto()  # goes on until a fence
+    FENCE = auto()
+    BARRIER = auto()
+    PIPELINE = auto()
+    # Then AIE's channels.
     DEVICE = auto()
     TILE = auto()
     FIFO = auto()
@@ -58,6 +73,19 @@ class Effect(Enum):
     POLL = auto()
     RESET = auto()
     RELOAD = auto()
+
+
+class Role(Enum):
+    """What an op with no other effect does with buffers."""
+
+    NONE = auto()
+    ALLOCATE = auto()
+    GLOBAL = auto()  # gives a buffer that outlives the function
+    FREE = auto()
+    LOAD = auto()
+    STORE = auto()
+    COPY = auto()
+    VIEW = auto()  # gives the memory of `source` under another type
 
 
 class Field:
@@ -90,6 +118,7 @@ class OpSpec:
         traits: str = "",
         enums: dict[str, list[str]] | None = None,
         normalize: Normalizer | None = None,
+        role: Role = Role.NONE,
     ) -> None:
         """
         results: "" for none, "*" for any number, "1" for one whose type is written, or that one's type.
@@ -101,6 +130,7 @@ class OpSpec:
         self.summary = summary
         self.forms = forms
         self.effect = effect
+        self.role = role
         self.results = results
         self.other_names = other_names
         self.dropped = dropped.split()
@@ -112,7 +142,8 @@ class OpSpec:
             self.fields[field] = Field(field, kind, enums.get(kind, []) if enums else [])
         flags = traits.split()
         self.acts: bool = effect.value >= Effect.DEVICE.value
-        self.checked: bool = self.acts or "checked" in flags  # its unit lists it for the rules
+        self.transfers: bool = Effect.TOKEN_START.value <= effect.value < Effect.DEVICE.value
+        self.checked: bool = self.acts or self.transfers or "checked" in flags  # its unit lists it for the rules
         self.isolated = "isolated" in flags  # its regions cannot use outer values
         self.symbol_table = "symbol_table" in flags
         self.graph = "graph" in flags  # uses may come before definitions

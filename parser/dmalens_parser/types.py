@@ -22,6 +22,7 @@ class ShapedType(Type):
         self.kind = kind
         self.shape = shape
         self.element = element
+        self.suffix = ""  # what follows the element type; layouts.py reads it
 
     def element_count(self) -> int | None:
         if self.shape is None or DYNAMIC in self.shape:
@@ -42,3 +43,4 @@ class FunctionType(Type):
 
 
 INDEX: Final = Type("index", 64)
+TOKEN: Final = Type("!dma.token")

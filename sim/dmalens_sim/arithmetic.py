@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_parser.applied import application
 from dmalens_parser.attributes import IntAttr, Use
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
@@ -29,6 +30,8 @@ def constant_result(op: Op) -> int | None:
 
 def compute(op: Op, numbers: list[int]) -> int | None:
     """None for an op on floats, and where the result is undefined."""
+    if op.spec.name.startswith("affine."):
+        return _apply_map(op, numbers)
     if not op.results or not numbers:
         return None
     name = op.spec.name.removeprefix("arith.")
@@ -46,6 +49,12 @@ def compute(op: Op, numbers: list[int]) -> int | None:
         b = numbers[1]
         result = _binary(name, a & mask, b & mask) if name.endswith("ui") else _binary(name, a, b)
     return None if result is None else wrap(result, bits_of(op.results[0]))
+
+
+def _apply_map(op: Op, numbers: list[int]) -> int | None:
+    applied = application(op)
+    results = applied.map.evaluate(numbers) if applied is not None else None
+    return wrap(min(results) if op.spec.name == "affine.min" else max(results), 64) if results else None
 
 
 def _compare(predicate: str, a: int, b: int, mask: int) -> int | None:

@@ -1,5 +1,6 @@
 """Where a value can come from, through loops, branches and selects."""
 
+from dmalens_parser.applied import initial_values
 from dmalens_parser.attributes import ArrayAttr, BlockRef
 from dmalens_parser.ir import Block, Op, Region, Value
 from dmalens_parser.spec import Effect
@@ -37,11 +38,11 @@ def sources(value: Value) -> list[Value | None] | None:
 
 def _result_sources(op: Op, index: int) -> list[Value | None] | None:
     effect = op.effect()
-    if effect is Effect.FOR:
-        return [_item(op.operand_list("inits"), index), *_yielded(op.regions, index)]
+    if effect is Effect.FOR or effect is Effect.AFFINE_FOR:
+        return [_item(initial_values(op), index), *_yielded(op.regions, index)]
     if effect is Effect.WHILE:
         return _yielded(op.regions[:1], index)
-    if effect is Effect.IF or effect is Effect.SWITCH or effect is Effect.INLINE:
+    if effect in (Effect.IF, Effect.AFFINE_IF, Effect.SWITCH, Effect.INLINE):
         return _yielded(op.regions, index)
     if effect is Effect.COMPUTE and op.get("condition") is not None:
         return [op.operand("true_value"), op.operand("false_value")]
@@ -55,7 +56,7 @@ def _argument_sources(block: Block, index: int) -> list[Value | None] | None:
         name = block.label.syntax.name
         ends = [other.ops[-1] for other in region.blocks if other.ops]
         return [_item(passed, index) for end in ends for target, passed in edges(end) if target == name] or [None]
-    if op.effect() is Effect.FOR and index > 0:
+    if op.effect() in (Effect.FOR, Effect.AFFINE_FOR) and index > 0:
         return _result_sources(op, index - 1)
     if op.effect() is Effect.WHILE:
         if region is op.regions[0]:
@@ -114,6 +115,8 @@ class Slice:
             if op.regions:
                 self._add_branches(op)
                 self._pending += [op.operand(field) for field in ("lower", "upper", "step", "condition", "index")]
+                if op.spec.name.startswith("affine."):
+                    self._pending += op.operands[: len(op.operands) - len(initial_values(op))]
             op = op.parent
 
     def _add_branches(self, op: Op) -> None:

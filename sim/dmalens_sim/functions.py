@@ -18,7 +18,7 @@ _NOT_RUN: Final = ("memref.dma_start", "memref.dma_wait", "memref.get_global")
 
 class _FunctionCompiler(Compiler):
     def is_event(self, op: Op) -> bool:
-        return op.effect() is Effect.UNKNOWN or op.spec.acts or op.spec.name in _NOT_RUN
+        return op.effect() is Effect.UNKNOWN or op.spec.acts or op.spec.transfers or op.spec.name in _NOT_RUN
 
     def steering_operands(self, op: Op) -> list[Value | None]:
         return []

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_parser.dialects.std import std
 from dmalens_parser.spec import Effect, OpSpec
 
 _BINARY: Final = {
@@ -51,6 +52,27 @@ _CASTS: Final = {
     "bitcast": "The same bits as another type",
 }
 
+_STD_NAMES: Final = {
+    **{name: name for name in "addi subi muli addf subf mulf divf remf negf cmpi cmpf select".split()},  # noqa: SIM905
+    **{name: name for name in ("index_cast", "trunci", "sitofp", "uitofp", "fptosi", "fptoui", "bitcast")},
+    "divsi": "divi_signed divis",
+    "divui": "divi_unsigned diviu",
+    "remsi": "remi_signed remis",
+    "remui": "remi_unsigned remiu",
+    "ceildivsi": "ceildivi_signed",
+    "floordivsi": "floordivi_signed",
+    "andi": "and",
+    "ori": "or",
+    "xori": "xor",
+    "shli": "shift_left",
+    "shrsi": "shift_right_signed",
+    "shrui": "shift_right_unsigned",
+    "extsi": "sexti",
+    "extui": "zexti",
+    "extf": "fpext",
+    "truncf": "fptrunc",
+}
+
 _ENUMS: Final = {
     "integer_predicate": ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"],
     "float_predicate": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split(),  # noqa: SIM905
@@ -62,7 +84,8 @@ _FLAGS: Final = "(? exact | nneg | $roundingmode ?) (? overflow <..> | fastmath 
 
 def _computes(name: str, summary: str, fields: str, form: str, results: str = "1") -> OpSpec:
     fields += " roundingmode:rounding"
-    return OpSpec(f"arith.{name}", f"{summary}.", fields, (form,), Effect.COMPUTE, results, enums=_ENUMS)
+    old = std(*_STD_NAMES.get(name, "").split())
+    return OpSpec(f"arith.{name}", f"{summary}.", fields, (form,), Effect.COMPUTE, results, old, enums=_ENUMS)
 
 
 OPS: Final[list[OpSpec]] = [
@@ -70,9 +93,10 @@ OPS: Final[list[OpSpec]] = [
         "arith.constant",
         "A constant.",
         fields="value:attr",
-        forms=("attrs $value",),
+        forms=("attrs (| $value:symbol : type(results) | $value |)",),
         effect=Effect.CONSTANT,
         results="1",
+        other_names=std("constant"),
     ),
     *[
         _computes(name, summary, "lhs:value rhs:value", f"$lhs , $rhs {_FLAGS} : type(lhs,rhs,results)")

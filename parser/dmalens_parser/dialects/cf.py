@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_parser.dialects.std import std
 from dmalens_parser.spec import Effect, OpSpec
 
 
@@ -16,6 +17,7 @@ OPS: Final[list[OpSpec]] = [
         fields="target_operands:values target:block",
         forms=(f"{_successor('target')} attrs",),
         effect=Effect.BRANCH,
+        other_names=std("br"),
         traits="terminator",
     ),
     OpSpec(
@@ -25,6 +27,7 @@ OPS: Final[list[OpSpec]] = [
         forms=(
             f"$condition (? weights ( [ (*, $weights *) ] ) ?) , {_successor('then')} , {_successor('else')} attrs",
         ),
+        other_names=std("cond_br"),
         effect=Effect.BRANCH,
         traits="terminator",
     ),
@@ -45,5 +48,6 @@ OPS: Final[list[OpSpec]] = [
         fields="condition:value msg:string",
         forms=("$condition , $msg attrs",),
         effect=Effect.ASSERT,
+        other_names=std("assert"),
     ),
 ]

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_parser.dialects.std import std
 from dmalens_parser.spec import Effect, OpSpec
 
 OPS: Final[list[OpSpec]] = [
@@ -11,7 +12,7 @@ OPS: Final[list[OpSpec]] = [
         fields="sym_name:name sym_visibility:visibility",
         forms=("(? $sym_visibility ?) $sym_name signature attributes (? region ?)",),
         effect=Effect.FUNCTION,
-        other_names=("func",),
+        other_names=("func", "builtin.func"),
         traits="isolated",
         enums={"visibility": ["public", "private", "nested"]},
     ),
@@ -22,7 +23,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("$callee ( $operands ) attrs : call(operands)",),
         effect=Effect.CALL,
         results="*",
-        other_names=("call",),
+        other_names=std("call"),
     ),
     OpSpec(
         "func.call_indirect",
@@ -31,7 +32,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("$callee ( $operands ) attrs : call(operands)",),
         effect=Effect.UNKNOWN,
         results="*",
-        other_names=("call_indirect",),
+        other_names=std("call_indirect"),
     ),
     OpSpec(
         "func.constant",
@@ -39,7 +40,6 @@ OPS: Final[list[OpSpec]] = [
         fields="value:symbol",
         forms=("attrs $value : type(results)",),
         results="1",
-        other_names=("constant",),
     ),
     OpSpec(
         "func.return",
@@ -47,7 +47,7 @@ OPS: Final[list[OpSpec]] = [
         fields="operands:values",
         forms=("attrs (? $operands : types(operands) ?)",),
         effect=Effect.RETURN,
-        other_names=("return",),
+        other_names=std("return"),
         traits="terminator",
     ),
 ]

@@ -2,40 +2,54 @@
 
 from typing import Final
 
-from dmalens_parser.spec import OpSpec
+from dmalens_parser.dialects.std import std
+from dmalens_parser.spec import Effect, OpSpec, Role
 
 _TO_RESULT: Final = "attrs : type(source) to type(results)"
-_SLICE_FIELDS: Final = "source:value offsets:numbers sizes:numbers strides:numbers"
-_SLICE_RENAMES: Final = "static_offsets=offsets static_sizes=sizes static_strides=strides"
+SLICE_FIELDS: Final = "offsets:numbers sizes:numbers strides:numbers"
+SLICE_RENAMES: Final = "static_offsets=offsets static_sizes=sizes static_strides=strides"
 
 
 def _allocates(name: str, summary: str) -> OpSpec:
     form = "( $sizes ) (? [ $symbols ] ?) attrs : type(results)"
-    return OpSpec(name, summary, "sizes:values symbols:values", (form,), results="1")
+    fields, old = "sizes:values symbols:values", std(name.removeprefix("memref."))
+    return OpSpec(name, summary, fields, (form,), results="1", other_names=old, traits="checked", role=Role.ALLOCATE)
 
 
 OPS: Final[list[OpSpec]] = [
     _allocates("memref.alloc", "Allocate a buffer on the heap."),
     _allocates("memref.alloca", "Allocate a buffer on the stack."),
-    OpSpec("memref.dealloc", "Free a buffer.", "memref:value", ("$memref attrs : type(memref)",)),
+    OpSpec(
+        "memref.dealloc",
+        "Free a buffer.",
+        "memref:value",
+        ("$memref attrs : type(memref)",),
+        other_names=std("dealloc"),
+        role=Role.FREE,
+    ),
     OpSpec(
         "memref.load",
         "Read one element.",
         fields="memref:value indices:values",
         forms=("$memref [ $indices ] attrs : type(memref)",),
         results="1",
+        other_names=std("load"),
+        role=Role.LOAD,
     ),
     OpSpec(
         "memref.store",
         "Write one element.",
         fields="value:value memref:value indices:values",
         forms=("$value , $memref [ $indices ] attrs : type(memref)",),
+        other_names=std("store"),
+        role=Role.STORE,
     ),
     OpSpec(
         "memref.copy",
         "Copy one buffer into another, and wait for it.",
         fields="source:value target:value",
         forms=("$source , $target attrs : type(source) to type(target)",),
+        role=Role.COPY,
     ),
     OpSpec(
         "memref.global",
@@ -44,6 +58,7 @@ OPS: Final[list[OpSpec]] = [
         forms=(
             "(? $sym_visibility ?) (? constant ?) $sym_name : $type (? = (| uninitialized | $initial_value |) ?) attrs",
         ),
+        other_names=std("global_memref"),
     ),
     OpSpec(
         "memref.get_global",
@@ -51,12 +66,15 @@ OPS: Final[list[OpSpec]] = [
         fields="name:symbol",
         forms=("$name : type(results) attrs",),
         results="1",
+        other_names=std("get_global_memref"),
+        role=Role.GLOBAL,
     ),
     OpSpec(
         "memref.dim",
         "The size of one dimension.",
-        fields="source:value index:value",
-        forms=("attrs $source , $index attrs : type(source)",),
+        fields="source:value index:number",
+        forms=("attrs $source , (| $index:value | $index:int |) attrs : type(source)",),
+        other_names=std("dim"),
         results="index",
     ),
     OpSpec(
@@ -67,34 +85,40 @@ OPS: Final[list[OpSpec]] = [
         results="1",
     ),
     *[
-        OpSpec(name, summary, "source:value", (f"$source {_TO_RESULT}",), results="1")
-        for name, summary in (
-            ("memref.cast", "The same buffer, with more or less known of its shape."),
-            ("memref.memory_space_cast", "The same buffer, seen from another memory space."),
+        OpSpec(name, summary, "source:value", (f"$source {_TO_RESULT}",), results="1", other_names=old, role=Role.VIEW)
+        for name, summary, old in (
+            ("memref.cast", "The same buffer, with more or less known of its shape.", std("memref_cast")),
+            ("memref.memory_space_cast", "The same buffer, seen from another memory space.", std()),
         )
     ],
     OpSpec(
         "memref.view",
         "Bytes of a buffer, seen as another type.",
-        fields="source:value byte_shift:value sizes:values",
-        forms=(f"$source [ $byte_shift ] [ $sizes ] {_TO_RESULT}",),
+        fields="source:value byte_shift:value? sizes:values",
+        forms=(f"$source [ (? $byte_shift ?) ] [ $sizes ] {_TO_RESULT}",),
         results="1",
+        other_names=std("view"),
+        role=Role.VIEW,
     ),
     OpSpec(
         "memref.subview",
         "A strided part of a buffer.",
-        fields=_SLICE_FIELDS,
+        fields=f"source:value {SLICE_FIELDS}",
         forms=(f"$source $offsets $sizes $strides {_TO_RESULT}",),
         results="1",
-        renames=_SLICE_RENAMES,
+        renames=SLICE_RENAMES,
+        other_names=std("subview"),
+        role=Role.VIEW,
     ),
     OpSpec(
         "memref.reinterpret_cast",
         "The same memory with a new offset, sizes and strides.",
-        fields=_SLICE_FIELDS,
+        fields=f"source:value {SLICE_FIELDS}",
         forms=(f"$source to offset : $offsets , sizes : $sizes , strides : $strides {_TO_RESULT}",),
         results="1",
-        renames=_SLICE_RENAMES,
+        renames=SLICE_RENAMES,
+        other_names=std("memref_reinterpret_cast"),
+        role=Role.VIEW,
     ),
     OpSpec(
         "memref.collapse_shape",
@@ -102,6 +126,7 @@ OPS: Final[list[OpSpec]] = [
         fields="source:value reassociation:attr",
         forms=("$source $reassociation attrs : type(source) into type(results)",),
         results="1",
+        role=Role.VIEW,
     ),
     OpSpec(
         "memref.expand_shape",
@@ -110,21 +135,50 @@ OPS: Final[list[OpSpec]] = [
         forms=("$source $reassociation (? output_shape $output_shape ?) attrs : type(source) into type(results)",),
         results="1",
         renames="static_output_shape=output_shape",
+        role=Role.VIEW,
+    ),
+    OpSpec(
+        "memref.transpose",
+        "The same buffer with its dimensions in another order.",
+        fields="source:value permutation:attr",
+        forms=(f"$source $permutation {_TO_RESULT}",),
+        results="1",
+        role=Role.VIEW,
+    ),
+    OpSpec(
+        "memref.reshape",
+        "The same contiguous buffer, with the shape that another buffer holds.",
+        fields="source:value shape:value",
+        forms=("$source ( $shape ) attrs : ( type(source) , type(shape) ) -> type(results)",),
+        results="1",
+        other_names=std("memref_reshape"),
+        role=Role.VIEW,
+    ),
+    OpSpec(
+        "memref.extract_strided_metadata",
+        "A buffer's base, offset, sizes and strides.",
+        fields="source:value",
+        forms=("$source : type(source) -> types(results) attrs",),
+        results="*",
     ),
     OpSpec(
         "memref.dma_start",
-        "Start copying `count` elements, and signal the tag element when done.",
+        "Start copying `count` elements, and signal the tag element when done. The count comes before the tag.",
         fields="source:value source_indices:values target:value target_indices:values count:value"
         " tag:value tag_indices:values stride:value? chunk:value?",
         forms=(
             "$source [ $source_indices ] , $target [ $target_indices ] , $count , $tag [ $tag_indices ]"
-            " (? , $stride , $chunk ?) attrs : type(source) , type(target) , type(tag)",
+            " (? , $stride (? , $chunk ?) ?) attrs : type(source) , type(target) , type(tag)",
         ),
+        effect=Effect.TAGGED_START,
+        other_names=std("dma_start"),
     ),
     OpSpec(
         "memref.dma_wait",
         "Block until the transfer that signals this tag element has finished.",
         fields="tag:value tag_indices:values count:value",
         forms=("$tag [ $tag_indices ] , $count attrs : type(tag)",),
+        effect=Effect.TAGGED_WAIT,
+        other_names=std("dma_wait"),
     ),
 ]

@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_parser.dialects import (
+    affine,
     aie,
     aie_dma,
     aie_fifo,
@@ -11,10 +12,13 @@ from dmalens_parser.dialects import (
     arith,
     builtin,
     cf,
+    dma,
     func,
     handshake,
     memref,
     scf,
+    snitch,
+    tensor,
 )
 from dmalens_parser.spec import LEGACY, OpSpec
 
@@ -25,6 +29,10 @@ SPECS: Final[list[OpSpec]] = [
     *scf.OPS,
     *cf.OPS,
     *memref.OPS,
+    *affine.OPS,
+    *tensor.OPS,
+    *dma.OPS,
+    *snitch.OPS,
     *aie.OPS,
     *aie_dma.OPS,
     *aie_fifo.OPS,

@@ -14,6 +14,7 @@ OPS: Final[list[OpSpec]] = [
             " (? iter_args assignments(inits) -> tuple(results) ?) (? : type(lower,upper,step) ?) region attrs",
         ),
         effect=Effect.FOR,
+        other_names=("loop.for",),
         results="*",
         enums={"signedness": ["unsigned"]},
     ),
@@ -31,6 +32,7 @@ OPS: Final[list[OpSpec]] = [
         fields="condition:value",
         forms=("$condition (? -> tuple(results) ?) region (? else region ?) attrs",),
         effect=Effect.IF,
+        other_names=("loop.if",),
         results="*",
     ),
     OpSpec(
@@ -54,6 +56,7 @@ OPS: Final[list[OpSpec]] = [
         fields="operands:values",
         forms=("attrs (? $operands : types(operands) ?)",),
         effect=Effect.YIELD,
+        other_names=("loop.yield", "loop.terminator"),
         traits="terminator",
     ),
     OpSpec(

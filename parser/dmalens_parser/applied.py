@@ -1,0 +1,139 @@
+"""Affine maps with their operands, read the same way from every form of an op."""
+
+import re
+from typing import Final
+
+from dmalens_parser.affine import AffineMap, identity_map
+from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, MapAttr, TextAttr, Use
+from dmalens_parser.ir import Op, Span, Value
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import resolve_alias
+
+_DENSE: Final = re.compile(r"dense<\[?([\d, ]{0,400})\]?>")
+
+
+class Applied:
+    """A map or set, and a use for each of its inputs."""
+
+    def __init__(self, op: Op, map: AffineMap, uses: list[Use]) -> None:
+        self.map = map
+        self.uses = uses
+        self.operands: list[Value | None] = [op.operands[use.slot] for use in uses]
+
+
+class Dimension:
+    """Of an affine loop: from the largest result of `lower` up to the smallest of `upper`."""
+
+    def __init__(self, lower: Applied, upper: Applied, step: int) -> None:
+        self.lower = lower
+        self.upper = upper
+        self.step = step
+
+
+def map_of(op: Op, field: str) -> AffineMap | None:
+    found = resolve_alias(op, op.get(field))
+    return found.map if isinstance(found, MapAttr) else None
+
+
+def uses_of(op: Op, field: str) -> list[Use]:
+    found = op.get(field)
+    if isinstance(found, ArrayAttr):
+        return [item for item in found.items if isinstance(item, Use)]
+    return [found] if isinstance(found, Use) else []
+
+
+def _apply(op: Op, found: AffineMap | None, uses: list[Use]) -> Applied | None:
+    return Applied(op, found, uses) if found is not None and found.inputs == len(uses) else None
+
+
+def application(op: Op) -> Applied | None:
+    """Of `affine.apply`, `min`, `max` or `if`. Here and below, None if the map is undefined or its operands are off."""
+    return _apply(op, map_of(op, "map"), uses_of(op, "operands"))
+
+
+def subscripts(op: Op, side: str = "") -> Applied | None:
+    """The indices of a load or store, or of the `source`, `target` or `tag` of a DMA op, with or without a map."""
+    prefix = f"{side}_" if side else ""
+    uses = tag_and_sizes(op)[0] if side == "tag" else uses_of(op, f"{prefix}indices")
+    has_map = f"{prefix}map" in op.spec.fields
+    return _apply(op, map_of(op, f"{prefix}map") if has_map else identity_map(len(uses)), uses)
+
+
+def subscript_span(op: Op, side: str, dimension: int) -> Span:
+    """One index, or the whole op where the form does not show it."""
+    prefix = f"{side}_" if side else ""
+    written, indices = op.get(f"{prefix}map"), op.get(f"{prefix}indices")
+    places: list[Attr] = []
+    if isinstance(written, MapAttr):
+        places = written.places
+    elif written is None and isinstance(indices, ArrayAttr):
+        places = indices.items
+    return op.span_of(places[dimension]) if 0 <= dimension < len(places) else op.head_span()
+
+
+def tag_and_sizes(op: Op) -> tuple[list[Use], list[Use]]:
+    """The operands of a tag's indices; then the count, and the stride and chunk if they are given."""
+    indices = uses_of(op, "tag_indices")
+    sizes = uses_of(op, "count") + uses_of(op, "stride") + uses_of(op, "chunk")
+    # Only the map says where a generic op's indices end, and the reader cannot see through an alias.
+    found = map_of(op, "tag_map") if op.syntax.generic else None
+    if found is None:
+        return indices, sizes
+    both = indices + sizes
+    return both[: found.inputs], both[found.inputs :]
+
+
+def dimensions(op: Op) -> list[Dimension] | None:
+    """The one of an `affine.for`, or each of an `affine.parallel`."""
+    lower, upper = map_of(op, "lower_map"), map_of(op, "upper_map")
+    if lower is None or upper is None:
+        return None
+    uses = _loop_operands(op)
+    lower_uses, upper_uses = uses[: lower.inputs], uses[lower.inputs : lower.inputs + upper.inputs]
+    lowers, uppers = _groups(op, "lower_groups", lower), _groups(op, "upper_groups", upper)
+    steps = _integers(op.get("step")) or [1] * len(lowers)
+    if not len(lowers) == len(uppers) == len(steps):
+        return None
+    found: list[Dimension] = []
+    for at, step in enumerate(steps):
+        first, last = _apply(op, lowers[at], lower_uses), _apply(op, uppers[at], upper_uses)
+        if first is None or last is None or step <= 0 or not (first.map.results and last.map.results):
+            return None
+        found.append(Dimension(first, last, step))
+    return found
+
+
+def initial_values(op: Op) -> list[Value | None]:
+    """What a loop carries into its first iteration. Old generic forms do not mark where these begin."""
+    if op.spec.effect is not Effect.AFFINE_FOR or not op.syntax.generic:
+        return op.operand_list("inits")
+    return op.operands[max(len(op.operands) - len(op.syntax.result_types), 0) :]
+
+
+def _loop_operands(op: Op) -> list[Use]:
+    if op.syntax.generic:
+        return op.syntax.uses
+    return uses_of(op, "operands") + uses_of(op, "lower_operands") + uses_of(op, "upper_operands")
+
+
+def _integers(attr: Attr | None) -> list[int]:
+    items = attr.items if isinstance(attr, ArrayAttr) else [] if attr is None else [attr]
+    return [item.value for item in items if isinstance(item, IntAttr)]
+
+
+def _groups(op: Op, field: str, whole: AffineMap) -> list[AffineMap]:
+    written = op.get(field)
+    if written is None:
+        return [whole]
+    sizes = _integers(written)
+    dense = _DENSE.fullmatch(written.text) if isinstance(written, TextAttr) else None
+    if dense is not None:
+        sizes = [int(size) for size in dense[1].replace(",", " ").split()]
+        if len(sizes) == 1 and sizes[0]:  # stands for all
+            sizes = sizes * (len(whole.results) // sizes[0])
+    found: list[AffineMap] = []
+    first = 0
+    for size in sizes:
+        found.append(AffineMap(whole.dimensions, whole.symbols, whole.results[first : first + size]))
+        first += size
+    return found
