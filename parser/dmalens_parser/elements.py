@@ -371,7 +371,7 @@ class Induction(Element):
         argument = _read_argument_name(draft)
         if argument is not None:
             argument.type = INDEX
-        return argument is not None
+        return argument is not None and skip_location(draft)
 
 
 class Assignments(Element):
