@@ -5,6 +5,7 @@ a semaphore. Every unit carries the stamp of whoever gave it, so taking it tells
 the taker what happened before, and when.
 """
 
+from collections.abc import Callable
 from typing import Final
 
 from dmalens_parser.ir import Op
@@ -63,6 +64,7 @@ class Schedule:
         self.contenders: list[Agent] = []  # each could take something that another may want
         self.chosen: Agent | None = None
         self.steps = 0
+        self.on_stall: Callable[[Agent, Stamp], None] | None = None
 
 
 class Agent:
@@ -70,6 +72,7 @@ class Agent:
         self.schedule = schedule
         self.name = name
         self.op = op
+        self.site = ""  # the tile or unit that it belongs to, for pictures
         self.id = len(schedule.agents)
         schedule.agents.append(self)
         self.clock: list[int] = []
@@ -89,6 +92,13 @@ class Agent:
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         """Add all that decides what it will do."""
         raise NotImplementedError
+
+    def place(self) -> Op:
+        """The op that it is running or blocked at."""
+        return self.op
+
+    def record_unfinished(self) -> None:
+        """The run is over."""
 
     def wake(self) -> None:
         if not self.queued:
@@ -110,6 +120,8 @@ class Agent:
 
     def learn(self, stamp: Stamp) -> None:
         if stamp.time > self.time:
+            if self.schedule.on_stall is not None:
+                self.schedule.on_stall(self, stamp)
             self.time = stamp.time
         if not self.schedule.ordered or self.knows(stamp.agent, stamp.tick):
             return

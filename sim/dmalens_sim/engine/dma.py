@@ -83,6 +83,8 @@ class DmaChannel(Sender):
     def push(self, job: Job) -> None:
         self.jobs.append(job)
         self.last_job = job
+        if job.pushed is not None:
+            self.owner.record_change(self, "queue", job.op, job.pushed.time, 1)
         self.peak_queue = max(self.peak_queue, len(self.jobs))
         if len(self.jobs) == 1:
             self._begin_job()
@@ -90,6 +92,15 @@ class DmaChannel(Sender):
 
     def descriptor(self) -> Descriptor:
         return self.jobs[0].chain[self.index]
+
+    def place(self) -> Op:
+        if not self.jobs:
+            return self.op
+        return self.descriptor().op
+
+    def record_unfinished(self) -> None:
+        if self.jobs and self.phase == MOVING:
+            self.owner.record(self, self.jobs[0].name, self._began)
 
     def _begin_job(self) -> None:
         job = self.jobs[0]
@@ -192,6 +203,7 @@ class DmaChannel(Sender):
         # It takes the words as they come, so it ends with the sender unless it began late.
         cycles = count // self.owner.model.bytes_per_cycle
         self.time = max(self.time, earliest + cycles)
+        self.owner.end_stall(self, self.time - cycles)
         self.busy.value += cycles
         self.remaining.value -= count
         if self.owner.moves_data and not port.data.willing:
@@ -237,6 +249,8 @@ class DmaChannel(Sender):
             stamp = self.stamp()
             self.slots.give(1, Stamp(self.id, job.finished_tick, self.clock, self.time))
             self.tokens.give(int(job.token), stamp)
+            if job.pushed is not None:
+                self.owner.record_change(self, "queue", job.op, self.time, -1)
             self.jobs.pop(0)
             if self.jobs:
                 self._begin_job()

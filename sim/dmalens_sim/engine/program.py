@@ -90,6 +90,10 @@ class Processor(Agent):
     def current(self) -> Step:
         return self.program.steps[self.next]
 
+    def place(self) -> Op:
+        at = self.next if self.waiting is not None or self.stuck is not None else self.next - 1
+        return self.program.steps[at].op if 0 <= at < len(self.program.steps) else self.op
+
     def jump(self, target: int) -> bool:
         if target < self.next:
             self.patience -= 1

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Final
 
-from dmalens_sim.engine.agents import Agent, Gauge, Schedule, Semaphore, UndecidedError
+from dmalens_parser.ir import Op
+from dmalens_sim.engine.agents import Agent, Gauge, Schedule, Semaphore, Stamp, UndecidedError
 from dmalens_sim.engine.model import Model
 from dmalens_sim.engine.steady import FOR_EVER, SteadyStates
 from dmalens_sim.inputs import Choices
 
+MAX_ACTIVITIES: Final = 500_000
+
 _STEPS_BETWEEN_CHECKS: Final = 5000
-_MAX_SPANS: Final = 500_000
 _STEPS_TRACED_IN_FULL: Final = 50_000
 _STEPS_AFTER_THE_END: Final = 200_000
 
@@ -26,12 +28,28 @@ class Ending(Enum):
     SEEN_BEFORE = 3  # another order of the same choices led to this state
 
 
+class Doing(Enum):
+    WORK = 0
+    STALL = 1  # until `cause` has given what it needs
+    CHANGE = 2  # the queue or pool `name` gains `amount`
+    SKIP = 3  # of `amount` rounds
+    END = 4  # where the run left the agent
+
+
 class Activity:
+    """Its times include the `skipped` cycles of earlier steady states. Without those, they are of a shorter run."""
+
     def __init__(self, track: str, name: str, start: int, end: int) -> None:
         self.track = track
         self.name = name
         self.start = start
         self.end = end
+        self.doing = Doing.WORK
+        self.skipped = 0
+        self.agent: Agent | None = None
+        self.op: Op | None = None
+        self.cause: Agent | None = None
+        self.amount = 0
 
 
 class Elapsed(Gauge):
@@ -78,9 +96,35 @@ class Run:
         return self.driver_waits_for_rest and not self.schedule.contenders
 
     def record(self, agent: Agent, name: str, start: int) -> None:
-        if self.activities is not None and len(self.activities) < _MAX_SPANS:
-            skipped = self.elapsed.value
-            self.activities.append(Activity(agent.name, name, start + skipped, agent.time + skipped))
+        if self.activities is not None:
+            self._note(Doing.WORK, agent, name, start, agent.time)
+
+    def record_change(self, agent: Agent | None, name: str, op: Op, time: int, amount: int) -> None:
+        """Of the agent's queue, or with no agent, of the pool of that name."""
+        if self.activities is not None:
+            change = self._note(Doing.CHANGE, agent, name, time, time)
+            change.op, change.amount = op, amount
+
+    def end_stall(self, agent: Agent, time: int) -> None:
+        """The agent was at work from `time` on, though it only knows that now."""
+        if self.activities is not None:
+            index = len(self.activities) - 1
+            while index >= 0 and self.activities[index].agent is agent and self.activities[index].doing is Doing.STALL:
+                stall = self.activities[index]
+                stall.end = max(min(stall.end, time + stall.skipped), stall.start)
+                index -= 1
+
+    def _record_stall(self, agent: Agent, stamp: Stamp) -> None:
+        self._note(Doing.STALL, agent, "", agent.time, stamp.time).cause = self.schedule.agents[stamp.agent]
+
+    def _note(self, doing: Doing, agent: Agent | None, name: str, start: int, end: int) -> Activity:
+        skipped = self.elapsed.value
+        activity = Activity(name if agent is None else agent.name, name, start + skipped, end + skipped)
+        activity.doing, activity.skipped, activity.agent = doing, skipped, agent
+        activity.op = None if agent is None else agent.place()
+        if self.activities is not None and (len(self.activities) < MAX_ACTIVITIES or doing is Doing.END):
+            self.activities.append(activity)
+        return activity
 
     def retire(self, agents: list[Agent]) -> None:
         for agent in agents:
@@ -89,6 +133,16 @@ class Run:
         self.schedule.contenders = []
 
     def go(self) -> Ending:
+        if self.activities is None:
+            return self._go()
+        self.schedule.on_stall = self._record_stall
+        ending = self._go()
+        for agent in self.schedule.agents:
+            agent.record_unfinished()
+            self._note(Doing.END, agent, "", agent.time, agent.time)
+        return ending
+
+    def _go(self) -> Ending:
         schedule, driver = self.schedule, self.driver
         next_check = 0
         while not self.is_spent():
@@ -147,9 +201,12 @@ class Run:
         gauges: list[Gauge] = [self.elapsed]
         key = (self._state(gauges), len(self.choices.taken))
         before = self.elapsed.read() if self.activities is not None else 0
+        skipped = self.elapsed.value
         rounds = self._steady.observe(key, gauges)
         if rounds > 0 and self.activities is not None:
-            self.activities.append(Activity("steady state", f"{rounds} more rounds", before, self.elapsed.read()))
+            skip = Activity("steady state", f"{rounds} more rounds", before, self.elapsed.read())
+            skip.doing, skip.skipped, skip.amount = Doing.SKIP, skipped, rounds
+            self.activities.append(skip)
         return rounds == FOR_EVER and bool(self.schedule.ready or (self.driver is not None and self.driver.queued))
 
     def _choose(self) -> bool:
