@@ -1,0 +1,91 @@
+/** The status bar's item: the state of the server, or its verdict on the file in front. */
+
+import * as vscode from "vscode";
+import { FileStatus, isServed, Server } from "./server";
+
+export function createStatusItem(server: Server): vscode.Disposable {
+  const files = new Map<string, FileStatus>();
+  const item = vscode.window.createStatusBarItem("dmalens.status", vscode.StatusBarAlignment.Left);
+  item.name = "dmalens";
+  item.command = "dmalens.showMenu";
+
+  function show(): void {
+    const document = documentInFront();
+    const health = server.health;
+    if (document === undefined) {
+      item.hide();
+      return;
+    }
+    const isDown = health.state === "down";
+    item.backgroundColor = isDown ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    item.tooltip = health.state === "starting" ? undefined : health.detail;
+    if (health.state === "running") {
+      item.text = describe(files.get(document.uri.toString()), document.uri);
+    } else {
+      item.text = isDown ? "$(circle-slash) dmalens: not running" : "$(loading~spin) dmalens: starting";
+    }
+    item.show();
+  }
+
+  show();
+  return vscode.Disposable.from(
+    item,
+    vscode.commands.registerCommand("dmalens.showMenu", () => showMenu(server)),
+    vscode.window.onDidChangeActiveTextEditor(show),
+    vscode.window.onDidChangeVisibleTextEditors(show),
+    vscode.languages.onDidChangeDiagnostics(show),
+    vscode.workspace.onDidOpenTextDocument(show),
+    vscode.workspace.onDidCloseTextDocument((document) => files.delete(document.uri.toString())),
+    server.onHealth(() => {
+      files.clear();
+      show();
+    }),
+    server.onFileStatus((status) => {
+      files.set(vscode.Uri.parse(status.uri).toString(), status);
+      show();
+    }),
+  );
+}
+
+/** While the pictures or the output have the focus, that is the file beside them. */
+export function documentInFront(): vscode.TextDocument | undefined {
+  const active = vscode.window.activeTextEditor;
+  const editors = active && active.document.uri.scheme !== "output" ? [active] : vscode.window.visibleTextEditors;
+  return editors.map((editor) => editor.document).find(isServed);
+}
+
+function describe(status: FileStatus | undefined, uri: vscode.Uri): string {
+  if (status?.state !== "idle") {
+    return `$(loading~spin) dmalens: ${status?.state ?? "analyzing"}`;
+  }
+  const ours = vscode.languages.getDiagnostics(uri).filter((finding) => finding.source === "dmalens");
+  const has = (severity: vscode.DiagnosticSeverity) => ours.some((finding) => finding.severity === severity);
+  let icon = status.verdict?.startsWith("undecided") ? "question" : "check";
+  if (has(vscode.DiagnosticSeverity.Error)) {
+    icon = "error";
+  } else if (has(vscode.DiagnosticSeverity.Warning)) {
+    icon = "warning";
+  }
+  return status.verdict ? `$(${icon}) dmalens: ${status.verdict}` : `$(${icon}) dmalens`;
+}
+
+async function showMenu(server: Server): Promise<void> {
+  const forFile = [
+    { label: "$(graph) Show Pictures", command: "dmalens.showPictures" },
+    { label: "$(play) Simulate", command: "dmalens.runSimulation" },
+    { label: "$(lightbulb-autofix) Apply All Safe Fixes", command: "dmalens.fixAll" },
+  ];
+  const forServer = [
+    { label: "$(refresh) Restart Server", command: "dmalens.restart" },
+    { label: "$(output) Show Log", command: "dmalens.showLog" },
+    { label: "$(gear) Settings", command: "workbench.action.openSettings", argument: "@ext:dmalens.dmalens" },
+  ];
+  const health = server.health;
+  const choice = await vscode.window.showQuickPick<{ label: string; command: string; argument?: string }>(
+    health.state === "running" ? [...forFile, ...forServer] : forServer,
+    { placeHolder: health.state === "starting" ? "dmalens is starting" : health.detail.replace("\n", " at ") },
+  );
+  if (choice !== undefined) {
+    await vscode.commands.executeCommand(choice.command, choice.argument);
+  }
+}
