@@ -1,10 +1,11 @@
 """Runs the rules over a document, redoing only what its last edits made out of date."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Final, TypeVar
 
 from dmalens_analysis.config import Config
 from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.hardware import Scope
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
 from dmalens_analysis.simulation import (
@@ -18,7 +19,7 @@ from dmalens_analysis.simulation import (
 )
 from dmalens_analysis.subjects import Part, Peers, Sequence
 from dmalens_analysis.suppressions import is_suppressed, may_suppress
-from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, survey_of
+from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, outside_sequences, survey_of
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import Effect
@@ -26,13 +27,16 @@ from dmalens_sim.aie.channels import controlled_tiles
 from dmalens_sim.aie.events import Fault, Trace
 from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.aie.host import Setting
+from dmalens_sim.aie.ids import static_ids
 from dmalens_sim.aie.sequence import follow
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import CancelledError
-from dmalens_sim.outcome import Outcome
+from dmalens_sim.outcome import UNDECIDED, Outcome
 from dmalens_sim.request import BadInputError, Request
 
 Subject = TypeVar("Subject")
+
+_SETTLED_BY_A_RUN: Final = ("queue-overflow", "bd-rewritten")
 
 
 def analyze(
@@ -62,12 +66,19 @@ def _place(finding: Finding) -> tuple[int, str, str]:
     return finding.span.offsets()[0], finding.code, finding.message
 
 
+class _Kept:
+    def __init__(self, key: list[object], findings: list[Finding]) -> None:
+        self.key = key
+        self.findings = findings
+
+
 class Analysis:
     def __init__(self, document: Document, config: Config, rules: list[Rule]) -> None:
         self.file = file_of(document, config)
         self.analyzed: list[Op] = []  # the units and sequences whose rules had to run
         self.outcomes: list[Outcome] = []  # of the entry points that were simulated
         self._rules = rules
+        self._kept: dict[Op, object] = {}
         self._key: list[object] = [
             config,
             rules,
@@ -86,8 +97,11 @@ class Analysis:
             if unit.problems or unit.actors:
                 survey = survey_of(unit)
                 findings += self._check_part(unit, survey)
+                if survey.holds_tiles:
+                    findings += self._check_device(unit.op)
                 for sequence in survey.sequences:
                     by_container.setdefault(sequence.op.parent, []).append(sequence)
+        self.file.document.kept = self._kept
         for container, sequences in by_container.items():
             if container is not None:
                 findings += self._check_sequences(container, sequences)
@@ -97,7 +111,7 @@ class Analysis:
     def with_simulation(self, quick: list[Finding], cancelled: Callable[[], bool] | None) -> list[Finding]:
         file, findings = self.file, list(quick)
         wanted = [rule for rule in self._rules if rule.on_outcome is not None and file.config.reports(rule.code)]
-        if not wanted and not any(_fears_full_queue(finding) for finding in quick):
+        if not wanted and not any(finding.code in _SETTLED_BY_A_RUN for finding in quick):
             return quick
         request = request_for(file, cancelled)
         errors = {finding.span.op for finding in quick if finding.severity == ERROR}
@@ -124,6 +138,8 @@ class Analysis:
         # The quick rule only says that a push may meet a full queue. Now it is known whether it does.
         settled = outcome.safe_pushes | {hazard.op for hazard in outcome.hazards if hazard.kind is Kind.DROPPED_PUSH}
         findings = [one for one in findings if not (_fears_full_queue(one) and one.span.op in settled)]
+        if outcome.status != UNDECIDED:
+            findings = [one for one in findings if not _fears_early_reuse(one, entry)]
         simulated = Simulated(self.file, index, outcome, request)
         for rule in self._rules:
             if rule.on_outcome is not None and self.file.config.reports(rule.code):
@@ -141,6 +157,31 @@ class Analysis:
                     survey.findings += _guarded(rule.code, rule.on_part, part, unit.op)
         return survey.findings
 
+    def _check_device(self, device: Op) -> list[Finding]:
+        entries = outside_sequences(device)
+        key: list[object] = [*self._key, self.file.target(device), self.file.oldest, *declarations_seen_from(device)]
+        key += [op.unit or op for op in entries]
+        kept = self.file.document.kept.get(device)
+        if not isinstance(kept, _Kept) or kept.key != key:
+            ops = [inner for op in entries for inner in [op, *op.descendants()]]
+            kept = _Kept(key, self._check_hardware(device, ops, None))
+        self._kept[device] = kept
+        return kept.findings
+
+    def _check_hardware(self, op: Op, ops: list[Op], trace: Trace | None) -> list[Finding]:
+        target = self.file.target(op)
+        if target is None:
+            return []
+        try:
+            scope = Scope(self.file, op, target, ops, trace)
+        except Exception as error:
+            return [_internal_error("reading the transfers", error, op)]
+        findings: list[Finding] = []
+        for rule in self._rules:
+            if rule.on_hardware is not None:
+                findings += _guarded(rule.code, rule.on_hardware, scope, op)
+        return findings
+
     def _check_sequences(self, container: Op, sequences: list[FollowedSequence]) -> list[Finding]:
         key: list[object] = [*self._key, self.file.target(container), *declarations_seen_from(container)]
         findings: list[Finding] = []
@@ -157,7 +198,8 @@ class Analysis:
             if sequence.findings_key != findings_key:
                 self.analyzed.append(sequence.op)
                 subject = Sequence(self.file, sequence.op, sequence.actors, sequence.trace, peers)
-                sequence.findings, sequence.findings_key = [], findings_key
+                sequence.findings_key = findings_key
+                sequence.findings = self._check_hardware(sequence.op, sequence.op.descendants(), sequence.trace)
                 for rule in self._rules:
                     if rule.on_sequence is not None:
                         sequence.findings += _guarded(rule.code, rule.on_sequence, subject, sequence.op)
@@ -168,6 +210,8 @@ class Analysis:
         sequence.trace, sequence.trace_key, sequence.findings_key = Trace(), None, None
         try:
             setting = Setting(self.file.target(sequence.op), not self.file.legacy, controlled_tiles(container))
+            if setting.target is not None:
+                setting.static_ids = static_ids(container, setting.target)
             sequence.trace = follow(sequence.op, setting)
         except Exception as error:
             return [_internal_error("following a sequence", error, sequence.op)]
@@ -177,6 +221,11 @@ class Analysis:
 
 def _fears_full_queue(finding: Finding) -> bool:
     return finding.code == "queue-overflow"
+
+
+def _fears_early_reuse(finding: Finding, entry: Op) -> bool:
+    start = finding.span.op.start()
+    return finding.code == "bd-rewritten" and entry.start() <= start < entry.end()
 
 
 def _guarded(code: str, check: Callable[[Subject], list[Finding]], subject: Subject, op: Op) -> list[Finding]:

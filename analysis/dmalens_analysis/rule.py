@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from dmalens_analysis.findings import Finding
+from dmalens_analysis.hardware import Scope
 from dmalens_analysis.simulation import Simulated
 from dmalens_analysis.subjects import File, Part, Sequence
 
@@ -10,6 +11,7 @@ from dmalens_analysis.subjects import File, Part, Sequence
 class Rule:
     """`on_file` runs after every edit and must be cheap. `on_part` and `on_sequence` run only for what changed.
 
+    `on_hardware` runs likewise, for each AIE device and each sequence whose target is known.
     `on_outcome` follows the simulation of an entry point.
     """
 
@@ -25,6 +27,7 @@ class Rule:
         on_part: Callable[[Part], list[Finding]] | None = None,
         on_sequence: Callable[[Sequence], list[Finding]] | None = None,
         on_outcome: Callable[[Simulated], list[Finding]] | None = None,
+        on_hardware: Callable[[Scope], list[Finding]] | None = None,
     ) -> None:
         self.code = code
         self.summary = summary
@@ -36,3 +39,4 @@ class Rule:
         self.on_part = on_part
         self.on_sequence = on_sequence
         self.on_outcome = on_outcome
+        self.on_hardware = on_hardware

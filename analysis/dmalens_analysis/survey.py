@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.findings import Finding
+from dmalens_parser.binder import is_container
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import ALIAS, Effect
 from dmalens_parser.symbols import lookup
@@ -36,6 +37,7 @@ class FollowedSequence:
 class Survey:
     def __init__(self, unit: Unit) -> None:
         self.sequences = _sequences(unit) if unit.actors else []
+        self.holds_tiles = is_container(unit.op) and any(op.spec.effect is Effect.TILE for op in unit.actors)
         self.oldest = unit.legacy or _oldest_structure(unit, self.sequences)
         self.findings: list[Finding] = []
         self.findings_key: list[object] | None = None
@@ -84,6 +86,12 @@ def _oldest_structure(unit: Unit, sequences: list[FollowedSequence]) -> Op | Non
     return None
 
 
+def outside_sequences(container: Op) -> list[Op]:
+    """The entries of a device or module that are neither a sequence nor another such container."""
+    entries = [op for region in container.regions for op in region.entries if op.spec is not ALIAS]
+    return [op for op in entries if not is_container(op) and not (op.unit and survey_of(op.unit).sequences)]
+
+
 def declarations_seen_from(container: Op) -> list[object]:
     """Changes when anything changes that a sequence in the container can name."""
     found: list[object] = []
@@ -92,7 +100,7 @@ def declarations_seen_from(container: Op) -> list[object]:
         for region in op.regions:
             for entry in region.entries:
                 if entry.spec.effect not in _NOT_DECLARATIONS and entry.spec is not ALIAS:
-                    # A core or DMA program may define a value, but no sequence looks inside it.
-                    found += [entry, entry.unit if entry.get("tile") is None else None]
+                    # No sequence looks inside a core.
+                    found += [entry, None if entry.spec.name == "aie.core" else entry.unit]
         op = op.parent
     return found

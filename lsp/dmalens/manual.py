@@ -4,7 +4,7 @@ import textwrap
 
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
-from dmalens_sim.targets import TARGETS, Target
+from dmalens_sim.targets import SNITCH, SNITCH_L1_BYTES, TARGETS, Target
 
 
 def table(rows: list[list[str]]) -> str:
@@ -63,4 +63,8 @@ def target_list() -> str:
     rows = [_target_row(target) for target in TARGETS.values()]
     # The long lists go last, so that they do not widen the table.
     joined = [[*row[:-2], f"{row[-2]} ({row[-1]})" if row[-1] else row[-2]] for row in [head, *rows]]
-    return table(joined) + "\n\nBDs are per shim/mem/core tile. A push runs its task `repeat count + 1` times."
+    notes = [
+        "BDs are per shim/mem/core tile. A push runs its task `repeat count + 1` times.",
+        f"{SNITCH.name}: a Snitch cluster, with one in-order DMA channel and {SNITCH_L1_BYTES // 1024} KiB of L1.",
+    ]
+    return "\n\n".join([table(joined), *notes])

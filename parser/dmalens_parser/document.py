@@ -16,6 +16,7 @@ class Document:
         # How much the last update did.
         self.statements_read = 0
         self.units_bound = 0
+        self.kept: dict[Op, object] = {}  # for the layer above: results about an op that outlast its unit
         self._lines: Lines | None = None
         self._tree = outline.parse(data)
         self._change: Change | None = None

@@ -59,6 +59,19 @@ class TileLimits:
         self.split_by_parity = split_by_parity
         self.registers = registers
 
+    def max_size(self) -> int:
+        return (1 << self.size_bits) - 1
+
+    def max_stride(self) -> int:
+        """In words."""
+        return 1 << self.stride_bits
+
+    def max_iterations(self) -> int:
+        return 1 << self.iteration_bits
+
+    def channels(self, direction: str) -> int:
+        return self.mm2s if direction == "MM2S" else self.s2mm
+
     def descriptor_ids(self, channel: int) -> tuple[int, int]:
         """The first and last id that a channel may use."""
         if not self.split_by_parity:
@@ -93,6 +106,13 @@ class Architecture:
         self.has_registers = has_registers  # whether their layout is known, so that a queue can be polled
         self.released = released  # the limits of one that is not are never the basis of an error
 
+
+WORD: Final = 4  # bytes; every address, length and stride of a descriptor counts these
+MAX_PACKET_ID: Final = 31
+MAX_PACKET_TYPE: Final = 7
+MAX_AXCACHE: Final = 15
+DEFAULT_STACK: Final = 1024
+SCRATCHPAD_ENTRIES: Final = 32
 
 _KIB: Final = 1024
 _ANY_LENGTH: Final = 2**32 - 1
@@ -203,6 +223,21 @@ TARGETS: Final = {
         Target("npu", AIE2, 5, dma_columns=[0, 1, 2, 3], removed=True),
     ]
 }
+
+
+# A cluster with one DMA channel, which completes in order. It has no tiles, and says nothing of AIE ops.
+SNITCH: Final = Target("snitch", Architecture("Snitch", {}, max_repeat=0, queue_depth=0), 1, 1, 0)
+SNITCH_L1_BYTES: Final = 128 * _KIB
+
+# What the setting `device` may name.
+DEVICES: Final = {**TARGETS, SNITCH.name: SNITCH}
+
+# `npu1` once had a fifth column, and which shims of it and of `npu` had a DMA varied. These refuse neither reading.
+_IN_DOUBT: Final = {"npu1": Target("npu1", AIE2, 5), "npu": Target("npu", AIE2, 5, removed=True)}
+
+
+def as_once_meant(target: Target) -> Target:
+    return _IN_DOUBT.get(target.name, target)
 
 
 # What the compiler takes IR with no `aie.device` to be.

@@ -129,6 +129,13 @@ OPS: Final[list[OpSpec]] = [
         forms=("( $source , $dest ) attrs",),
     ),
     OpSpec(
+        "aie.configure_cascade",
+        "The neighbours that a core's cascade comes from and goes to.",
+        fields="tile:value inputDir:side outputDir:side",
+        forms=("( $tile , $inputDir , $outputDir ) attrs",),
+        enums={"side": ENUMS["bundle"][:7]},
+    ),
+    OpSpec(
         "aie.shim_dma_allocation",
         "A name for one channel of a shim tile.",
         fields="tile:value? sym_name:name direction:direction channel:int col:int packet:attr",

@@ -121,5 +121,17 @@ OPS: Final[list[OpSpec]] = [
         ),
         dropped="value",
     ),
+    _npu(
+        "assert_bd_field",
+        "Refuse the dispatch unless a run-time value is between 0 and `max`.",
+        fields="value:value",
+        forms=("( $value ) attrs : type(value)",),
+    ),
+    _npu(
+        "assert_bd_divisible",
+        "Refuse the dispatch unless a run-time value is a multiple of `divisor`.",
+        fields="value:value",
+        forms=("( $value ) attrs : type(value)",),
+    ),
     _npu("load_pdi", "Load a device's configuration.", fields="device_ref:symbol", effect=Effect.RELOAD),
 ]

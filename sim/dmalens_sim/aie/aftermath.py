@@ -1,7 +1,5 @@
 """What is wrong with a run that came to its end: races, unfinished transfers, uneven volumes."""
 
-from typing import Final
-
 from dmalens_sim.aie.dispatcher import Dispatcher
 from dmalens_sim.aie.explain import source_of
 from dmalens_sim.aie.hazards import Hazard, Kind, note, part_of, words
@@ -9,8 +7,6 @@ from dmalens_sim.aie.network import Network
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
 from dmalens_sim.engine.memory import Access, View
 from dmalens_sim.targets import TileKind
-
-_STACK_BYTES: Final = 1024
 
 
 def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
@@ -121,24 +117,3 @@ def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
             advice = "the next dispatch would get the rest first"
             return [(receiver, Hazard(Kind.VOLUME, taken.op, message, False, notes, advice))]
     return []
-
-
-def fits(network: Network) -> bool:
-    """Whether each tile has the memory for its buffers, objects and stack, and the descriptors for its rings."""
-    design = network.design
-    memory = {
-        tile: 0 if tile.core is None else tile.core.integer("stack_size") or _STACK_BYTES for tile in design.tiles()
-    }
-    descriptors = dict.fromkeys(memory, 0)
-    placed = [(design.tile(op), network.view(op)) for op in design.named("aie.buffer")]
-    for tile, view in placed + [(pool.tile, view) for pool in network.pools.all for view in pool.objects]:
-        memory[tile] = memory.get(tile, 0) + (0 if view is None else view.memory.size or 0)
-    for channel, tile in network.wiring.tiles.items():
-        job = channel.last_job
-        descriptors[tile] = descriptors.get(tile, 0) + (len(job.chain) if job is not None and job.pushed is None else 0)
-    limits = design.target.architecture.tiles
-    return all(
-        memory.get(tile, 0) <= limits[tile.kind].memory and count <= limits[tile.kind].descriptors
-        for tile, count in descriptors.items()
-        if tile.kind in limits
-    )

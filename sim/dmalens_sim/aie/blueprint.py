@@ -2,6 +2,7 @@
 
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
+from dmalens_sim.aie.budgets import Budgets, Resource
 from dmalens_sim.aie.cores import CoreCompiler
 from dmalens_sim.aie.design import Design, Tile
 from dmalens_sim.aie.fifos import fifos_of
@@ -26,6 +27,15 @@ class Blueprint:
         self.polls_memory = any(_polls_memory(op) for one in self.cores.values() for op in one.relevance.ops())
         # Tiles whose core is missing, or is code that the file does not show.
         self.absent = {tile for tile in design.tiles() if tile.kind is TileKind.CORE and tile not in self.cores}
+        self._fits: bool | None = None
+
+    def fits(self) -> bool:
+        """Whether each tile has the memory and the descriptors for its fifos, with no help from its neighbours."""
+        if self._fits is None:
+            budgets = Budgets(self.design).by_tile.values()
+            scarce = (Resource.MEMORY, Resource.DESCRIPTORS)
+            self._fits = all(budget.used(one) <= budget.capacity(one) for budget in budgets for one in scarce)
+        return self._fits
 
 
 def _calls_kernel(op: Op, compiler: CoreCompiler) -> bool:

@@ -6,7 +6,7 @@ from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
-from dmalens_sim.targets import DEFAULT_TARGET, TARGETS, Target, TileKind
+from dmalens_sim.targets import DEFAULT_TARGET, SNITCH, TARGETS, Target, TileKind
 
 S2MM: Final = "S2MM"
 MM2S: Final = "MM2S"
@@ -17,6 +17,7 @@ SHIM_SUFFIX: Final = "_shim_alloc"
 
 def target_of(op: Op, fallback: Target | None) -> Target | None:
     """`fallback` stands in where the file names no device that is known."""
+    fallback = None if fallback is SNITCH else fallback
     device = op if op.spec.effect is Effect.DEVICE else op.enclosing(Effect.DEVICE)
     if device is not None:
         return TARGETS.get(device.string("device") or "", fallback)

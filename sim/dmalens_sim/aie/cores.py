@@ -43,6 +43,7 @@ class Holder:
 class Core(Processor):
     def __init__(self, run: Run, tile: Tile, program: Program) -> None:
         super().__init__(run, f"the core on {tile.name}", program)
+        self.site = tile.name
         self.holders: list[Holder] = []
         self.cascade_in: Port | None = None
         self.cascade_out: Port | None = None

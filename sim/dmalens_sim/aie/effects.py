@@ -20,5 +20,5 @@ def has_unknown_effect(op: Op) -> bool:
     if _is_opaque(op):
         return True
     # How often the regions of such an op run, if at all, is not known.
-    runs_regions = op.effect() is Effect.UNKNOWN or op.effect() is Effect.RELOAD
+    runs_regions = op.effect() in (Effect.UNKNOWN, Effect.RELOAD) or op.spec.name.startswith("affine.")
     return runs_regions and any(inner.spec.acts or _is_opaque(inner) for inner in op.descendants())

@@ -4,6 +4,7 @@ from enum import Enum
 
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.channels import Channel
+from dmalens_sim.aie.ids import Lease
 
 
 class Fault(Enum):
@@ -14,6 +15,10 @@ class Fault(Enum):
     QUEUE_OVERRUN = 4  # the same, with one more: the running task cannot make room
     STARTED_AFTER_FREE = 5  # cause: the free
     FREED_TWICE = 6  # cause: the first free
+    # These are on a configure.
+    IDS_EXHAUSTED = 7  # count: the ids that its channel may use; others: static descriptors; leases: one for each id
+    ID_TAKEN = 8  # count: the id; others: the descriptor; cause: the holder
+    ID_REUSED = 9  # count and others likewise; leases: the transfer that may still need it; cause: its free
 
 
 class Event:
@@ -24,6 +29,7 @@ class Event:
         self.others = others
         self.count = count  # of tokens or pushes; `others` may list fewer
         self.cause: Op | None = None
+        self.leases: list[Lease] = []
         self.harmless = False  # of an older token: the waits that follow at once make up for it
         self.in_step = False  # of a missing token: had the last of `others` issued one, this wait would get it
         self.inputs = ""  # the run-time values that lead here, in words
@@ -45,6 +51,7 @@ class Trace:
         self.token_pushes: dict[object, dict[Op, None]] = {}  # by channel key, in the order first seen
         self.occupancy: dict[Op, int] = {}  # by push: the most that are outstanding on its channel just after it
         self.finished_by: dict[Op, dict[Op, None]] = {}  # by wait: the pushes that it is the first to prove finished
+        self.ids: dict[Op, dict[int, None]] = {}  # by descriptor of a task: the ids that it gets
         self.opaque = False  # something in it has unknown effects
 
     def of(self, fault: Fault) -> list[Event]:

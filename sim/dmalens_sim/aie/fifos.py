@@ -7,7 +7,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.read_types import type_inside
 from dmalens_parser.symbols import lookup, resolve_alias
 from dmalens_parser.types import ShapedType
-from dmalens_sim.aie.design import Design, Tile, declared, integers, pairs
+from dmalens_sim.aie.design import Design, Tile, declared, integers, items, pairs
 from dmalens_sim.aie.tasks import flag
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.memory import bytes_of
@@ -15,8 +15,8 @@ from dmalens_sim.targets import TileKind
 
 PRODUCER: Final = 0
 
-_MAX_DEPTH: Final = 1024
-_NOT_SIMULATED: Final = ("aie_stream", "prod_port", "cons_ports")
+MAX_DEPTH: Final = 1024
+_PORTS: Final = ("aie_stream", "prod_port", "cons_ports")
 
 
 class Fifo:
@@ -29,24 +29,29 @@ class Fifo:
         self.tiles = [design.tile_of(op, value) for value in values]
         self.depths = integers(op, op.get("elemNumber"))
         self.listed = isinstance(resolve_alias(op, op.get("elemNumber")), ArrayAttr)
-        self.type = _object_type(op, op.get("elemType"))
-        self.consumer_type = _object_type(op, op.get("consumerElemType") or op.get("elemType"))
+        self.type = object_type(op, op.get("elemType"))
+        self.consumer_type = object_type(op, op.get("consumerElemType") or op.get("elemType"))
         older = op.integer("memtile_repeat")
         self.repeats = op.integer("repeat_count") or (1 if older is None else older + 1)
         self.rounds = op.integer("iter_count")
-        self.initial = _items(op, op.get("initValues"))
+        self.initial = items(op, op.get("initValues"))
         self.padding = pairs(op, op.get("padDimensions"))
         self.largest_acquire = [0] * len(self.tiles)
         self.links: dict[int, Link] = {}  # by end
         self.allocated = False
         if not self.listed:
             self.depths *= len(self.tiles)
-        if len(self.depths) != len(self.tiles) or not all(0 <= depth <= _MAX_DEPTH for depth in self.depths):
+        if len(self.depths) != len(self.tiles) or not all(0 <= depth <= MAX_DEPTH for depth in self.depths):
             raise UndecidedError(op, "the depths of this fifo do not fit its ends")
-        for field in _NOT_SIMULATED:
-            written = op.get(field)
-            if written is not None and "DMA" not in op.syntax.text[written.start : written.end]:
-                raise UndecidedError(op, "a fifo on a core's stream port is not simulated")
+
+    def is_on_stream_port(self) -> bool:
+        op = self.op
+        ports = [op.get(field) for field in _PORTS]
+        return any(port is not None and "DMA" not in op.syntax.text[port.start : port.end] for port in ports)
+
+    def end_on(self, tile: Tile, port: str | None) -> int | None:
+        ends = [PRODUCER] if port == "Produce" else range(1, len(self.tiles))
+        return next((end for end in ends if self.tiles[end].key() == tile.key()), None)
 
     def type_at(self, end: int) -> ShapedType:
         return self.type if end == PRODUCER else self.consumer_type
@@ -59,11 +64,11 @@ class Fifo:
         op = self.op
         if end == PRODUCER:
             return pairs(op, op.get("dimensionsToStream"))
-        layouts = _items(op, op.get("dimensionsFromStreamPerConsumer"))
+        layouts = items(op, op.get("dimensionsFromStreamPerConsumer"))
         if op.syntax.generic:
             return pairs(op, layouts[end - 1]) if end <= len(layouts) else []
         # The custom form lists only the consumers that have one.
-        consumers = _items(op, op.get("consumers"))
+        consumers = items(op, op.get("consumers"))
         after = consumers[end].start if end < len(consumers) else op.syntax.end
         return next((pairs(op, one) for one in layouts if consumers[end - 1].end <= one.start < after), [])
 
@@ -135,6 +140,9 @@ class Link:
 
 def fifos_of(design: Design) -> tuple[dict[Op, Fifo], list[Link]]:
     fifos = {op: Fifo(design, op) for op in design.named("aie.objectfifo")}
+    for op, one in fifos.items():
+        if one.is_on_stream_port():
+            raise UndecidedError(op, "a fifo on a core's stream port is not simulated")
     for op in design.named("aie.objectfifo.allocate"):
         fifo = fifos.get(declared(op, "objFifo_name") or op)
         if fifo is not None:
@@ -142,17 +150,12 @@ def fifos_of(design: Design) -> tuple[dict[Op, Fifo], list[Link]]:
     return fifos, [Link(op, fifos) for op in design.named("aie.objectfifo.link")]
 
 
-def _items(op: Op, attr: Attr | None) -> list[Attr]:
-    attr = resolve_alias(op, attr)
-    return attr.items if isinstance(attr, ArrayAttr) else []
-
-
 def _named(link: Op, field: str, fifos: dict[Op, Fifo]) -> list[Fifo]:
-    names = [item.name for item in _items(link, link.get(field)) if isinstance(item, SymbolAttr)]
+    names = [item.name for item in items(link, link.get(field)) if isinstance(item, SymbolAttr)]
     return [fifos[op] for name in names for op in lookup(link, name) if op in fifos]
 
 
-def _object_type(op: Op, attr: Attr | None) -> ShapedType:
+def object_type(op: Op, attr: Attr | None) -> ShapedType:
     found = type_inside(attr.type) if isinstance(attr, TypeAttr) else None
     if not isinstance(found, ShapedType) or not found.element_count() or not bytes_of(found.element):
         raise UndecidedError(op, "the size of this fifo's objects is not known")

@@ -12,6 +12,8 @@ from dmalens_sim.aie import registers
 from dmalens_sim.aie.channels import MM2S, S2MM, Channel, channel_of, channel_symbol
 from dmalens_sim.aie.effects import has_unknown_effect
 from dmalens_sim.aie.events import Event, Fault, Trace
+from dmalens_sim.aie.ids import Lease
+from dmalens_sim.aie.leases import Leases
 from dmalens_sim.aie.registers import Register
 from dmalens_sim.aie.tasks import flag, own_repeat, pushes_for, task_repeat
 from dmalens_sim.inputs import Choices
@@ -20,14 +22,13 @@ from dmalens_sim.queues import Push, Queue, QueueSnapshot
 from dmalens_sim.targets import Target
 
 
-class Task:
+class Task(Lease):
     """One execution of a configure."""
 
     def __init__(self, configure: Op, lane: "_Lane") -> None:
+        super().__init__(configure)
         self.configure = configure
         self.lane = lane
-        self.last_push: Push | None = None
-        self.freed_by: Op | None = None
 
 
 class _Lane:
@@ -42,6 +43,12 @@ class _Lane:
         self.early_waits: list[tuple[Event, Push]] = []
 
 
+class _Snapshot:
+    def __init__(self, queues: dict[_Lane, QueueSnapshot], held_ids: object) -> None:
+        self.queues = queues
+        self.held_ids = held_ids
+
+
 class Setting:
     """What is the same for every run of a sequence."""
 
@@ -50,6 +57,7 @@ class Setting:
         self.splits_repeats = splits_repeats
         self.fed_elsewhere = fed_elsewhere  # channels whose tokens may come from outside the sequence
         self.channels: dict[Op, Channel] = {}
+        self.static_ids: dict[object, dict[int, Op]] = {}
 
     def channel(self, op: Op) -> Channel:
         found = self.channels.get(op)
@@ -69,6 +77,7 @@ class Host(Machine):
         self._forgotten: list[Channel] = list(setting.fed_elsewhere)
         self._forgot_all = False
         self._has_early_waits = False
+        self._leases = None if setting.target is None else Leases(setting.target, setting.static_ids, trace, self._note)
 
     def act(self, op: Op, interpreter: Interpreter) -> object:
         effect = op.effect()
@@ -79,6 +88,8 @@ class Host(Machine):
                 lane.early_waits.clear()
         if effect is Effect.CONFIGURE or effect is Effect.CONFIGURE_AND_START:
             task = Task(op, self._lane(self._setting.channel(op)))
+            if self._leases is not None:
+                self._leases.configure(task, task.lane.channel, task.lane.key)
             if effect is Effect.CONFIGURE_AND_START:
                 self._start(op, task)
             return task
@@ -91,6 +102,7 @@ class Host(Machine):
         elif effect is Effect.WRITE_REGISTER or effect is Effect.POLL:
             self._touch_registers(op, interpreter)
         elif effect is Effect.RESET:
+            self._assume_finished(op)
             self._forget_like(self._setting.channel(op))
         elif effect is Effect.RELOAD and not op.regions:
             self._reload()
@@ -107,7 +119,10 @@ class Host(Machine):
                 self._record(Fault.TOKEN_LEFT, issuers[0], lane, issuers, queue.token_count())
 
     def _record(self, fault: Fault, op: Op, lane: _Lane, others: list[Op], count: int) -> Event:
-        event = Event(fault, op, lane.channel, others, count)
+        return self._note(fault, op, lane.channel, others, count)
+
+    def _note(self, fault: Fault, op: Op, channel: Channel, others: list[Op], count: int) -> Event:
+        event = Event(fault, op, channel, others, count)
         event.inputs = self._choices.describe()
         event.guessed = self._choices.guessed
         event.exact = not self._choices.sampled
@@ -129,14 +144,35 @@ class Host(Machine):
         if not isinstance(task, Task):
             if effect is not Effect.FREE:
                 self.forget()
+            elif self._leases is not None:
+                self._leases.forget()
         elif effect is Effect.START:
             self._start(op, task)
         elif effect is Effect.AWAIT:
             self._await(op, task)
+            self._release(task)
         elif task.freed_by is None:
             task.freed_by = op
+            self._release(task)
         else:
             self._record(Fault.FREED_TWICE, op, task.lane, [task.configure], 0).cause = task.freed_by
+
+    def _release(self, task: Task) -> None:
+        if self._leases is not None:
+            self._leases.release(task)
+
+    def _assume_finished(self, cause: Op) -> None:
+        if self._leases is not None:
+            self._leases.assume_finished(cause)
+
+    def _pushed(self, lease: Lease, push: Push, lane: _Lane) -> None:
+        lease.last_push, target = push, self._setting.target
+        if self._leases is not None and target is not None:
+            self._leases.pushed(lease, push, lane.key, target.architecture.queue_depth * self._setting.splits_repeats)
+
+    def _waited(self, op: Op, lane: _Lane) -> None:
+        if self._leases is not None:
+            self._leases.waited(op, lane.channel, lane.key, lane.queue.finished)
 
     def _start(self, op: Op, task: Task) -> None:
         if task.freed_by is not None:
@@ -150,7 +186,7 @@ class Host(Machine):
             if count is not None and op.get("repeat_parameter") is None:
                 slots = pushes_for(count, target.architecture.max_repeat)
         token = flag(task.configure, "issue_token") and not flag(op, "no_token")
-        task.last_push = self._push(op, task.lane, task, slots, token)
+        self._pushed(task, self._push(op, task.lane, task, slots, token), task.lane)
 
     def _push_descriptor(self, op: Op, effect: Effect) -> None:
         lane = self._lane(self._setting.channel(op))
@@ -158,7 +194,9 @@ class Host(Machine):
         if effect is Effect.MEMCPY and not token:
             token = lane.channel.direction == S2MM
             lane.queue.uncertain = lane.queue.uncertain or lane.channel.direction is None
-        self._push(op, lane, None, 1, token)
+        push = self._push(op, lane, None, 1, token)
+        if effect is Effect.MEMCPY and self._leases is not None:
+            self._pushed(self._leases.write(op, lane.channel, lane.key), push, lane)
 
     def _push(self, op: Op, lane: _Lane, task: Task | None, slots: int, token: bool) -> Push:
         queue, target = lane.queue, self._setting.target
@@ -186,6 +224,7 @@ class Host(Machine):
             if own is not None and own.number > lane.queue.finished:
                 event.in_step = not lane.queue.tokens or lane.queue.tokens[0].number > own.number
             lane.queue.finished = max(lane.queue.finished, own.number if own else 0)
+            self._waited(op, lane)
             return
         taken = self._wait(op, lane)
         if taken is None or taken.task is task or (own is not None and own.number <= taken.number):
@@ -214,6 +253,7 @@ class Host(Machine):
             lane.unclaimed = []
         pending = queue.unfinished()
         taken = queue.take_token(op)
+        self._waited(op, lane)
         if taken is not None:
             proven = [push.op for push in pending if push.number < taken.number] + [taken.op]
             self._trace.finished_by.setdefault(op, {}).update(dict.fromkeys(proven))
@@ -244,9 +284,12 @@ class Host(Machine):
             self._trace.awaited[channel.key()] = channel
             self._wait(op, self._lane(channel))
         else:
+            self._assume_finished(op)
             self._forget_like(channel)
 
     def _touch_registers(self, op: Op, interpreter: Interpreter) -> None:
+        if op.effect() is Effect.POLL:
+            self._assume_finished(op)
         if op.get("buffer") is not None:
             return
         address, words, target = _number(op, "address", interpreter), _words_written(op), self._setting.target
@@ -282,6 +325,8 @@ class Host(Machine):
 
     def _reload(self) -> None:
         """Loading a configuration empties the queues. What becomes of waiting tokens is not known."""
+        if self._leases is not None:
+            self._leases.forget()
         for lane in self._lanes.values():
             lane.queue.at_most(0)
             if lane.queue.token_count():
@@ -289,6 +334,8 @@ class Host(Machine):
 
     def forget(self) -> None:
         self._forgot_all = self._trace.opaque = True
+        if self._leases is not None:
+            self._leases.forget()
         for lane in self._lanes.values():
             lane.queue.forget()
 
@@ -298,16 +345,24 @@ class Host(Machine):
         return datum
 
     def snapshot(self) -> object:
-        return {lane: QueueSnapshot(lane.queue) for lane in self._lanes.values()}
+        return _Snapshot({lane: QueueSnapshot(lane.queue) for lane in self._lanes.values()}, self._held_ids())
+
+    def _held_ids(self) -> object:
+        return None if self._leases is None else self._leases.state()
 
     def _since(self, snapshot: object) -> list[tuple[Queue, QueueSnapshot]]:
-        assert isinstance(snapshot, dict)
-        return [(lane.queue, snapshot.get(lane) or QueueSnapshot(None)) for lane in self._lanes.values()]
+        assert isinstance(snapshot, _Snapshot)
+        return [(lane.queue, snapshot.queues.get(lane) or QueueSnapshot(None)) for lane in self._lanes.values()]
+
+    def _leaks_ids(self, snapshot: object) -> bool:
+        return isinstance(snapshot, _Snapshot) and snapshot.held_ids != self._held_ids()
 
     def is_back_at(self, snapshot: object) -> bool:
         return all(queue.is_back_at(before) for queue, before in self._since(snapshot))
 
     def fast_forward(self, snapshot: object, times: int) -> int:
+        if self._leaks_ids(snapshot):
+            return 0
         changes = self._since(snapshot)
         for queue, before in changes:
             times = queue.rounds_left(before, times)

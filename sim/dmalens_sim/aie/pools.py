@@ -12,6 +12,7 @@ from dmalens_sim.engine.locks import Lock, LockUse
 from dmalens_sim.engine.memory import View, bytes_of
 from dmalens_sim.engine.memrefs import new_view
 from dmalens_sim.engine.patterns import Pattern
+from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Route
 from dmalens_sim.targets import TileKind
 
@@ -29,11 +30,14 @@ class PoolLock(Lock):
         pool = self.pool
         pool.filled[self._index] += value if self.counts_full else -value
         pool.peak = min(max(pool.peak, pool.filled[self._index]), len(pool.objects))
+        if self._index == 0 and not self.count.willing:
+            pool.record(agent.time, value if self.counts_full else -value)
         return super().try_release(agent, value, op)
 
 
 class Pool:
-    def __init__(self, fifo: Fifo, end: int, depth: int, slices: list[tuple[int, int]] | None = None) -> None:
+    def __init__(self, run: Run, fifo: Fifo, end: int, depth: int, slices: list[tuple[int, int]] | None) -> None:
+        self.run = run
         self.fifo = fifo
         self.end = end
         self.tile = fifo.tiles[end]
@@ -55,6 +59,11 @@ class Pool:
         self.first_free = len(initial) % depth
         if flag(fifo.op, "disable_synchronization"):
             self.make_willing()
+        self.record(0, len(initial))
+
+    def record(self, time: int, filled: int) -> None:
+        if self.run.activities is not None and filled:
+            self.run.record_change(None, f"{self.fifo.name} on {self.tile.name}", self.fifo.op, time, filled)
 
     def make_willing(self) -> None:
         for lock in self.free + self.full:
@@ -92,7 +101,7 @@ class Pools:
         return any(pool.free[0].count.willing for pool in self.all)
 
     def _add(self, fifo: Fifo, end: int, depth: int, slices: list[tuple[int, int]] | None = None) -> Pool:
-        pool = Pool(fifo, end, depth, slices)
+        pool = Pool(self._wiring.run, fifo, end, depth, slices)
         self.all.append(pool)
         self._wiring.run.semaphores += [lock.count for lock in pool.free + pool.full]
         return pool

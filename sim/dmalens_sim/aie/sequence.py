@@ -16,6 +16,8 @@ MAX_RUNS: Final = 64
 MAX_STEPS: Final = 200_000
 
 _STEERED_BY_OPERANDS: Final = (Effect.WAIT, Effect.WRITE_REGISTER, Effect.POLL)
+# Any other fault is certain only if every run has it.
+_REJECTED_WHEREVER_REACHED: Final = (Fault.FREED_TWICE, Fault.ID_TAKEN)
 _ONCE_PER_CHANNEL: Final = (Fault.TOKEN_LEFT, Fault.QUEUE_FULL, Fault.QUEUE_OVERRUN)
 
 
@@ -45,8 +47,7 @@ def follow(sequence: Op, setting: Setting) -> Trace:
         steps -= interpreter.steps
         scripts.extend(choices.alternatives(MAX_RUNS + 1 - len(scripts)))
     for event in events.values():
-        # The compiler rejects a second free wherever it stands. Other faults must happen in every run.
-        chances = reached[event.op] if event.fault is Fault.FREED_TWICE else runs - ruled_out
+        chances = reached[event.op] if event.fault in _REJECTED_WHEREVER_REACHED else runs - ruled_out
         event.always = event.always or (not scripts and event.exact and event.runs >= chances)
         if event.always or not event.guessed:
             trace.events.append(event)

@@ -26,7 +26,7 @@ from dmalens_sim.arithmetic import constant_field
 from dmalens_sim.engine.agents import Agent, UndecidedError
 from dmalens_sim.engine.dma import DmaChannel
 from dmalens_sim.engine.locks import Lock
-from dmalens_sim.engine.run import Ending, Run
+from dmalens_sim.engine.run import Activity, Ending, Run
 from dmalens_sim.inputs import Choices
 from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED, Outcome, Usage
 from dmalens_sim.request import Request, contents, number_for
@@ -50,6 +50,7 @@ def simulate(entry: Op, request: Request) -> Outcome:
         reason = f"this completes only if the streams buffer enough; with none, {cause.message}"
         doubtful = Outcome(entry).give_up(UndecidedError(cause.op, reason))
         doubtful.hazards = outcome.hazards  # these hold however much is buffered
+        doubtful.activities = outcome.activities
         return doubtful
     except UndecidedError as obstacle:
         return Outcome(entry).give_up(obstacle)
@@ -82,6 +83,8 @@ class _Simulation:
             run.states_seen, run.cancelled = seen, self.request.cancelled
             run.activities = [] if self.request.traces and generous and not outcomes else None
             outcome = self._run(run, generous)
+            if outcome is not None and outcome.status != COMPLETED and self.request.traces and generous and outcomes:
+                outcome.activities = self._trace_of(run) if all(one.status == COMPLETED for one in outcomes) else []
             outcomes += [] if outcome is None else [outcome]
             if outcome is not None and outcome.status == UNDECIDED:
                 return outcome
@@ -101,6 +104,13 @@ class _Simulation:
             first.safe_pushes &= other.safe_pushes
             first.hazards += [new for new in other.hazards if all(new.op is not old.op for old in first.hazards)]
         return first
+
+    def _trace_of(self, untraced: Run) -> list[Activity]:
+        """Only the first order is traced as it runs."""
+        run = Run(self.request.model, Choices(list(untraced.choices.taken)), True, self.request.moves_data())
+        run.activities, run.cancelled = [], self.request.cancelled
+        self._run(run, True)
+        return run.activities
 
     def _network(self, device: Op, run: Run, generous: bool) -> Network:
         if device not in self._blueprints:
@@ -238,7 +248,7 @@ def _measure(outcome: Outcome, run: Run, host: Dispatcher | None, network: Netwo
     outcome.pools = [
         (f"{pool.fifo.name} on {pool.tile.name}", len(pool.objects), pool.peak) for pool in network.pools.all
     ]
-    outcome.fits = aftermath.fits(network)
+    outcome.fits = network.blueprint.fits()
     outcome.activities = run.activities or []
     if host is not None and run.moves_data:
         outcome.outputs = [contents(view) for view in host.buffers if view is not None]

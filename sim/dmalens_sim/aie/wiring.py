@@ -27,7 +27,7 @@ class Wiring:
     def channel(self, name: str, op: Op, tile: Tile, port: Port | None) -> DmaChannel:
         channel = DmaChannel(self.run, name, op, self._slots, port)
         self.channels.append(channel)
-        self.tiles[channel] = tile
+        self.tiles[channel], channel.site = tile, tile.name
         if port is not None:
             port.receiver = channel
             port.room.providers.append(channel)

@@ -1,0 +1,74 @@
+"""What the rules for the AIE hardware look at: one device without its sequences, or one sequence."""
+
+from dmalens_analysis.config import LEGACY
+from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.subjects import File, rejected_on
+from dmalens_parser.ir import Note, Op, Span
+from dmalens_parser.spec import Effect
+from dmalens_sim.aie.budgets import Budgets
+from dmalens_sim.aie.design import PROGRAMS, Design, Tile, tile_behind
+from dmalens_sim.aie.events import Trace
+from dmalens_sim.aie.programs import Chain, chains_of
+from dmalens_sim.aie.tasks import is_configure
+from dmalens_sim.aie.transfers import Transfer, transfers_of
+from dmalens_sim.targets import Target, as_once_meant
+
+
+class Scope:
+    """It holds only the ops that could be read."""
+
+    def __init__(self, file: File, op: Op, target: Target, ops: list[Op], trace: Trace | None) -> None:
+        self.file = file
+        self.op = op
+        self.target = as_once_meant(target) if file.legacy else target
+        self.trace = trace  # of a sequence
+        self.ops = [one for one in ops if one.syntax.fault is None]
+        self._by_name: dict[str, list[Op]] = {}
+        self.transfers: list[Transfer] = []
+        self.configures: list[Op] = []
+        for one in self.ops:
+            self._by_name.setdefault(one.spec.name, []).append(one)
+            if one.spec.name in PROGRAMS or one.spec.effect is Effect.MEMCPY or is_configure(one):
+                self.transfers += transfers_of(one, self.target)
+            if is_configure(one):
+                self.configures.append(one)
+        self.chains: list[Chain] = [chain for program in self.programs() for chain in chains_of(program)]
+        self._budgets: Budgets | None = None
+
+    def named(self, *names: str) -> list[Op]:
+        return [op for name in names for op in self._by_name.get(name, [])]
+
+    def programs(self) -> list[Op]:
+        return [op for name in PROGRAMS for op in self._by_name.get(name, [])]
+
+    def tile(self, op: Op | None, field: str = "tile") -> Tile | None:
+        return None if op is None else tile_behind(op.operand(field), self.target)
+
+    def budgets(self) -> Budgets | None:
+        """Of a device."""
+        if self._budgets is None and self.trace is None:
+            self._budgets = Budgets(Design(self.op, self.target, to_run=False))
+        return self._budgets
+
+    def repairs_patterns(self) -> bool | None:
+        """Whether the compiler makes a contiguous pattern linear, and divides one that is too large.
+
+        It learned to in 2026. None for a file whose spellings were read both before and after that.
+        """
+        if not self.file.legacy:
+            return True
+        named_as_today = self.op.spec.effect is Effect.SEQUENCE and self.op.syntax.name == self.op.spec.name
+        return None if named_as_today and self.file.config.toolchain != LEGACY else False
+
+    def rejected(self, span: Span, message: str, advice: str = "", notes: list[Note] | None = None) -> Finding:
+        return Finding(rejected_on(self.target), span, message, notes, advice)
+
+    def rejected_today(self, span: Span, message: str, advice: str = "", notes: list[Note] | None = None) -> Finding:
+        """For a fault that older compilers let through."""
+        return Finding(WARNING if self.file.legacy else rejected_on(self.target), span, message, notes, advice)
+
+
+def at(op: Op, field: str) -> Span:
+    """The field, or the op if that is not written."""
+    attr = op.get(field)
+    return op.head_span() if attr is None or attr.start == attr.end else op.span_of(attr)
