@@ -21,7 +21,7 @@ from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
 from dmalens_sim.request import BadInputError
 
 
-def _entries(file: File, wanted: str | None, path: str) -> list[Op]:
+def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
     found = entry_points(file)
     functions = [unit.op for unit in file.units if unit.op.spec.effect is Effect.FUNCTION and unit.op not in found]
     if wanted is not None:
@@ -80,7 +80,7 @@ def sim_command(options: argparse.Namespace) -> int:
     positional = [_elements(argument) for argument in options.arg if not is_named_argument(argument)]
     request.positional, request.traces = positional or None, options.trace is not None
     outcomes = []
-    for entry in _entries(file, options.entry, job.name):
+    for entry in chosen_entries(file, options.entry, job.name):
         try:
             outcomes.append(run_entry(file, entry, request))
         except BadInputError as error:

@@ -8,6 +8,7 @@ from dmalens.model import range_of
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
+from dmalens_sim.engine.run import Doing
 from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage
 
 _LONGEST_OUTPUT = 2000  # characters, as text
@@ -114,7 +115,7 @@ def chrome_trace(outcomes: list[Outcome]) -> dict[str, object]:
     for process, outcome in enumerate(outcomes, 1):
         events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": symbol_name(outcome.entry)}})
         threads: dict[str, int] = {}
-        for one in outcome.activities:
+        for one in [one for one in outcome.activities if one.doing in (Doing.WORK, Doing.SKIP)]:
             if one.track not in threads:
                 threads[one.track] = len(threads) + 1
                 name = {"name": _plain(one.track)}
