@@ -1,0 +1,87 @@
+"""The access patterns of AIE descriptors, memcpys and fifos."""
+
+from math import prod
+
+from dmalens.views.places import Data
+from dmalens.views.sides import side_of, undrawn
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_sim.aie.channels import MM2S, S2MM, channel_symbol
+from dmalens_sim.aie.design import Design
+from dmalens_sim.aie.fifos import PRODUCER, Fifo
+from dmalens_sim.aie.transfers import Transfer, transfer_at
+from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.memory import bytes_of
+from dmalens_sim.targets import Target
+from dmalens_sim.walks import Walk
+
+_VERBS = {MM2S: "Reads", S2MM: "Writes"}
+
+
+def _padding_note(padding: list[tuple[int, int]]) -> list[str]:
+    amounts = ", ".join(f"{before} + {after}" for before, after in padding)
+    return [f"The stream also gets padding (before + after: {amounts})."] if any(map(any, padding)) else []
+
+
+def _buffer_name(transfer: Transfer) -> str:
+    return "its buffer" if transfer.buffer is None else transfer.buffer.definition.name
+
+
+def _side(transfer: Transfer) -> Data:
+    shaped, inner = transfer.type, transfer.inner()
+    title = f"{_VERBS.get(transfer.direction or '', 'Walks')} `{_buffer_name(transfer)}`"
+    title += "" if shaped is None else f" : `{shaped.text}`"
+    if inner is None:
+        return undrawn(title, "Its sizes or strides are only known at run time.")
+    notes = _padding_note(transfer.padding)
+    run = prod(size for size, _ in inner)
+    if transfer.length not in (None, run) and not notes:
+        notes.append(f"Its length is {transfer.length:,}, though these sizes make {run:,} a run.")
+    if transfer.grows_at_run_time():
+        notes.append("A parameter adds to its length at run time.")
+    is_placed = transfer.offset is not None and not transfer.moves_at_run_time()
+    if not is_placed:
+        notes.append("Where it begins is only known at run time, so the end of the buffer is not drawn.")
+    walk = Walk(transfer.offset or 0, transfer.outer() + inner)
+    shape = shaped.shape if shaped is not None and is_placed else None
+    return side_of(title, walk, shape, transfer.unit, transfer.direction == S2MM, notes)
+
+
+def _fifo_sides(fifo: Fifo) -> list[Data]:
+    """Consumers that write alike share a picture."""
+    alike: dict[tuple[bool, tuple[tuple[int, int], ...]], list[int]] = {}
+    for end in range(len(fifo.tiles)):
+        if fifo.layout(end):
+            alike.setdefault((end != PRODUCER, tuple(fifo.layout(end))), []).append(end)
+    sides: list[Data] = []
+    for (writes, layout), ends in alike.items():
+        shaped, tiles = fifo.type_at(ends[0]), ", ".join(fifo.tiles[end].name for end in ends)
+        title = f"{'Writes' if writes else 'Reads'} each `{shaped.text}` on {tiles}"
+        notes = [] if writes else _padding_note(fifo.padding)
+        sides.append(side_of(title, Walk(0, list(layout)), shaped.shape, bytes_of(shaped.element), writes, notes))
+    return sides
+
+
+def _has_layout(fifo: Op) -> bool:
+    return fifo.get("dimensionsToStream") is not None or fifo.get("dimensionsFromStreamPerConsumer") is not None
+
+
+def aie_pattern(op: Op, target: Target | None) -> Data | None:
+    if target is None:
+        return None
+    if op.effect() is Effect.FIFO and op.parent is not None and _has_layout(op):
+        try:
+            fifo = Fifo(Design(op.parent, target, to_run=False), op)
+        except UndecidedError:
+            return None
+        sides = _fifo_sides(fifo)
+        return {"title": f"@{op.string('sym_name')}", "sides": sides} if sides else None
+    transfer = transfer_at(op, target) if op.effect() in (Effect.DESCRIPTOR, Effect.MEMCPY) else None
+    if transfer is None:
+        return None
+    symbol, name = channel_symbol(transfer.holder), _buffer_name(transfer)
+    channel = (
+        f"@{symbol.name}" if symbol else "" if transfer.channel is None else f"{transfer.direction} {transfer.channel}"
+    )
+    ends = [channel, name] if transfer.direction == S2MM else [name, channel]
+    return {"title": " → ".join(filter(None, ends)), "sides": [_side(transfer)]}

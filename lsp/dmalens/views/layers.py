@@ -1,0 +1,146 @@
+"""Lays a directed graph out in layers, top to bottom, with few crossings.
+
+Cycles are broken, nodes are ranked, an edge gets a bend in each layer that it passes, and each layer is then
+ordered and spaced by where its neighbours lie.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+_GAP = 12.0
+_BEND_GAP = 4.0
+_ORDERING_SWEEPS = 8
+_SPACING_SWEEPS = 10
+
+
+class Edge(NamedTuple):
+    """It leaves and arrives at these distances from the middles of its nodes."""
+
+    source: int
+    target: int
+    leaves_at: float
+    arrives_at: float
+
+
+class Layout(NamedTuple):
+    ranks: list[int]
+    middles: list[float]
+    bends: list[list[tuple[float, int]]]  # of each edge, from its source on: how far across, and in which rank
+    width: float
+
+
+def _forward_order(count: int, edges: list[Edge]) -> list[int]:
+    """Only edges that close a cycle lead backwards in it."""
+    successors: list[list[int]] = [[] for _ in range(count)]
+    for edge in edges:
+        successors[edge.source].append(edge.target)
+    fed = {edge.target for edge in edges}
+    seen: set[int] = set()
+    finished: list[int] = []
+    for root in sorted(range(count), key=fed.__contains__):
+        stack = [] if root in seen else [(root, iter(successors[root]))]
+        seen.add(root)
+        while stack:
+            onward = next((node for node in stack[-1][1] if node not in seen), None)
+            if onward is None:
+                finished.append(stack.pop()[0])
+            else:
+                seen.add(onward)
+                stack.append((onward, iter(successors[onward])))
+    return finished[::-1]
+
+
+def _ranks(count: int, edges: list[Edge]) -> list[int]:
+    order = _forward_order(count, edges)
+    position = {node: index for index, node in enumerate(order)}
+    before: list[list[int]] = [[] for _ in range(count)]
+    after: list[list[int]] = [[] for _ in range(count)]
+    for edge in edges:
+        first, second = sorted((edge.source, edge.target), key=position.__getitem__)
+        if first != second:
+            before[second].append(first)
+            after[first].append(second)
+    ranks = [0] * count
+    for node in order:
+        ranks[node] = max((ranks[other] + 1 for other in before[node]), default=0)
+    # Moving a node down shortens its edges if more of them leave than arrive.
+    for node in order[::-1]:
+        if len(after[node]) > len(before[node]):
+            ranks[node] = min(ranks[other] for other in after[node]) - 1
+    return ranks
+
+
+def _spaced(wanted: list[float], widths: list[float]) -> list[float]:
+    """The middles nearest to those wanted that keep their order and do not overlap: crowded ones move as a block."""
+    offsets = [0.0]
+    for left, right in pairwise(widths):
+        offsets.append(offsets[-1] + (left + right) / 2)
+    blocks: list[tuple[float, int]] = []
+    for middle, offset in zip(wanted, offsets, strict=True):
+        total, count = middle - offset, 1
+        while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
+            other = blocks.pop()
+            total, count = total + other[0], count + other[1]
+        blocks.append((total, count))
+    shifts = [total / count for total, count in blocks for _ in range(count)]
+    return [shift + offset for shift, offset in zip(shifts, offsets, strict=True)]
+
+
+class _Layers:
+    """Bends are nodes here too."""
+
+    def __init__(self, widths: list[float], edges: list[Edge]) -> None:
+        self.ranks = _ranks(len(widths), edges)
+        self.widths = [width + _GAP for width in widths]
+        # A neighbour, and how far from it a node would like to lie.
+        self._above: list[list[tuple[int, float]]] = [[] for _ in widths]
+        self._below: list[list[tuple[int, float]]] = [[] for _ in widths]
+        self.bends = [self._add(edge) for edge in edges]
+        self.middles = [0.0] * len(self.ranks)
+        self._layers: list[list[int]] = [[] for _ in range(max(self.ranks) + 1)]
+        for node, rank in enumerate(self.ranks):
+            self._layers[rank].append(node)
+
+    def _add(self, edge: Edge) -> list[int]:
+        """An edge that leads back runs up beside both of its nodes."""
+        first, last = self.ranks[edge.source], self.ranks[edge.target]
+        passed = range(first + 1, last) if first < last else range(first, last - 1, -1)
+        bends = list(range(len(self.ranks), len(self.ranks) + len(passed)))
+        self.ranks += passed
+        self.widths += [2 * _BEND_GAP] * len(passed)
+        self._above += [[] for _ in passed]
+        self._below += [[] for _ in passed]
+        path = [(edge.source, edge.leaves_at), *((bend, 0.0) for bend in bends), (edge.target, edge.arrives_at)]
+        for (one, its_port), (other, port) in pairwise(path):
+            step = self.ranks[other] - self.ranks[one]
+            for side in [self._above] * (step >= 0) + [self._below] * (step <= 0):
+                side[other].append((one, its_port - port))
+            for side in [self._below] * (step >= 0) + [self._above] * (step <= 0):
+                side[one].append((other, port - its_port))
+        return bends
+
+    def sweep(self, downwards: bool, reorders: bool, both_sides: bool) -> None:
+        sides = [self._above, self._below] if both_sides else [self._above if downwards else self._below]
+        for layer in filter(None, self._layers if downwards else self._layers[::-1]):
+            wanted: dict[int, float] = {}
+            for node in layer:
+                pulls = [self.middles[other] + shift for side in sides for other, shift in side[node]]
+                wanted[node] = sum(pulls) / len(pulls) if pulls else self.middles[node]
+            if reorders:
+                layer.sort(key=wanted.__getitem__)
+            spaced = _spaced([wanted[node] for node in layer], [self.widths[node] for node in layer])
+            for node, middle in zip(layer, spaced, strict=True):
+                self.middles[node] = middle
+
+
+def lay_out(widths: list[float], edges: list[Edge]) -> Layout:
+    layers = _Layers(widths, edges)
+    for sweep in range(_ORDERING_SWEEPS + _SPACING_SWEEPS):
+        layers.sweep(sweep % 2 == 0, reorders=sweep < _ORDERING_SWEEPS, both_sides=sweep >= _ORDERING_SWEEPS - 2)
+    spans = [
+        (middle - width / 2, middle + width / 2) for middle, width in zip(layers.middles, layers.widths, strict=True)
+    ]
+    left = min(low for low, _ in spans)
+    middles = [round(middle - left, 1) for middle in layers.middles]
+    bends = [[(middles[bend], layers.ranks[bend]) for bend in one] for one in layers.bends]
+    return Layout(layers.ranks[: len(widths)], middles[: len(widths)], bends, max(high for _, high in spans) - left)

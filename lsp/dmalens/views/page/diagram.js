@@ -1,0 +1,77 @@
+// A drawing that can be zoomed and panned, in which pointing at a part lights up those related to it.
+
+import { clamp, element, shape } from "./dom.js";
+import { hideTip, showTip, steer } from "./gestures.js";
+import { remembered, save } from "./host.js";
+
+const MOST_SCALE = 3;
+
+/** Until it is zoomed, it fits its frame as far as `leastScale` lets it. */
+export function diagram(name, { width, height, leastScale, label }, ...parts) {
+  const state = remembered(name, { scale: null, scroll: null });
+  const drawing = shape("svg", { viewBox: `0 0 ${width} ${height}` }, parts);
+  const frame = element("div", { class: "diagram scroller", tabindex: 0, "aria-label": label }, drawing);
+  const fitting = () => Math.min((frame.offsetWidth - 4) / width, (frame.offsetHeight - 4) / height, 1.2);
+  const scale = () => state.scale ?? Math.max(fitting(), Math.min((frame.offsetWidth - 16) / width, 0.9), leastScale);
+
+  function resize() {
+    drawing.setAttribute("width", width * scale());
+    drawing.setAttribute("height", height * scale());
+  }
+
+  function rescale(wanted, x = frame.clientWidth / 2, y = frame.clientHeight / 2) {
+    const [before, outer, inner] = [scale(), frame.getBoundingClientRect(), drawing.getBoundingClientRect()];
+    const [left, top] = [x + outer.left - inner.left, y + outer.top - inner.top];
+    state.scale = clamp(wanted, Math.min(fitting(), leastScale), MOST_SCALE);
+    resize();
+    frame.scrollTo((left * scale()) / before - x, (top * scale()) / before - y);
+    save();
+  }
+
+  const view = {
+    zoom: (factor, x, y) => rescale(scale() * factor, x, y),
+    pan: (dx, dy) => frame.scrollBy(dx, dy),
+    fit: () => rescale(fitting()),
+  };
+  steer(frame, view);
+  new ResizeObserver(() => frame.isConnected && resize()).observe(frame, { box: "border-box" });
+  frame.addEventListener("scroll", () => {
+    state.scroll = [frame.scrollLeft, frame.scrollTop];
+    save();
+  });
+
+  /** `related` gives the parts to light up with `part`, and `lines` its tip. */
+  function explain(part, related, lines) {
+    const enter = (x, y) => {
+      leave();
+      drawing.classList.add("pointing");
+      for (const other of [part, ...related()]) other.classList.add("lit");
+      showTip(lines, x, y);
+    };
+    part.setAttribute("aria-label", lines.filter(Boolean).join(". "));
+    part.addEventListener("pointerenter", (event) => enter(event.clientX, event.clientY));
+    part.addEventListener("focus", () => {
+      const box = part.getBoundingClientRect();
+      if (part.matches(":focus-visible")) enter(box.left, box.bottom - 8);
+    });
+    for (const event of ["pointerleave", "blur"]) part.addEventListener(event, leave);
+  }
+
+  function leave() {
+    drawing.classList.remove("pointing");
+    for (const lit of drawing.querySelectorAll(".lit")) lit.classList.remove("lit");
+    hideTip();
+  }
+
+  /** The first time, `centre` is brought into view. */
+  function draw([x, y] = [0, 0]) {
+    resize();
+    frame.scrollTo(...(state.scroll ?? [x * scale() - frame.clientWidth / 2, y * scale() - frame.clientHeight / 2]));
+  }
+
+  return { frame, view, explain, draw };
+}
+
+export function arrowHead(x, y, degrees) {
+  return shape("path", { class: "head", d: "M0 0L-7 -3.2L-7 3.2Z", transform: `translate(${x} ${y}) rotate(${degrees})` });
+}

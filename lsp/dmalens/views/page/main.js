@@ -1,0 +1,108 @@
+// The frame of the page: the choice of run, the tabs, and the messages from the editor.
+
+import { dataflowView } from "./dataflow.js";
+import { choice, element, link, refill } from "./dom.js";
+import { hideTip } from "./gestures.js";
+import { gridView } from "./grid.js";
+import { followTheme, inEditor, remembered, reveal, save, tell } from "./host.js";
+import { patternView } from "./pattern.js";
+import { sourcePane } from "./source.js";
+import { timelineView } from "./timeline.js";
+import { statusOf, verdictOf } from "./verdict.js";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const state = remembered("page", { tab: null, subject: null });
+const pattern = patternView(data.patterns, data.pattern);
+const header = element("header");
+const tabs = element("div", { role: "tablist", keydown: stepTab });
+const panel = element("main", { role: "tabpanel" });
+let view = null;
+
+/** Each view has an `element`, and may have `draw`. */
+function viewsOf(subject) {
+  const { name, run, grid, dataflow } = subject ?? {};
+  if (dataflow) return [["Dataflow", () => dataflowView(dataflow, name, run)]];
+  return [
+    run?.timeline && ["Timeline", () => timelineView(run)],
+    grid !== undefined && ["Tiles", () => gridView(data.grids[grid], name, run)],
+    ["Pattern", () => pattern],
+  ].filter(Boolean);
+}
+
+function firstSubject() {
+  const byName = data.subjects.findIndex((subject) => subject.name === state.subject);
+  return byName < 0 ? data.subject : byName;
+}
+
+function showSubject(index) {
+  const subject = data.subjects[index];
+  const choose = (chosen) => {
+    state.subject = data.subjects[chosen].name;
+    showSubject(chosen);
+    header.querySelector("select").focus();
+    save();
+  };
+  const names = data.subjects.map(({ name, run }) => (run ? `${name}: ${run.status}` : name));
+  refill(
+    header,
+    element("h1", { title: data.name }, data.name.split(/[\\/]/).pop()),
+    names.length > 1 ? choice("Entry point", names, index, choose) : subject && link(subject, subject.name),
+    subject?.run && statusOf(subject.run),
+  );
+  const views = viewsOf(subject);
+  const tab = ([name]) => {
+    const click = () => {
+      state.tab = name;
+      showTab(subject, views);
+      save();
+    };
+    return element("button", { role: "tab", click }, name);
+  };
+  refill(tabs, views.map(tab));
+  showTab(subject, views);
+}
+
+function showTab(subject, views) {
+  const [name, build] = views.find(([one]) => one === state.tab) ?? views[0];
+  for (const tab of tabs.children) {
+    tab.setAttribute("aria-selected", tab.textContent === name);
+    tab.tabIndex = tab.textContent === name ? 0 : -1;
+  }
+  hideTip();
+  view = build();
+  panel.setAttribute("aria-label", name);
+  refill(panel, subject?.run && (view !== pattern || views.length === 1) && verdictOf(subject.run), view.element);
+  view.draw?.();
+}
+
+function stepTab({ key, target }) {
+  const next = {
+    ArrowRight: target.nextElementSibling ?? tabs.firstElementChild,
+    ArrowLeft: target.previousElementSibling ?? tabs.lastElementChild,
+  }[key];
+  next?.focus();
+  next?.click();
+}
+
+document.addEventListener("click", ({ target }) => {
+  const place = target.closest("[data-line]")?.dataset;
+  if (place) reveal({ line: Number(place.line), column: Number(place.column) });
+});
+// Shapes are not buttons, so Enter does not click them by itself.
+document.addEventListener("keydown", (event) => {
+  if (event.target instanceof SVGElement && (event.key === "Enter" || event.key === " ")) {
+    event.preventDefault();
+    event.target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  }
+});
+if (inEditor) {
+  addEventListener("message", ({ data: message }) => {
+    if (message?.type === "pattern" && message.pattern) pattern.show(message.pattern);
+  });
+}
+
+document.body.append(element("div", { class: "pictures" }, element("div", { class: "top" }, header, tabs), panel));
+if (!inEditor) document.body.append(sourcePane(data.name, data.source, pattern.showLine));
+followTheme(() => view?.draw?.());
+showSubject(firstSubject());
+tell({ type: "ready" });

@@ -1,0 +1,173 @@
+// Paints a walk over its buffer, which is laid out in rows. A cell is one element, or a block of them if they are many.
+//
+// `scene` has the `side` and its `walk`, the `rowLength`, the `window` of rows and columns in view, and the `step`.
+
+import { arrow, hatching, prepare, roundStep, stroke } from "./canvas.js";
+import { clamp, number } from "./dom.js";
+
+const RAMP = [[253, 216, 53], [96, 198, 98], [33, 150, 145], [52, 100, 170], [112, 62, 172]];
+const LEAST_CELL = 2;
+const MOST_CELL = 44;
+const MOST_ARROWS = 64;
+const [TOP, PADDING] = [20, 12];
+
+function shade(share) {
+  const at = clamp(share, 0, 0.9999) * (RAMP.length - 1);
+  const [low, high] = [RAMP[Math.floor(at)], RAMP[Math.floor(at) + 1]];
+  return `rgb(${low.map((value, index) => Math.round(value + (high[index] - value) * (at % 1)))})`;
+}
+
+/** Along one direction: how many elements a cell holds, how many cells there are, and how large each is. */
+function divide(count, room) {
+  const block = Math.ceil(count / Math.max(Math.floor(room / LEAST_CELL), 1));
+  const cells = Math.ceil(count / block);
+  return { block, cells, size: Math.min(room / cells, MOST_CELL) };
+}
+
+/** Where things lie on a canvas of that size. */
+export function geometry({ window, rowLength }, width, height) {
+  const left = PADDING + 7 * number(Math.max(Math.abs(window.row), window.row + window.rows) * rowLength).length;
+  const [across, down] = [divide(window.columns, width - left - PADDING), divide(window.rows, height - TOP - PADDING)];
+  // Elements are square, as long as that leaves them large enough to see.
+  const square = Math.min(across.size, down.size);
+  if (square >= 6) across.size = down.size = Math.floor(square);
+  else for (const axis of [across, down]) axis.size = Math.min(axis.size, 14);
+  return {
+    across,
+    down,
+    left,
+    top: TOP,
+    x: (column) => left + ((column - window.column) / across.block) * across.size,
+    y: (row) => TOP + ((row - window.row) / down.block) * down.size,
+    columnAt: (x) => window.column + ((x - left) / across.size) * across.block,
+    rowAt: (y) => window.row + ((y - TOP) / down.size) * down.block,
+  };
+}
+
+/** For each cell, the first step that is known to visit it, or -1, and whether its element is visited again. */
+export function rasterize({ side, walk, samples, window, rowLength }, { across, down }) {
+  const steps = new Float64Array(across.cells * down.cells).fill(-1);
+  const again = new Uint8Array(steps.length);
+  const inBlocks = across.block * down.block > 1;
+  for (let index = 0; inBlocks && index < samples.steps.length; index++) {
+    const row = Math.floor(samples.elements[index] / rowLength);
+    const column = samples.elements[index] - row * rowLength;
+    const [x, y] = [Math.floor((column - window.column) / across.block), Math.floor((row - window.row) / down.block)];
+    if (x < 0 || x >= across.cells || y < 0 || y >= down.cells) continue;
+    const cell = y * across.cells + x;
+    if (steps[cell] < 0 || samples.steps[index] < steps[cell]) steps[cell] = samples.steps[index];
+  }
+  const complete = inBlocks && samples.steps.length >= Math.min(walk.distinctSteps, walk.steps);
+  for (let cell = 0; cell < steps.length; cell++) {
+    if (steps[cell] < 0 && !complete) {
+      const column = window.column + (cell % across.cells) * across.block;
+      const first = (window.row + Math.floor(cell / across.cells) * down.block) * rowLength + column;
+      steps[cell] = walk.stepsAt(first, first + Math.min(across.block, rowLength - column) - 1, 8)[0] ?? -1;
+    }
+    if (steps[cell] >= 0 && side.overlap) {
+      const at = walk.elementAt(steps[cell]);
+      again[cell] = (side.writes && side.repeats > 1) || walk.stepsAt(at, at, 2).length > 1;
+    }
+  }
+  return { steps, again };
+}
+
+/** The elements from `first` up to `end`, as a path. */
+function region({ pen, x, y, rowLength, window }, first, end) {
+  const [low, high] = [window.row * rowLength, (window.row + window.rows) * rowLength];
+  const [from, to] = [clamp(first, low, high), clamp(end, low, high)];
+  const [firstRow, lastRow] = [Math.floor(from / rowLength), Math.floor(to / rowLength)];
+  const column = (at) => clamp(at, window.column, window.column + window.columns);
+  const box = (row, rows, start, stop) => pen.rect(x(column(start)), y(row), x(column(stop)) - x(column(start)), y(row + rows) - y(row));
+  box(firstRow, 1, from - firstRow * rowLength, to - firstRow * rowLength);
+  if (lastRow === firstRow) return;
+  box(firstRow + 1, lastRow - firstRow - 1, 0, rowLength);
+  box(lastRow, 1, 0, to - lastRow * rowLength);
+}
+
+function paintAxes({ pen, colour, x, y, across, down, window, rowLength, left }) {
+  const stepFor = (least) => (rowLength % 8 === 0 ? 2 ** Math.ceil(Math.log2(Math.max(least, 1))) : roundStep(least));
+  pen.fillStyle = colour("faint");
+  const spacing = 10 + 7 * number(window.column + window.columns).length;
+  const columns = stepFor((spacing * across.block) / across.size);
+  for (let at = Math.ceil(window.column / columns) * columns; at < window.column + window.columns; at += columns) {
+    pen.textAlign = across.size > 12 ? "center" : "left";
+    pen.fillText(number(at), x(at) + (across.size > 12 ? across.size / 2 : 0), TOP - 9);
+  }
+  pen.textAlign = "right";
+  const rows = stepFor((22 * down.block) / down.size);
+  for (let at = Math.ceil(window.row / rows) * rows; at < window.row + window.rows; at += rows) {
+    pen.fillText(number(at * rowLength + 0), left - 6, y(at) + Math.max(down.size / 2, 4));
+  }
+}
+
+function paintCells(on, { steps, again }) {
+  const { pen, colour, across, down, left, walk, side } = on;
+  const gap = Math.min(across.size, down.size) >= 6 ? 1 : 0;
+  const shades = Array.from({ length: 256 }, (_, index) => shade(index / 255));
+  const hatch = hatching(pen, "#000c");
+  const outside = (step) => side.overrun && (walk.elementAt(step) < 0 || walk.elementAt(step) >= (side.size ?? Infinity));
+  const last = Math.max(side.lastNewStep, 1);
+  steps.forEach((step, cell) => {
+    if (step < 0) return;
+    const [column, row] = [cell % across.cells, Math.floor(cell / across.cells)];
+    const [x, y] = [Math.round(left + column * across.size), Math.round(TOP + row * down.size)];
+    const box = [x, y, Math.round(left + (column + 1) * across.size) - x - gap, Math.round(TOP + (row + 1) * down.size) - y - gap];
+    pen.globalAlpha = step > on.step ? 0.16 : 1;
+    pen.fillStyle = outside(step) ? "#d92f3c" : shades[Math.min(Math.round((255 * step) / last), 255)];
+    pen.fillRect(...box);
+    pen.fillStyle = hatch;
+    if (again[cell]) pen.fillRect(...box);
+  });
+  pen.globalAlpha = 1;
+  for (let at = 1; gap && at < Math.max(across.cells, down.cells); at++) {
+    const [x, y] = [left + at * across.size - 0.5, TOP + at * down.size - 0.5];
+    if (at < across.cells) stroke(pen, colour("page"), 1, [[x, TOP], [x, TOP + down.cells * down.size]]);
+    if (at < down.cells) stroke(pen, colour("page"), 1, [[left, y], [left + across.cells * across.size, y]]);
+  }
+  pen.textAlign = "center";
+  steps.forEach((step, cell) => {
+    if (step < 0 || step > on.step || Math.min(across.size, down.size) < 8 + 6.5 * String(walk.steps - 1).length) return;
+    const [x, y] = [left + ((cell % across.cells) + 0.5) * across.size, TOP + (Math.floor(cell / across.cells) + 0.5) * down.size];
+    const light = !outside(step) && step / last < 0.42;
+    if (again[cell]) {
+      const width = pen.measureText(step).width + 4;
+      pen.fillStyle = outside(step) ? "#d92f3c" : shade(step / last);
+      pen.fillRect(x - width / 2, y - 7, width, 13);
+    }
+    pen.fillStyle = light ? "#000" : "#fff";
+    pen.fillText(step, x, y);
+  });
+}
+
+/** The way from the first element, or to the element of the chosen step. */
+function paintTrail({ pen, colour, x, y, across, down, walk, step, rowLength, window }) {
+  const centre = (at) => {
+    const row = Math.floor(walk.elementAt(at) / rowLength);
+    return [x(walk.elementAt(at) - row * rowLength + 0.5), y(row + 0.5)];
+  };
+  if (step >= walk.steps) return;
+  pen.beginPath();
+  pen.rect(x(window.column) - 4, TOP - 4, across.cells * across.size + 8, down.cells * down.size + 8);
+  pen.clip();
+  for (let at = Math.max(step - MOST_ARROWS / 8, 0); at < step && across.size >= 6; at++) {
+    arrow(pen, colour("page"), 3, centre(at), centre(at + 1));
+    arrow(pen, colour("ink"), 1.2, centre(at), centre(at + 1));
+  }
+  const [[atX, atY], width, height] = [centre(step), Math.max(across.size, 7), Math.max(down.size, 7)];
+  pen.strokeStyle = colour("ink");
+  pen.lineWidth = 2;
+  pen.strokeRect(atX - width / 2, atY - height / 2, width, height);
+}
+
+export function paintWalk(canvas, scene, layout, raster) {
+  const on = { ...prepare(canvas), ...scene, ...layout };
+  const { pen, colour, side } = on;
+  pen.beginPath();
+  region(on, 0, side.size ?? Infinity);
+  pen.fillStyle = colour("buffer");
+  pen.fill();
+  paintAxes(on);
+  paintCells(on, raster);
+  paintTrail(on);
+}

@@ -1,0 +1,75 @@
+// A timeline's data, unpacked, and arranged into the rows on show.
+
+const GROUPS = {
+  chain: "Wait chain",
+  sequence: "Control",
+  queue: "Queued channels",
+  core: "Cores",
+  channel: "Other channels",
+  fifo: "Fifo fill",
+};
+// Beyond this many tracks, the last two groups begin closed.
+const FEW_TRACKS = 32;
+
+export const ROW = 22;
+
+function unpack(track) {
+  const [starts, ends, labels, times, levels] = [[], [], [], [], []];
+  for (let at = 0; at < track.spans.length; at += 3) {
+    starts.push((ends.at(-1) ?? 0) + track.spans[at]);
+    ends.push(starts.at(-1) + track.spans[at + 1]);
+    labels.push(track.spans[at + 2]);
+  }
+  for (let at = 0; at < track.levels.length; at += 2) {
+    times.push((times.at(-1) ?? 0) + track.levels[at]);
+    levels.push(track.levels[at + 1]);
+  }
+  const peak = levels.reduce((most, level) => Math.max(most, level), 0);
+  return { ...track, starts, ends, labels, times, levels, peak };
+}
+
+/** Those of a wait chain come first, in its order. `steps` are their entries in it. */
+export function tracksOf(run) {
+  const tracks = run.timeline.tracks.map(unpack);
+  const chained = new Set();
+  run.chain.forEach((step, index) => {
+    const named = tracks.filter((track) => track.agent === step.agent);
+    const track = named.find((one) => one.last?.state !== "done") ?? named[0];
+    if (!track) return;
+    track.steps = [...(track.steps ?? []), { ...step, number: index + 1 }];
+    chained.add(track);
+  });
+  return [...chained, ...tracks.filter((track) => !chained.has(track))];
+}
+
+/** A row is a group's heading, a track's spans, or the level of its queue or fifo. */
+export function rowsOf(tracks, filter, toggled) {
+  const wanted = filter.trim().toLowerCase().replaceAll(", ", ",");
+  const matching = tracks.filter((track) => track.name.toLowerCase().replaceAll(", ", ",").includes(wanted));
+  return Object.entries(GROUPS).flatMap(([group, title]) => {
+    const members = matching.filter((track) => (track.steps ? "chain" : track.kind) === group);
+    const open = toggled[group] ?? (matching.length <= FEW_TRACKS || !["channel", "fifo"].includes(group));
+    const rows = members.flatMap((track) => [
+      ...(track.kind === "fifo" ? [] : [{ track }]),
+      ...(track.times.length ? [{ track, level: true }] : []),
+    ]);
+    if (group === "sequence" && members.length < 2) return rows;
+    return members.length ? [{ group, title, open, count: members.length }, ...(open ? rows : [])] : [];
+  });
+}
+
+/** The index of the first number above `value`. */
+export function firstAbove(sorted, value) {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle] > value) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** The cycle of the whole run that a time on the axis stands for. */
+export function cycleAt(folds, time) {
+  return folds.reduce((cycle, fold) => cycle + (fold.at < time ? fold.cycles : 0), time);
+}

@@ -1,0 +1,87 @@
+"""What a page shows: each run of a file, and each device or circuit that has none."""
+
+from collections.abc import Callable
+
+from dmalens.views.assets import page
+from dmalens.views.dataflow import dataflow_of, is_circuit
+from dmalens.views.grid import device_of, grid_of
+from dmalens.views.patterns import all_patterns, pattern_at
+from dmalens.views.places import Data, place
+from dmalens.views.runs import run_of
+from dmalens_analysis.config import Config
+from dmalens_analysis.simulation import entry_points, file_of, request_for, run_entry
+from dmalens_analysis.subjects import File
+from dmalens_parser.document import Document
+from dmalens_parser.ir import Op
+from dmalens_parser.lines import decode
+from dmalens_parser.symbols import symbol_name
+from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
+from dmalens_sim.request import BadInputError
+
+
+def _names(ops: list[Op], places: list[Data]) -> list[str]:
+    names = [f"@{symbol_name(op) or 'main'}" for op in ops]
+    return [
+        name if names.count(name) == 1 else f"{name} (line {at['line']})"
+        for name, at in zip(names, places, strict=True)
+    ]
+
+
+def _first_shown(ops: list[Op], runs: dict[Op, Outcome], offset: int | None) -> int:
+    """The one around the cursor, or else the first that fails."""
+    around = [op for op in ops if offset is not None and op.start() <= offset <= op.end()]
+    failed = [op for op, outcome in runs.items() if outcome.status in (DEADLOCK, FAULT)]
+    return ops.index((around + failed + ops)[0]) if ops else 0
+
+
+def _data(file: File, outcomes: list[Outcome], offset: int | None) -> Data:
+    lines = file.document.lines()
+    runs = {outcome.entry: outcome for outcome in outcomes}
+    devices = [unit.op for unit in file.units if device_of(unit.op) is unit.op]
+    grids = {device: grid for device in devices if (grid := grid_of(device, file.target(device), lines))}
+    simulated = {device_of(entry) for entry in runs}
+    circuits = [unit.op for unit in file.units if is_circuit(unit.op) and unit.op not in runs]
+    ops = sorted([*runs, *(device for device in grids if device not in simulated), *circuits], key=Op.start)
+    subjects = [place(op, lines) for op in ops]
+    for op, subject, name in zip(ops, subjects, _names(ops, subjects), strict=True):
+        subject["name"] = name
+        if op in runs:
+            subject["run"] = run_of(runs[op], name, lines)
+        if (device := device_of(op)) in grids:
+            subject["grid"] = list(grids).index(device)
+        if is_circuit(op):
+            subject["dataflow"] = dataflow_of(op, runs.get(op), lines)
+    return {"subjects": subjects, "subject": _first_shown(ops, runs, offset), "grids": list(grids.values())}
+
+
+def render(document: Document, config: Config, name: str, outcomes: list[Outcome], offset: int | None = None) -> str:
+    """The page for runs that were traced. `offset` is the cursor's, in bytes."""
+    file = file_of(document, config)
+    data = _data(file, outcomes, offset) | {
+        "name": name,
+        "source": decode(document.data),
+        "patterns": all_patterns(file),
+        "pattern": None if offset is None else pattern_at(document, config, offset),
+    }
+    return page(name, data)
+
+
+def pictures(
+    document: Document,
+    config: Config,
+    name: str,
+    offset: int | None = None,
+    cancelled: Callable[[], bool] | None = None,
+) -> str:
+    """Simulates every entry point, and gives the page."""
+    file = file_of(document, config)
+    request = request_for(file, cancelled)
+    request.traces = True
+    outcomes: list[Outcome] = []
+    for entry in entry_points(file):
+        try:
+            outcomes.append(run_entry(file, entry, request))
+        except BadInputError as error:
+            outcomes.append(Outcome(entry).give_up(UndecidedError(entry, str(error))))
+    return render(document, config, name, outcomes, offset)

@@ -1,0 +1,147 @@
+"""A run's activities as tracks.
+
+Times leave out the steady states that the simulator skipped. Each of those is a fold, where the axis jumps.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from dmalens.views.places import Data, place, plain
+from dmalens_parser.ir import Op
+from dmalens_parser.lines import Lines
+from dmalens_sim.aie.cores import Core
+from dmalens_sim.aie.explain import source_of
+from dmalens_sim.engine.agents import Agent
+from dmalens_sim.engine.program import Processor
+from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
+from dmalens_sim.outcome import Outcome
+
+_KINDS = ("sequence", "queue", "core", "channel")
+
+Stretch = tuple[int, int, Activity]
+
+
+def _stretch(activity: Activity) -> Stretch:
+    return activity.start - activity.skipped, activity.end - activity.skipped, activity
+
+
+def _natural(name: str) -> list[str]:
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def _disjoint(work: list[Stretch], stalls: list[Stretch]) -> list[Stretch]:
+    """The stalls, and what they leave of the work. Both lists are in order of time."""
+    found, index = list(stalls), 0
+    for start, end, activity in work:
+        while index < len(stalls) and stalls[index][0] < end:
+            found.append((start, stalls[index][0], activity))
+            start = max(start, stalls[index][1])
+            index += 1
+        found.append((start, end, activity))
+    return sorted([one for one in found if one[0] < one[1]], key=lambda one: one[0])
+
+
+def _levels(changes: list[Activity]) -> list[int]:
+    """Flat pairs: the time since the last change, and the new level."""
+    flat: list[int] = []
+    level = before = 0
+    for time, group in groupby(sorted((one.start - one.skipped, one.amount) for one in changes), lambda one: one[0]):
+        change = sum(amount for _, amount in group)
+        if change:
+            level += change
+            flat += [time - before, level]
+            before = time
+    return flat
+
+
+class _Recording:
+    def __init__(self, outcome: Outcome, lines: Lines) -> None:
+        self._lines = lines
+        self._of_agent: dict[Agent, dict[Doing, list[Activity]]] = defaultdict(lambda: defaultdict(list))
+        self._of_pool: dict[str, list[Activity]] = defaultdict(list)
+        self._depths = {name: depth for name, depth, _ in outcome.pools}
+        self._label_numbers: dict[tuple[str, Op | None, Agent | None], int] = {}
+        self.labels: list[Data] = []
+        for one in outcome.activities:
+            if one.agent is not None and source_of(one.agent) is one.agent:
+                self._of_agent[one.agent][one.doing].append(one)
+            elif one.agent is None and one.doing is Doing.CHANGE:
+                self._of_pool[one.name].append(one)
+
+    def tracks(self, blocked: set[str]) -> Iterator[Data]:
+        """An agent that never did a thing has no track, unless a hang involves it."""
+        agents = [agent for agent, did in self._of_agent.items() if set(did) != {Doing.END} or agent.name in blocked]
+        agents.sort(key=lambda agent: (_KINDS.index(self._kind(agent)), _natural(agent.name)))
+        yield from map(self._agent_track, agents)
+        for name in sorted(self._of_pool, key=_natural):
+            changes = self._of_pool[name]
+            track = {"kind": "fifo", "name": plain(name), "spans": [], "levels": _levels(changes)}
+            yield track | {"capacity": self._depths.get(name)} | self._place(changes[0].op)
+
+    def _kind(self, agent: Agent) -> str:
+        if isinstance(agent, Processor):
+            return "core" if isinstance(agent, Core) else "sequence"
+        return "queue" if self._of_agent[agent].get(Doing.CHANGE) else "channel"
+
+    def _agent_track(self, agent: Agent) -> Data:
+        did = self._of_agent[agent]
+        name = plain(agent.name).removeprefix("the ")
+        track = {
+            "kind": self._kind(agent),
+            "agent": agent.name,
+            "name": name if agent.site in agent.name else f"{name} on {plain(agent.site)}",
+            "busy": agent.busy.value,
+            "spans": self._spans(did),
+            "levels": _levels(did[Doing.CHANGE]),
+        }
+        for last in did[Doing.END][-1:]:
+            state = "done" if agent.done else "stuck" if agent.stuck else "waiting" if agent.waiting else "idle"
+            track["last"] = {"time": last.end - last.skipped, "state": state} | self._place(last.op)
+        return track | self._place(agent.op)
+
+    def _spans(self, did: dict[Doing, list[Activity]]) -> list[int]:
+        """Flat triples: the time since the last span, the length, and the number of the label."""
+        # A channel that has not been given a task yet is idle, not stalled.
+        pushes = {one.start - one.skipped for one in did[Doing.CHANGE] if one.amount > 0}
+        stalls = [one for one in map(_stretch, did[Doing.STALL]) if one[1] not in pushes and one[0] < one[1]]
+        flat: list[int] = []
+        before = 0
+        for start, end, activity in _disjoint([_stretch(one) for one in did[Doing.WORK]], stalls):
+            label = self._label(activity)
+            if flat and start == before and label == flat[-1] and activity.doing is Doing.STALL:
+                flat[-2] += end - start
+            else:
+                flat += [start - before, end - start, label]
+            before = end
+        return flat
+
+    def _label(self, activity: Activity) -> int:
+        key = (activity.name, activity.op, activity.cause)
+        if key not in self._label_numbers:
+            self._label_numbers[key] = len(self.labels)
+            text = activity.name if activity.cause is None else f"waits for {activity.cause.name}"
+            label = {"text": plain(text), "stall": activity.doing is Doing.STALL}
+            self.labels.append(label | self._place(activity.op))
+        return self._label_numbers[key]
+
+    def _place(self, op: Op | None) -> Data:
+        return {} if op is None else place(op, self._lines)
+
+
+def timeline_of(outcome: Outcome, lines: Lines) -> Data | None:
+    recording = _Recording(outcome, lines)
+    tracks = list(recording.tracks({agent for hazard in outcome.hazards[:1] for agent, _, _ in hazard.blocked}))
+    if not tracks:
+        return None
+    skips = [one for one in outcome.activities if one.doing is Doing.SKIP]
+    return {
+        "tracks": tracks,
+        "labels": recording.labels,
+        "end": max(one.end - one.skipped for one in outcome.activities if one.doing is not Doing.SKIP),
+        "folds": [
+            {"at": one.start - one.skipped, "cycles": one.end - one.start, "rounds": one.amount} for one in skips
+        ],
+        "truncated": len(outcome.activities) > MAX_ACTIVITIES,
+    }
