@@ -136,7 +136,7 @@ def _read_head(draft: Draft, syntax: OpSyntax) -> bool:
         draft.word()
     syntax.name = intern(name)
     syntax.name_end = draft.last
-    spec = spec_named(name, draft.prefix)
+    spec = spec_named("func.constant" if name == "constant" and draft.char == AT else name, draft.prefix)
     if spec is not None and not (syntax.generic and "." not in name):
         syntax.spec = spec
         syntax.legacy = name != spec.name and not _is_implied(syntax, draft) and is_legacy_name(name)
@@ -182,12 +182,9 @@ def _read_alias(draft: Draft, syntax: OpSyntax) -> bool:
     checkpoint = draft.checkpoint()
     if draft.put("value", read_attribute(draft)) and _ends_here(draft):
         return True
-    # Before 2020 an alias could be a bare affine map, or `type T`.
+    # Before 2022 a type's alias was written `!name = type T`.
     draft.rewind(checkpoint)
-    if draft.char != LPAREN and draft.peek_word() != "type":
-        return False
-    syntax.fault = read_undeclared(draft, syntax, _begins_op)
-    return True
+    return draft.skip_keyword("type") and draft.put("value", read_attribute(draft)) and _ends_here(draft)
 
 
 def _ends_here(draft: Draft) -> bool:
