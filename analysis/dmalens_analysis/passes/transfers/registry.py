@@ -3,5 +3,22 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Pass
+from dmalens_analysis.passes.transfers import (
+    canonicalize,
+    double_buffer,
+    generate_dma,
+    legalize_dma,
+    lower_pipeline,
+    specialize_dma_code,
+    upgrade_syntax,
+)
 
-PASSES: Final[list[Pass]] = []
+PASSES: Final[list[Pass]] = [
+    upgrade_syntax.PASS,
+    canonicalize.PASS,
+    legalize_dma.PASS,
+    lower_pipeline.PASS,
+    specialize_dma_code.PASS,
+    generate_dma.PASS,
+    double_buffer.PASS,
+]

@@ -1,0 +1,93 @@
+"""`double-buffer`: fetch the next iteration's data while this one's is used."""
+
+from typing import Final
+
+from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
+from dmalens_analysis.passes.transfers.flights import wait_of
+from dmalens_analysis.passes.transfers.footprints import is_incoming
+from dmalens_analysis.passes.transfers.nests import Indices
+from dmalens_analysis.passes.transfers.prefetching import Fetch, Prefetching
+from dmalens_analysis.passes.transfers.ranges import Loop
+from dmalens_analysis.passes.transfers.skewing import Skewing
+from dmalens_analysis.passes.transfers.values import name_of, siblings
+from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.spec import Effect
+from dmalens_parser.types import INDEX
+
+_NAME: Final = "double-buffer"
+
+
+def _incoming(op: Op) -> list[Op]:
+    if (op.effect() is not Effect.AFFINE_FOR and op.effect() is not Effect.FOR) or not op.regions:
+        return []
+    return [inner for inner in op.regions[0].blocks[0].ops if is_incoming(inner)]
+
+
+def _is_overlapped(start: Op, indices: Indices) -> bool:
+    """Its tag has waits in the body, but for another element: that of an earlier iteration."""
+    tag = start.operand("tag")
+    waits = [op for op in siblings(start) if op.effect() is Effect.TAGGED_WAIT and op.operand("tag") is tag]
+    return bool(waits) and wait_of(start, indices) is None
+
+
+def _loop_of(op: Op, indices: Indices) -> Loop:
+    loops = indices.loops(op)
+    if op.syntax.generic:
+        raise RefusedError(op, "this loop's bounds must change, and it is in generic form", "print it in custom form")
+    if not loops or loops[0].counter.type() not in (None, INDEX):
+        raise RefusedError(op, "this loop needs an `index` counter, affine bounds and a constant step")
+    loop = loops[0]
+    if len(loop.lowers) > 1 or len(loop.uppers) > 1:
+        reason = "a bound of this loop is a `min` or a `max`, so its first or last iteration is not an affine value"
+        raise RefusedError(op, reason, "split the partial tile off into a loop of its own")
+    trips = loop.trips()
+    if trips is not None and trips < 2:
+        raise RefusedError(
+            op, f"this loop {'runs only once' if trips else 'never runs'}, so there is nothing to overlap"
+        )
+    for inner in op.descendants():
+        if inner.effect() is Effect.BARRIER:
+            raise RefusedError(inner, "a fetch cannot move above this barrier, as another core may write its source")
+    return loop
+
+
+def _double_buffer(writer: Writer, op: Op, rounds: Rounds) -> None:
+    indices = Indices()
+    starts = [start for start in _incoming(op) if not _is_overlapped(start, indices)]
+    if not starts:
+        return
+    plan = Prefetching(_loop_of(op, indices), indices, writer.users(op))
+    for start in starts:
+        if not any(fetch.start is start for fetch in plan.fetches):
+            reason = f"the loop's body does not go on to wait for this transfer on `{name_of(start.operand('tag'))}`"
+            rounds.leave(RefusedError(start, reason))
+    by_buffer: dict[Value, list[Fetch]] = {}
+    for fetch in plan.fetches:
+        by_buffer.setdefault(fetch.buffer, []).append(fetch)
+    doubled: list[Value] = []
+    for buffer, fetches in by_buffer.items():
+        try:
+            plan.check(fetches)
+            doubled.append(buffer)
+        except RefusedError as refusal:
+            rounds.leave(refusal)
+    if doubled:
+        Skewing(writer, plan, [fetch for fetch in plan.fetches if fetch.buffer in doubled]).write()
+
+
+def _run(call: PassCall) -> PassResult:
+    rounds = Rounds(call, _NAME)
+    loops = targets_of(call, lambda op: bool(_incoming(op)))
+    rounds.rewrite_in_turn(loops, lambda writer, op: _double_buffer(writer, op, rounds))
+    return rounds.result(partly=True)
+
+
+def _title(op: Op) -> str | None:
+    return "Double-buffer this loop" if _incoming(op) else None
+
+
+PASS: Final[Pass] = Pass(
+    _NAME, "Start each loop's incoming transfers one iteration early, into doubled buffers.", _run, title_at=_title
+)

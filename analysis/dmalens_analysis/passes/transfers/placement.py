@@ -1,0 +1,214 @@
+"""Chooses the depth at which each buffer is brought into fast memory: the outermost at which everything fits."""
+
+from typing import Final
+
+from dmalens_analysis.passes.base import RefusedError
+from dmalens_analysis.passes.transfers.flights import unawaited_at
+from dmalens_analysis.passes.transfers.footprints import space_of
+from dmalens_analysis.passes.transfers.nests import Indices
+from dmalens_analysis.passes.transfers.regions import Region
+from dmalens_analysis.passes.transfers.values import (
+    ancestor_in,
+    function_around,
+    is_within,
+    may_reach,
+    name_of,
+    read_by,
+    roots,
+    with_inner,
+    written_by,
+)
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import layout_of, memref_type, resolve_type
+from dmalens_parser.read_types import type_inside
+from dmalens_parser.spec import Effect, Role
+from dmalens_parser.types import ShapedType, Type
+
+_IN_ORDER: Final = (
+    Effect.FUNCTION,
+    Effect.AFFINE_FOR,
+    Effect.AFFINE_IF,
+    Effect.FOR,
+    Effect.WHILE,
+    Effect.IF,
+    Effect.SWITCH,
+    Effect.INLINE,
+)
+_LOOPS: Final = (Effect.AFFINE_FOR, Effect.AFFINE_PARALLEL)
+
+
+def _is_access(op: Op) -> bool:
+    return op.spec.name in ("affine.load", "affine.store") and op.syntax.fault is None
+
+
+def is_slow_access(op: Op, slow_space: int) -> bool:
+    return _is_access(op) and space_of(op, "memref") == slow_space
+
+
+def element_bytes(user: Op, element: Type | None) -> int | None:
+    element, count = resolve_type(user, element), 1
+    if isinstance(element, ShapedType):
+        count = element.element_count() or 0
+        element = resolve_type(user, element.element)
+    elif element is not None and element.text.startswith("complex<"):
+        element, count = type_inside(element), 2
+    return None if element is None else -(-element.bits * count // 8) or None
+
+
+def _holds_loop(op: Op) -> bool:
+    return any(inner.effect() in _LOOPS for inner in op.descendants())
+
+
+def _ends_a_run(op: Op) -> bool:
+    """A run is loads and stores with what lies between them, all of whose buffers and indices are there before it."""
+    if _is_access(op) or op.effect() is Effect.CONSTANT or op.spec.name == "affine.apply":
+        return False
+    defines = any(
+        (kind := result.type()) is not None and kind.text.startswith(("index", "memref")) for result in op.results
+    )
+    return defines or op.spec.transfers or bool(written_by(op) or read_by(op)) or op.effect() is Effect.CALL
+
+
+class Placement:
+    def __init__(self, top: Op, slow_space: int, fast_space: int, capacity: int | None) -> None:
+        self.top = top
+        self.slow_space = slow_space
+        self.capacity = capacity
+        self.tag_bytes = 0
+        self.smallest = 0  # in bytes; a region below it is not worth a transfer
+        self.skips_strided_loops = False
+        self.left: list[RefusedError] = []
+        self._indices = Indices()
+        self._regions: list[Region] = []
+        self._held: list[tuple[int, int, int]] = []  # of each fast buffer that is there: start, end and bytes
+        ops = function_around(top).descendants()
+        frees = {op.operand("memref"): op for op in ops if op.spec.role is Role.FREE}
+        for op in ops:
+            kind = memref_type(op.results[0]) if op.spec.role is Role.ALLOCATE and op.results else None
+            if kind is not None and layout_of(op, kind).space_number() == fast_space:
+                end = frees.get(op.results[0], function_around(top)).end()
+                self._held.append(
+                    (op.start(), end, (kind.element_count() or 0) * (element_bytes(op, kind.element) or 0))
+                )
+
+    def plan(self) -> list[Region]:
+        if self.top.effect() is Effect.AFFINE_FOR:
+            self._run([self.top], 0, None)
+        else:
+            self._inside(self.top, 0, None)
+        return [self._hoisted(region) for region in self._regions]
+
+    def _inside(self, owner: Op, used: int, only: list[Value] | None) -> None:
+        """`used` counts the bytes of the regions around. `only` names the buffers that are still to be placed."""
+        for block in [block for region in owner.regions for block in region.blocks]:
+            run: list[Op] = []
+            for op in block.ops:
+                is_guard = op.effect() is Effect.AFFINE_IF and not _holds_loop(op)
+                if (not op.regions and not _ends_a_run(op)) or is_guard:
+                    run.append(op)
+                    continue
+                self._run(run, used, only)
+                run = []
+                if op.effect() in _LOOPS:
+                    self._run([op], used, only)
+                elif op.effect() in _IN_ORDER and op.effect() is not Effect.FUNCTION:
+                    self._inside(op, used, only)
+            self._run(run, used, only)
+
+    def _accesses(self, run: list[Op], only: list[Value] | None) -> dict[Value, list[Op]]:
+        found: dict[Value, list[Op]] = {}
+        for op in with_inner(run):
+            buffer = op.operand("memref") if is_slow_access(op, self.slow_space) else None
+            if buffer is not None and (only is None or buffer in only):
+                found.setdefault(buffer, []).append(op)
+        return found
+
+    def _bytes(self, region: Region) -> int:
+        return region.elements * (element_bytes(region.run[0], region.kind.element) or 0)
+
+    def _room(self, run: list[Op], used: int) -> int | None:
+        held = sum([size for start, end, size in self._held if start < run[-1].end() and run[0].start() < end])
+        return None if self.capacity is None else self.capacity - held - used
+
+    def _run(self, run: list[Op], used: int, only: list[Value] | None) -> None:
+        touching = [at for at, op in enumerate(run) if self._accesses([op], only)]
+        if not touching:
+            return
+        run = run[touching[0] : touching[-1] + 1]
+        first = run[0]
+        if self.skips_strided_loops and first.effect() is Effect.AFFINE_FOR and (first.integer("step") or 1) != 1:
+            self._inside(first, used, only)
+            return
+        regions: list[Region] = []
+        refused: dict[Value, RefusedError] = {}
+        for buffer, ops in self._accesses(run, only).items():
+            try:
+                regions.append(self._region(buffer, run, ops))
+            except RefusedError as refusal:
+                refused[buffer] = refusal
+        regions = [region for region in regions if self._bytes(region) >= self.smallest]
+        needed, room = sum([self._bytes(region) + self.tag_bytes for region in regions]), self._room(run, used)
+        if regions and room is not None and needed > room:
+            self._split(run, used, only, needed, room)
+            return
+        self._regions += regions
+        deeper = [
+            one
+            for one in refused
+            if first.effect() is Effect.AFFINE_FOR and (_holds_loop(first) or is_within(one.owner, first))
+        ]
+        self.left += [refusal for buffer, refusal in refused.items() if buffer not in deeper]
+        if deeper:
+            self._inside(first, used + needed, deeper)
+
+    def _split(self, run: list[Op], used: int, only: list[Value] | None, needed: int, room: int) -> None:
+        if len(run) > 1:
+            for op in run:
+                self._run([op], used, only)
+        elif run[0].effect() in _IN_ORDER:
+            self._inside(run[0], used, only)
+        else:
+            reason = f"this needs {needed} bytes of fast memory, and {max(room, 0)} of {self.capacity} are free"
+            self.left.append(RefusedError(run[0], reason, "raise `fast-mem-capacity`, which counts in KiB"))
+
+    def _region(self, buffer: Value, run: list[Op], ops: list[Op]) -> Region:
+        kind, name, memory = memref_type(buffer), name_of(buffer), roots(buffer)
+        holder = ancestor_in(run[0].block, buffer.owner)
+        if holder is not None and holder.index >= run[0].index:
+            raise RefusedError(ops[0], f"`{name}` is defined inside the ops that would be given its data")
+        if kind is None or not layout_of(ops[0], kind).is_identity:
+            raise RefusedError(ops[0], f"`{name}` has a layout, and a tagged transfer does not say how it follows one")
+        if (self.capacity is not None or self.smallest) and element_bytes(ops[0], kind.element) is None:
+            raise RefusedError(ops[0], f"the size of `{kind.element.text}` is not known, so it cannot be made to fit")
+        writes, own = any(op.spec.role is Role.STORE for op in ops), set(ops)
+        for op in with_inner(run):
+            if op in own and op.syntax.generic:
+                raise RefusedError(
+                    op, "this op's indices must change, and it is in generic form", "print it in custom form"
+                )
+            reaches = op not in own and may_reach(op, written_by(op) + (read_by(op) if writes else []), memory)
+            if reaches or op.effect() is Effect.BARRIER:
+                reason = f"this may use the memory of `{name}` while its data is in a fast buffer"
+                raise RefusedError(op, reason, f"use only `affine.load` and `affine.store` of `{name}` here")
+        pending = unawaited_at(run[0], memory, writes, self._indices)
+        if pending is not None:
+            raise RefusedError(pending, f"this may still be using `{name}` when its region is transferred")
+        return Region(buffer, kind, run, ops, self._indices)
+
+    def _hoisted(self, region: Region) -> Region:
+        """Out of each loop in which the box does not move, if nothing else in that loop needs the room."""
+        run, loop = region.run, region.run[0].parent
+        ops = [access.op for access in region.accesses]
+        while loop is not None and loop.effect() is Effect.AFFINE_FOR and is_within(loop, self.top):
+            others = [one for one in self._regions if one.run is not run and is_within(one.run[0], loop)]
+            crowded = self.capacity is not None and (bool(others) or self._room([loop], 0) != self._room(run, 0))
+            if crowded or any(one.buffer is region.buffer for one in others):
+                break
+            try:
+                wider = self._region(region.buffer, [loop], ops)
+            except RefusedError:
+                break
+            if wider.elements > region.elements:
+                break
+            region, loop = wider, loop.parent
+        return region
