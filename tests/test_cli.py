@@ -84,6 +84,7 @@ def test_the_json_format_counts_characters_from_one():
         "related": [],
         "fixes": [],
         "help": None,
+        "origins": [],
     }
 
 

@@ -7,7 +7,8 @@ from dmalens.api import check
 from dmalens.model import Edit, Finding, Fix, Range, Related
 from dmalens.settings import SettingsError
 from dmalens.version import VERSION
+from dmalens_analysis.origins import Origin
 
-__all__ = ["Edit", "Finding", "Fix", "Range", "Related", "SettingsError", "__version__", "check"]
+__all__ = ["Edit", "Finding", "Fix", "Origin", "Range", "Related", "SettingsError", "__version__", "check"]
 
 __version__ = VERSION

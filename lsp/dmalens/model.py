@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, cast
 
 from dmalens_analysis import findings as core
+from dmalens_analysis.origins import Origin, origins_of
 from dmalens_parser.ir import Span
 from dmalens_parser.lines import CHARACTERS, Lines
 
@@ -45,6 +46,7 @@ class Finding(NamedTuple):
     related: tuple[Related, ...]
     fixes: tuple[Fix, ...]
     help: str | None
+    origins: tuple[Origin, ...] = ()
 
 
 def range_of(span: Span, lines: Lines) -> Range:
@@ -71,4 +73,5 @@ def located(finding: core.Finding, path: str, lines: Lines) -> Finding:
         tuple(Related(note.message, range_of(note.span, lines)) for note in finding.notes),
         tuple(_fix(fix, lines) for fix in finding.fixes),
         finding.advice or None,
+        tuple(origins_of(finding.span.op)),
     )

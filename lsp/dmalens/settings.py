@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
 from dmalens_analysis.rules.registry import RULES_BY_CODE
 from dmalens_sim.engine.model import DEFAULTS, Model
-from dmalens_sim.targets import TARGETS
+from dmalens_sim.targets import DEVICES
 
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")
-KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "simulate", "args", *DEFAULTS)
+KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "simulate", "args", "watch", *DEFAULTS)
 
 # A split writes one op for each push.
 _MOST_PUSHES = 1_000_000
@@ -29,8 +29,9 @@ class Settings(NamedTuple):
     exclude: tuple[str, ...] = ()
     simulate: bool = True
     args: tuple[tuple[str, str], ...] = ()
+    watch: tuple[str, ...] = ()
     model: tuple[tuple[str, int], ...] = ()
-    folder: str = ""  # of the settings file, which `exclude` is relative to
+    folder: str = ""  # of the settings file, which `exclude` and `watch` are relative to
 
     def updated(self, values: Mapping[str, object], source: str) -> "Settings":
         """With the values that are not None. `ignore` and `args` add to what is there."""
@@ -49,7 +50,7 @@ class Settings(NamedTuple):
 
     def config(self) -> Config:
         select = None if self.select is None else list(self.select)
-        device, model = TARGETS.get(self.device or ""), Model(dict(self.model))
+        device, model = DEVICES.get(self.device or ""), Model(dict(self.model))
         ignore, arguments = list(self.ignore), dict(self.args)
         return Config(self.toolchain, device, self.max_pushes, select, ignore, model, arguments, self.simulate)
 
@@ -99,12 +100,12 @@ def _checked(key: str, value: object) -> object:
             raise SettingsError(f"`{key}` must be a string, not {value!r}")
         if key == "toolchain" and value not in TOOLCHAINS:
             raise SettingsError(unknown(key, value, TOOLCHAINS))
-        if key == "device" and value not in TARGETS:
-            raise SettingsError(unknown(key, value, TARGETS, "dmalens targets"))
+        if key == "device" and value not in DEVICES:
+            raise SettingsError(unknown(key, value, DEVICES, "dmalens targets"))
         return value
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise SettingsError(f"`{key}` must be a list of strings, not {value!r}")
-    for code in value if key != "exclude" else []:
+    for code in value if key in ("select", "ignore") else []:
         if code not in RULES_BY_CODE:
             raise SettingsError(f"in `{key}`, " + unknown("rule", code, RULES_BY_CODE, "dmalens rule"))
     return tuple(value)

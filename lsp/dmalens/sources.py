@@ -1,13 +1,16 @@
-"""Reading and replacing the files that are checked."""
+"""Finding, reading and replacing the files that are checked."""
 
 import codecs
 import os
 import stat
 import sys
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
 
 STDIN = "-"
+MAX_BYTES = 1 << 30
 
+_SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 _BYTECODE_MAGIC = b"ML\xefR"
 _MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 
@@ -28,13 +31,64 @@ class Source(NamedTuple):
         return self.mark + (data if self.encoding == "utf-8" else data.decode().encode(self.encoding))
 
 
+def mlir_files(top: str, errors: list[str]) -> Iterator[str]:
+    """The folders that cannot be listed are added to `errors`."""
+
+    def note(error: OSError) -> None:
+        errors.append(f"{error.filename}: {error.strerror}")
+
+    for folder, inner, files in os.walk(top, onerror=note):
+        inner[:] = sorted(name for name in inner if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
+        paths = (os.path.join(folder, name) for name in sorted(files) if name.endswith(".mlir"))
+        # A link that leads nowhere is reported. A pipe would block for ever.
+        for path in paths:
+            if os.path.isfile(path) or not os.path.exists(path):
+                yield path.removeprefix(os.curdir + os.sep)
+
+
+Stamp = tuple[int, int, int]
+
+
+def stamp_of(path: str) -> Stamp | None:
+    """Differs once the file is written or replaced."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def find_generator(named: str, generated: str) -> str | None:
+    """The file that a location in `generated` names. A build may have run in any folder above its output."""
+    folder = os.path.dirname(os.path.abspath(generated))
+    folders = [folder]
+    while (folder := os.path.dirname(folder)) != folders[-1]:
+        folders.append(folder)
+    paths = (os.path.normpath(os.path.join(folder, named)) for folder in [*folders, os.getcwd()])
+    return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def _read_whole(file: BinaryIO, name: str) -> bytes:
+    """A pipe has no size to ask for, so what is read is counted too."""
+    pieces, size = [], 0
+    too_large = os.fstat(file.fileno()).st_size > MAX_BYTES
+    while not too_large and (piece := file.read(1 << 24)):
+        pieces.append(piece)
+        size += len(piece)
+        too_large = size > MAX_BYTES
+    if too_large:
+        way_out = "`mlir-opt --mlir-elide-elementsattrs-if-larger=16` leaves out large constants"
+        raise SourceError(f"{name}: larger than {MAX_BYTES >> 30} GiB, the most that is read; {way_out}")
+    return b"".join(pieces)
+
+
 def read_source(path: str, name: str) -> Source:
     try:
         if path == STDIN:
-            raw = sys.stdin.buffer.read() if sys.stdin else b""
+            raw = _read_whole(sys.stdin.buffer, name) if sys.stdin else b""
         else:
             with open(path, "rb") as file:
-                raw = file.read()
+                raw = _read_whole(file, name)
     except OSError as error:
         raise SourceError(f"{name}: {_cause(error)}") from None
     if raw.startswith(_BYTECODE_MAGIC):
@@ -63,7 +117,8 @@ def replace_source(source: Source, data: bytes) -> None:
     temporary = None
     try:
         status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode) or not os.access(path, os.W_OK):
+        # Root may write any file, but a read-only one is meant to be left alone.
+        if not (stat.S_ISREG(status.st_mode) and status.st_mode & 0o222 and os.access(path, os.W_OK)):
             raise SourceError(f"{source.path}: not fixed: it is not a writable file")
         handle, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".dmalens-")
         with open(handle, "wb") as file:

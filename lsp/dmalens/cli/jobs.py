@@ -2,13 +2,10 @@
 
 import argparse
 import os
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from dmalens.settings import Settings, SettingsError, SettingsFinder
-from dmalens.sources import STDIN
-
-_SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
+from dmalens.sources import STDIN, mlir_files
 
 
 def is_named_argument(text: str) -> bool:
@@ -48,7 +45,7 @@ class Planner:
         found: dict[str, Job] = {}
         for given in paths:
             is_folder = given != STDIN and os.path.isdir(given)
-            for path in self._walk(given) if is_folder else [given]:
+            for path in mlir_files(given, self.errors) if is_folder else [given]:
                 try:
                     job = self.job(path)
                 except SettingsError as error:
@@ -58,15 +55,3 @@ class Planner:
                 if not (is_folder and job.settings.excludes(path)):
                     found.setdefault(os.path.realpath(path), job)
         return list(found.values())
-
-    def _walk(self, top: str) -> Iterator[str]:
-        def note(error: OSError) -> None:
-            self.errors.append(f"{error.filename}: {error.strerror}")
-
-        for folder, inner, files in os.walk(top, onerror=note):
-            inner[:] = sorted(name for name in inner if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
-            paths = (os.path.join(folder, name) for name in sorted(files) if name.endswith(".mlir"))
-            # A link that leads nowhere is reported. A pipe would block for ever.
-            for path in paths:
-                if os.path.isfile(path) or not os.path.exists(path):
-                    yield path.removeprefix(os.curdir + os.sep)

@@ -35,6 +35,16 @@ def _add_target_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stdin-filename", metavar="PATH", help="the path that standard input stands for")
 
 
+class _PassHelp(argparse.Action):
+    """The passes are imported only when their help is asked for."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from dmalens.manual import pass_list
+
+        print(f"{parser.format_help()}\npasses, each with its options and their defaults:\n{pass_list()}", flush=True)
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="dmalens",
@@ -80,9 +90,11 @@ def _parser() -> argparse.ArgumentParser:
     sim.add_argument("--output-format", choices=("text", "json"), default="text")
     sim.add_argument("--output-dir", metavar="FOLDER", help="save each output there as a .npy file")
     sim.add_argument("--trace", metavar="OUT", help="write a Chrome trace, which Perfetto opens")
+    sim.add_argument("--html", metavar="OUT", help="write a page with the timeline, the tiles and the access patterns")
     _add_target_options(sim)
 
-    opt = commands.add_parser("opt", help="print a file rewritten by passes", allow_abbrev=False)
+    opt = commands.add_parser("opt", help="print a file rewritten by passes", allow_abbrev=False, add_help=False)
+    opt.add_argument("-h", "--help", action=_PassHelp, nargs=0, help="show this help message and exit")
     opt.add_argument("path", metavar="FILE", help="a file, or - for standard input")
     opt.add_argument(
         "--pass",
@@ -90,7 +102,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         required=True,
         metavar="NAME[=KEY=VALUE,...]",
-        help="split-long-repeats, with the option max-pushes",
+        help="one of the passes below; give it again to run several in order",
     )
     _add_target_options(opt)
 

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import os
 import sys
 import time
 
@@ -10,28 +9,21 @@ from dmalens.cli.check import present, run_jobs
 from dmalens.cli.console import OK, say
 from dmalens.cli.jobs import Job, Planner
 from dmalens.reports import FileReport
+from dmalens.sources import Stamp, stamp_of
 
 _INTERVAL_SECONDS = 0.3
 
-Stamp = tuple[Job, tuple[int, int, int] | None]
-
-
-def _stamp(job: Job) -> Stamp:
-    try:
-        status = os.stat(job.path)
-    except OSError:
-        return job, None
-    return job, (status.st_mtime_ns, status.st_size, status.st_ino)
+Version = tuple[Job, Stamp | None]
 
 
 def watch(options: argparse.Namespace) -> int:
     """Until interrupted. Only files whose text or settings changed are checked again."""
-    reports: dict[Stamp, FileReport] = {}
-    shown: tuple[list[Stamp], list[str]] | None = None
+    reports: dict[Version, FileReport] = {}
+    shown: tuple[list[Version], list[str]] | None = None
     try:
         while True:
             planner = Planner(options)
-            stamps = [_stamp(job) for job in planner.jobs(options.paths)]
+            stamps = [(job, stamp_of(job.path)) for job in planner.jobs(options.paths)]
             if shown != (stamps, planner.errors):
                 shown = stamps, planner.errors
                 stale = [stamp for stamp in stamps if stamp not in reports]

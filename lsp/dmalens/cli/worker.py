@@ -38,6 +38,8 @@ def check_file(job: Job, mode: Mode) -> FileReport:
         return _check(job, read_source(job.path, job.name), mode)
     except SourceError as error:
         return FileReport(job.name, [], {}, str(error))
+    except MemoryError:
+        return FileReport(job.name, [], {}, f"{job.name}: not checked: out of memory")
     except Exception as error:
         return FileReport(job.name, [], {}, f"{job.name}: internal error: {type(error).__name__}: {error}")
 

@@ -5,6 +5,7 @@ import os
 
 from dmalens.model import Finding, Fix, Range
 from dmalens.version import VERSION
+from dmalens_analysis.origins import Origin, describe
 from dmalens_analysis.rules.registry import RULES
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice", "hint": "notice"}
@@ -38,6 +39,7 @@ def github(findings: list[Finding]) -> str:
         if at.line == at.end_line:  # GitHub takes columns only within one line
             place += f",col={at.column},endColumn={at.end_column}"
         lines = [finding.message, *(f"line {note.range.line}: {note.message}" for note in finding.related)]
+        lines += [f"{origin.path}:{origin.line}: {describe(origin)}" for origin in finding.origins]
         message = _escape("\n".join(lines + ([f"help: {finding.help}"] if finding.help else [])))
         commands.append(f"::{_GITHUB_LEVELS[finding.severity]} {place},title=dmalens ({finding.code})::{message}\n")
     return "".join(commands)
@@ -74,16 +76,20 @@ def _sarif_fix(path: str, fix: Fix) -> dict[str, object]:
     }
 
 
+def _sarif_origin(origin: Origin) -> dict[str, object]:
+    place = {"artifactLocation": _artifact(origin.path), "region": {"startLine": origin.line}}
+    return {"message": {"text": describe(origin)}, "physicalLocation": place}
+
+
 def _sarif_result(finding: Finding) -> dict[str, object]:
+    related = [{"message": {"text": note.message}, **_location(finding.path, note.range)} for note in finding.related]
+    related += [_sarif_origin(origin) for origin in finding.origins]
     return {
         "ruleId": finding.code,
         "level": _SARIF_LEVELS[finding.severity],
         "message": {"text": finding.message + (f"\nhelp: {finding.help}" if finding.help else "")},
         "locations": [_location(finding.path, finding.range)],
-        "relatedLocations": [
-            {"id": number, "message": {"text": note.message}, **_location(finding.path, note.range)}
-            for number, note in enumerate(finding.related)
-        ],
+        "relatedLocations": [{"id": number, **place} for number, place in enumerate(related)],
         "fixes": [_sarif_fix(finding.path, fix) for fix in finding.fixes],
     }
 

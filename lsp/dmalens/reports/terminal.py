@@ -1,9 +1,12 @@
 """Formats that people read."""
 
+import os
 from typing import NamedTuple
 
 from dmalens.model import Finding, Range
 from dmalens.reports import FileReport
+from dmalens.sources import find_generator
+from dmalens_analysis.origins import Origin, describe
 
 _SEVERITY_STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "hint": "1;32"}
 _BOLD = "1"
@@ -53,6 +56,24 @@ def _place(finding: Finding) -> str:
     return f"{_printable(finding.path)}:{finding.range.line}:{finding.range.column}"
 
 
+def _origin_place(origin: Origin, generated: str) -> str:
+    """With a path that leads to the file from here, if it is found."""
+    path = None if os.path.isabs(origin.path) else find_generator(origin.path, generated)
+    return f"{_printable(origin.path if path is None else os.path.relpath(path))}:{origin.line}"
+
+
+def _origin_line(origin: Origin, generated: str) -> str:
+    """Only Python is quoted, so that IR cannot bring any other file into a log."""
+    import linecache
+
+    path = find_generator(origin.path, generated)
+    if path is None or not os.path.realpath(path).endswith(".py"):
+        return ""
+    linecache.checkcache(path)
+    text = linecache.getline(path, origin.line).rstrip()
+    return _printable(text[:_WIDTH]) + "..." * (len(text) > _WIDTH)
+
+
 def _headline(finding: Finding, paint: _Paint) -> str:
     return paint(_SEVERITY_STYLES[finding.severity], f"{finding.severity}[{finding.code}]")
 
@@ -60,7 +81,9 @@ def _headline(finding: Finding, paint: _Paint) -> str:
 def concise(reports: list[FileReport], colour: bool) -> str:
     paint = _Paint(colour)
     return "".join(
-        f"{paint(_BOLD, _place(finding))}: {_headline(finding, paint)}: {_printable(finding.message)}\n"
+        f"{paint(_BOLD, _place(finding))}: {_headline(finding, paint)}: {_printable(finding.message)}"
+        + "".join(f" (from {_origin_place(origin, finding.path)})" for origin in finding.origins[:1])
+        + "\n"
         for report in reports
         for finding in report.findings
     )
@@ -75,7 +98,7 @@ def _block(finding: Finding, lines: dict[int, str], paint: _Paint) -> str:
     labels = [_Label(finding.range, "^", _SEVERITY_STYLES[finding.severity], "")]
     labels += [_Label(note.range, "-", _FRAME, _printable(note.message)) for note in finding.related]
     numbers = shown_lines(finding)
-    margin = " " * len(str(numbers[-1]))
+    margin = " " * len(str(max(numbers + [origin.line for origin in finding.origins])))
     bar = paint(_FRAME, f"{margin} |")
     rows = [
         _headline(finding, paint) + paint(_BOLD, f": {_printable(finding.message)}"),
@@ -88,6 +111,11 @@ def _block(finding: Finding, lines: dict[int, str], paint: _Paint) -> str:
         source, marks = _excerpt(number, lines[number], [label for label in labels if number in _lines_of(label.at)])
         rows.append(f"{paint(_FRAME, f'{number:>{len(margin)}} |')} {source}".rstrip())
         rows += [f"{bar} {' ' * column}{paint(style, mark)}" for column, mark, style in marks]
+    for origin in finding.origins:
+        rows += [bar, f"{margin}{paint(_FRAME, ':::')} {_origin_place(origin, finding.path)}"]
+        rows[-1] += f": {_printable(describe(origin))}"
+        if text := _origin_line(origin, finding.path):
+            rows.append(f"{paint(_FRAME, f'{origin.line:>{len(margin)}} |')} {text}")
     footer = [("help", _printable(finding.help))] if finding.help else []
     for fix in finding.fixes:
         footer.append(("fix", f"{fix.title} (`--fix{'' if fix.safety == 'safe' else ' --unsafe-fixes'}`)"))

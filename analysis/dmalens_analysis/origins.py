@@ -1,0 +1,80 @@
+"""The source lines that an op was generated from, according to its `loc(...)`."""
+
+import re
+from typing import Final, NamedTuple
+
+from dmalens_parser.attributes import TextAttr
+from dmalens_parser.cursor import Cursor
+from dmalens_parser.ir import Op
+from dmalens_parser.symbols import lookup
+
+_STRING: Final = r'"(?:[^"\\]|\\.)*"'
+_PART: Final = re.compile(
+    rf"(?P<file>{_STRING})\s*:\s*(?P<line>\d{{1,9}})(?:\s*:\s*(?P<column>\d{{1,9}}))?"
+    rf"|(?P<name>{_STRING})\s*\(|{_STRING}|(?P<alias>#[\w$.-]+)|(?P<at>\bat\b)|(?P<close>\))"
+)
+_LIBRARY: Final = re.compile(r"[\\/](?:site|dist)-packages[\\/]|[\\/]python[\\/]aie[\\/]|[\\/]lib[\\/]python\d")
+_MOST_SHOWN: Final = 4
+
+
+class Origin(NamedTuple):
+    """The path is as the location has it. The column is 0 if it has none."""
+
+    path: str
+    line: int
+    column: int
+    name: str | None
+    is_caller: bool
+
+
+def origins_of(op: Op) -> list[Origin]:
+    """Innermost first. Frames in installed packages are left out, unless there are no others."""
+    location = op.syntax.location
+    if location is None:
+        return []
+    frames = [frame for frame in _frames(op, location.text) if frame.line and _is_file(frame.path)]
+    chosen = [frame for frame in frames if not _LIBRARY.search(frame.path)] or frames
+    by_line: dict[tuple[str, int], Origin] = {}
+    for frame in chosen:
+        by_line.setdefault((frame.path, frame.line), frame if by_line else frame._replace(is_caller=False))
+    return list(by_line.values())[:_MOST_SHOWN]
+
+
+def _is_file(path: str) -> bool:
+    return path not in ("", "-") and not path.startswith("<")
+
+
+def _frames(op: Op, text: str) -> list[Origin]:
+    """Aliases are expanded in place, each once, so neither a cycle nor a deep chain can run away."""
+    frames: list[Origin] = []
+    pending = list(_PART.finditer(text))[::-1]
+    expanded: set[str] = set()
+    name: str | None = None
+    is_caller = False
+    while pending:
+        part = pending.pop()
+        if part["file"]:
+            frames.append(Origin(_unquoted(part["file"]), int(part["line"]), int(part["column"] or 0), name, is_caller))
+            name = None
+        elif part["name"]:
+            name = name or _unquoted(part["name"])
+        elif part["close"]:
+            name = None
+        elif part["at"]:
+            is_caller = True
+        elif part["alias"] and part["alias"] not in expanded:
+            expanded.add(part["alias"])
+            for alias in lookup(op, part["alias"])[:1]:
+                value = alias.get("value")
+                if isinstance(value, TextAttr) and value.text.startswith("loc"):
+                    pending += list(_PART.finditer(value.text))[::-1]
+    return frames
+
+
+def _unquoted(string: str) -> str:
+    return Cursor(string.encode().decode("latin-1")).string() or ""
+
+
+def describe(origin: Origin) -> str:
+    how = "called from" if origin.is_caller else "generated from"
+    return f"{how} here" + (f" (`{origin.name}`)" if origin.name else "")
