@@ -109,7 +109,7 @@ def read_source(path: str, name: str) -> Source:
     return Source(path, raw, data, mark, encoding)
 
 
-def replace_source(source: Source, data: bytes) -> None:
+def replace_source(source: Source, data: bytes, done: str = "fixed") -> None:
     """Whatever goes wrong, the file holds the old text or the new, whole."""
     import tempfile
 
@@ -119,7 +119,7 @@ def replace_source(source: Source, data: bytes) -> None:
         status = os.stat(path)
         # Root may write any file, but a read-only one is meant to be left alone.
         if not (stat.S_ISREG(status.st_mode) and status.st_mode & 0o222 and os.access(path, os.W_OK)):
-            raise SourceError(f"{source.path}: not fixed: it is not a writable file")
+            raise SourceError(f"{source.path}: not {done}: it is not a writable file")
         handle, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".dmalens-")
         with open(handle, "wb") as file:
             file.write(source.encoded(data))
@@ -128,11 +128,11 @@ def replace_source(source: Source, data: bytes) -> None:
         _copy_owner_and_mode(status, temporary)
         with open(path, "rb") as current:
             if current.read() != source.raw:
-                raise SourceError(f"{source.path}: not fixed: it changed while it was being checked")
+                raise SourceError(f"{source.path}: not {done}: it changed while it was being checked")
         os.replace(temporary, path)
         temporary = None
     except OSError as error:
-        raise SourceError(f"{source.path}: not fixed: {_cause(error)}") from None
+        raise SourceError(f"{source.path}: not {done}: {_cause(error)}") from None
     finally:
         if temporary is not None:
             os.unlink(temporary)

@@ -24,9 +24,9 @@ class Planner:
         self._stdin_name: str | None = options.stdin_filename
         self._finder = SettingsFinder(os.curdir)
         self._flags = {
-            "toolchain": options.toolchain,
-            "device": options.device,
-            "max-pushes": options.max_pushes,
+            "toolchain": getattr(options, "toolchain", None),
+            "device": getattr(options, "device", None),
+            "max-pushes": getattr(options, "max_pushes", None),
             "select": getattr(options, "select", None),
             "ignore": getattr(options, "ignore", None),
             "simulate": getattr(options, "simulate", None),

@@ -38,10 +38,10 @@ def _add_target_options(parser: argparse.ArgumentParser) -> None:
 class _PassHelp(argparse.Action):
     """The passes are imported only when their help is asked for."""
 
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
-        from dmalens.manual import pass_list
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from dmalens.cli.pass_help import pass_list
 
-        print(f"{parser.format_help()}\npasses, each with its options and their defaults:\n{pass_list()}", flush=True)
+        print(f"{parser.format_help()}\npasses, each with its options:\n{pass_list()}", flush=True)
         parser.exit()
 
 
@@ -106,6 +106,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_target_options(opt)
 
+    fmt = commands.add_parser("fmt", help="mend the indentation and spacing of files", allow_abbrev=False)
+    fmt.add_argument("paths", nargs="*", metavar="PATH", help="files, folders, or - for standard input (default: .)")
+    fmt.add_argument("--check", action="store_true", help="change nothing, and exit with 1 if a file would change")
+    fmt.add_argument("--diff", action="store_true", help="the same, and print what would change")
+    fmt.add_argument("--stdin-filename", metavar="PATH", help="the path that standard input stands for")
+
     rule = commands.add_parser("rule", help="explain a rule, or list them all")
     rule.add_argument("code", nargs="?", metavar="CODE")
     commands.add_parser("targets", help="list the devices and their limits")
@@ -127,6 +133,10 @@ def _dispatch(options: argparse.Namespace) -> int:
         from dmalens.cli.sim import sim_command
 
         return sim_command(options)
+    if options.command == "fmt":
+        from dmalens.cli.fmt import fmt_command
+
+        return fmt_command(options)
     if options.command == "server":
         from dmalens.server.app import serve
 

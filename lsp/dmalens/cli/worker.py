@@ -53,7 +53,7 @@ def _check(job: Job, source: Source, mode: Mode) -> FileReport:
     fixed = fix_all(document, find, mode.unsafe)
     data = fixed.document.data
     if mode.diff:
-        return report._replace(fixed=fixed.count, output=_diff(job.name, source.data, data))
+        return report._replace(fixed=fixed.count, output=unified_diff(job.name, source.data, data))
     if fixed.count and job.path != STDIN:
         try:
             replace_source(source, data)
@@ -63,7 +63,7 @@ def _check(job: Job, source: Source, mode: Mode) -> FileReport:
     return report_of(job.name, fixed.document, fixed.findings)._replace(fixed=fixed.count, output=output)
 
 
-def _diff(name: str, old: bytes, new: bytes) -> bytes:
+def unified_diff(name: str, old: bytes, new: bytes) -> bytes:
     import difflib
 
     path = os.fsencode(name)

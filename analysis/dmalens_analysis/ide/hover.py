@@ -1,0 +1,91 @@
+"""What hovering over a name or an op says, as Markdown."""
+
+from typing import Final
+
+from dmalens_analysis.ide.aie_facts import AieFacts, listed
+from dmalens_analysis.ide.forms import Signature, forms_of
+from dmalens_analysis.ide.hints import start_name
+from dmalens_analysis.ide.names import Name, name_at
+from dmalens_analysis.ide.tokens import Offsets, token_at
+from dmalens_analysis.ide.vocabulary import keys_of
+from dmalens_analysis.ide.waits import completed_by, waits_for
+from dmalens_analysis.origins import describe, origins_of
+from dmalens_analysis.subjects import File
+from dmalens_parser.document import Document
+from dmalens_parser.ir import Op
+from dmalens_parser.lines import decode
+from dmalens_parser.navigation import op_at
+from dmalens_parser.spec import ALIAS, LABEL, Effect
+from dmalens_parser.types import ShapedType
+from dmalens_sim.arithmetic import constant_value
+
+_LONGEST_QUOTE: Final = 200
+
+
+def op_named_at(document: Document, offset: int) -> Op | None:
+    """The op whose own name the offset is on."""
+    op = op_at(document, offset)
+    start, end = op.name_span().offsets()
+    return op if start <= offset <= end and op.syntax.name and op.spec is not LABEL and op.spec is not ALIAS else None
+
+
+def hover(file: File, offset: int) -> tuple[Offsets, str] | None:
+    document = file.document
+    name = name_at(document, offset)
+    if name is not None:
+        return name.at, _of_name(file, name)
+    op = op_named_at(document, offset)
+    if op is None:
+        return _of_key(document, offset)
+    parts = [op.spec.summary, _facts(file, op)]
+    if op.syntax.fault is not None and op.spec.summary:
+        forms = [Signature(op.spec, op.syntax.name, form).text for form in forms_of(op.spec)]
+        parts.append("```\n" + "\n".join(forms) + "\n```")
+    if not any(parts):
+        return None
+    return op.name_span().offsets(), _joined([f"**`{op.spec.name or op.syntax.name}`**", *parts])
+
+
+def _joined(parts: list[str]) -> str:
+    return "\n\n".join([part for part in parts if part])
+
+
+def _of_name(file: File, name: Name) -> str:
+    op, value = name.target, name.value
+    end = op.end() if op.spec is ALIAS else op.head_span().offsets()[1]
+    quote = " ".join(decode(file.document.data[op.start() : min(end, op.start() + 4 * _LONGEST_QUOTE)]).split())
+    quote = quote if len(quote) <= _LONGEST_QUOTE else quote[:_LONGEST_QUOTE] + " ..."
+    found = None if value is None else value.type()
+    if value is not None and found is not None:
+        quote = f"{value.definition.name} : {found.text}\n{quote}"
+    parts = [f"```mlir\n{quote.replace('```', '` ` `')}\n```"]
+    if isinstance(found, ShapedType) and (count := found.element_count()) is not None and not found.element.aliases:
+        has_size = found.element.bits % 8 == 0 and found.element.bits > 0 and found.element.text != "index"
+        parts.append(f"{count:,} elements" + (f", {count * found.element.bits // 8:,} bytes" if has_size else ""))
+    if value is not None and op.effect() is Effect.COMPUTE and (constant := constant_value(value)) is not None:
+        parts.append(f"Always {constant}")
+    if (value is None or value.is_result) and op.spec is not LABEL and op.spec is not ALIAS:
+        parts += [op.spec.summary, _facts(file, op)]
+    return _joined(parts)
+
+
+def _of_key(document: Document, offset: int) -> tuple[Offsets, str] | None:
+    token, op = token_at(document.lines(), offset), op_at(document, offset)
+    for key, _, _, about in keys_of(op.spec, []):
+        if token is not None and about and token[0] == key.encode():
+            return (token.start(), token.end()), f"**`{key}`**\n\n{about}"
+    return None
+
+
+def _facts(file: File, op: Op) -> str:
+    target = file.target(op) if op.spec.name.startswith("aie") else None
+    facts = [] if target is None else AieFacts(op, target).lines()
+    if starts := completed_by(op):
+        facts.append(f"Completes {listed(list(dict.fromkeys([start_name(file, start) for start in starts])))}")
+    elif waits := waits_for(op):
+        lines = [f"line {file.document.lines().line_of(wait.start()) + 1}" for wait in waits]
+        facts.append(f"Finished after the wait on {listed(lines)}")
+    for origin in origins_of(op):
+        words = describe(origin).replace("here", f"`{origin.path}:{origin.line}`", 1)
+        facts.append(words[0].upper() + words[1:])
+    return "\n".join([f"- {fact}" for fact in facts])

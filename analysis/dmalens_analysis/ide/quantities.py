@@ -1,0 +1,39 @@
+"""Sizes and walks in words."""
+
+from typing import Final
+
+from dmalens_analysis.wording import count_of
+from dmalens_sim.walks import Walk
+
+_UNITS: Final = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")]
+_FIRST_STEPS: Final = 8
+_LARGEST: Final = 1 << 80
+
+
+def short_size(size: int) -> str:
+    """Exact, or else marked as rounded."""
+    for unit, name in _UNITS:
+        if unit <= size < _LARGEST:
+            return f"{size // unit:,} {name}" if size % unit == 0 else f"~{size / unit:,.1f} {name}"
+    return f"{size} B"
+
+
+def moved(elements: int, unit: int, element: str) -> str:
+    """`unit` is the bytes of one element, or 0 if that is not known."""
+    if not unit:
+        return count_of(elements, "element")
+    size = elements * unit
+    return f"{size:,} bytes ({f'{short_size(size)}, ' if size >= 1024 else ''}{elements:,} x `{element}`)"
+
+
+def describe_walk(walk: Walk, buffer: str, capacity: int | None) -> list[str]:
+    extent = f"elements {walk.lowest():,} to {walk.highest():,} of {buffer}"
+    extent += "" if capacity is None else f", which has {capacity:,}"
+    if walk.is_contiguous():
+        return [f"Walk: {extent}, in order"]
+    steps = [str(walk.element(walk.indices_at(step))) for step in range(min(walk.count(), _FIRST_STEPS))]
+    loops = [f"{size} x stride {stride}" for size, stride in walk.merged().dimensions]
+    return [
+        f"Walk, outermost first: {'; '.join(loops)}. It stays within {extent}",
+        f"Order: {', '.join(steps)}{', ...' if walk.count() > _FIRST_STEPS else ''}",
+    ]

@@ -1,0 +1,70 @@
+"""MLIR's tokens in a file's bytes. None spans lines, so lexing may begin at any line, in any dialect."""
+
+import re
+from bisect import bisect_right
+from typing import Final
+
+from dmalens_parser.document import Document
+from dmalens_parser.ir import Op
+from dmalens_parser.lines import Lines
+
+Offsets = tuple[int, int]
+
+COMMENT: Final = 1
+STRING: Final = 2
+NAME: Final = 3  # with its sigil
+NUMBER: Final = 4
+WORD: Final = 5
+
+COMMENT_PATTERN: Final = rb"//[^\r\n]*+"
+STRING_PATTERN: Final = rb'"(?:[^"\\\r\n]++|\\[^\r\n])*+"?'
+NAME_CHARACTER: Final = rb"(?:[\w$.]|-(?!>))"
+
+# A match's `lastindex` is its kind. Punctuation is not matched. The sizes of a shape count as one number.
+TOKEN: Final = re.compile(
+    b"(" + COMMENT_PATTERN + b")|(" + STRING_PATTERN + b")"
+    b"|(@" + STRING_PATTERN + rb"|(?:[%^@!]|#(?!\d))" + NAME_CHARACTER + b"++)"
+    rb"|(0x[0-9a-fA-F]++\b|(?:(?:\d++|[?*])x)++|\d++(?:\.\d*(?:[eE][-+]?\d+)?)?)"
+    rb"|([A-Za-z_][\w$.]*+)"
+)
+
+
+def token_at(lines: Lines, offset: int) -> re.Match[bytes] | None:
+    """The token around the offset, or else the one that ends there."""
+    line = lines.line_of(offset)
+    found = None
+    for token in TOKEN.finditer(lines.data, lines.start(line), lines.end(line)):
+        if token.start() > offset:
+            break
+        if token.end() >= offset:
+            found = token
+    return found
+
+
+def region_ranges(op: Op) -> list[Offsets]:
+    """Each with its braces. A chunk's region has none, and is left out."""
+    return [op.span(written.start, written.end).offsets() for written in op.syntax.regions]
+
+
+def ops_between(document: Document, start: int, end: int) -> list[Op]:
+    """The ops, labels and aliases whose text may reach into the range, outer ones first."""
+    found: list[Op] = []
+    for chunk in document.chunks():
+        _add_ops(chunk, start - chunk.offset, end - chunk.offset, found)
+    return found
+
+
+def _offset(op: Op) -> int:
+    return op.offset
+
+
+def _add_ops(around: Op, start: int, end: int, found: list[Op]) -> None:
+    for region in around.regions:
+        entries = region.entries
+        for index in range(max(bisect_right(entries, start, key=_offset) - 1, 0), len(entries)):
+            op = entries[index]
+            if op.offset > end:
+                break
+            if op.offset + op.relative(op.syntax.end) >= start:
+                found.append(op)
+                _add_ops(op, start - op.offset, end - op.offset, found)
