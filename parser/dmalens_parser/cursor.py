@@ -115,7 +115,14 @@ class Cursor:
         return index
 
     def on_new_line(self) -> bool:
-        return self.line_end(self.last) < self.pos
+        """Looks no further than this token: a whole module may be on one line."""
+        index = self.last
+        while index < self.pos:
+            c = ord(self.text[index])
+            if c == 10 or c == 13 or c == HOLE:
+                return True
+            index += 1
+        return False
 
     def want(self, what: str) -> bool:
         """Note what would have been right here. Always False."""

@@ -17,7 +17,7 @@ def normalize(syntax: OpSyntax) -> None:
         syntax.legacy = True
     if spec.normalize is not None:
         spec.normalize(syntax.fields)
-    if "@" in syntax.text or syntax.generic:
+    if syntax.generic or syntax.text.find("@", syntax.start, syntax.end) >= 0:
         _collect_symbols(syntax)
 
 
