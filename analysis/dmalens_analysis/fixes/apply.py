@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Fix
 from dmalens_analysis.fixes.edits import apply_fixes
 from dmalens_parser.document import Document
 
@@ -32,12 +32,28 @@ def fix_all(document: Document, find: Callable[[Document], list[Finding]], unsaf
         chosen = [finding for finding in fixable if finding.fixes[0].safe] or (fixable if unsafe else [])
         if not chosen:
             break
-        data, applied = apply_fixes(fixed.document.data, [finding.fixes[0] for finding in chosen])
-        after = Document(data)
-        if _unreadable(after) > _unreadable(fixed.document):
-            raise BrokenFixError(f"the fix '{chosen[0].fixes[0].title}' or one after it gave text that cannot be read")
+        after, applied = _apply(fixed.document, [finding.fixes[0] for finding in chosen])
+        if not applied:
+            break
         fixed = Fixed(after, find(after), fixed.count + applied)
     return fixed
+
+
+def _apply(document: Document, fixes: list[Fix]) -> tuple[Document, int]:
+    """A fix that copies a half-typed op would copy its error too, so it waits until that is mended."""
+    before = _unreadable(document)
+    data, applied = apply_fixes(document.data, fixes)
+    after = Document(data)
+    if _unreadable(after) <= before:
+        return after, applied
+    if not before:
+        raise BrokenFixError(f"the fix '{fixes[0].title}' or one after it gave text that cannot be read")
+    half = len(fixes) // 2
+    for some in [fixes[:half], fixes[half:]] if half else []:
+        after, applied = _apply(document, some)
+        if applied:
+            return after, applied
+    return document, 0
 
 
 def _unreadable(document: Document) -> int:
