@@ -1,200 +1,285 @@
-"""The language server, end to end."""
+"""The language server, end to end: findings, fixes, commands and settings."""
 
-import asyncio
+import json
+from pathlib import Path
 
 import pytest
-import pytest_lsp
 from lsprotocol import types
-from pytest_lsp import ClientServerConfig, LanguageClient
+from pygls.exceptions import JsonRpcException
+from pygls.uris import to_fs_path
 
 import dmalens
-from support import COMMAND, ROOT, memcpy, sequence, task
+from lsp_editor import CODECS, MODERN, PUBLISH, Editor
+from support import ROOT, memcpy, run, sequence, task
 
 START = "aiex.dma_start_task(%t)"
 AWAIT = '"vector.😀"() : () -> () aiex.dma_await_task(%t)'
 BAD = sequence(task("%t"), START, AWAIT)
 GOOD = sequence(task("%t", "{issue_token = true}"), START, AWAIT)
-CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
+HANGING = (ROOT / "examples/wait_before_fill.mlir").read_text()
+LONG_REPEAT = (ROOT / "examples/long_repeat.mlir").read_text()
+ENDLESS = sequence("scf.for %i = %c0 to %huge step %c1 {", memcpy("@in", "issue_token = true, "), "}")
+NO_STEP_LIMIT = "max-steps = 1_000_000_000_000"
+CONFIGURE = types.WORKSPACE_DID_CHANGE_CONFIGURATION
 
 
-@pytest_lsp.fixture(config=ClientServerConfig(server_command=[*COMMAND, "server"]))
-async def client(lsp_client: LanguageClient):
-    yield
-    await lsp_client.shutdown_session()
+@pytest.fixture(scope="module")
+def editor(tmp_path_factory):
+    with Editor(tmp_path_factory.mktemp("workspace")) as editor:
+        yield editor
 
 
-class Editor:
-    """One open file. It works out columns by itself, in the encoding that was agreed."""
+def codes(diagnostics):
+    return [found.code for found in diagnostics]
 
-    def __init__(self, client, folder, encoding="utf-16"):
-        self.client, self.folder, self.encoding = client, folder, encoding
-        self.uri = (folder / "a.mlir").as_uri()
-        self.id = types.TextDocumentIdentifier(self.uri)
-        self.version = 1
 
-    async def open(self, text):
-        capabilities = types.ClientCapabilities(
-            general=types.GeneralClientCapabilities(position_encodings=[self.encoding])
-        )
-        result = await self.client.initialize_session(
-            types.InitializeParams(capabilities, root_uri=self.folder.as_uri())
-        )
-        assert result.capabilities.position_encoding == self.encoding
-        assert result.capabilities.text_document_sync.change == types.TextDocumentSyncKind.Incremental
-        self.text = text
-        self.client.text_document_did_open(
-            types.DidOpenTextDocumentParams(types.TextDocumentItem(self.uri, "mlir", 1, text))
-        )
-        return await self.diagnostics()
-
-    async def diagnostics(self):
-        published = await asyncio.wait_for(
-            self.client.wait_for_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS), 60
-        )
-        assert published.version in (self.version, None)
-        return list(published.diagnostics)
-
-    def position(self, index):
-        codec, size = CODECS[self.encoding]
-        return types.Position(
-            self.text.count("\n", 0, index),
-            len(self.text[self.text.rfind("\n", 0, index) + 1 : index].encode(codec)) // size,
-        )
-
-    def index(self, position):
-        return next(index for index in range(len(self.text) + 1) if self.position(index) == position)
-
-    def range_of(self, text, after=""):
-        start = self.text.index(text, self.text.index(after))
-        return types.Range(self.position(start), self.position(start + len(text)))
-
-    async def send(self, *changes):
-        self.version += 1
-        self.client.text_document_did_change(
-            types.DidChangeTextDocumentParams(types.VersionedTextDocumentIdentifier(self.version, self.uri), changes)
-        )
-        return await self.diagnostics()
-
-    async def edit(self, at, new):
-        self.text = self.text[: self.index(at.start)] + new + self.text[self.index(at.end) :]
-        return await self.send(types.TextDocumentContentChangePartial(at, new))
-
-    async def hover(self, text, after=""):
-        found = await self.client.text_document_hover_async(
-            types.HoverParams(self.id, self.range_of(text, after).start)
-        )
-        return found and found.contents.value
-
-    async def definition(self, text, after=""):
-        found = await self.client.text_document_definition_async(
-            types.DefinitionParams(self.id, self.range_of(text, after).start)
-        )
-        return found and found.range
+def in_folder(editor, name, settings):
+    (editor.folder / name).mkdir()
+    (editor.folder / name / "dmalens.toml").write_text(settings)
+    return f"{name}/a.mlir"
 
 
 @pytest.mark.parametrize("encoding", CODECS)
-async def test_see_a_fault_apply_its_fix_and_edit_on(client, tmp_path, encoding):
-    editor = Editor(client, tmp_path, encoding)
-    (found,) = await editor.open(BAD)
-    assert (found.code, found.severity, found.source) == (
-        "await-without-token",
-        types.DiagnosticSeverity.Error,
-        "dmalens",
-    )
-    assert found.range == editor.range_of("aiex.dma_await_task(%t)")
-    assert found.related_information[0].location.range == editor.range_of("aiex.dma_configure_task(%shim, MM2S, 0)")
+def test_see_a_fault_apply_its_fix_and_edit_on(tmp_path, encoding):
+    with Editor(tmp_path, encoding=encoding) as editor:
+        (found,) = editor.open(BAD).diagnostics()
+        assert (found.code, found.severity, found.source) == ("await-without-token", 1, "dmalens")
+        assert found.range == editor.range_of("aiex.dma_await_task(%t)")
+        assert editor.text_at(found.related_information[0].location.range) == "aiex.dma_configure_task(%shim, MM2S, 0)"
+        page = Path(to_fs_path(found.code_description.href))
+        assert page.read_text() == run("rule", found.code).stdout
 
-    (action,) = await client.text_document_code_action_async(
-        types.CodeActionParams(editor.id, found.range, types.CodeActionContext([found]))
-    )
-    assert (action.kind, action.is_preferred) == (types.CodeActionKind.QuickFix, True)
-    (edit,) = action.edit.changes[editor.uri]
-    assert await editor.edit(edit.range, edit.new_text) == []
-    assert editor.text == GOOD
+        fix, _ = editor.actions(found.range, ["quickfix"])
+        assert (fix.kind, fix.is_preferred) == (types.CodeActionKind.QuickFix, True)
+        assert editor.apply(fix.edit).diagnostics() == []
+        assert editor.text == GOOD
 
-    (found,) = await editor.edit(editor.range_of("%t", after="😀"), "%typo")
-    assert (found.code, found.range) == ("undefined-value", editor.range_of("%typo"))
-    assert await editor.send(types.TextDocumentContentChangeWholeDocument(GOOD)) == []
+        (found,) = editor.edit(editor.range_of("%t", after="😀"), "%typo").diagnostics()
+        assert (found.code, found.range) == ("undefined-value", editor.range_of("%typo"))
+        assert editor.replace(GOOD).diagnostics() == []
+    assert not page.exists()
 
 
-async def test_only_real_line_breaks_count(client, tmp_path):
-    editor = Editor(client, tmp_path)
-    await editor.open(f"// a\fb\u2028c\n{GOOD}")
-    (found,) = await editor.edit(editor.range_of("issue_token = true"), "")
+def test_only_real_line_breaks_count(editor):
+    editor.open(f"// a\fb\u2028c\n{GOOD}").diagnostics()
+    (found,) = editor.edit(editor.range_of("issue_token = true"), "").diagnostics()
     assert found.range == editor.range_of("aiex.dma_await_task(%t)")
 
 
-async def test_hover_and_definition_work_in_a_broken_file(client, tmp_path):
-    text = sequence("scf.if %flag {", task("%t", "{repeat_count = 600 : i32}", "@in"), START, 'test.op "open')
-    editor = Editor(client, tmp_path)
-    assert [found.code for found in await editor.open(text)] == ["syntax-error", "long-repeat", "syntax-error"]
-
-    start = await editor.hover("aiex.dma_start_task")
-    assert "Push a task onto its channel's queue" in start
-    assert "Runs 601 times, in 3 pushes" in start
-    assert "`@in` (MM2S channel 0 of tile (0, 0))" in start
-    assert "%data : memref<64xi32>" in await editor.hover("%data", after="aie.dma_bd")
-    assert "A core tile of `npu2`" in await editor.hover("%core", after="@feed")
-    assert await editor.hover("test.op") is None
-
-    assert await editor.definition("%t", after=START) == editor.range_of("%t")
-    assert await editor.definition("%data", after="aie.dma_bd") == editor.range_of("%data")
-    assert await editor.definition("@in", after="configure_task_for") == editor.range_of("@in")
+def test_closing_clears_the_findings(editor):
+    assert len(editor.open(BAD).diagnostics()) == 1
+    uri = editor.uri
+    editor.close()
+    assert editor.diagnostics(uri) == []
+    assert editor.at_cursor("hover", textDocument={"uri": uri}) is None
 
 
-async def test_definition_of_blocks_and_aliases(client, tmp_path):
-    editor = Editor(client, tmp_path)
-    await editor.open(
-        '!t = i32\nfunc.func @f(%x: !t) {\n  cf.br ^next loc(#here)\n^next:\n  return\n}\n#here = loc("a.py":1:1)'
-    )
-    assert await editor.definition("^next") == editor.range_of("^next", after="^next:")
-    assert await editor.definition("!t", after="%x") == editor.range_of("!t")
-    assert await editor.definition("#here") == editor.range_of("#here", after="#here =")
+def test_ignoring_a_finding_writes_one_comment_for_all_its_codes(editor):
+    text = sequence(task("%t"), "aiex.dma_start_task(%t) {repeat_count = 600 : i32}", "aiex.dma_await_task(%t)")
+    text = text.replace("}\n    aiex.dma_await", "} aiex.dma_await").replace("\n", "\r\n")
+    found = editor.open(text).diagnostics()
+    assert codes(found) == ["long-repeat", "await-without-token"]
+    while found:
+        (ignore,) = [one for one in editor.actions(found[0].range) if f"Ignore `{found[0].code}`" in one.title]
+        found = editor.apply(ignore.edit).diagnostics()
+    assert "}\r\n    // dmalens: ignore[long-repeat, await-without-token]\r\n    aiex.dma_start_task" in editor.text
 
 
-async def test_the_settings_file_is_shared_with_the_command(client, tmp_path):
-    (tmp_path / "dmalens.toml").write_text('ignore = ["await-without-token"]')
-    editor = Editor(client, tmp_path)
-    assert await editor.open(BAD) == []
-    (tmp_path / "dmalens.toml").write_text("toolchain = 3")
-    client.text_document_did_save(types.DidSaveTextDocumentParams(editor.id))
-    assert len(await editor.diagnostics()) == 1
-    assert "`toolchain` must be a string" in client.messages[0].message
+def test_fix_all_makes_the_edits_of_the_command_and_no_larger(editor):
+    editor.open(BAD.replace(START, f"{START} {{repeat_count = 300 : i32}}")).diagnostics()
+    expected = run("check", "--fix", "-", stdin=editor.text).stdout
+    (action,) = editor.actions(editor.everything(), ["source.fixAll"])
+    edits = editor.resolve(action).edit.changes[editor.uri]
+    assert sum(len(editor.text_at(edit.range)) for edit in edits) < 80
+    assert editor.apply(edits).text == expected != BAD
+    assert editor.actions(editor.everything(), ["source.fixAll"]) == []
 
 
-async def test_closing_clears_the_findings(client, tmp_path):
-    editor = Editor(client, tmp_path)
-    assert len(await editor.open(BAD)) == 1
-    client.text_document_did_close(types.DidCloseTextDocumentParams(editor.id))
-    assert await editor.diagnostics() == []
-    assert await editor.hover("%t") is None
+def test_an_action_for_an_older_text_is_not_resolved(editor):
+    (action,) = editor.open(BAD).actions(only=["source"])
+    editor.replace("\n" + BAD)
+    with pytest.raises(JsonRpcException, match="changed meanwhile"):
+        editor.resolve(action)
 
 
-async def test_the_simulator_follows_the_quick_findings_and_its_fix_applies(client, tmp_path):
-    editor = Editor(client, tmp_path)
-    assert await editor.open((ROOT / "examples/wait_before_fill.mlir").read_text()) == []
-    (found,) = await editor.diagnostics()
+def test_the_simulator_follows_the_quick_findings_and_its_fix_applies(editor):
+    assert editor.open(HANGING).diagnostics() == []
+    (found,) = editor.diagnostics()
     assert (found.code, found.range) == ("deadlock", editor.range_of("aiex.dma_await_task(%drain)"))
     assert found.related_information[-1].location.range == editor.range_of("aiex.dma_start_task(%fill)")
+    assert editor.verdict() == "deadlock"
+    assert [lens.command.title for lens in editor.ask("textDocument/codeLens")] == ["deadlock"]
 
-    (action,) = await client.text_document_code_action_async(
-        types.CodeActionParams(editor.id, found.range, types.CodeActionContext([found]))
-    )
-    for edit in sorted(action.edit.changes[editor.uri], key=lambda edit: edit.range.start, reverse=True):
-        editor.text = (
-            editor.text[: editor.index(edit.range.start)] + edit.new_text + editor.text[editor.index(edit.range.end) :]
-        )
+    assert editor.apply(editor.actions(found.range)[0].edit).diagnostics() == []
     assert dmalens.check(editor.text) == []
+    cycles = json.loads(run("sim", "-", "--output-format", "json", stdin=editor.text).stdout)["runs"][0]["cycles"]
+    assert editor.verdict() == f"completes in about {cycles:,} cycles"
+    (lens,) = editor.ask("textDocument/codeLens")
+    assert editor.text_at(lens.range) == "aie.runtime_sequence"
+    assert (lens.command.command, lens.command.title) == (
+        "dmalens.showPictures",
+        f"completes in about {cycles:,} cycles",
+    )
+    assert list(lens.command.arguments) == [{"uri": editor.uri, "entry": "run"}]
 
 
-async def test_an_endless_simulation_holds_up_nothing_and_the_next_edit_cancels_it(client, tmp_path):
-    (tmp_path / "dmalens.toml").write_text("max-steps = 1_000_000_000_000")
-    piling_tokens = ["scf.for %i = %c0 to %huge step %c1 {", memcpy("@in", "issue_token = true, "), "}"]
-    editor = Editor(client, tmp_path)
-    await editor.open(sequence(*piling_tokens))
-    await asyncio.sleep(1.5)
-    assert "A core tile" in await editor.hover("%core", after="@feed")
+def test_the_simulators_findings_move_with_the_text_until_it_has_run_again(editor):
+    editor.open(HANGING).verdict()
+    editor.diagnostics(), editor.diagnostics()
+    (found,) = editor.replace(f"// A new line.\n{HANGING}").diagnostics()
+    assert (found.code, found.range) == ("deadlock", editor.range_of("aiex.dma_await_task(%drain)"))
+    assert editor.verdict() == "deadlock"
 
-    hanging = (ROOT / "examples/wait_before_fill.mlir").read_text()
-    assert await editor.send(types.TextDocumentContentChangeWholeDocument(hanging)) == []
-    assert [found.code for found in await editor.diagnostics()] == ["deadlock"]
+    # A half-typed op stops the simulator, and the finding stays, without the fix that was proven on other text.
+    at = editor.range_of("%shim").start
+    assert codes(editor.edit(types.Range(at, at), "%new = aie.tile(1,\n").diagnostics()) == ["syntax-error", "deadlock"]
+    assert editor.verdict() == "2 errors"
+    wait = editor.range_of("aiex.dma_await_task(%drain)")
+    assert [action.title for action in editor.actions(wait, ["quickfix"])] == ["Ignore `deadlock` for this op"]
+    assert codes(editor.edit(wait, "").diagnostics()) == ["syntax-error"]
+
+
+def test_an_endless_simulation_holds_up_nothing_and_the_next_edit_cancels_it(editor):
+    editor.open(ENDLESS.replace("  }\n}", "  }\n}\n// -----\n" + BAD), in_folder(editor, "endless", NO_STEP_LIMIT))
+    editor.diagnostics()
+    command = editor.begin(
+        "workspace/executeCommand", "endless", command="dmalens.simulate", arguments=[{"uri": editor.uri}]
+    )
+    token = editor.take(types.PROGRESS, lambda progress: progress.value["kind"] == "begin").token
+    assert "A core tile" in editor.hover("%core", after="@feed")
+    assert editor.resolve(editor.actions(only=["source.fixAll"])[0]).edit.changes[editor.uri]
+    assert not command.done()
+
+    editor.tell(types.CANCEL_REQUEST, id="endless")
+    with pytest.raises(JsonRpcException, match="cancel"):
+        editor.wait(command)
+    editor.take(types.PROGRESS, lambda progress: (progress.token, progress.value["kind"]) == (token, "end"))
+
+    command = editor.begin("workspace/executeCommand", command="dmalens.simulate", arguments=[{"uri": editor.uri}])
+    token = editor.take(types.PROGRESS, lambda progress: progress.value["kind"] == "begin").token
+    editor.tell(types.WINDOW_WORK_DONE_PROGRESS_CANCEL, token=token)
+    with pytest.raises(JsonRpcException, match="cancel"):
+        editor.wait(command)
+
+    assert editor.replace(HANGING).diagnostics() == []
+    assert codes(editor.diagnostics()) == ["deadlock"]
+    assert editor.command("dmalens.simulate")["runs"][0]["status"] == "deadlock"
+
+
+def test_the_simulate_command_gives_what_sim_prints(editor):
+    answer = editor.open(HANGING, "hang.mlir").command("dmalens.simulate", entry="run")
+    flags = ("sim", "-", "--stdin-filename", "hang.mlir")
+    assert answer["text"] + "\n" == run(*flags, stdin=HANGING).stdout
+    assert answer["runs"] == json.loads(run(*flags, "--output-format", "json", stdin=HANGING).stdout)["runs"]
+    with pytest.raises(JsonRpcException, match="unknown entry `runs`; did you mean `run`"):
+        editor.command("dmalens.simulate", entry="runs")
+    with pytest.raises(JsonRpcException, match="nothing to simulate"):
+        editor.open("").command("dmalens.simulate")
+
+
+def test_the_picture_commands(editor):
+    editor.open(HANGING).move_to("aie.dma_bd")
+    position = {"line": editor.cursor.line, "character": 0}
+    assert "deadlock" in editor.command("dmalens.pictures", entry="run", position=position)["html"]
+    assert editor.command("dmalens.pattern", position=position)["line"] == editor.cursor.line + 1
+    assert editor.command("dmalens.pattern", position={"line": 0, "character": 0}) is None
+
+
+def test_the_settings_file_is_shared_with_the_command(editor):
+    name = in_folder(editor, "quiet", 'ignore = ["await-without-token"]')
+    assert editor.open(BAD, name).diagnostics() == []
+    (editor.folder / "quiet/dmalens.toml").write_text("toolchain = 3")
+    editor.tell(types.TEXT_DOCUMENT_DID_SAVE)
+    assert len(editor.diagnostics()) == 1
+    assert "`toolchain` must be a string" in editor.take(types.WINDOW_SHOW_MESSAGE).message
+
+
+def test_the_editors_settings_apply_live_however_they_come(tmp_path):
+    refreshes = {"refreshSupport": True}
+    abilities = {"workspace": {"configuration": True, "inlayHint": refreshes, "codeLens": refreshes}}
+    options = {"ignore": ["long-repeat"], "simulate": False}
+    with Editor(
+        tmp_path, abilities, options=options, configuration={"inlayHints": {"bdId": False}, "select": []}
+    ) as editor:
+        editor.take(types.WORKSPACE_INLAY_HINT_REFRESH)
+        assert editor.open(LONG_REPEAT).diagnostics() == []
+        assert editor.hints()["aie.dma_bd(%row : memref<256xi32> len = 256)"] == ["1 KiB"]
+        assert len(editor.ask("textDocument/codeLens")) == 1
+
+        editor.configuration = {"select": ["long-repeat"], "ignore": ["deadlock"], "codeLens": False, "path": "x"}
+        editor.tell(CONFIGURE, settings=None)
+        assert [(found.code, found.severity) for found in editor.diagnostics()] == [("long-repeat", 3)]
+        assert editor.hints()["aie.dma_bd(%row : memref<256xi32> len = 256)"] == ["1 KiB", "BD 0"]
+        assert not editor.ask("textDocument/codeLens")
+
+        section = {"toolchain": "legacy", "ignore": ["deadlock"], "maxPushes": "many", "inlayHints": False}
+        editor.tell(CONFIGURE, settings={"dmalens": section})
+        assert editor.diagnostics()[0].severity == 1
+        assert "`max-pushes` must be a whole number" in editor.take(types.WINDOW_SHOW_MESSAGE).message
+        assert editor.hints() == {}
+
+
+def test_a_client_that_pulls_is_told_when_the_simulator_has_more(tmp_path):
+    abilities = {"textDocument": {"diagnostic": {}}, "workspace": {"diagnostics": {"refreshSupport": True}}}
+    with Editor(tmp_path, abilities) as editor:
+        assert editor.capabilities.diagnostic_provider
+        assert codes(editor.open(BAD).ask("textDocument/diagnostic").items) == ["await-without-token"]
+        editor.replace(HANGING).take(types.WORKSPACE_DIAGNOSTIC_REFRESH)
+        assert codes(editor.ask("textDocument/diagnostic").items) == ["deadlock"]
+        assert editor.heard[PUBLISH] == []
+
+
+def test_a_plain_client_is_pushed_to_and_gets_whole_answers(tmp_path):
+    with Editor(tmp_path, {"textDocument": {"diagnostic": {}}}) as editor:
+        assert editor.capabilities.diagnostic_provider is None
+        assert len(editor.open(BAD).diagnostics()) == 1
+        assert editor.apply(editor.actions(only=["source.fixAll"])[0].edit).text == GOOD
+        symbols = {symbol.name: symbol.container_name for symbol in editor.ask("textDocument/documentSymbol")}
+        assert symbols["%t"] == "@sequence"
+        items = editor.open(sequence("aiex.dma_fr‸")).at_cursor("completion").items
+        assert "aiex.dma_free_task(%task)" in [item.text_edit.new_text for item in items]
+
+
+GENERATED = (
+    BAD.replace("aiex.dma_await_task(%t)", "aiex.dma_await_task(%t) loc(#loc2)")
+    + '#loc = loc("design.py":2:4)\n#loc1 = loc("elsewhere.py":7:0)\n#loc2 = loc(callsite("drain"(#loc) at #loc1))\n'
+)
+
+
+def test_a_finding_and_a_location_lead_to_the_source_line(editor):
+    (editor.folder / "design.py").write_text("def drain():\n    dma_await_task(t)\n")
+    (found,) = editor.open(GENERATED, "build/aie.mlir").diagnostics()
+    _, source, caller = found.related_information
+    assert (source.message, source.location.uri) == (
+        "generated from here (`drain`)",
+        (editor.folder / "design.py").as_uri(),
+    )
+    assert source.location.range.start == types.Position(1, 4)
+    assert (caller.message, caller.location.uri) == ("called from elsewhere.py:7", editor.uri)
+    assert list(editor.move_to("loc(#loc2)").at_cursor("definition")) == [source.location]
+    assert "Generated from `design.py:2` (`drain`)" in editor.hover("aiex.dma_await_task")
+
+
+def test_a_watched_folder_is_checked_whenever_a_build_writes_it(tmp_path):
+    (tmp_path / "dmalens.toml").write_text('watch = ["build"]\nexclude = ["build", "*.prj"]')
+    (tmp_path / "design.py").write_text("def drain():\n    dma_await_task(t)\n")
+    built, source = tmp_path / "build/aie.mlir", (tmp_path / "design.py").as_uri()
+    with Editor(tmp_path, MODERN) as editor:
+        (tmp_path / "build/aie.prj").mkdir(parents=True)
+        (tmp_path / "build/aie.prj/a.mlir").write_text(BAD)
+        built.write_text(GENERATED)
+        assert codes(editor.diagnostics(built.as_uri())) == ["await-without-token"]
+        (found,) = editor.diagnostics(source)
+        assert (found.range.start.line, found.related_information[0].location.uri) == (1, built.as_uri())
+
+        assert editor.open(GOOD, "build/aie.mlir").diagnostics() == []
+        editor.close()
+        assert editor.diagnostics(built.as_uri()) == []
+        assert codes(editor.diagnostics(built.as_uri())) == ["await-without-token"]
+
+        built.write_text(HANGING)
+        assert editor.diagnostics(source) == editor.diagnostics(built.as_uri()) == []
+        assert codes(editor.diagnostics(built.as_uri())) == ["deadlock"]
+        built.unlink()
+        assert editor.diagnostics(built.as_uri()) == []
+        assert editor.heard[PUBLISH] == []

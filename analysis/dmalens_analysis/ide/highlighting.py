@@ -8,6 +8,7 @@ from dmalens_parser.attributes import StringAttr
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.lines import UTF8
+from dmalens_parser.navigation import ops_between
 from dmalens_parser.spec import ALIAS, LABEL, Effect
 
 TYPES: Final = [
@@ -54,7 +55,7 @@ class Highlighter:
         if first >= end:
             return
         classes: dict[int, int] = {}
-        for op in tokens.ops_between(self._document, lines.start(first), lines.end(end - 1)):
+        for op in ops_between(self._document, lines.start(first), lines.end(end - 1)):
             _class_op(op, op.start(), classes)
         for line in range(first, end):
             origin, line_end = lines.start(line), lines.end(line)

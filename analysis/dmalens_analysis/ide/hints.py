@@ -4,11 +4,11 @@ from typing import Final
 
 from dmalens_analysis.ide.aie_facts import descriptor_ids, listed, push_count, run_count
 from dmalens_analysis.ide.quantities import short_size
-from dmalens_analysis.ide.tokens import ops_between
 from dmalens_analysis.ide.waits import completed_by, trace_of
 from dmalens_analysis.subjects import File
 from dmalens_analysis.wording import count_of
 from dmalens_parser.ir import Op
+from dmalens_parser.navigation import ops_between
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.channels import channel_symbol
 from dmalens_sim.aie.ids import static_ids

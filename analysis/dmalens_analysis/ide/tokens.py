@@ -1,10 +1,8 @@
 """MLIR's tokens in a file's bytes. None spans lines, so lexing may begin at any line, in any dialect."""
 
 import re
-from bisect import bisect_right
 from typing import Final
 
-from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 
@@ -44,27 +42,3 @@ def token_at(lines: Lines, offset: int) -> re.Match[bytes] | None:
 def region_ranges(op: Op) -> list[Offsets]:
     """Each with its braces. A chunk's region has none, and is left out."""
     return [op.span(written.start, written.end).offsets() for written in op.syntax.regions]
-
-
-def ops_between(document: Document, start: int, end: int) -> list[Op]:
-    """The ops, labels and aliases whose text may reach into the range, outer ones first."""
-    found: list[Op] = []
-    for chunk in document.chunks():
-        _add_ops(chunk, start - chunk.offset, end - chunk.offset, found)
-    return found
-
-
-def _offset(op: Op) -> int:
-    return op.offset
-
-
-def _add_ops(around: Op, start: int, end: int, found: list[Op]) -> None:
-    for region in around.regions:
-        entries = region.entries
-        for index in range(max(bisect_right(entries, start, key=_offset) - 1, 0), len(entries)):
-            op = entries[index]
-            if op.offset > end:
-                break
-            if op.offset + op.relative(op.syntax.end) >= start:
-                found.append(op)
-                _add_ops(op, start - op.offset, end - op.offset, found)

@@ -1,83 +1,130 @@
 """A file that the editor has open."""
 
 import asyncio
+from collections.abc import Iterable
 
 from lsprotocol import types
+from pygls.uris import to_fs_path
 
 from dmalens.collector import collector_paused
-from dmalens.server.snapshots import Offsets, Snapshot, snapshot
+from dmalens.server.snapshots import NO_SIMULATION, Offsets, Simulation, Snapshot, snapshot
 from dmalens.settings import Settings
 from dmalens_analysis.analyze import analyze
-from dmalens_analysis.simulation import entry_points, is_design
+from dmalens_analysis.ide.differences import Replacement, differences
+from dmalens_analysis.simulation import entry_points, file_of, is_design
 from dmalens_analysis.subjects import File
+from dmalens_parser.builder import Change
 from dmalens_parser.document import Document
+from dmalens_parser.lines import Lines
 
 
 def _encode(text: str) -> bytes:
     return text.encode(errors="replace")  # JSON can carry half a surrogate pair
 
 
-class OpenFile:
+def path_of(uri: str) -> str | None:
+    try:
+        path = to_fs_path(uri) if uri.startswith("file:") else None
+    except ValueError:
+        return None
+    return None if path is None or "\0" in path else path
+
+
+class Text:
+    """Converts between byte offsets and the positions that the editor counts in."""
+
+    def __init__(self, uri: str, lines: Lines, unit: str) -> None:
+        self.uri = uri
+        self.path = path_of(uri)
+        self.lines = lines
+        self.unit = unit
+
+    def offset(self, position: types.Position) -> int:
+        return self.lines.offset(position.line, position.character, self.unit)
+
+    def offsets(self, at: types.Range) -> Offsets:
+        start, end = self.offset(at.start), self.offset(at.end)
+        return min(start, end), max(start, end)
+
+    def position(self, offset: int) -> types.Position:
+        return types.Position(*self.lines.position(offset, self.unit))
+
+    def range(self, offsets: Offsets) -> types.Range:
+        return types.Range(self.position(offsets[0]), self.position(offsets[1]))
+
+    def location(self, offsets: Offsets) -> types.Location:
+        return types.Location(self.uri, self.range(offsets))
+
+    def edits(self, replacements: Iterable[Replacement]) -> list[types.TextEdit]:
+        return [types.TextEdit(self.range((start, end)), text) for start, end, text in replacements]
+
+
+class OpenFile(Text):
     def __init__(self, item: types.TextDocumentItem, unit: str) -> None:
-        self.uri = item.uri
-        self.version = item.version
-        self.timer: asyncio.Handle | None = None
-        self.simulation: asyncio.Task[None] | None = None
-        self.is_slow = False
-        self._unit = unit
-        self.settings = Settings()
-        self.config = self.settings.config()
-        self._findings: list[Snapshot] | None = None
         with collector_paused():
             self.document = Document(_encode(item.text))
+        super().__init__(item.uri, self.document.lines(), unit)
+        self.version = item.version
+        self.timer: asyncio.Handle | None = None
+        self.simulating: asyncio.Task[None] | None = None
+        self.status: dict[str, object] = {}  # as the editor last heard it
+        self.is_slow = False
+        self.settings = Settings()
+        self.config = self.settings.config()
+        self.simulation = NO_SIMULATION
+        # The simulation is of an earlier text, and stands in until there is one of this.
+        self._is_carried = False
+        self._quick: list[Snapshot] | None = None
 
     def use(self, settings: Settings) -> bool:
         """Whether the settings are new."""
         if settings == self.settings:
             return False
-        self.settings, self.config, self._findings = settings, settings.config(), None
+        self.settings, self.config, self._quick, self.simulation = settings, settings.config(), None, NO_SIMULATION
         return True
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> None:
-        self._findings = None
+        self._quick, self._is_carried = None, True
         text = _encode(change.text)
         if isinstance(change, types.TextDocumentContentChangePartial):
-            self.document.edit(*self.offsets(change.range), text)
-        else:
-            self.document.replace(text)
+            start, end = self.offsets(change.range)
+            self.document.edit(start, end, text)
+            self.simulation = self.simulation.after(Change(start, end, start + len(text)))
+            return
+        if self.simulation != NO_SIMULATION:
+            for start, end, new in reversed(differences(self.document.data, text)):
+                self.simulation = self.simulation.after(Change(start, end, start + len(new.encode())))
+        self.document.replace(text)
+
+    def subject(self) -> File:
+        """With the traces of its sequences up to date."""
+        self._quick_findings()
+        return file_of(self.document, self.config)
+
+    def _quick_findings(self) -> list[Snapshot]:
+        if self._quick is None:
+            with collector_paused():
+                self._quick = [snapshot(finding) for finding in analyze(self.document, self.config, simulate=False)]
+        return self._quick
 
     def findings(self) -> list[Snapshot]:
-        """Those of the quick rules, until the simulator's have come."""
-        if self._findings is None:
-            with collector_paused():
-                self._findings = [snapshot(finding) for finding in analyze(self.document, self.config, simulate=False)]
-        return self._findings
+        quick, (added, dismissed, _) = self._quick_findings(), self.simulation
+        if not added and not dismissed:
+            return quick
+        if self._is_carried:  # a fix was proven on the text as it was
+            added = [finding._replace(fixes=[]) for finding in added]
+        replaced = {finding.key() for finding in added + dismissed}
+        return sorted([one for one in quick if one.key() not in replaced] + added, key=lambda one: one.at[0])
 
-    def take_findings(self, findings: list[Snapshot]) -> bool:
-        """Whether they are news."""
-        before, self._findings = self._findings, findings
-        return before != findings
+    def take(self, simulation: Simulation, is_of_this_text: bool) -> None:
+        self.simulation, self._is_carried = simulation, not is_of_this_text
 
     def has_design(self) -> bool:
-        units = self.document.units()
-        return any(is_design(entry) for entry in entry_points(File(self.document, self.config, units, None)))
+        return any(is_design(entry) for entry in entry_points(file_of(self.document, self.config)))
 
     def stop(self) -> None:
         """Drop whatever is planned or under way for the text as it was."""
-        for work in (self.timer, self.simulation):
+        for work in (self.timer, self.simulating):
             if work is not None:
                 work.cancel()
-
-    def offset(self, position: types.Position) -> int:
-        return self.document.lines().offset(position.line, position.character, self._unit)
-
-    def offsets(self, at: types.Range) -> tuple[int, int]:
-        start, end = self.offset(at.start), self.offset(at.end)
-        return min(start, end), max(start, end)
-
-    def range(self, offsets: Offsets) -> types.Range:
-        start, end = (self.document.lines().position(offset, self._unit) for offset in offsets)
-        return types.Range(types.Position(*start), types.Position(*end))
-
-    def location(self, offsets: Offsets) -> types.Location:
-        return types.Location(self.uri, self.range(offsets))
+        self.timer = self.simulating = None

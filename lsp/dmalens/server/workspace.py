@@ -2,38 +2,82 @@
 
 import asyncio
 import gc
+import inspect
+import logging
 import os
 import time
+from collections.abc import Callable
+from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
-from pygls.uris import to_fs_path
 
-from dmalens.server.open_file import OpenFile
-from dmalens.server.simulator import Simulator
-from dmalens.server.to_protocol import diagnostic
+from dmalens.server import jobs
+from dmalens.server.client import Client
+from dmalens.server.client_settings import ClientSettings
+from dmalens.server.diagnostics import Diagnostics
+from dmalens.server.open_file import OpenFile, path_of
+from dmalens.server.snapshots import NO_SIMULATION, Snapshot
+from dmalens.server.verdicts import verdict
+from dmalens.server.worker import JobError, Worker
 from dmalens.settings import Settings, SettingsError, SettingsFinder
+
+STATUS = "dmalens/status"
 
 # Where an edit takes longer than this to answer, wait this long for the next keystroke first.
 _SLOW_SECONDS = 0.1
 # The simulator starts once typing has paused this long.
 _PAUSE_SECONDS = 0.15
 
+_log = logging.getLogger(__name__)
+
+
+def _shown(file: OpenFile) -> list[Snapshot]:
+    return [finding._replace(fixes=[]) for finding in file.findings()]
+
 
 class Workspace:
     def __init__(self, server: LanguageServer) -> None:
+        self.server = server
+        self.client = Client(server)
         self.files: dict[str, OpenFile] = {}
-        self._server = server
-        self._simulator = Simulator()
-        self._complaints: set[str] = set()
+        self.diagnostics = Diagnostics()
+        self.client_settings = ClientSettings(self.client.complain_once)
+        self._workers: list[Worker] = []
+        self._checker = self.new_worker()
+        self._finder: SettingsFinder | None = None
+
+    def new_worker(self) -> Worker:
+        """Each kind of work has its own, so that none waits for another's simulation."""
+        self._workers.append(Worker())
+        return self._workers[-1]
+
+    def answer(self, method: str, handler: Callable[[OpenFile, Any], object], options: object = None) -> None:
+        """Register a request about one open file. For any other file the answer is null."""
+
+        def at_once(params: Any) -> object:
+            file = self.files.get(params.text_document.uri)
+            return None if file is None else handler(file, params)
+
+        async def in_time(params: Any) -> object:
+            answer = at_once(params)
+            return await answer if inspect.isawaitable(answer) else answer
+
+        self.server.feature(method, options)(in_time if inspect.iscoroutinefunction(handler) else at_once)
+
+    def folders(self) -> list[str]:
+        known = self.server.workspace
+        paths = [path_of(folder.uri) for folder in known.folders.values()] or [known.root_path]
+        return [path for path in paths if path]
 
     def open(self, item: types.TextDocumentItem) -> None:
         self._drop(item.uri)
-        encoding = self._server.workspace.position_encoding or types.PositionEncodingKind.Utf16
+        self.server.protocol.notify(STATUS, {"uri": item.uri, "state": "analyzing"})
+        self._finder = None
         gc.disable()
         try:
-            file = self.files[item.uri] = OpenFile(item, getattr(encoding, "value", encoding))
-            file.use(self._settings(item.uri, self._finder()))
+            file = self.files[item.uri] = OpenFile(item, self.client.column_unit())
+            file.use(self.settings_for(os.path.dirname(file.path or "")))
             self._check(file)
         finally:
             # This moves the new IR to the oldest generation without a look at it.
@@ -42,25 +86,58 @@ class Workspace:
             gc.enable()
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
-        file = self.files.get(params.text_document.uri)
-        if file is None:
+        uri, version = params.text_document.uri, params.text_document.version
+        file = self.files.get(uri)
+        if file is None or version <= file.version:
+            _log.warning("ignored version %d of %s: %s", version, uri, "it is not newer" if file else "it is not open")
             return
+        file.stop()
+        file.version = version
         for change in params.content_changes:
             file.change(change)
-        file.version = params.text_document.version
-        file.stop()
+        if file.is_slow:
+            self._report(file, "analyzing")
         file.timer = asyncio.get_running_loop().call_later(_SLOW_SECONDS * file.is_slow, self._answer_edit, file)
 
     def close(self, uri: str) -> None:
         self._drop(uri)
-        self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+        if not self.client.pulls_diagnostics():
+            self.client.publish(uri, [])
         gc.collect()
 
     def reload_settings(self) -> None:
-        finder = self._finder()
+        self._finder = None
+        changed = [
+            file for file in self.files.values() if file.use(self.settings_for(os.path.dirname(file.path or "")))
+        ]
+        for file in changed:
+            self._check(file)
+        if changed:
+            self.client.refresh(
+                types.WORKSPACE_DIAGNOSTIC_REFRESH,
+                types.WORKSPACE_CODE_LENS_REFRESH,
+                types.WORKSPACE_INLAY_HINT_REFRESH,
+            )
+
+    def settings_for(self, folder: str) -> Settings:
+        root = next(iter(self.folders()), None)
+        self._finder = self._finder or SettingsFinder(root)
+        try:
+            settings = self._finder.for_folder(folder or None)
+        except SettingsError as error:
+            self.client.complain_once(f"{error} (using the default settings meanwhile)")
+            settings = Settings()
+        return self.client_settings.over(settings._replace(folder=settings.folder or root or os.curdir))
+
+    def diagnostics_of(self, file: OpenFile) -> list[types.Diagnostic]:
+        return [self.diagnostics.of(file, finding) for finding in file.findings()]
+
+    def shut_down(self) -> None:
         for file in self.files.values():
-            if file.use(self._settings(file.uri, finder)):
-                self._check(file)
+            file.stop()
+        for worker in self._workers:
+            worker.close()
+        self.diagnostics.close()
 
     def _drop(self, uri: str) -> None:
         file = self.files.pop(uri, None)
@@ -74,31 +151,36 @@ class Workspace:
 
     def _check(self, file: OpenFile) -> None:
         file.stop()
-        self._publish(file)
-        if file.config.simulate and file.has_design():
-            file.simulation = asyncio.get_running_loop().create_task(self._simulate(file))
+        # A design that is half typed may not look like one for a moment.
+        if file.config.simulate and (file.simulation != NO_SIMULATION or file.has_design()):
+            file.simulating = asyncio.get_running_loop().create_task(self._simulate(file))
+        if not self.client.pulls_diagnostics():
+            self.client.publish(file.uri, self.diagnostics_of(file), file.version)
+        self._report(file, "simulating" if file.simulating else "idle")
 
     async def _simulate(self, file: OpenFile) -> None:
+        """Every edit cancels this, so what it gets is of the text that the editor has."""
         await asyncio.sleep(_PAUSE_SECONDS)
-        findings = await self._simulator.analyze(file.document.data, file.settings)
-        if findings is not None and file.take_findings(findings):
-            self._publish(file)
-
-    def _publish(self, file: OpenFile) -> None:
-        diagnostics = [diagnostic(file, finding) for finding in file.findings()]
-        params = types.PublishDiagnosticsParams(file.uri, diagnostics, file.version)
-        self._server.text_document_publish_diagnostics(params)
-
-    def _finder(self) -> SettingsFinder:
-        return SettingsFinder(self._server.workspace.root_path)
-
-    def _settings(self, uri: str, finder: SettingsFinder) -> Settings:
-        path = to_fs_path(uri) if uri.startswith("file:") else None
+        before = _shown(file)
         try:
-            return finder.for_folder(None if path is None else os.path.dirname(path))
-        except SettingsError as error:
-            if str(error) not in self._complaints:
-                self._complaints.add(str(error))
-                message = f"dmalens: {error} (using the default settings meanwhile)"
-                self._server.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
-            return Settings()
+            file.take(*await self._checker.run(jobs.check, file.document.data, file.settings, file.simulation))
+        except JobError as error:
+            self.client.complain_once(f"the simulator gave no result: {error}")
+            file.take(NO_SIMULATION, True)
+        file.simulating = None
+        if _shown(file) != before:
+            if self.client.pulls_diagnostics():
+                self.client.refresh(types.WORKSPACE_DIAGNOSTIC_REFRESH)
+            else:
+                self.client.publish(file.uri, self.diagnostics_of(file), file.version)
+        if self.client_settings.code_lens:
+            self.client.refresh(types.WORKSPACE_CODE_LENS_REFRESH)
+        self._report(file, "idle")
+
+    def _report(self, file: OpenFile, state: str) -> None:
+        status: dict[str, object] = {"uri": file.uri, "state": state}
+        if state == "idle":
+            status["verdict"] = verdict(file.findings(), list(file.simulation.runs.values()))
+        if status != file.status:
+            file.status = status
+            self.server.protocol.notify(STATUS, status)

@@ -1,0 +1,154 @@
+"""Code actions: the fixes of findings, silencing one, fixing all, and passes as refactorings."""
+
+from typing import Any
+
+from lsprotocol import types
+
+from dmalens.server import jobs
+from dmalens.server.client import failure, outdated
+from dmalens.server.open_file import OpenFile
+from dmalens.server.snapshots import Snapshot
+from dmalens.server.worker import JobError
+from dmalens.server.workspace import Workspace
+from dmalens_analysis.ide.differences import Replacement
+from dmalens_analysis.ide.silencing import silence
+from dmalens_analysis.passes.registry import PASSES
+from dmalens_parser.ir import Op
+from dmalens_parser.navigation import op_at
+
+APPLY_REWRITE = "dmalens.applyRewrite"
+
+_QUICK_FIX = types.CodeActionKind.QuickFix.value
+_REWRITE = types.CodeActionKind.RefactorRewrite.value
+_FIX_ALL = f"{types.CodeActionKind.SourceFixAll.value}.dmalens"
+# The compiler cannot read the file either, so there is nothing to gain by silencing these.
+_NEVER_IGNORED = ("syntax-error", "undefined-value", "undefined-block", "redefined-name")
+
+
+class Actions:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._client = workspace.client
+        self._worker = workspace.new_worker()
+        options = types.CodeActionOptions([_QUICK_FIX, _REWRITE, _FIX_ALL], resolve_provider=True)
+
+        async def resolve(action: types.CodeAction) -> types.CodeAction:
+            if action.edit is None and action.data is not None:
+                action.edit = await self._rewrite_or_explain(action.data)
+            return action
+
+        workspace.answer(types.TEXT_DOCUMENT_CODE_ACTION, self._offer, options)
+        workspace.server.feature(types.CODE_ACTION_RESOLVE)(resolve)
+
+    async def apply(self, plan: dict[str, Any]) -> None:
+        """For editors that cannot resolve an action."""
+        if (edit := await self._rewrite_or_explain(plan)) is not None:
+            await self._workspace.server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit))
+
+    async def _offer(self, file: OpenFile, params: types.CodeActionParams) -> list[types.CodeAction]:
+        only = [str(getattr(kind, "value", kind)) for kind in params.context.only or []]
+
+        def is_wanted(kind: str) -> bool:
+            return not only or any(f"{kind}.".startswith(f"{asked}.") or not asked for asked in only)
+
+        start, end = file.offsets(params.range)
+        actions = self._quick_fixes(file, start, end) if is_wanted(_QUICK_FIX) else []
+        planned = _refactorings(file, start) if is_wanted(_REWRITE) else []
+        if only and is_wanted(_FIX_ALL) and any(map(_has_safe_fix, file.findings())):
+            planned.append(types.CodeAction("Apply all safe dmalens fixes", _FIX_ALL, data=_plan(file)))
+        resolves = "edit" in (self._client.can("text_document.code_action.resolve_support.properties") or ())
+        for action in planned:
+            if resolves:
+                continue
+            plan, action.data = action.data, None
+            if action.kind == _REWRITE and self._client.can("workspace.apply_edit"):
+                action.command = types.Command(action.title, APPLY_REWRITE, arguments=[plan])
+                continue
+            try:
+                action.edit = (await self._rewrite(plan))[0]
+            except JobError as error:
+                action.disabled = types.CodeActionDisabled(str(error))
+        shows_disabled = self._client.can("text_document.code_action.disabled_support")
+        return actions + [action for action in planned if action.disabled is None or shows_disabled]
+
+    def _quick_fixes(self, file: OpenFile, start: int, end: int) -> list[types.CodeAction]:
+        """For the findings on the lines of the range, since a cursor often stands in the indentation."""
+        line_of = file.lines.line_of
+        first, last = line_of(start), line_of(end)
+        fixes, ignores = [], {}
+        for finding in file.findings():
+            if line_of(finding.at[0]) > last or first > line_of(finding.at[1]):
+                continue
+            found = [self._workspace.diagnostics.of(file, finding)]
+            for fix in finding.fixes:
+                title = fix.title if fix.safe else f"{fix.title} (unsafe)"
+                fixes.append(types.CodeAction(title, _QUICK_FIX, found, fix.safe, edit=_edit(file, fix.edits)))
+            if finding.code not in _NEVER_IGNORED:
+                edit = _edit(file, [silence(file.lines, finding.op_start, finding.code)])
+                ignore = types.CodeAction(f"Ignore `{finding.code}` for this op", _QUICK_FIX, found, False, edit=edit)
+                ignores[finding.code, finding.op_start] = ignore
+        return [*fixes, *ignores.values()]
+
+    async def _rewrite_or_explain(self, plan: Any) -> types.WorkspaceEdit | None:
+        """Editors bury the text of a failed request in a log, so a refusal is a message."""
+        try:
+            edit, remark = await self._rewrite(plan)
+        except JobError as error:
+            self._client.show(str(error))
+            return None
+        if remark:
+            self._client.show(f"left as it was: {remark}", types.MessageType.Info)
+        return edit
+
+    async def _rewrite(self, plan: Any) -> tuple[types.WorkspaceEdit, str]:
+        if not _is_plan(plan):
+            raise failure("this is not a code action of dmalens")
+        file = self._workspace.files.get(plan["uri"])
+        if file is None or file.version != plan["version"]:
+            raise outdated()
+        data, remark = file.document.data, ""
+        if plan["pass"] is None:
+            simulates = any(map(_has_safe_fix, file.simulation.added))
+            edits = await self._worker.run(jobs.fix_everything, data, file.settings, simulates)
+        else:
+            edits, remark = await self._worker.run(jobs.run_pass, data, file.settings, plan["pass"], plan["scope"])
+            if not edits:
+                raise JobError(f"`{PASSES[plan['pass']].name}` changed nothing" + (f": {remark}" if remark else ""))
+        if self._workspace.files.get(file.uri) is not file or file.document.data is not data:
+            raise outdated()
+        return _edit(file, edits), remark
+
+
+def _has_safe_fix(finding: Snapshot) -> bool:
+    return bool(finding.fixes) and finding.fixes[0].safe
+
+
+def _edit(file: OpenFile, replacements: list[Replacement]) -> types.WorkspaceEdit:
+    return types.WorkspaceEdit(changes={file.uri: file.edits(replacements)})
+
+
+def _plan(file: OpenFile, number: int | None = None, scope: int = 0) -> dict[str, object]:
+    """All that is needed to make the edit later. With no pass, it is that of fixing everything."""
+    return {"uri": file.uri, "version": file.version, "pass": number, "scope": scope}
+
+
+def _is_plan(plan: object) -> bool:
+    match plan:
+        case {"uri": str(), "version": int(), "pass": None | int() as number, "scope": int()}:
+            return number is None or 0 <= number < len(PASSES)
+    return False
+
+
+def _refactorings(file: OpenFile, offset: int) -> list[types.CodeAction]:
+    """Of the op at the cursor and those around it. Of two with one title, the innermost."""
+    line = file.lines.line_of(offset)
+    text = file.document.data[file.lines.start(line) : file.lines.end(line)]
+    op: Op | None = op_at(file.document, max(offset, file.lines.end(line) - len(text.lstrip())))
+    found: dict[str, types.CodeAction] = {}
+    while op is not None and op.parent is not None:
+        for number, one in enumerate(PASSES):
+            title = None if one.title_at is None else one.title_at(op)
+            if title is not None and title not in found:
+                found[title] = types.CodeAction(title, _REWRITE, data=_plan(file, number, op.name_span().offsets()[0]))
+        op = op.parent
+    return list(found.values())

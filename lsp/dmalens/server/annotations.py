@@ -1,0 +1,74 @@
+"""Requests for what is shown beside the text: hover, inlay hints and code lenses."""
+
+from bisect import bisect_left
+
+from lsprotocol import types
+
+from dmalens.server.open_file import OpenFile
+from dmalens.server.verdicts import verdict
+from dmalens.server.workspace import Workspace
+from dmalens_analysis.ide.hints import hints_between
+from dmalens_analysis.ide.hover import hover
+from dmalens_analysis.rules.registry import RULES_BY_CODE
+from dmalens_analysis.simulation import entry_points, is_design
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import symbol_name
+
+SHOW_PICTURES = "dmalens.showPictures"  # the editor's own command
+
+
+def register(workspace: Workspace) -> None:
+    def hints(file: OpenFile, params: types.InlayHintParams) -> list[types.InlayHint]:
+        return _hints(file, params.range, workspace.client_settings.hints)
+
+    def lenses(file: OpenFile, _: object) -> list[types.CodeLens]:
+        return _lenses(file) if workspace.client_settings.code_lens else []
+
+    workspace.answer(types.TEXT_DOCUMENT_HOVER, _hover)
+    workspace.answer(types.TEXT_DOCUMENT_INLAY_HINT, hints)
+    workspace.answer(types.TEXT_DOCUMENT_CODE_LENS, lenses)
+
+
+def _hover(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
+    """The editor shows a finding's message above this, so here is why its rule exists."""
+    offset = file.offset(params.position)
+    found = hover(file.subject(), offset)
+    here = {
+        one.code: one.at for one in file.findings() if one.at[0] <= offset < one.at[1] and one.code in RULES_BY_CODE
+    }
+    parts = [found[1]] if found else []
+    parts += [f"**{code}**: {RULES_BY_CODE[code].summary}\n\n{RULES_BY_CODE[code].explanation}" for code in here]
+    if not parts:
+        return None
+    at = found[0] if found else next(iter(here.values()))
+    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, "\n\n---\n\n".join(parts)), file.range(at))
+
+
+def _hints(file: OpenFile, at: types.Range, kinds: list[str]) -> list[types.InlayHint]:
+    found = []
+    for hint in hints_between(file.subject(), *file.offsets(at), kinds):
+        label: str | list[types.InlayHintLabelPart] = hint.text
+        if hint.leads_to is not None:
+            label = [types.InlayHintLabelPart(hint.text, location=file.location(hint.leads_to.name_span().offsets()))]
+        found.append(types.InlayHint(file.position(hint.offset), label, tooltip=hint.about, padding_left=True))
+    return found
+
+
+def _lenses(file: OpenFile) -> list[types.CodeLens]:
+    subject, findings = file.subject(), file.findings()
+    entries = set(entry_points(subject))
+    functions = {unit.op for unit in subject.units if unit.op.spec.effect is Effect.FUNCTION}
+    starts = [finding.at[0] for finding in findings]
+    lenses = []
+    for op in sorted(entries | functions, key=lambda op: op.start()):
+        # What is wrong in the rest of its device is wrong with a sequence too.
+        scope = op.enclosing(Effect.DEVICE) or op if op in entries else op
+        own = findings[bisect_left(starts, scope.start()) : bisect_left(starts, scope.end())]
+        siblings = [(one.start(), one.end()) for one in entries if one is not op and one.parent is scope] if own else []
+        own = [one for one in own if not any(start <= one.at[0] < end for start, end in siblings)]
+        run = file.simulation.runs.get(op.start())
+        is_pending = run is None and file.simulating is not None and op in entries and is_design(op)
+        title = verdict(own, [run] if run else [], is_pending)
+        command = types.Command(title, SHOW_PICTURES, arguments=[{"uri": file.uri, "entry": symbol_name(op)}])
+        lenses.append(types.CodeLens(file.range(op.name_span().offsets()), command))
+    return lenses

@@ -1,0 +1,61 @@
+"""`workspace/executeCommand`. Each command takes one object."""
+
+import os
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
+
+from dmalens.server import jobs
+from dmalens.server.actions import APPLY_REWRITE, Actions
+from dmalens.server.client import failure
+from dmalens.server.open_file import OpenFile
+from dmalens.server.worker import JobError
+from dmalens.server.workspace import Workspace
+
+SIMULATE = "dmalens.simulate"
+PICTURES = "dmalens.pictures"
+PATTERN = "dmalens.pattern"
+COMMANDS = [SIMULATE, PICTURES, PATTERN, APPLY_REWRITE]
+
+
+def _offset(file: OpenFile, argument: dict[str, Any]) -> int | None:
+    match argument.get("position"):
+        case None:
+            return None
+        case {"line": int(line), "character": int(character)} if min(line, character) >= 0:
+            return file.lines.offset(line, character, file.unit)
+    raise JsonRpcInvalidParams("`position` needs a `line` and a `character`, counted from 0")
+
+
+def register(workspace: Workspace, actions: Actions) -> None:
+    worker = workspace.new_worker()
+
+    @workspace.server.feature(types.WORKSPACE_EXECUTE_COMMAND)
+    async def execute(params: types.ExecuteCommandParams) -> object:
+        command, argument = params.command, next(iter(params.arguments or ()), None)
+        if command not in COMMANDS:
+            raise JsonRpcInvalidParams(f"unknown command `{command}`; the choices are {', '.join(COMMANDS)}")
+        if not isinstance(argument, dict) or not isinstance(argument.get("uri"), str):
+            raise JsonRpcInvalidParams(f"`{command}` takes one object, with the `uri` of an open file")
+        if command == APPLY_REWRITE:
+            await actions.apply(argument)
+            return None
+        file, entry = workspace.files.get(argument["uri"]), argument.get("entry") or None
+        if file is None:
+            raise failure(f"{argument['uri']} is not open")
+        if entry is not None and not isinstance(entry, str):
+            raise JsonRpcInvalidParams("`entry` is the name of a sequence, device or function")
+        offset = _offset(file, argument)
+        if command == PATTERN:
+            from dmalens import views
+
+            return None if offset is None else views.pattern_at(file.document, file.config, offset)
+        data, settings, name = file.document.data, file.settings, os.path.basename(file.path or file.uri)
+        try:
+            async with workspace.client.progress(f"Simulating {name}", params.work_done_token):
+                if command == SIMULATE:
+                    return await worker.run(jobs.simulate, data, settings, name, entry)
+                return {"html": await worker.run(jobs.pictures, data, settings, name, entry, offset)}
+        except JobError as error:
+            raise failure(str(error)) from None

@@ -1,0 +1,108 @@
+"""What the workers do. Arguments and results cross between processes, so they are plain values."""
+
+import json
+from functools import partial
+
+from dmalens.server.snapshots import Run, Simulation, Snapshot, snapshot
+from dmalens.server.worker import Bench, JobError
+from dmalens.settings import Settings
+from dmalens.sources import SourceError, read_source
+from dmalens_analysis.analyze import Analysis, analyze, reported
+from dmalens_analysis.fixes.apply import fix_all
+from dmalens_analysis.ide.differences import Replacement, differences
+from dmalens_analysis.ide.outline import Symbol, symbols_of
+from dmalens_analysis.rules.registry import RULES
+from dmalens_analysis.simulation import file_of, request_for, run_entry, unreadable_part
+from dmalens_parser.document import Document
+from dmalens_parser.navigation import op_at
+from dmalens_sim.request import BadInputError
+
+Indexed = tuple[Symbol, tuple[int, int], tuple[int, int]]  # with the line and column where its name starts and ends
+
+
+def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> tuple[Simulation, bool]:
+    """Also says whether it is all of this text: what is half typed cannot run, and keeps what it had `before`."""
+    document, config = bench.load(data, settings)
+    analysis = Analysis(document, config, RULES)
+    quick = analysis.run()
+    full = analysis.with_simulation(quick, bench.is_cancelled)
+    of_quick, of_full = set(quick), set(full)
+    added = [snapshot(one) for one in reported([one for one in full if one not in of_quick], document, config)]
+    dismissed = [snapshot(one) for one in quick if one not in of_full]
+    runs = {outcome.entry.start(): Run(outcome.status, outcome.cycles) for outcome in analysis.outcomes}
+    kept_added, kept_dismissed = (
+        [one for one in findings if unreadable_part(analysis.file, op_at(document, one.at[0])) is not None]
+        for findings in (before.added, before.dismissed)
+    )
+    return Simulation(added + kept_added, dismissed + kept_dismissed, runs), not (kept_added or kept_dismissed)
+
+
+def check_path(bench: Bench, path: str, settings: Settings) -> tuple[bytes, list[Snapshot]]:
+    document, config = bench.load(read_source(path, path).data, settings)
+    return document.data, [snapshot(finding) for finding in analyze(document, config, cancelled=bench.is_cancelled)]
+
+
+def indexed(document: Document, unit: str) -> list[Indexed]:
+    position = partial(document.lines().position, unit=unit)
+    named = [symbol for symbol in symbols_of(document) if symbol.is_global]
+    return [(symbol, position(symbol.name_at[0]), position(symbol.name_at[1])) for symbol in named]
+
+
+def index(bench: Bench, paths: list[str], unit: str) -> list[list[Indexed]]:
+    found = []
+    for path in paths:
+        try:
+            found.append(indexed(Document(read_source(path, path).data), unit))
+        except SourceError:
+            found.append([])
+    return found
+
+
+def pictures(bench: Bench, data: bytes, settings: Settings, name: str, entry: str | None, offset: int | None) -> str:
+    from dmalens import views
+    from dmalens.cli.sim import chosen_entries
+
+    document, config = bench.load(data, settings)
+    if entry is not None:
+        # The page opens on the entry point around the offset.
+        named = chosen_entries(file_of(document, config), entry, name)
+        if offset is None or not any(op.start() <= offset <= op.end() for op in named):
+            offset = named[0].start()
+    return views.pictures(document, config, name, offset, bench.is_cancelled)
+
+
+def simulate(bench: Bench, data: bytes, settings: Settings, name: str, entry: str | None) -> dict[str, object]:
+    from dmalens.cli.sim import chosen_entries
+    from dmalens.reports.simulation import Report
+
+    file = file_of(*bench.load(data, settings))
+    request = request_for(file, bench.is_cancelled)
+    try:
+        outcomes = [run_entry(file, op, request) for op in chosen_entries(file, entry, name)]
+    except BadInputError as error:
+        raise JobError(f"{name}: {error}") from None
+    report = Report(name, file.document.lines())
+    return {"text": report.as_text(outcomes), "runs": json.loads(report.as_json(outcomes))["runs"]}
+
+
+def fix_everything(bench: Bench, data: bytes, settings: Settings, simulates: bool) -> list[Replacement]:
+    document, config = bench.load(data, settings)
+    find = partial(analyze, config=config, simulate=simulates, cancelled=bench.is_cancelled)
+    return differences(data, fix_all(document, find, unsafe=False).document.data)
+
+
+def run_pass(bench: Bench, data: bytes, settings: Settings, number: int, scope: int) -> tuple[list[Replacement], str]:
+    """The edits, and what the pass had to leave. Raises JobError with the reason if it refuses."""
+    from dmalens_analysis.passes.registry import PASSES
+
+    document, config = bench.load(data, settings)
+    result = PASSES[number].run(document, config, {}, op_at(document, scope))
+    remarks = [
+        f"line {result.document.lines().line_of(one.span.offsets()[0]) + 1}: {one.message}"
+        + (f"; {one.advice}" if one.advice else "")
+        for one in result.findings[:1]
+    ]
+    remark = "".join(remarks) + (f" (and {len(result.findings) - 1} more)" if len(result.findings) > 1 else "")
+    if result.data is None:
+        raise JobError(f"`{PASSES[number].name}` refused: {remark}")
+    return differences(data, result.data), remark

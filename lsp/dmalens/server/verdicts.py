@@ -1,0 +1,22 @@
+"""A few words on how a sequence, function or file fares."""
+
+from dmalens.server.snapshots import Run, Snapshot
+from dmalens_analysis.findings import ERROR, WARNING
+from dmalens_analysis.wording import count_of
+from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED
+
+_WORST_FIRST = (DEADLOCK, FAULT, UNDECIDED, COMPLETED)
+
+
+def verdict(findings: list[Snapshot], runs: list[Run], is_pending: bool = False) -> str:
+    run = min(runs, key=lambda run: _WORST_FIRST.index(run.status), default=None)
+    if run is not None and run.status in (DEADLOCK, FAULT):
+        return run.status
+    severities = [finding.severity for finding in findings]
+    parts = [count_of(severities.count(one), one) for one in (ERROR, WARNING) if one in severities]
+    if run is None or ERROR in severities:
+        return ", ".join(parts) or ("simulating" if is_pending else "no problems")
+    if run.status == UNDECIDED:
+        return ", ".join([run.status, *parts])
+    estimate = f" in about {run.cycles:,} cycles" if len(runs) == 1 and run.cycles else ""
+    return ", ".join([f"completes{estimate}", *parts])
