@@ -5,12 +5,16 @@ ordered and spaced by where its neighbours lie.
 """
 
 from itertools import pairwise
+from math import inf
+from statistics import median
 from typing import NamedTuple
 
 _GAP = 12.0
 _BEND_GAP = 4.0
+_BEND_WEIGHT = 8.0  # nodes give way, so that long edges run straight
 _ORDERING_SWEEPS = 8
 _SPACING_SWEEPS = 10
+_STRAIGHTENING_SWEEPS = 4
 
 
 class Edge(NamedTuple):
@@ -70,19 +74,19 @@ def _ranks(count: int, edges: list[Edge]) -> list[int]:
     return ranks
 
 
-def _spaced(wanted: list[float], widths: list[float]) -> list[float]:
+def _spaced(wanted: list[float], weights: list[float], widths: list[float]) -> list[float]:
     """The middles nearest to those wanted that keep their order and do not overlap: crowded ones move as a block."""
     offsets = [0.0]
     for left, right in pairwise(widths):
         offsets.append(offsets[-1] + (left + right) / 2)
-    blocks: list[tuple[float, int]] = []
-    for middle, offset in zip(wanted, offsets, strict=True):
-        total, count = middle - offset, 1
-        while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
+    blocks: list[tuple[float, float, int]] = []
+    for middle, weight, offset in zip(wanted, weights, offsets, strict=True):
+        total, count = (middle - offset) * weight, 1
+        while blocks and blocks[-1][0] / blocks[-1][1] > total / weight:
             other = blocks.pop()
-            total, count = total + other[0], count + other[1]
-        blocks.append((total, count))
-    shifts = [total / count for total, count in blocks for _ in range(count)]
+            total, weight, count = total + other[0], weight + other[1], count + other[2]
+        blocks.append((total, weight, count))
+    shifts = [total / weight for total, weight, count in blocks for _ in range(count)]
     return [shift + offset for shift, offset in zip(shifts, offsets, strict=True)]
 
 
@@ -95,6 +99,7 @@ class _Layers:
         # A neighbour, and how far from it a node would like to lie.
         self._above: list[list[tuple[int, float]]] = [[] for _ in widths]
         self._below: list[list[tuple[int, float]]] = [[] for _ in widths]
+        self._first_bend = len(widths)
         self.bends = [self._add(edge) for edge in edges]
         self.middles = [0.0] * len(self.ranks)
         self._layers: list[list[int]] = [[] for _ in range(max(self.ranks) + 1)]
@@ -128,15 +133,42 @@ class _Layers:
                 wanted[node] = sum(pulls) / len(pulls) if pulls else self.middles[node]
             if reorders:
                 layer.sort(key=wanted.__getitem__)
-            spaced = _spaced([wanted[node] for node in layer], [self.widths[node] for node in layer])
+            weights = [1.0 if node < self._first_bend else _BEND_WEIGHT for node in layer]
+            spaced = _spaced([wanted[node] for node in layer], weights, [self.widths[node] for node in layer])
             for node, middle in zip(layer, spaced, strict=True):
                 self.middles[node] = middle
+
+    def straighten(self) -> None:
+        """Bends that follow each other move into one line, for as far as there is room for one."""
+        places = {node: index for layer in self._layers for index, node in enumerate(layer)}
+        for bends in sorted(self.bends, key=len, reverse=True):
+            pending = bends[::-1]
+            while pending:
+                run: list[int] = []
+                low, high = -inf, inf
+                while pending:
+                    left, right = self._room(pending[-1], places[pending[-1]])
+                    if run and max(low, left) > min(high, right):
+                        break
+                    low, high = max(low, left), min(high, right)
+                    run.append(pending.pop())
+                line = min(max(median(self.middles[bend] for bend in run), low), high)
+                for bend in run:
+                    self.middles[bend] = line
+
+    def _room(self, node: int, index: int) -> tuple[float, float]:
+        layer, half = self._layers[self.ranks[node]], self.widths[node] / 2
+        left = [self.middles[other] + self.widths[other] / 2 + half for other in layer[max(index - 1, 0) : index]]
+        right = [self.middles[other] - self.widths[other] / 2 - half for other in layer[index + 1 : index + 2]]
+        return max(left, default=-inf), min(right, default=inf)
 
 
 def lay_out(widths: list[float], edges: list[Edge]) -> Layout:
     layers = _Layers(widths, edges)
     for sweep in range(_ORDERING_SWEEPS + _SPACING_SWEEPS):
         layers.sweep(sweep % 2 == 0, reorders=sweep < _ORDERING_SWEEPS, both_sides=sweep >= _ORDERING_SWEEPS - 2)
+    for _ in range(_STRAIGHTENING_SWEEPS):
+        layers.straighten()
     spans = [
         (middle - width / 2, middle + width / 2) for middle, width in zip(layers.middles, layers.widths, strict=True)
     ]

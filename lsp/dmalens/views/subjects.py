@@ -39,7 +39,7 @@ def _data(file: File, outcomes: list[Outcome], offset: int | None) -> Data:
     lines = file.document.lines()
     runs = {outcome.entry: outcome for outcome in outcomes}
     devices = [unit.op for unit in file.units if device_of(unit.op) is unit.op]
-    grids = {device: grid for device in devices if (grid := grid_of(device, file.target(device), lines))}
+    grids = {device: grid for device in devices if (grid := grid_of(device, file))}
     simulated = {device_of(entry) for entry in runs}
     circuits = [unit.op for unit in file.units if is_circuit(unit.op) and unit.op not in runs]
     ops = sorted([*runs, *(device for device in grids if device not in simulated), *circuits], key=Op.start)

@@ -27,6 +27,11 @@ def _stretch(activity: Activity) -> Stretch:
     return activity.start - activity.skipped, activity.end - activity.skipped, activity
 
 
+def _short(name: str) -> str:
+    """Names are written for messages, and a track's has a narrow column."""
+    return re.sub(r"^the |(?<=^MM2S )channel |(?<=^S2MM )channel |(?<= )(on|of tile) (?=[(%])", "", plain(name))
+
+
 def _natural(name: str) -> list[str]:
     return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
@@ -77,7 +82,7 @@ class _Recording:
         yield from map(self._agent_track, agents)
         for name in sorted(self._of_pool, key=_natural):
             changes = self._of_pool[name]
-            track = {"kind": "fifo", "name": plain(name), "spans": [], "levels": _levels(changes)}
+            track = {"kind": "fifo", "name": _short(name), "spans": [], "levels": _levels(changes)}
             yield track | {"capacity": self._depths.get(name)} | self._place(changes[0].op)
 
     def _kind(self, agent: Agent) -> str:
@@ -87,11 +92,10 @@ class _Recording:
 
     def _agent_track(self, agent: Agent) -> Data:
         did = self._of_agent[agent]
-        name = plain(agent.name).removeprefix("the ")
         track = {
             "kind": self._kind(agent),
             "agent": agent.name,
-            "name": name if agent.site in agent.name else f"{name} on {plain(agent.site)}",
+            "name": _short(agent.name if agent.site in agent.name else f"{agent.name} on {agent.site}"),
             "busy": agent.busy.value,
             "spans": self._spans(did),
             "levels": _levels(did[Doing.CHANGE]),
@@ -121,7 +125,7 @@ class _Recording:
         key = (activity.name, activity.op, activity.cause)
         if key not in self._label_numbers:
             self._label_numbers[key] = len(self.labels)
-            text = activity.name if activity.cause is None else f"waits for {activity.cause.name}"
+            text = activity.name if activity.cause is None else f"waits for {_short(activity.cause.name)}"
             label = {"text": plain(text), "stall": activity.doing is Doing.STALL}
             self.labels.append(label | self._place(activity.op))
         return self._label_numbers[key]

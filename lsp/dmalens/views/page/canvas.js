@@ -17,11 +17,11 @@ export function hatching(pen, colour) {
   const tile = document.createElement("canvas");
   tile.width = tile.height = 6;
   const tilePen = tile.getContext("2d");
-  for (const shift of [-6, 0, 6]) stroke(tilePen, colour, 1.3, [[shift - 1, 7], [shift + 7, -1]]);
+  for (const shift of [-6, 0, 6]) stroke(tilePen, colour, 1.3, [shift - 1, 7], [shift + 7, -1]);
   return pen.createPattern(tile, "repeat");
 }
 
-export function stroke(pen, colour, width, points) {
+export function stroke(pen, colour, width, ...points) {
   pen.strokeStyle = colour;
   pen.lineWidth = width;
   pen.beginPath();
@@ -32,8 +32,8 @@ export function stroke(pen, colour, width, points) {
 export function arrow(pen, colour, width, [fromX, fromY], [x, y]) {
   const angle = Math.atan2(y - fromY, x - fromX);
   const barb = (turn) => [x - 6 * Math.cos(angle + turn), y - 6 * Math.sin(angle + turn)];
-  stroke(pen, colour, width, [[fromX, fromY], [x, y]]);
-  stroke(pen, colour, width, [barb(0.5), [x, y], barb(-0.5)]);
+  stroke(pen, colour, width, [fromX, fromY], [x, y]);
+  stroke(pen, colour, width, barb(0.5), [x, y], barb(-0.5));
 }
 
 /** 1, 2 or 5 times a power of ten, and at least `least`. */

@@ -71,6 +71,8 @@ export function clamp(value, least, most) {
   return Math.max(least, Math.min(value, most));
 }
 
+/** Generated names tend to differ at their ends, so the middle goes. */
 export function shorten(text, most) {
-  return text.length > most ? `${text.slice(0, most - 1)}…` : text;
+  const kept = Math.floor((most - 1) / 2);
+  return text.length > most ? `${text.slice(0, most - 1 - kept)}…${text.slice(-kept)}` : text;
 }

@@ -15,8 +15,8 @@ const KINDS = {
   cascade: "cascade",
 };
 
-function amount({ used, limit, inBytes }) {
-  return inBytes ? `${bytes(used)} of ${bytes(limit)}` : `${number(used)} of ${number(limit)}`;
+function amount({ short, name, used, limit }) {
+  return short === "memory" ? `${bytes(used)} of ${bytes(limit)} of memory` : `${number(used)} of ${limit} ${name}`;
 }
 
 function gauge(budget, index) {
@@ -27,9 +27,9 @@ function gauge(budget, index) {
     "g",
     { class: `gauge${level}`, transform: `translate(8 ${34 + 15 * index})` },
     shape("text", { y: 3.5 }, budget.short),
-    shape("rect", { x: 42, y: -2, width: 34, height: 5, rx: 2 }),
-    shape("rect", { class: "used", x: 42, y: -2, width: share && Math.max(34 * Math.min(share, 1), 2), height: 5, rx: 2 }),
-    shape("text", { x: TILE.width - 15, y: 3.5, "text-anchor": "end" }, budget.inBytes ? `${percent}%` : `${budget.used}/${budget.limit}`),
+    shape("rect", { x: 47, y: -2, width: 32, height: 5, rx: 2 }),
+    shape("rect", { class: "used", x: 47, y: -2, width: share && Math.max(32 * Math.min(share, 1), 2), height: 5, rx: 2 }),
+    shape("text", { x: TILE.width - 15, y: 3.5, "text-anchor": "end" }, budget.short === "memory" ? `${percent}%` : `${budget.used}/${budget.limit}`),
   );
 }
 
@@ -40,8 +40,8 @@ function tileShape(tile, [x, y], blocked) {
     "g",
     { class: classes.filter(Boolean).join(" "), transform: `translate(${x} ${y})`, tabindex: 0, role: "link", ...leadsTo(tile) },
     shape("rect", { class: "box", ...TILE, rx: 6 }),
-    shape("text", { class: "name", x: 8, y: 17 }, shorten(tile.name, 11)),
-    shape("text", { class: "kind", x: TILE.width - 7, y: 17, "text-anchor": "end" }, tile.kind),
+    shape("text", { class: "name", x: 8, y: 17 }, shorten(tile.name, 18)),
+    tile.placed && shape("text", { class: "kind", x: TILE.width - 7, y: 17, "text-anchor": "end" }, tile.kind),
     tile.budgets.map(gauge),
   );
 }
@@ -55,7 +55,7 @@ function rounded(points) {
   return `M${points[0]}${bends.join("")}L${points.at(-1)}`;
 }
 
-function connectionShape(connection, lines, blocked) {
+function connectionShape(connection, { lines, label }, blocked) {
   const d = lines.map(rounded).join("");
   const classes = `part wire ${connection.kind} ${blocked ? "bad" : `hue-${connection.family % HUES}`}`;
   return shape(
@@ -65,6 +65,8 @@ function connectionShape(connection, lines, blocked) {
     shape("path", { class: "line", d }),
     shape("circle", { class: "head", cx: lines[0][0][0], cy: lines[0][0][1], r: 2.5 }),
     lines.map((line) => arrowHead(...line.at(-1), line.length === 4 ? 180 : -90)),
+    label &&
+      shape("text", { transform: `translate(${label.x} ${label.y}) rotate(-90)` }, shorten(connection.name, label.letters)),
   );
 }
 
@@ -86,7 +88,7 @@ export function gridView(grid, name, run) {
   const withEnds = (index) => [wires[index], ...touched(connections[index]).map((tile) => boxes[tile])];
   tiles.forEach((tile, index) => {
     const own = () => connections.flatMap((connection, at) => (touched(connection).includes(index) ? withEnds(at) : []));
-    const budgets = tile.budgets.map((budget) => `${budget.name}: ${amount(budget)}`);
+    const budgets = tile.budgets.map(amount);
     picture.explain(boxes[index], own, [`${tile.kind} tile ${tile.name}${tile.placed ? "" : ", not placed yet"}`, ...budgets]);
   });
   const entries = connections.map((connection, index) => {

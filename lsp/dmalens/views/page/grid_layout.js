@@ -4,7 +4,8 @@
 // from below. Unused rows and columns are left out.
 
 export const TILE = { width: 132, height: 104 };
-const LANE = 7;
+const [LANE, LABELLED_LANE, LETTER] = [7, 17, 6.2];
+const MOST_LABELLED = 16;
 const MARGIN = 12;
 
 function ranks(numbers) {
@@ -29,9 +30,9 @@ function spread(ports, length) {
 }
 
 /** Where each column or row begins, and last of all the total. */
-function offsets(gaps, size) {
+function offsets(gaps, size, lane) {
   const found = [MARGIN];
-  for (const runs of gaps) found.push(found.at(-1) + size + MARGIN + assignLanes(runs) * LANE + (runs.length ? 8 : 0));
+  for (const runs of gaps) found.push(found.at(-1) + size + MARGIN + assignLanes(runs) * lane + (runs.length ? 8 : 0));
   return found;
 }
 
@@ -65,9 +66,9 @@ function portOrder({ cell, trunk }) {
   return up === down ? 0 : (1000 - trunk.lane) * (up ? -1 : 1);
 }
 
-function draw({ exit, beside, branches }, lane, lefts, tops) {
+function draw({ exit, beside, branches, lane }, laneWidth, lefts, tops) {
   const edge = lefts[exit.cell.x] + TILE.width;
-  const x = edge + MARGIN + lane * LANE;
+  const x = edge + MARGIN + lane * laneWidth;
   const yOf = (port) => tops[port.cell.y] + port.offset;
   const lines = beside.map((entry) => [[edge, yOf(exit)], [x, yOf(exit)], [x, yOf(entry)], [edge, yOf(entry)]]);
   for (const branch of branches) {
@@ -78,16 +79,20 @@ function draw({ exit, beside, branches }, lane, lefts, tops) {
       lines.push([[edge, yOf(exit)], [x, yOf(exit)], [x, y], [across, y], [across, bottom]]);
     }
   }
-  return lines;
+  const heights = lines.flatMap((line) => [line[1][1], line[2][1]]);
+  const [top, bottom] = [Math.min(...heights), Math.max(...heights)];
+  const letters = Math.floor((bottom - top - 8) / LETTER);
+  return { lines, label: laneWidth > LANE && letters > 3 && { x: x + 11, y: (top + bottom) / 2, letters } };
 }
 
-/** The corner of each tile, and for each connection a line of points to each of its targets. */
+/** The corner of each tile, and for each connection a line of points to each of its targets and a place for its name. */
 export function layOut(tiles, connections) {
   const [xs, ys] = [ranks(tiles.map((tile) => tile.cell[0])), ranks(tiles.map((tile) => -tile.cell[1]))];
   const cells = tiles.map((_, index) => ({ x: xs[index], y: ys[index], right: [], below: [] }));
   const [columnGaps, rowGaps] = [xs, ys].map((all) => Array.from(new Set(all), () => []));
   const trunks = connections.map((connection) => plan(connection, cells, columnGaps, rowGaps));
-  const [lefts, tops] = [offsets(columnGaps, TILE.width), offsets(rowGaps, TILE.height)];
+  const laneWidth = connections.length <= MOST_LABELLED ? LABELLED_LANE : LANE;
+  const [lefts, tops] = [offsets(columnGaps, TILE.width, laneWidth), offsets(rowGaps, TILE.height, LANE)];
   for (const cell of cells) {
     spread(cell.right.sort((a, b) => portOrder(a) - portOrder(b)), TILE.height);
     spread(cell.below, TILE.width);
@@ -96,6 +101,6 @@ export function layOut(tiles, connections) {
     width: lefts.at(-1),
     height: tops.at(-1),
     corners: cells.map(({ x, y }) => [lefts[x], tops[y]]),
-    routes: trunks.map((trunk) => draw(trunk, trunk.lane, lefts, tops)),
+    routes: trunks.map((trunk) => draw(trunk, laneWidth, lefts, tops)),
   };
 }

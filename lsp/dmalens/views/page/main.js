@@ -11,6 +11,7 @@ import { timelineView } from "./timeline.js";
 import { statusOf, verdictOf } from "./verdict.js";
 
 const data = JSON.parse(document.getElementById("data").textContent);
+const fileName = data.name.split(/[\\/]/).pop();
 const state = remembered("page", { tab: null, subject: null });
 const pattern = patternView(data.patterns, data.pattern);
 const header = element("header");
@@ -45,7 +46,7 @@ function showSubject(index) {
   const names = data.subjects.map(({ name, run }) => (run ? `${name}: ${run.status}` : name));
   refill(
     header,
-    element("h1", { title: data.name }, data.name.split(/[\\/]/).pop()),
+    element("h1", { title: data.name }, fileName),
     names.length > 1 ? choice("Entry point", names, index, choose) : subject && link(subject, subject.name),
     subject?.run && statusOf(subject.run),
   );
@@ -102,7 +103,7 @@ if (inEditor) {
 }
 
 document.body.append(element("div", { class: "pictures" }, element("div", { class: "top" }, header, tabs), panel));
-if (!inEditor) document.body.append(sourcePane(data.name, data.source, pattern.showLine));
+if (!inEditor) document.body.append(sourcePane(fileName, data.source, pattern.showLine));
 followTheme(() => view?.draw?.());
 showSubject(firstSubject());
 tell({ type: "ready" });

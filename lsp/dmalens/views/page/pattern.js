@@ -59,7 +59,7 @@ function figureOf(pattern, side) {
     raster ??= rasterize(scene, layout);
     paintWalk(canvas, scene, layout, raster);
     const { across, down } = layout;
-    scale.textContent = across.block * down.block > 1 ? `a dot is ${number(down.block)} × ${number(across.block)} elements` : "";
+    scale.textContent = across.block * down.block > 1 ? `a cell is ${number(down.block)} × ${number(across.block)} elements` : "";
   }
 
   function show(wanted) {
@@ -80,7 +80,7 @@ function figureOf(pattern, side) {
   function setRowLength(rowLength, window) {
     scene.rowLength = rowLength;
     const [whole, touched] = [wholeOf(side, rowLength), touchedOf(side, rowLength)];
-    show(window ?? (whole.rows > 128 && touched.rows * 16 < whole.rows ? touched : whole));
+    show(window ?? (!side.overrun && whole.rows > 512 && touched.rows * 16 < whole.rows ? touched : whole));
   }
 
   const view = {

@@ -7,8 +7,9 @@ import { clamp, number } from "./dom.js";
 
 const RAMP = [[253, 216, 53], [96, 198, 98], [33, 150, 145], [52, 100, 170], [112, 62, 172]];
 const LEAST_CELL = 2;
-const MOST_CELL = 44;
-const MOST_ARROWS = 64;
+const MOST_CELL = 52;
+const TRAIL = 8;
+const OUTSIDE = "#d92f3c";
 const [TOP, PADDING] = [20, 12];
 
 function shade(share) {
@@ -27,11 +28,11 @@ function divide(count, room) {
 /** Where things lie on a canvas of that size. */
 export function geometry({ window, rowLength }, width, height) {
   const left = PADDING + 7 * number(Math.max(Math.abs(window.row), window.row + window.rows) * rowLength).length;
-  const [across, down] = [divide(window.columns, width - left - PADDING), divide(window.rows, height - TOP - PADDING)];
+  const [across, down] = [divide(window.columns, width - left - PADDING), divide(window.rows, height - 2 * TOP)];
   // Elements are square, as long as that leaves them large enough to see.
   const square = Math.min(across.size, down.size);
   if (square >= 6) across.size = down.size = Math.floor(square);
-  else for (const axis of [across, down]) axis.size = Math.min(axis.size, 14);
+  else for (const axis of [across, down]) axis.size = Math.min(axis.size, 28);
   return {
     across,
     down,
@@ -97,7 +98,7 @@ function paintAxes({ pen, colour, x, y, across, down, window, rowLength, left })
   pen.textAlign = "right";
   const rows = stepFor((22 * down.block) / down.size);
   for (let at = Math.ceil(window.row / rows) * rows; at < window.row + window.rows; at += rows) {
-    pen.fillText(number(at * rowLength + 0), left - 6, y(at) + Math.max(down.size / 2, 4));
+    pen.fillText(number(at * rowLength || 0), left - 6, y(at) + Math.max(down.size / 2, 4));
   }
 }
 
@@ -114,7 +115,7 @@ function paintCells(on, { steps, again }) {
     const [x, y] = [Math.round(left + column * across.size), Math.round(TOP + row * down.size)];
     const box = [x, y, Math.round(left + (column + 1) * across.size) - x - gap, Math.round(TOP + (row + 1) * down.size) - y - gap];
     pen.globalAlpha = step > on.step ? 0.16 : 1;
-    pen.fillStyle = outside(step) ? "#d92f3c" : shades[Math.min(Math.round((255 * step) / last), 255)];
+    pen.fillStyle = outside(step) ? OUTSIDE : shades[Math.min(Math.round((255 * step) / last), 255)];
     pen.fillRect(...box);
     pen.fillStyle = hatch;
     if (again[cell]) pen.fillRect(...box);
@@ -122,8 +123,8 @@ function paintCells(on, { steps, again }) {
   pen.globalAlpha = 1;
   for (let at = 1; gap && at < Math.max(across.cells, down.cells); at++) {
     const [x, y] = [left + at * across.size - 0.5, TOP + at * down.size - 0.5];
-    if (at < across.cells) stroke(pen, colour("page"), 1, [[x, TOP], [x, TOP + down.cells * down.size]]);
-    if (at < down.cells) stroke(pen, colour("page"), 1, [[left, y], [left + across.cells * across.size, y]]);
+    if (at < across.cells) stroke(pen, colour("page"), 1, [x, TOP], [x, TOP + down.cells * down.size]);
+    if (at < down.cells) stroke(pen, colour("page"), 1, [left, y], [left + across.cells * across.size, y]);
   }
   pen.textAlign = "center";
   steps.forEach((step, cell) => {
@@ -132,7 +133,7 @@ function paintCells(on, { steps, again }) {
     const light = !outside(step) && step / last < 0.42;
     if (again[cell]) {
       const width = pen.measureText(step).width + 4;
-      pen.fillStyle = outside(step) ? "#d92f3c" : shade(step / last);
+      pen.fillStyle = outside(step) ? OUTSIDE : shade(step / last);
       pen.fillRect(x - width / 2, y - 7, width, 13);
     }
     pen.fillStyle = light ? "#000" : "#fff";
@@ -140,7 +141,25 @@ function paintCells(on, { steps, again }) {
   });
 }
 
-/** The way from the first element, or to the element of the chosen step. */
+/** The edge that an overrun crosses. */
+function paintEnd({ pen, colour, x, y, side, window, rowLength }) {
+  const [row, column] = [Math.floor(side.size / rowLength), side.size % rowLength];
+  if (row < window.row || row > window.row + window.rows) return;
+  const [left, right] = [x(window.column), x(window.column + window.columns)];
+  const step = clamp(x(column), left, right);
+  const lower = column ? [[left, y(row + 1)], [step, y(row + 1)]] : [];
+  stroke(pen, colour("ink"), 2, ...lower, [step, y(row)], [right, y(row)]);
+  const text = `the buffer ends at ${number(side.size - 1)}`;
+  const width = pen.measureText(text).width + 8;
+  const [from, top] = [right + width + 4 < pen.canvas.clientWidth ? right + 4 : right - width, y(row) + 2];
+  pen.fillStyle = colour("page");
+  pen.fillRect(from, top, width, 15);
+  pen.fillStyle = colour("ink");
+  pen.textAlign = "left";
+  pen.fillText(text, from + 4, top + 8);
+}
+
+/** The last few moves before the chosen step. */
 function paintTrail({ pen, colour, x, y, across, down, walk, step, rowLength, window }) {
   const centre = (at) => {
     const row = Math.floor(walk.elementAt(at) / rowLength);
@@ -150,7 +169,7 @@ function paintTrail({ pen, colour, x, y, across, down, walk, step, rowLength, wi
   pen.beginPath();
   pen.rect(x(window.column) - 4, TOP - 4, across.cells * across.size + 8, down.cells * down.size + 8);
   pen.clip();
-  for (let at = Math.max(step - MOST_ARROWS / 8, 0); at < step && across.size >= 6; at++) {
+  for (let at = Math.max(step - TRAIL, 0); at < step && across.size >= 6; at++) {
     arrow(pen, colour("page"), 3, centre(at), centre(at + 1));
     arrow(pen, colour("ink"), 1.2, centre(at), centre(at + 1));
   }
@@ -169,5 +188,6 @@ export function paintWalk(canvas, scene, layout, raster) {
   pen.fill();
   paintAxes(on);
   paintCells(on, raster);
+  if (side.size !== null && side.highest >= side.size) paintEnd(on);
   paintTrail(on);
 }

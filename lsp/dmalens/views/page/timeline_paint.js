@@ -1,11 +1,12 @@
 // Paints the axis and the rows of a timeline. `scene` has the run, its rows, and the times `from` and `to`.
 
-import { arrow, hatching, prepare, roundStep, stroke } from "./canvas.js";
+import { hatching, prepare, roundStep, stroke } from "./canvas.js";
 import { clamp, number } from "./dom.js";
 import { firstAbove, ROW } from "./tracks.js";
 
 const BAR = ROW - 6;
-const TICK_SPACING = 90;
+const TICK_SPACING = 70;
+const CHAIN_WIDTH = 48;
 
 function surface(canvas, scene) {
   const prepared = prepare(canvas);
@@ -34,8 +35,8 @@ function paintFolds({ run, pen, x, width, height, colour }) {
   for (const at of run.timeline.folds.map((fold) => x(fold.at))) {
     if (at < last + 8 || at < 0 || at > width) continue;
     const zigzag = Array.from({ length: height / 5 + 2 }, (_, index) => [at + (index % 2 ? 2 : -2), index * 5]);
-    stroke(pen, colour("page"), 4, zigzag);
-    stroke(pen, colour("fold"), 1.2, zigzag);
+    stroke(pen, colour("page"), 4, ...zigzag);
+    stroke(pen, colour("fold"), 1.2, ...zigzag);
     last = at;
   }
 }
@@ -50,7 +51,7 @@ export function paintAxis(canvas, scene) {
     const right = tick.x + 4 + pen.measureText(text).width;
     if (tick.x < free || right > width) continue;
     pen.clearRect(tick.x, 3, right - tick.x + 2, 13);
-    stroke(pen, colour("faint"), 1, [[tick.x, 4], [tick.x, height]]);
+    stroke(pen, colour("faint"), 1, [tick.x, 4], [tick.x, height]);
     pen.fillStyle = colour("faint");
     pen.fillText(text, tick.x + 4, 10);
     free = right + 10;
@@ -123,14 +124,19 @@ function paintLevels(on, track, top) {
   for (const [left, level] of wide) pen.fillText(level, left + 3, top + BAR / 2 + 1);
 }
 
+function showsChain({ run, x, width }) {
+  return run.chain.length > 1 && x(run.timeline.end) <= width - CHAIN_WIDTH;
+}
+
 /** From where a track stopped for good to the right edge. */
 function paintEnding(on, track, top) {
   const { pen, x, width, colour } = on;
   const left = clamp(x(track.last.time), 0, width);
+  const right = track.steps && showsChain(on) ? width - CHAIN_WIDTH - 4 : width;
   const tone = colour(track.steps ? "bad" : "faint");
   pen.globalAlpha = track.steps ? 0.55 : 0.3;
   pen.fillStyle = hatching(pen, tone);
-  pen.fillRect(left, top, width - left, BAR);
+  pen.fillRect(left, top, Math.max(right - left, 0), BAR);
   pen.globalAlpha = 1;
 }
 
@@ -139,8 +145,7 @@ function paintChain(on, scroll) {
   const { pen, rows, colour, width } = on;
   const links = rows.flatMap((row, index) => (row.track?.steps && !row.level ? [[row.track, index]] : []));
   const middle = (index) => (index + 0.5) * ROW - scroll;
-  const left = width - 46;
-  if (on.x(on.run.timeline.end) > left || on.run.chain.length < 2) return;
+  const left = width - CHAIN_WIDTH;
   links.forEach(([track, index], at) => {
     pen.fillStyle = colour("bad");
     pen.beginPath();
@@ -152,9 +157,11 @@ function paintChain(on, scroll) {
     pen.fillText([...numbers].join("–"), left + 15, middle(index) + 0.5, 26);
     pen.textAlign = "left";
     if (at + 1 === links.length) return;
-    const [from, to] = [middle(index) + 3, middle(links[at + 1][1]) - 3];
-    stroke(pen, colour("bad"), 1.5, [[left + 30, from], [left + 40, from], [left + 40, to]]);
-    arrow(pen, colour("bad"), 1.5, [left + 40, to], [left + 31, to]);
+    const [side, from, to] = [left + 31, middle(index) + 4, middle(links[at + 1][1]) - 3];
+    pen.strokeStyle = pen.fillStyle = colour("bad");
+    pen.lineWidth = 1.4;
+    pen.stroke(new Path2D(`M${side} ${from}C${side + 14} ${from} ${side + 14} ${to} ${side + 4} ${to}`));
+    pen.fill(new Path2D(`M${side - 1} ${to}l7 -3.5v7z`));
   });
 }
 
@@ -166,7 +173,7 @@ export function endsBlocked(run, track) {
 export function paintRows(canvas, scene, scroll, selected) {
   const on = surface(canvas, scene);
   const { pen, width, height, colour, rows, run } = on;
-  for (const tick of ticks(on)) stroke(pen, colour("grid"), 1, [[tick.x, 0], [tick.x, height]]);
+  for (const tick of ticks(on)) stroke(pen, colour("grid"), 1, [tick.x, 0], [tick.x, height]);
   for (let index = Math.floor(scroll / ROW); index < rows.length && index * ROW < scroll + height; index++) {
     const { track, level } = rows[index];
     const top = index * ROW - scroll + (ROW - BAR) / 2;
@@ -180,7 +187,7 @@ export function paintRows(canvas, scene, scroll, selected) {
     }
   }
   paintFolds({ ...on, height: Math.min(height, rows.length * ROW - scroll) });
-  paintChain(on, scroll);
+  if (showsChain(on)) paintChain(on, scroll);
   if (selected) {
     const [left, right] = [selected.start, selected.end].map((time) => clamp(on.x(time), -4, width + 4));
     pen.strokeStyle = colour("ink");
