@@ -11,7 +11,7 @@ Data = dict[str, Any]
 
 def place(op: Op, lines: Lines) -> Data:
     """Where a click leads."""
-    at = range_of(op.head_span(), lines)
+    at = range_of(op.name_span(), lines)
     return {"line": at.line, "column": at.column}
 
 

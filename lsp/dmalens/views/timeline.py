@@ -82,8 +82,9 @@ class _Recording:
         yield from map(self._agent_track, agents)
         for name in sorted(self._of_pool, key=_natural):
             changes = self._of_pool[name]
-            track = {"kind": "fifo", "name": _short(name), "spans": [], "levels": _levels(changes)}
-            yield track | {"capacity": self._depths.get(name)} | self._place(changes[0].op)
+            if levels := _levels(changes):
+                track = {"kind": "fifo", "name": _short(name), "spans": [], "levels": levels}
+                yield track | {"capacity": self._depths.get(name)} | self._place(changes[0].op)
 
     def _kind(self, agent: Agent) -> str:
         if isinstance(agent, Processor):

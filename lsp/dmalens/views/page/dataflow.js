@@ -15,10 +15,21 @@ function nodeShape(node) {
   return shape(
     "g",
     { class: classes, transform, tabindex: 0, role: "link", ...leadsTo(node) },
-    shape("rect", { class: "box", x: -node.width / 2, width: node.width, height: HEIGHT, rx: node.role === "port" ? 11 : 4 }),
+    shape("rect", {
+      class: "box",
+      x: -node.width / 2,
+      width: node.width,
+      height: HEIGHT,
+      rx: node.role === "port" ? 11 : 4,
+    }),
     shape("text", { y: 15 }, node.label),
     node.steps.length > 0 &&
-      shape("g", { class: "step", transform: badge }, shape("circle", { r: 8 }), shape("text", { y: 3.5 }, node.steps[0])),
+      shape(
+        "g",
+        { class: "step", transform: badge },
+        shape("circle", { r: 8 }),
+        shape("text", { y: 3.5 }, node.steps[0]),
+      ),
   );
 }
 
@@ -66,9 +77,14 @@ export function dataflowView(graph, name, run) {
 
   const withEnds = (index) => [wires[index], boxes[edges[index].source], boxes[edges[index].target]];
   nodes.forEach((node, index) => {
-    const own = () => edges.flatMap(({ source, target }, at) => (source === index || target === index ? withEnds(at) : []));
+    const own = () =>
+      edges.flatMap(({ source, target }, at) => (source === index || target === index ? withEnds(at) : []));
     const waits = node.steps.map((step) => run.chain[step - 1].text.replaceAll("`", ""));
-    picture.explain(boxes[index], own, [node.text, node.firings !== undefined && `fired ${counted(node.firings, "time")}`, ...waits]);
+    picture.explain(boxes[index], own, [
+      node.text,
+      node.firings !== undefined && `fired ${counted(node.firings, "time")}`,
+      ...waits,
+    ]);
   });
   edges.forEach((edge, index) => {
     const lines = [edge.type ? `${edge.name} : ${edge.type}` : edge.name, edge.tokens && `left here: ${edge.tokens}`];

@@ -73,5 +73,9 @@ export function diagram(name, { width, height, leastScale, label }, ...parts) {
 }
 
 export function arrowHead(x, y, degrees) {
-  return shape("path", { class: "head", d: "M0 0L-7 -3.2L-7 3.2Z", transform: `translate(${x} ${y}) rotate(${degrees})` });
+  return shape("path", {
+    class: "head",
+    d: "M0 0L-7 -3.2L-7 3.2Z",
+    transform: `translate(${x} ${y}) rotate(${degrees})`,
+  });
 }

@@ -15,8 +15,10 @@ export function pointIn(node, event) {
 /** `view` has zoom(factor, x, y), where the point may be left out, pan(dx, dy) and fit(). */
 export function steer(node, view) {
   const turn = (event) => {
-    if (event.ctrlKey || event.metaKey) view.zoom(Math.exp(-clamp(event.deltaY, -50, 50) / 120), ...pointIn(node, event));
-    else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) view.pan(event.deltaX || event.deltaY, 0);
+    if (event.ctrlKey || event.metaKey)
+      view.zoom(Math.exp(-clamp(event.deltaY, -50, 50) / 120), ...pointIn(node, event));
+    else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
+      view.pan(event.deltaX || event.deltaY, 0);
     else return;
     event.preventDefault();
   };
@@ -71,7 +73,12 @@ const tip = element("div", { class: "tip", role: "status", hidden: "" });
 
 /** The first line is the heading. */
 export function showTip(lines, x, y) {
-  document.body.append(refill(tip, lines.filter(Boolean).map((line) => element("div", {}, line))));
+  document.body.append(
+    refill(
+      tip,
+      lines.filter(Boolean).map((line) => element("div", {}, line)),
+    ),
+  );
   tip.hidden = false;
   tip.style.left = "0";
   const below = y + 16 + tip.offsetHeight < innerHeight;

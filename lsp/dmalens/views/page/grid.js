@@ -28,8 +28,19 @@ function gauge(budget, index) {
     { class: `gauge${level}`, transform: `translate(8 ${34 + 15 * index})` },
     shape("text", { y: 3.5 }, budget.short),
     shape("rect", { x: 47, y: -2, width: 32, height: 5, rx: 2 }),
-    shape("rect", { class: "used", x: 47, y: -2, width: share && Math.max(32 * Math.min(share, 1), 2), height: 5, rx: 2 }),
-    shape("text", { x: TILE.width - 15, y: 3.5, "text-anchor": "end" }, budget.short === "memory" ? `${percent}%` : `${budget.used}/${budget.limit}`),
+    shape("rect", {
+      class: "used",
+      x: 47,
+      y: -2,
+      width: share && Math.max(32 * Math.min(share, 1), 2),
+      height: 5,
+      rx: 2,
+    }),
+    shape(
+      "text",
+      { x: TILE.width - 15, y: 3.5, "text-anchor": "end" },
+      budget.short === "memory" ? `${percent}%` : `${budget.used}/${budget.limit}`,
+    ),
   );
 }
 
@@ -38,7 +49,13 @@ function tileShape(tile, [x, y], blocked) {
   const classes = ["part tile", tile.kind, !tile.placed && "unplaced", (over || blocked) && "bad"];
   return shape(
     "g",
-    { class: classes.filter(Boolean).join(" "), transform: `translate(${x} ${y})`, tabindex: 0, role: "link", ...leadsTo(tile) },
+    {
+      class: classes.filter(Boolean).join(" "),
+      transform: `translate(${x} ${y})`,
+      tabindex: 0,
+      role: "link",
+      ...leadsTo(tile),
+    },
     shape("rect", { class: "box", ...TILE, rx: 6 }),
     shape("text", { class: "name", x: 8, y: 17 }, shorten(tile.name, 18)),
     tile.placed && shape("text", { class: "kind", x: TILE.width - 7, y: 17, "text-anchor": "end" }, tile.kind),
@@ -51,7 +68,9 @@ function rounded(points) {
     const share = Math.min(CORNER / Math.hypot(toX - x, toY - y), 0.5);
     return [x + (toX - x) * share, y + (toY - y) * share];
   };
-  const bends = points.slice(1, -1).map((at, index) => `L${towards(at, points[index])}Q${at} ${towards(at, points[index + 2])}`);
+  const bends = points
+    .slice(1, -1)
+    .map((at, index) => `L${towards(at, points[index])}Q${at} ${towards(at, points[index + 2])}`);
   return `M${points[0]}${bends.join("")}L${points.at(-1)}`;
 }
 
@@ -66,7 +85,11 @@ function connectionShape(connection, { lines, label }, blocked) {
     shape("circle", { class: "head", cx: lines[0][0][0], cy: lines[0][0][1], r: 2.5 }),
     lines.map((line) => arrowHead(...line.at(-1), line.length === 4 ? 180 : -90)),
     label &&
-      shape("text", { transform: `translate(${label.x} ${label.y}) rotate(-90)` }, shorten(connection.name, label.letters)),
+      shape(
+        "text",
+        { transform: `translate(${label.x} ${label.y}) rotate(-90)` },
+        shorten(connection.name, label.letters),
+      ),
   );
 }
 
@@ -87,9 +110,13 @@ export function gridView(grid, name, run) {
   const touched = (connection) => [connection.source, ...connection.targets];
   const withEnds = (index) => [wires[index], ...touched(connections[index]).map((tile) => boxes[tile])];
   tiles.forEach((tile, index) => {
-    const own = () => connections.flatMap((connection, at) => (touched(connection).includes(index) ? withEnds(at) : []));
+    const own = () =>
+      connections.flatMap((connection, at) => (touched(connection).includes(index) ? withEnds(at) : []));
     const budgets = tile.budgets.map(amount);
-    picture.explain(boxes[index], own, [`${tile.kind} tile ${tile.name}${tile.placed ? "" : ", not placed yet"}`, ...budgets]);
+    picture.explain(boxes[index], own, [
+      `${tile.kind} tile ${tile.name}${tile.placed ? "" : ", not placed yet"}`,
+      ...budgets,
+    ]);
   });
   const entries = connections.map((connection, index) => {
     const linked = connection.linked.map((other) => connections[other].name);
@@ -102,7 +129,12 @@ export function gridView(grid, name, run) {
     const related = () => [index, ...connection.linked].flatMap(withEnds);
     const hue = stopped(connection) ? "bad" : `hue-${connection.family % HUES}`;
     const key = element("i", { class: `key ${connection.kind} ${hue}` });
-    const entry = element("button", { class: "link", tabindex: -1, ...leadsTo(connection) }, key, shorten(connection.name, 44));
+    const entry = element(
+      "button",
+      { class: "link", tabindex: -1, ...leadsTo(connection) },
+      key,
+      shorten(connection.name, 44),
+    );
     for (const part of [wires[index], entry]) picture.explain(part, related, lines);
     return entry;
   });
@@ -113,10 +145,21 @@ export function gridView(grid, name, run) {
     element: element(
       "section",
       { class: "tiles" },
-      element("div", { class: "bar" }, element("span", { class: "faint" }, grid.device), legend(kinds), zoomButtons(picture.view)),
+      element(
+        "div",
+        { class: "bar" },
+        element("span", { class: "faint" }, grid.device),
+        legend(kinds),
+        zoomButtons(picture.view),
+      ),
       picture.frame,
       (entries.length > 0 || grid.note) &&
-        element("footer", { class: "scroller" }, element("div", { class: "index" }, entries), grid.note && element("p", { class: "note" }, grid.note)),
+        element(
+          "footer",
+          { class: "scroller" },
+          element("div", { class: "index" }, entries),
+          grid.note && element("p", { class: "note" }, grid.note),
+        ),
     ),
     draw: () => picture.draw(corners[marked]),
   };

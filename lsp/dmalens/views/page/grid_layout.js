@@ -70,13 +70,24 @@ function draw({ exit, beside, branches, lane }, laneWidth, lefts, tops) {
   const edge = lefts[exit.cell.x] + TILE.width;
   const x = edge + MARGIN + lane * laneWidth;
   const yOf = (port) => tops[port.cell.y] + port.offset;
-  const lines = beside.map((entry) => [[edge, yOf(exit)], [x, yOf(exit)], [x, yOf(entry)], [edge, yOf(entry)]]);
+  const lines = beside.map((entry) => [
+    [edge, yOf(exit)],
+    [x, yOf(exit)],
+    [x, yOf(entry)],
+    [edge, yOf(entry)],
+  ]);
   for (const branch of branches) {
     const bottom = tops[branch.y] + TILE.height;
     const y = bottom + MARGIN + branch.lane * LANE;
     for (const entry of branch.entries) {
       const across = lefts[entry.cell.x] + entry.offset;
-      lines.push([[edge, yOf(exit)], [x, yOf(exit)], [x, y], [across, y], [across, bottom]]);
+      lines.push([
+        [edge, yOf(exit)],
+        [x, yOf(exit)],
+        [x, y],
+        [across, y],
+        [across, bottom],
+      ]);
     }
   }
   const heights = lines.flatMap((line) => [line[1][1], line[2][1]]);
@@ -94,7 +105,10 @@ export function layOut(tiles, connections) {
   const laneWidth = connections.length <= MOST_LABELLED ? LABELLED_LANE : LANE;
   const [lefts, tops] = [offsets(columnGaps, TILE.width, laneWidth), offsets(rowGaps, TILE.height, LANE)];
   for (const cell of cells) {
-    spread(cell.right.sort((a, b) => portOrder(a) - portOrder(b)), TILE.height);
+    spread(
+      cell.right.sort((a, b) => portOrder(a) - portOrder(b)),
+      TILE.height,
+    );
     spread(cell.below, TILE.width);
   }
   return {

@@ -25,7 +25,9 @@ function describe(side, walk, at) {
   const outside = at < 0 || at >= (side.size ?? Infinity);
   return [
     `element ${number(at)}${side.shape.length > 1 && !outside ? `, ${indices(at, side.shape)}` : ""}`,
-    steps.length ? `${side.writes ? "written" : "visited"} at step${steps.length > 1 ? "s" : ""} ${listed}` : "not visited",
+    steps.length
+      ? `${side.writes ? "written" : "visited"} at step${steps.length > 1 ? "s" : ""} ${listed}`
+      : "not visited",
     steps.length > 0 && side.repeats > 1 && "and again in each repeat",
     outside && "outside the buffer",
   ];
@@ -48,8 +50,15 @@ function figureOf(pattern, side) {
   const state = remembered(`walk ${pattern.sides.indexOf(side)}`, {});
   const key = JSON.stringify([side.offset, side.dimensions, side.size, side.shape]);
   const scene = { side, walk, samples: walk.sample(MOST_SAMPLES), step: Infinity };
-  const canvas = element("canvas", { tabindex: 0, role: "img", "aria-label": `${side.title}. ${side.facts.join(". ")}` });
-  const [scale, position] = [element("small", {}), element("small", { class: "position" }, `${number(walk.steps)} steps`)];
+  const canvas = element("canvas", {
+    tabindex: 0,
+    role: "img",
+    "aria-label": `${side.title}. ${side.facts.join(". ")}`,
+  });
+  const [scale, position] = [
+    element("small", {}),
+    element("small", { class: "position" }, `${number(walk.steps)} steps`),
+  ];
   const draw = oncePerFrame(paint);
   let [layout, raster] = [null, null];
 
@@ -59,7 +68,8 @@ function figureOf(pattern, side) {
     raster ??= rasterize(scene, layout);
     paintWalk(canvas, scene, layout, raster);
     const { across, down } = layout;
-    scale.textContent = across.block * down.block > 1 ? `a cell is ${number(down.block)} × ${number(across.block)} elements` : "";
+    scale.textContent =
+      across.block * down.block > 1 ? `a cell is ${number(down.block)} × ${number(across.block)} elements` : "";
   }
 
   function show(wanted) {
@@ -87,12 +97,16 @@ function figureOf(pattern, side) {
     zoom(factor, x, y) {
       const { row, rows, column, columns } = state.window;
       const clampTo = (value, first, count) => clamp(value, first, first + count);
-      const atRow = y === undefined ? clampTo(Math.floor(side.offset / scene.rowLength), row, rows) : clampTo(layout.rowAt(y), row, rows);
+      const atRow =
+        y === undefined
+          ? clampTo(Math.floor(side.offset / scene.rowLength), row, rows)
+          : clampTo(layout.rowAt(y), row, rows);
       const atColumn = clampTo(x === undefined ? side.offset % scene.rowLength : layout.columnAt(x), column, columns);
       // Zooming in narrows the denser direction first, until elements are square.
       const [width, height] = [canvas.clientWidth, canvas.clientHeight];
       const density = Math.max(columns / width, rows / height) / factor;
-      const grown = (count, room) => (factor > 1 ? Math.min(count, Math.floor(density * room)) : Math.ceil(density * room));
+      const grown = (count, room) =>
+        factor > 1 ? Math.min(count, Math.floor(density * room)) : Math.ceil(density * room);
       const [newRows, newColumns] = [grown(rows, height), grown(columns, width)];
       show({
         row: atRow - ((atRow - row) * newRows) / rows,
@@ -104,7 +118,11 @@ function figureOf(pattern, side) {
     pan(dx, dy) {
       const { across, down } = layout;
       const { row, column } = state.window;
-      show({ ...state.window, row: row + (dy / down.size) * down.block, column: column + (dx / across.size) * across.block });
+      show({
+        ...state.window,
+        row: row + (dy / down.size) * down.block,
+        column: column + (dx / across.size) * across.block,
+      });
     },
     fit: () => show(wholeOf(side, scene.rowLength)),
   };
@@ -115,7 +133,8 @@ function figureOf(pattern, side) {
     const { row, rows, column, columns } = scene.window;
     const [atRow, atColumn] = [Math.floor(layout?.rowAt(y)), Math.floor(layout?.columnAt(x))];
     const inside = atRow >= row && atRow < row + rows && atColumn >= column && atColumn < column + columns;
-    if (inside && !event.buttons) showTip(describe(side, walk, atRow * scene.rowLength + atColumn), event.clientX, event.clientY);
+    if (inside && !event.buttons)
+      showTip(describe(side, walk, atRow * scene.rowLength + atColumn), event.clientX, event.clientY);
     else hideTip();
   });
   canvas.addEventListener("pointerleave", hideTip);
@@ -131,22 +150,40 @@ function figureOf(pattern, side) {
     position.textContent = scene.step < walk.steps ? text : `${number(walk.steps)} steps`;
     draw();
   };
-  const slider = element("input", { type: "range", min: 0, max: walk.steps, value: walk.steps, "aria-label": "Step of the walk", input });
+  const slider = element("input", {
+    type: "range",
+    min: 0,
+    max: walk.steps,
+    value: walk.steps,
+    "aria-label": "Step of the walk",
+    input,
+  });
   const resumed = state.key === key && side.rowLengths.includes(state.rowLength);
   setRowLength(...(resumed ? [state.rowLength, state.window] : [side.rowLengths[0]]));
   const lengths = side.rowLengths.map((length) => `rows of ${number(length)}`);
   const tools = [
-    choice("Row length", lengths, side.rowLengths.indexOf(scene.rowLength), (index) => setRowLength(side.rowLengths[index])),
+    choice("Row length", lengths, side.rowLengths.indexOf(scene.rowLength), (index) =>
+      setRowLength(side.rowLengths[index]),
+    ),
     button("Touched", "Show the rows that the transfer touches", () => show(touchedOf(side, scene.rowLength))),
     zoomButtons(view),
   ];
-  const keys = legend([["order", "first to last"], side.overlap && ["again", "overlap"], side.overrun && ["outside", "overrun"]]);
+  const keys = legend([
+    ["order", "first to last"],
+    side.overlap && ["again", "overlap"],
+    side.overrun && ["outside", "overrun"],
+  ]);
   return {
     draw,
     parts: [
       element("div", { class: "bar" }, tools),
       element("div", { class: "raster" }, canvas),
-      element("footer", {}, element("div", { class: "steps" }, slider, position), element("div", { class: "steps" }, keys, scale)),
+      element(
+        "footer",
+        {},
+        element("div", { class: "steps" }, slider, position),
+        element("div", { class: "steps" }, keys, scale),
+      ),
     ],
   };
 }
@@ -154,8 +191,17 @@ function figureOf(pattern, side) {
 function sideOf(pattern, side) {
   const figure = side.dimensions ? figureOf(pattern, side) : null;
   const list = (kind, texts) => texts.map((text) => element("p", { class: kind }, prose(text)));
-  const heading = element("div", { class: "facts" }, element("h2", {}, prose(side.title)), list("note", side.facts), list("fault", side.faults));
-  return { draw: figure?.draw, element: element("div", { class: figure ? "side drawn" : "side" }, heading, figure?.parts) };
+  const heading = element(
+    "div",
+    { class: "facts" },
+    element("h2", {}, prose(side.title)),
+    list("note", side.facts),
+    list("fault", side.faults),
+  );
+  return {
+    draw: figure?.draw,
+    element: element("div", { class: figure ? "side drawn" : "side" }, heading, figure?.parts),
+  };
 }
 
 export function patternView(patterns, atCursor) {
@@ -170,10 +216,25 @@ export function patternView(patterns, atCursor) {
       show(options[index]);
       section.querySelector("select").focus();
     };
-    const labels = options.map(({ line, title, sides: all }) => `${line}: ${title}${all.some((side) => side.overrun) ? " (overrun)" : ""}`);
-    const bar = element("div", { class: "bar" }, choice("Transfer", labels, Math.max(listed, 0), choose), link(shown, `line ${shown.line}`));
+    const labels = options.map(
+      ({ line, title, sides: all }) => `${line}: ${title}${all.some((side) => side.overrun) ? " (overrun)" : ""}`,
+    );
+    const bar = element(
+      "div",
+      { class: "bar" },
+      choice("Transfer", labels, Math.max(listed, 0), choose),
+      link(shown, `line ${shown.line}`),
+    );
     sides = shown.sides.map((side) => sideOf(shown, side));
-    refill(section, bar, element("div", { class: "sides" }, sides.map((side) => side.element)));
+    refill(
+      section,
+      bar,
+      element(
+        "div",
+        { class: "sides" },
+        sides.map((side) => side.element),
+      ),
+    );
   }
 
   /** Nothing is built while another tab is on show. */
@@ -192,8 +253,15 @@ export function patternView(patterns, atCursor) {
   }
 
   const onLine = (line) => patterns.findLast((pattern) => pattern.lines[0] <= line && line <= pattern.lines[1]);
-  const advice = inEditor ? "Put the cursor on a transfer to see how it walks its buffer." : "This file has no transfer to draw.";
+  const advice = inEditor
+    ? "Put the cursor on a transfer to see how it walks its buffer."
+    : "This file has no transfer to draw.";
   section.append(element("p", { class: "empty" }, advice));
-  show(atCursor ?? onLine(state.line) ?? patterns.find(({ sides: all }) => all.some((side) => side.overrun)) ?? patterns[0]);
+  show(
+    atCursor ??
+      onLine(state.line) ??
+      patterns.find(({ sides: all }) => all.some((side) => side.overrun)) ??
+      patterns[0],
+  );
   return { element: section, draw, show, showLine: (line) => show(onLine(line)) };
 }

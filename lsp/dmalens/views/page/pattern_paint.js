@@ -5,7 +5,13 @@
 import { arrow, hatching, prepare, roundStep, stroke } from "./canvas.js";
 import { clamp, number } from "./dom.js";
 
-const RAMP = [[253, 216, 53], [96, 198, 98], [33, 150, 145], [52, 100, 170], [112, 62, 172]];
+const RAMP = [
+  [253, 216, 53],
+  [96, 198, 98],
+  [33, 150, 145],
+  [52, 100, 170],
+  [112, 62, 172],
+];
 const LEAST_CELL = 2;
 const MOST_CELL = 52;
 const TRAIL = 8;
@@ -79,7 +85,8 @@ function region({ pen, x, y, rowLength, window }, first, end) {
   const [from, to] = [clamp(first, low, high), clamp(end, low, high)];
   const [firstRow, lastRow] = [Math.floor(from / rowLength), Math.floor(to / rowLength)];
   const column = (at) => clamp(at, window.column, window.column + window.columns);
-  const box = (row, rows, start, stop) => pen.rect(x(column(start)), y(row), x(column(stop)) - x(column(start)), y(row + rows) - y(row));
+  const box = (row, rows, start, stop) =>
+    pen.rect(x(column(start)), y(row), x(column(stop)) - x(column(start)), y(row + rows) - y(row));
   box(firstRow, 1, from - firstRow * rowLength, to - firstRow * rowLength);
   if (lastRow === firstRow) return;
   box(firstRow + 1, lastRow - firstRow - 1, 0, rowLength);
@@ -107,13 +114,19 @@ function paintCells(on, { steps, again }) {
   const gap = Math.min(across.size, down.size) >= 6 ? 1 : 0;
   const shades = Array.from({ length: 256 }, (_, index) => shade(index / 255));
   const hatch = hatching(pen, "#000c");
-  const outside = (step) => side.overrun && (walk.elementAt(step) < 0 || walk.elementAt(step) >= (side.size ?? Infinity));
+  const outside = (step) =>
+    side.overrun && (walk.elementAt(step) < 0 || walk.elementAt(step) >= (side.size ?? Infinity));
   const last = Math.max(side.lastNewStep, 1);
   steps.forEach((step, cell) => {
     if (step < 0) return;
     const [column, row] = [cell % across.cells, Math.floor(cell / across.cells)];
     const [x, y] = [Math.round(left + column * across.size), Math.round(TOP + row * down.size)];
-    const box = [x, y, Math.round(left + (column + 1) * across.size) - x - gap, Math.round(TOP + (row + 1) * down.size) - y - gap];
+    const box = [
+      x,
+      y,
+      Math.round(left + (column + 1) * across.size) - x - gap,
+      Math.round(TOP + (row + 1) * down.size) - y - gap,
+    ];
     pen.globalAlpha = step > on.step ? 0.16 : 1;
     pen.fillStyle = outside(step) ? OUTSIDE : shades[Math.min(Math.round((255 * step) / last), 255)];
     pen.fillRect(...box);
@@ -128,8 +141,12 @@ function paintCells(on, { steps, again }) {
   }
   pen.textAlign = "center";
   steps.forEach((step, cell) => {
-    if (step < 0 || step > on.step || Math.min(across.size, down.size) < 8 + 6.5 * String(walk.steps - 1).length) return;
-    const [x, y] = [left + ((cell % across.cells) + 0.5) * across.size, TOP + (Math.floor(cell / across.cells) + 0.5) * down.size];
+    if (step < 0 || step > on.step || Math.min(across.size, down.size) < 8 + 6.5 * String(walk.steps - 1).length)
+      return;
+    const [x, y] = [
+      left + ((cell % across.cells) + 0.5) * across.size,
+      TOP + (Math.floor(cell / across.cells) + 0.5) * down.size,
+    ];
     const light = !outside(step) && step / last < 0.42;
     if (again[cell]) {
       const width = pen.measureText(step).width + 4;
@@ -147,7 +164,12 @@ function paintEnd({ pen, colour, x, y, side, window, rowLength }) {
   if (row < window.row || row > window.row + window.rows) return;
   const [left, right] = [x(window.column), x(window.column + window.columns)];
   const step = clamp(x(column), left, right);
-  const lower = column ? [[left, y(row + 1)], [step, y(row + 1)]] : [];
+  const lower = column
+    ? [
+        [left, y(row + 1)],
+        [step, y(row + 1)],
+      ]
+    : [];
   stroke(pen, colour("ink"), 2, ...lower, [step, y(row)], [right, y(row)]);
   const text = `the buffer ends at ${number(side.size - 1)}`;
   const width = pen.measureText(text).width + 8;

@@ -8,14 +8,16 @@ import { endsBlocked, paintAxis, paintRows } from "./timeline_paint.js";
 import { cycleAt, firstAbove, ROW, rowsOf, tracksOf } from "./tracks.js";
 
 const FEWEST_CYCLES = 8;
-const HELP = "Timeline. Arrow keys move between spans, Enter shows the source, plus and minus zoom, 0 shows everything.";
+const HELP =
+  "Timeline. Arrow keys move between spans, Enter shows the source, plus and minus zoom, 0 shows everything.";
 
 /** The span or level of a row with that index. One more span stands for a wait that never ends. */
 function itemOf(run, { track, level }, index, extent) {
   if (level && index >= 0 && index < track.times.length) {
     const count = track.levels[index];
     const queued = `${counted(count, "task")} queued or running`;
-    const text = track.kind === "fifo" ? `${count} of ${counted(track.capacity ?? track.peak, "object")} filled` : queued;
+    const text =
+      track.kind === "fifo" ? `${count} of ${counted(track.capacity ?? track.peak, "object")} filled` : queued;
     return { start: track.times[index], end: track.times[index + 1] ?? run.timeline.end, text, place: track };
   }
   if (level || index < 0) return null;
@@ -36,14 +38,20 @@ function indexAt({ track, level }, time) {
 function describe(run, row, item) {
   const [start, end] = [item.start + 1, item.end].map((time) => cycleAt(run.timeline.folds, time));
   const length = `${number(start - 1)} to ${number(end)}: ${counted(Math.max(end - start + 1, 0), "cycle")}`;
-  return [item.text, row.track.name, item.endless ? `from cycle ${number(start - 1)} on` : length, `line ${item.place.line}`];
+  return [
+    item.text,
+    row.track.name,
+    item.endless ? `from cycle ${number(start - 1)} on` : length,
+    `line ${item.place.line}`,
+  ];
 }
 
 function notesOf({ folds, truncated }) {
   const skipped = folds.reduce((sum, fold) => sum + fold.cycles, 0);
   const places = folds.length === 1 ? "the zigzag" : `${number(folds.length)} zigzags`;
   return [
-    folds.length > 0 && `${number(skipped)} cycles of steady state were skipped and are not drawn: the axis jumps at ${places}.`,
+    folds.length > 0 &&
+      `${number(skipped)} cycles of steady state were skipped and are not drawn: the axis jumps at ${places}.`,
     truncated && "The run is too long to record in full, so the tracks stop before its end.",
   ].map((text) => text && element("p", { class: "note" }, text));
 }
@@ -116,7 +124,11 @@ export function timelineView(run) {
       return element("button", attributes, element("span", {}, title), element("small", {}, count));
     };
     const empty = !rows.length && element("div", { class: "track faint" }, "No track matches");
-    refill(names, rows.map((row) => (row.track ? nameOf(run, row) : heading(row))), empty);
+    refill(
+      names,
+      rows.map((row) => (row.track ? nameOf(run, row) : heading(row))),
+      empty,
+    );
     save();
     redraw();
   }
@@ -137,7 +149,10 @@ export function timelineView(run) {
     const [x] = pointIn(canvas, event);
     const fold = run.timeline.folds.find(({ at }) => at >= timeAt(x - 3) && at <= timeAt(x + 3));
     const item = event.currentTarget === canvas && under(event);
-    const skipped = fold && ["Steady state", `${counted(fold.rounds, "more round")}, ${counted(fold.cycles, "cycle")}, not drawn`];
+    const skipped = fold && [
+      "Steady state",
+      `${counted(fold.rounds, "more round")}, ${counted(fold.cycles, "cycle")}, not drawn`,
+    ];
     canvas.style.cursor = item ? "pointer" : "";
     if (event.buttons || !(skipped || item)) hideTip();
     else showTip(skipped || describe(run, rows[item.row], item), event.clientX, event.clientY);
@@ -160,7 +175,8 @@ export function timelineView(run) {
     if (!step || event.shiftKey) return;
     event.preventDefault();
     const sideways = event.key === "ArrowLeft" || event.key === "ArrowRight";
-    selected = (selected && sideways ? find(selected.row, selected.index + step) : inNextRow(selected ? step : 1)) ?? selected;
+    selected =
+      (selected && sideways ? find(selected.row, selected.index + step) : inNextRow(selected ? step : 1)) ?? selected;
     if (!selected) return;
     const top = selected.row * ROW;
     scroller.scrollTop = clamp(scroller.scrollTop, top + ROW - scroller.clientHeight, top);
@@ -198,7 +214,12 @@ export function timelineView(run) {
     [state.filter, state.toggled] = [target.value, {}];
     arrange();
   };
-  const filter = { type: "search", placeholder: "Filter by name or tile", "aria-label": "Filter tracks", value: state.filter };
+  const filter = {
+    type: "search",
+    placeholder: "Filter by name or tile",
+    "aria-label": "Filter tracks",
+    value: state.filter,
+  };
   const has = (kind) => tracks.some((track) => track.kind === kind);
   const keys = legend([
     has("sequence") && ["sequence", "issuing"],

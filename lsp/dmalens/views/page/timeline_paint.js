@@ -167,7 +167,10 @@ function paintChain(on, scroll) {
 
 export function endsBlocked(run, track) {
   const state = track.last?.state;
-  return Boolean(track.last) && (Boolean(track.steps) || state === "stuck" || (state === "waiting" && run.status !== "completed"));
+  return (
+    Boolean(track.last) &&
+    (Boolean(track.steps) || state === "stuck" || (state === "waiting" && run.status !== "completed"))
+  );
 }
 
 export function paintRows(canvas, scene, scroll, selected) {

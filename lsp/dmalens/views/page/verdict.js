@@ -7,7 +7,11 @@ function sentence(text) {
 }
 
 function item(entry) {
-  return element("li", {}, link(entry, element("span", {}, prose(entry.text)), element("small", {}, `line ${entry.line}`)));
+  return element(
+    "li",
+    {},
+    link(entry, element("span", {}, prose(entry.text)), element("small", {}, `line ${entry.line}`)),
+  );
 }
 
 export function statusOf(run) {

@@ -41,9 +41,16 @@ export class Walk {
         return;
       }
       const { size, stride, weight } = this.moving[level];
-      const [near, far] = [(first - at - this.reach[level + 1][1]) / stride, (last - at - this.reach[level + 1][0]) / stride];
+      const [near, far] = [
+        (first - at - this.reach[level + 1][1]) / stride,
+        (last - at - this.reach[level + 1][0]) / stride,
+      ];
       const end = Math.min(Math.floor(Math.max(near, far)), size - 1);
-      for (let index = Math.max(Math.ceil(Math.min(near, far)), 0); index <= end && found.length < most && probes-- > 0; index++) {
+      for (
+        let index = Math.max(Math.ceil(Math.min(near, far)), 0);
+        index <= end && found.length < most && probes-- > 0;
+        index++
+      ) {
         search(level + 1, at + index * stride, step + index * weight);
       }
     };
@@ -57,7 +64,10 @@ export class Walk {
     const steps = new Float64Array(count);
     const golden = (Math.sqrt(5) - 1) / 2;
     for (let index = 0; index < count; index++) {
-      let rest = count < this.distinctSteps ? Math.floor(((index + ((index * golden) % 1)) / count) * this.distinctSteps) : index;
+      let rest =
+        count < this.distinctSteps
+          ? Math.floor(((index + ((index * golden) % 1)) / count) * this.distinctSteps)
+          : index;
       for (let level = this.moving.length - 1; level >= 0; level--) {
         const { size, weight } = this.moving[level];
         steps[index] += (rest % size) * weight;
