@@ -9,7 +9,8 @@ from dmalens_parser.ir import Op, Span, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import resolve_alias
 
-_DENSE: Final = re.compile(r"dense<\[?([\d, ]{0,400})\]?>")
+_DENSE: Final = re.compile(r"dense<\[?([-\d, ]*)\]?>")
+_INTEGER: Final = re.compile(r"-?\d{1,19}")
 
 
 class Applied:
@@ -91,7 +92,7 @@ def dimensions(op: Op) -> list[Dimension] | None:
     uses = _loop_operands(op)
     lower_uses, upper_uses = uses[: lower.inputs], uses[lower.inputs : lower.inputs + upper.inputs]
     lowers, uppers = _groups(op, "lower_groups", lower), _groups(op, "upper_groups", upper)
-    steps = _integers(op.get("step")) or [1] * len(lowers)
+    steps = integers_of(op.get("step")) or [1] * len(lowers)
     if not len(lowers) == len(uppers) == len(steps):
         return None
     found: list[Dimension] = []
@@ -116,7 +117,11 @@ def _loop_operands(op: Op) -> list[Use]:
     return uses_of(op, "operands") + uses_of(op, "lower_operands") + uses_of(op, "upper_operands")
 
 
-def _integers(attr: Attr | None) -> list[int]:
+def integers_of(attr: Attr | None) -> list[int]:
+    """Of a number, an array or a flat `dense<...>`."""
+    dense = _DENSE.fullmatch(attr.text) if isinstance(attr, TextAttr) else None
+    if dense is not None:
+        return [int(number) for number in _INTEGER.findall(dense[1])]
     items = attr.items if isinstance(attr, ArrayAttr) else [] if attr is None else [attr]
     return [item.value for item in items if isinstance(item, IntAttr)]
 
@@ -125,12 +130,9 @@ def _groups(op: Op, field: str, whole: AffineMap) -> list[AffineMap]:
     written = op.get(field)
     if written is None:
         return [whole]
-    sizes = _integers(written)
-    dense = _DENSE.fullmatch(written.text) if isinstance(written, TextAttr) else None
-    if dense is not None:
-        sizes = [int(size) for size in dense[1].replace(",", " ").split()]
-        if len(sizes) == 1 and sizes[0]:  # stands for all
-            sizes = sizes * (len(whole.results) // sizes[0])
+    sizes = integers_of(written)
+    if len(sizes) == 1 and sizes[0] > 0:  # `dense<n>` stands for all
+        sizes = sizes * (len(whole.results) // sizes[0])
     found: list[AffineMap] = []
     first = 0
     for size in sizes:

@@ -118,6 +118,7 @@ class Unit:
         self.actors: list[Op] = []  # ops with an effect on DMA, and others that rules check
         self.legacy: Op | None = None  # the first in a dropped spelling
         self.analysis: object = None  # for the layer above to keep its results in
+        self.transfers: object = None  # likewise, for what following its transfers showed
 
 
 # Stand in for the lists that most ops leave empty, and are never changed.

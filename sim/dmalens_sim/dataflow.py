@@ -1,7 +1,7 @@
 """Where a value can come from, through loops, branches and selects."""
 
-from dmalens_parser.applied import initial_values
-from dmalens_parser.attributes import ArrayAttr, BlockRef
+from dmalens_parser.applied import initial_values, integers_of
+from dmalens_parser.attributes import ArrayAttr, Attr, BlockRef
 from dmalens_parser.ir import Block, Op, Region, Value
 from dmalens_parser.spec import Effect
 
@@ -16,8 +16,29 @@ def edges(branch: Op) -> list[tuple[str, list[Value | None]]]:
     cases = branch.get("case")
     if cases is not None:
         blocks = cases.items if isinstance(cases, ArrayAttr) else [cases]
-        found += [(block.name, []) for block in blocks if isinstance(block, BlockRef)]
+        blocks = [*branch.syntax.successors[1:]] if branch.syntax.generic else blocks
+        passed = _case_operands(branch, blocks)
+        found += [(block.name, passed[at]) for at, block in enumerate(blocks) if isinstance(block, BlockRef)]
     return found
+
+
+def case_values(switch: Op) -> list[int]:
+    return integers_of(switch.get("case_values"))
+
+
+def _case_operands(switch: Op, blocks: list[Attr]) -> list[list[Value | None]]:
+    if switch.syntax.generic:
+        rest, found = switch.operand_list("case_operands"), []
+        for size in integers_of(switch.get("case_operand_segments")):
+            found.append(rest[:size])
+            rest = rest[size:]
+        return found + [[] for _ in blocks]
+    ends = [block.start for block in blocks[1:]] + [switch.syntax.end]
+    uses = switch.syntax.uses
+    return [
+        [switch.operands[use.slot] for use in uses if block.end <= use.start < ends[at]]
+        for at, block in enumerate(blocks)
+    ]
 
 
 def _item(values: list[Value | None], index: int) -> Value | None:
@@ -123,4 +144,4 @@ class Slice:
         for region in op.regions:
             for block in region.blocks:
                 if block.ops:
-                    self._pending.append(block.ops[-1].operand("condition"))
+                    self._pending.append(block.ops[-1].operand("condition") or block.ops[-1].operand("flag"))

@@ -83,6 +83,7 @@ OPS: Final[list[OpSpec]] = [
         fields="memref:value alignment:int",
         forms=("$memref , $alignment attrs : type(memref,results)",),
         results="1",
+        role=Role.VIEW,
     ),
     *[
         OpSpec(name, summary, "source:value", (f"$source {_TO_RESULT}",), results="1", other_names=old, role=Role.VIEW)

@@ -13,6 +13,19 @@ class Kind(Enum):
     UNFINISHED = "unfinished-transfer"
     VOLUME = "volume-mismatch"
     LOCK_RANGE = "lock-out-of-range"
+    TOKEN_LEFT = "token-left-over"
+    MERGE_RACE = "merge-race"
+    SELECTOR = "invalid-selector"
+    OUT_OF_BOUNDS = "out-of-bounds"
+    EARLY_USE = "use-before-wait"
+    FREED = "freed-in-flight"
+    NO_START = "wait-without-start"
+    TAG_IN_USE = "tag-in-use"
+    TOKEN_DROPPED = "token-dropped"
+    ORDER = "relies-on-order"
+    MISMATCH = "transfer-mismatch"
+    BARRIER = "unmatched-barrier"
+    ASSERTION = "failed-assertion"
 
 
 class Hazard:
@@ -31,6 +44,11 @@ class Hazard:
         self.tight_pools: list[tuple[Op, int, int]] = []
         self.late_starts: list[Op] = []
         self.blocked: list[tuple[str, Op, str]] = []  # agent, op, and what it waits for
+        # Of a transfer between buffers: its start, the wait that comes too late, and the op that it must precede.
+        self.start: Op | None = None
+        self.wait: Op | None = None
+        self.early: Op | None = None
+        self.harmless_in_order = False
 
 
 def note(op: Op, message: str) -> Note:

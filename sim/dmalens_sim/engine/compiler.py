@@ -2,17 +2,20 @@
 
 from typing import Final
 
+from dmalens_parser.applied import Applied, Dimension, application, dimensions, initial_values, subscripts
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
 from dmalens_parser.ir import Block, Op, Region, Value
-from dmalens_parser.spec import Effect
+from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import resolve_alias
-from dmalens_sim.arithmetic import bits_of, constant_field
-from dmalens_sim.dataflow import edges
-from dmalens_sim.engine import memrefs
+from dmalens_sim.arithmetic import bits_of
+from dmalens_sim.dataflow import case_values, edges
+from dmalens_sim.engine import memrefs, summaries
+from dmalens_sim.engine.affine import Apply
 from dmalens_sim.engine.counters import Counters
 from dmalens_sim.engine.program import Compute, Copy, Count, GiveUp, Jump, JumpUnless, LeaveLoop, Program, Step, Work
 from dmalens_sim.engine.relevance import Events, Relevance, call_operands, is_buffer, root_of
 from dmalens_sim.engine.scalars import constant_of
+from dmalens_sim.engine.views import MakeView
 
 _MAX_STEPS: Final = 1_000_000
 _MAX_CALL_DEPTH: Final = 8
@@ -36,6 +39,9 @@ class Compiler(Events):
     def is_own(self, op: Op) -> bool:
         """Whether the front end compiles this op although it is no event."""
         return False
+
+    def constant_op(self, op: Op) -> None:
+        """A number is in its register from the start. A front end may emit steps for other constants."""
 
     def compile(self) -> Program:
         body = self.program.op
@@ -104,7 +110,7 @@ class Compiler(Events):
         for block in region.blocks:
             if block.label is not None:
                 starts[block.label.syntax.name] = len(self.program.steps)
-            end = self._block(block)
+            end = self.block(block)
             if end is not None and end.effect() is Effect.BRANCH:
                 self._branch(end, region, jumps)
                 continue
@@ -113,33 +119,35 @@ class Compiler(Events):
             elif end is not None:
                 self._copy(end, results, end.operand_list("operands"))
             if block is not region.blocks[-1]:
-                exits.append(self._jump(Jump(region.owner)))
+                exits.append(self.jump(Jump(region.owner)))
         for jump, name in jumps:
             jump.target = starts.get(name, len(self.program.steps))
-        self._land(exits)
+        self.land(exits)
 
     def _return(self, op: Op) -> None:
         sources, results = [self.register(value) for value in op.operand_list("operands")], self.program.results
         results += [self.constant(None) for _ in sources[len(results) :]]
         self.emit(Copy(op, results[: len(sources)], sources, []))
 
-    def _jump(self, jump: Jump) -> Jump:
+    def jump(self, jump: Jump) -> Jump:
         self.emit(jump)
         return jump
 
-    def _land(self, jumps: list[Jump]) -> None:
+    def land(self, jumps: list[Jump]) -> None:
         for jump in jumps:
             jump.target = len(self.program.steps)
 
-    def _block(self, block: Block) -> Op | None:
+    def block(self, block: Block) -> Op | None:
         for op in block.ops:
             if op.spec.terminator and op.syntax.fault is None:
                 return op
             if len(self.program.steps) > _MAX_STEPS:
                 self.emit(GiveUp(op, "the program is too large once its calls are expanded"))
                 break
-            if op.effect() is not Effect.CONSTANT:
-                self._op(op)
+            if op.effect() is Effect.CONSTANT:
+                self.constant_op(op)
+            else:
+                self.operation(op)
         return None
 
     def _copy(self, op: Op, targets: list[Value], sources: list[Value | None]) -> None:
@@ -157,19 +165,22 @@ class Compiler(Events):
         self.program.steps += counts
 
     def _branch(self, op: Op, region: Region, jumps: list[tuple[Jump, str]]) -> None:
+        ways, selector = edges(op), self.register(op.operand("condition") or op.operand("flag"))
+        cases: list[int | None] = [None]
         if op.get("flag") is not None:
-            self.emit(GiveUp(op, "`cf.switch` is not simulated"))
-            return
-        ways = edges(op)
+            ways, cases = ways[1:] + ways[:1], [*case_values(op)]
+            if len(cases) != len(ways) - 1:
+                self.emit(GiveUp(op, "the cases of this switch cannot be read"))
+                return
         for index, (name, passed) in enumerate(ways):
             has_other = index + 1 < len(ways)
-            other = [self._jump(JumpUnless(op, self.register(op.operand("condition"))))] if has_other else []
+            other = [self.jump(JumpUnless(op, selector, cases[index]))] if has_other else []
             block = region.block_named(name)
             self._copy(op, block.arguments() if block else [], passed)
-            jumps.append((self._jump(Jump(op)), name))
-            self._land(other)
+            jumps.append((self.jump(Jump(op)), name))
+            self.land(other)
 
-    def _op(self, op: Op) -> None:
+    def operation(self, op: Op) -> None:
         effect, callee = op.effect(), self.relevance.inlined.get(op)
         if callee is not None:
             self._call(op, callee)
@@ -181,9 +192,11 @@ class Compiler(Events):
             self.compute(op)
         elif effect is Effect.FOR and op.regions:
             self._for(op)
+        elif (effect is Effect.AFFINE_FOR or effect is Effect.AFFINE_PARALLEL) and op.regions:
+            self._affine_loops(op)
         elif effect is Effect.WHILE and len(op.regions) == 2:
             self._while(op)
-        elif effect is Effect.IF or effect is Effect.SWITCH or effect is Effect.INLINE:
+        elif effect in (Effect.IF, Effect.AFFINE_IF, Effect.SWITCH, Effect.INLINE):
             self._choice(op)
         elif not self._memref(op):
             if self.callee(op) is not None or any(self.is_event(inner) for inner in op.descendants()):
@@ -195,11 +208,30 @@ class Compiler(Events):
             return
         if op.results[0] in self.counters.increments and op not in self.relevance.addresses:
             return
+        if op.spec.name.startswith("affine."):
+            keeps = "min" if op.spec.name == "affine.min" else "max"
+            self.apply(op, application(op), [self.register(op.results[0])], keeps)
+            return
         step = Compute(op, self.register(op.results[0]), [self.register(value) for value in op.operands])
         counters = [self._counter_of[register] for register in step.operands if register in self._counter_of]
         if op.spec.name == "arith.cmpi" and counters:
             step.compared = counters[0]
         self.emit(step)
+
+    def apply(self, op: Op, applied: Applied | None, results: list[int], keeps: str = "") -> None:
+        if applied is None:
+            self.emit(GiveUp(op, "its affine map does not fit its operands"))
+        else:
+            self.emit(Apply(op, applied.map, [self.register(value) for value in applied.operands], results, keeps))
+
+    def indices(self, op: Op, side: str = "") -> list[int]:
+        """Emits what computes the indices of an access, and returns their registers."""
+        applied = subscripts(op, side)
+        if applied is not None and applied.map.is_identity():
+            return [self.register(value) for value in applied.operands[: applied.map.dimensions]]
+        results = [self.constant(None) for _ in (applied.map.results if applied else [])]
+        self.apply(op, applied, results)
+        return results
 
     def _call(self, op: Op, callee: Op) -> None:
         if callee in self._open or len(self._open) > _MAX_CALL_DEPTH:
@@ -228,61 +260,89 @@ class Compiler(Events):
         self._copy(op, carried, op.operand_list("inits"))
         mask = (1 << bits_of(op.operand("upper"))) - 1 if op.get("unsignedCmp") else -1
         top = len(self.program.steps)
-        leave = self._jump(LeaveLoop(op, induction, self.register(op.operand("upper")), mask, counter))
+        leave = self.jump(LeaveLoop(op, induction, self.register(op.operand("upper")), mask, counter))
         self.region(body, carried)
         self.emit(Count(op, induction, self.register(op.operand("step"))))
-        self._jump(Jump(op)).target = top
-        self._land([leave])
+        self.jump(Jump(op)).target = top
+        self.land([leave])
         self._copy(op, op.results, list(carried))
+
+    def _affine_loops(self, op: Op) -> None:
+        """The iterations of a parallel nest run in order, and what it reduces stays unknown."""
+        nest, arguments = dimensions(op), op.regions[0].blocks[0].arguments()
+        if nest is None or len(nest) > len(arguments):
+            self.emit(GiveUp(op, "the bounds of this loop cannot be read"))
+            return
+        carried = arguments[len(nest) :]
+        self._copy(op, carried, initial_values(op))
+        heads = [self._enter_loop(op, one, self.register(arguments[index])) for index, one in enumerate(nest)]
+        self.region(op.regions[0], carried)
+        for index in range(len(nest) - 1, -1, -1):
+            top, leave = heads[index]
+            self.emit(Count(op, self.register(arguments[index]), self.constant(nest[index].step)))
+            self.jump(Jump(op)).target = top
+            self.land([leave])
+        self._copy(op, op.results, list(carried))
+
+    def _enter_loop(self, op: Op, dimension: Dimension, induction: int) -> tuple[int, Jump]:
+        bound = self.constant(None)
+        self.program.steering += [induction, bound]
+        self.apply(op, dimension.lower, [induction], "max")
+        self.apply(op, dimension.upper, [bound], "min")
+        top = len(self.program.steps)
+        return top, self.jump(LeaveLoop(op, induction, bound, -1, None))
 
     def _while(self, op: Op) -> None:
         before, after = op.regions[0].blocks[0], op.regions[1]
         self._copy(op, before.arguments(), op.operand_list("inits"))
         top = len(self.program.steps)
-        end = self._block(before)
+        end = self.block(before)
         if end is None:
             self.emit(GiveUp(op, "this loop has no condition"))
             return
         self._copy(end, op.results, end.operand_list("operands"))
-        leave = self._jump(JumpUnless(op, self.register(end.operand("condition"))))
+        leave = self.jump(JumpUnless(op, self.register(end.operand("condition"))))
         self._copy(end, after.blocks[0].arguments(), end.operand_list("operands"))
         self.region(after, before.arguments())
-        self._jump(Jump(op)).target = top
-        self._land([leave])
+        self.jump(Jump(op)).target = top
+        self.land([leave])
 
     def _choice(self, op: Op) -> None:
-        """`scf.if`, `scf.index_switch`, and `scf.execute_region`, which has only a default."""
+        """`scf.if`, `affine.if`, `scf.index_switch`, and `scf.execute_region`, which has only a default."""
         written, regions = op.get("cases"), op.regions
-        cases: list[int | None] = [None] if op.effect() is Effect.IF else []
+        cases: list[int | None] = [None] if op.effect() in (Effect.IF, Effect.AFFINE_IF) else []
         if isinstance(written, ArrayAttr):
             cases = [item.value for item in written.items if isinstance(item, IntAttr)]
             regions = [*regions[1:], *regions[:1]] if op.syntax.generic else regions
         selector = self.register(op.operand("condition") or op.operand("index"))
+        if op.effect() is Effect.AFFINE_IF:
+            self.apply(op, application(op), [selector])
         exits: list[Jump] = []
         for index, region in enumerate(regions):
-            other = [self._jump(JumpUnless(op, selector, cases[index]))] if index < len(cases) else []
+            other = [self.jump(JumpUnless(op, selector, cases[index]))] if index < len(cases) else []
             self.region(region, op.results)
-            exits.append(self._jump(Jump(op)))
-            self._land(other)
-        self._land(exits)
+            exits.append(self.jump(Jump(op)))
+            self.land(other)
+        self.land(exits)
+
+    def make_view(self, op: Op) -> MakeView:
+        offsets = self.numbers(op, "offsets") or self.numbers(op, "byte_shift")
+        sizes = self.numbers(op, "sizes") or self.numbers(op, "output_shape")
+        source = self.register(op.operand("source") or op.operand("memref"))
+        return MakeView(op, self.register(op.results[0]), source, offsets, sizes, self.numbers(op, "strides"))
 
     def _memref(self, op: Op) -> bool:
-        name = op.spec.name if op.syntax.fault is None else ""
+        role = op.spec.role if op.syntax.fault is None and "vector" not in op.spec.name else Role.NONE
         result = self.register(op.results[0] if op.results else None)
-        if name in memrefs.VIEW_OPS and op.results:
-            offsets = self.numbers(op, "offsets") or self.numbers(op, "byte_shift")
-            source = self.register(op.operand("source"))
-            self.emit(
-                memrefs.MakeView(op, result, source, offsets, self.numbers(op, "sizes"), self.numbers(op, "strides"))
-            )
-        elif name in ("memref.alloc", "memref.alloca") and op.results:
+        if role is Role.VIEW and op.results:
+            self.emit(self.make_view(op))
+        elif role is Role.ALLOCATE and op.results:
             self.emit(memrefs.Allocate(op, result))
-        elif name in ("memref.load", "memref.store"):
-            stores = name == "memref.store"
-            value = self.register(op.operand("value")) if stores else result
+        elif role is Role.LOAD or role is Role.STORE:
+            value = self.register(op.operand("value")) if role is Role.STORE else result
             view = self.register(op.operand("memref"))
-            self.emit(memrefs.LoadOrStore(op, value, view, self.numbers(op, "indices"), stores))
-        elif name == "memref.copy":
+            self.emit(memrefs.LoadOrStore(op, value, view, self.indices(op), role is Role.STORE))
+        elif role is Role.COPY:
             self.emit(memrefs.CopyBuffer(op, self.register(op.operand("source")), self.register(op.operand("target"))))
         else:
             return False
@@ -290,61 +350,20 @@ class Compiler(Events):
 
     def _summarize(self, op: Op) -> None:
         """For an op that is not run: which buffers it touches, and roughly how long it takes."""
-        if op.effect() is Effect.COMPUTE or op.spec.name in ("memref.dealloc", "memref.assume_alignment"):
+        if op.effect() is Effect.COMPUTE or op.spec.role is Role.FREE:
             return
         seen: set[tuple[int, bool, bool]] = set()
         for inner in [op, *op.descendants()]:
-            for value in [value for value in inner.operands if is_buffer(value) and _touches(inner)]:
+            for value in [value for value in inner.operands if is_buffer(value) and summaries.touches(inner)]:
                 writes = value is (inner.operand("target") or (inner.operand("memref") if inner.get("value") else None))
-                reads_only = inner.spec.name in ("memref.load", "memref.copy") and not writes
-                certain = inner.effect() is not Effect.UNKNOWN and _is_sure_to_run(inner, op)
+                reads_only = inner.spec.role in (Role.LOAD, Role.COPY) and not writes
+                certain = inner.effect() is not Effect.UNKNOWN and summaries.is_sure_to_run(inner, op)
                 view = self.register(value if inner is op else root_of(value))
                 if (view, writes, certain) not in seen:
                     seen.add((view, writes, certain))
-                    at = _constant_indices(inner) if inner is op or root_of(value) is value else None
+                    at = summaries.constant_indices(inner) if inner is op or root_of(value) is value else None
                     self.emit(memrefs.Touch(inner, view, writes, not reads_only, certain, at))
-        cycles, kernels = _cost(op)
+        cycles, kernels = summaries.cost_of(op)
         if op.regions or kernels:
             symbol = op.symbol("callee")
             self.emit(Work(op, "compute" if symbol is None else f"@{symbol.name}", cycles, kernels))
-
-
-def _touches(op: Op) -> bool:
-    if op.effect() is Effect.NONE:
-        return op.spec.name in ("memref.load", "memref.store", "memref.copy")
-    return op.effect() is Effect.CALL or op.effect() is Effect.UNKNOWN
-
-
-def _trips(loop: Op) -> int | None:
-    lower, upper, step = (constant_field(loop, field) for field in ("lower", "upper", "step"))
-    return None if lower is None or upper is None or not step else max(-((lower - upper) // step), 0)
-
-
-def _is_sure_to_run(inner: Op, outer: Op) -> bool:
-    op: Op | None = inner
-    while op is not None and op is not outer:
-        op = op.parent
-        if op is None or op.effect() is not Effect.FOR or not _trips(op):
-            return False
-    return True
-
-
-def _constant_indices(op: Op) -> list[int] | None:
-    if op.get("indices") is None:
-        return None
-    values = op.operand_list("indices")
-    found = [constant_of(v.owner) for v in values if v and v.is_result and v.owner.effect() is Effect.CONSTANT]
-    indices = [index for index in found if isinstance(index, int)]
-    return indices if len(indices) == len(values) else None
-
-
-def _cost(op: Op) -> tuple[int, int]:
-    """A cycle for each op, and the number of calls."""
-    cycles, kernels = int(op.effect() is not Effect.CONSTANT), int(op.effect() is Effect.CALL)
-    trips = (_trips(op) if op.effect() is Effect.FOR else None) or 1
-    for region in op.regions[:1]:
-        for inner in region.entries:
-            inner_cycles, inner_kernels = _cost(inner)
-            cycles += trips * inner_cycles
-            kernels += trips * inner_kernels
-    return cycles, kernels

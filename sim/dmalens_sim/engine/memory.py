@@ -1,9 +1,10 @@
 """Buffers: their bytes where those matter, and who touched them when."""
 
+from math import prod
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_parser.types import Type
+from dmalens_parser.types import DYNAMIC, ShapedType, Type
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.patterns import PADDING, Footprint, Pattern, shared_byte
 
@@ -46,6 +47,9 @@ class Memory:
         self.checked = True  # for races
         self.race: Race | None = None
         self.loaded: set[int] = set()  # where a program has read a value that steers it
+        self.origin: Op | None = None  # the op that gave a function this buffer; None for an argument
+        self.serial = 0  # tells apart the buffers of one origin
+        self.freed_by: Op | None = None
         self._reads: list[Access] = []
         self._writes: list[Access] = []
 
@@ -136,12 +140,48 @@ class View:
         self.strides = strides
         self.element = element
         self.unit = bytes_of(element)
+        self.base = offset
+        self.parent: View | None = None  # the view that it is meant to lie in
+        self.strays = False  # it, or a view that it lies in, reaches outside its parent
+
+    def count(self) -> int:
+        return prod([max(size, 0) for size in self.shape])
+
+    def bytes(self) -> int:
+        return self.count() * self.unit
+
+    def is_dense(self) -> bool:
+        expected = self.unit
+        for index in range(len(self.shape) - 1, -1, -1):
+            if self.shape[index] != 1 and self.strides[index] != expected:
+                return False
+            expected *= max(self.shape[index], 1)
+        return True
+
+    def address(self, indices: list[int] | None) -> int | None:
+        if indices is None or self.offset is None or len(indices) != len(self.strides):
+            return None
+        address = self.offset
+        for at, index in enumerate(indices):
+            address += index * self.strides[at]
+        return address
+
+    def holds(self, indices: list[int]) -> bool:
+        for at, size in enumerate(self.shape[: len(indices)]):
+            if indices[at] < 0 or (size != DYNAMIC and indices[at] >= size):
+                return False
+        return True
+
+    def walk(self) -> Pattern:
+        return Pattern(self.offset or 0, self.unit, list(zip(self.shape, self.strides)))  # noqa: B905
 
 
 def bytes_of(element: Type) -> int:
     """0 if it is not known."""
     if "bfp16ebs" in element.text:
         return 9 if "v8" in element.text else 17
+    if isinstance(element, ShapedType) and element.kind == "vector":
+        return (element.element_count() or 0) * bytes_of(element.element)
     return 4 if element.text == "index" else (element.bits + 7) // 8
 
 
@@ -149,4 +189,4 @@ def dense_view(memory: Memory, offset: int | None, shape: list[int], element: Ty
     strides = [bytes_of(element)]
     for size in shape[:0:-1]:
         strides.insert(0, strides[0] * max(size, 1))
-    return View(memory, offset, shape, strides[: len(shape)], element)
+    return View(memory, None if DYNAMIC in shape[1:] else offset, shape, strides[: len(shape)], element)

@@ -1,29 +1,13 @@
 """The steps of `memref`."""
 
-from math import prod
 from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.engine.memory import Access, Memory, View, bytes_of, dense_view
-from dmalens_sim.engine.patterns import Footprint, Pattern
+from dmalens_sim.engine.patterns import Footprint
 from dmalens_sim.engine.program import Processor, Step
 from dmalens_sim.engine.scalars import from_bytes, to_bytes
-
-VIEW_OPS: Final = tuple(
-    [
-        f"memref.{name}"
-        for name in (
-            "cast",
-            "memory_space_cast",
-            "subview",
-            "reinterpret_cast",
-            "view",
-            "collapse_shape",
-            "expand_shape",
-        )
-    ]
-)
 
 
 def new_view(name: str, found: Type | None) -> View | None:
@@ -33,17 +17,6 @@ def new_view(name: str, found: Type | None) -> View | None:
     count, unit = found.element_count(), bytes_of(found.element)
     memory = Memory(name, count * unit if count is not None and unit else None, unit)
     return dense_view(memory, 0, found.shape or [], found.element)
-
-
-def _integers(agent: Processor, registers: list[int]) -> list[int] | None:
-    found = [value for value in [agent.registers[register] for register in registers] if isinstance(value, int)]
-    return found if len(found) == len(registers) else None
-
-
-def _address(view: View, indices: list[int] | None) -> int | None:
-    if indices is None or view.offset is None or len(indices) != len(view.strides):
-        return None
-    return view.offset + sum([index * view.strides[at] for at, index in enumerate(indices)])
 
 
 class Allocate(Step):
@@ -59,46 +32,6 @@ class Allocate(Step):
             view.memory.checked = False
             view.memory.cells = [0] * (view.memory.size or 0) if agent.owner.moves_data else []
         return True
-
-
-class MakeView(Step):
-    def __init__(
-        self, op: Op, result: int, source: int, offsets: list[int], sizes: list[int], strides: list[int]
-    ) -> None:
-        super().__init__(op)
-        self.result = result
-        self.source = source
-        self.offsets = offsets
-        self.sizes = sizes
-        self.strides = strides
-
-    def run(self, agent: Processor) -> bool:
-        source, found = agent.registers[self.source], self.op.results[0].type()
-        made = None
-        if isinstance(source, View) and isinstance(found, ShapedType):
-            made = self._make(agent, source, found.shape or [], found.element)
-        agent.registers[self.result] = made
-        return True
-
-    def _make(self, agent: Processor, source: View, shape: list[int], element: Type) -> View:
-        name, memory = self.op.spec.name, source.memory
-        offsets, sizes, strides = (_integers(agent, part) for part in (self.offsets, self.sizes, self.strides))
-        if name.endswith("cast") and not self.offsets:
-            return source
-        if offsets is None or sizes is None or strides is None or source.offset is None:
-            return dense_view(memory, None, shape, element)
-        if name == "memref.reinterpret_cast":
-            # mlir-aie counts the offset from where its source begins.
-            offset = source.offset + offsets[0] * source.unit
-            return View(memory, offset, sizes, [stride * source.unit for stride in strides], element)
-        if name == "memref.subview" and len(sizes) == len(strides) == len(source.strides):
-            kept = list(range(len(sizes)))
-            for index in [index for index in kept if sizes[index] == 1][: max(len(sizes) - len(shape), 0)]:
-                kept.remove(index)
-            steps = [strides[index] * source.strides[index] for index in kept]
-            return View(memory, _address(source, offsets), [sizes[index] for index in kept], steps, element)
-        is_dense = source.strides == dense_view(memory, 0, source.shape, source.element).strides
-        return dense_view(memory, source.offset + sum(offsets) if is_dense else None, shape, element)
 
 
 class Touch(Step):
@@ -118,7 +51,7 @@ class Touch(Step):
             if self.clobbers:
                 view.memory.clobber()
             if self.certain:
-                _touch(agent, self.op, view, self.writes, _address(view, self.at))
+                _touch(agent, self.op, view, self.writes, view.address(self.at))
         return True
 
 
@@ -140,7 +73,7 @@ class LoadOrStore(Step):
 
     def run(self, agent: Processor) -> bool:
         view = agent.registers[self.view]
-        address = _address(view, _integers(agent, self.indices)) if isinstance(view, View) else None
+        address = view.address(agent.integers(self.indices)) if isinstance(view, View) else None
         if not self.stores:
             agent.registers[self.value] = None
         if not isinstance(view, View):
@@ -175,16 +108,11 @@ class CopyBuffer(Step):
         if isinstance(source, View) and source.offset is not None and target.offset is not None and source.unit:
             data = read_view(source)
             agent.spend(len(data) // source.unit)
-            target.memory.scatter(_walk(target), 0, data)
+            target.memory.scatter(target.walk(), 0, data)
         else:
             target.memory.clobber()
         return True
 
 
-def _walk(view: View) -> Pattern:
-    return Pattern(view.offset or 0, view.unit, list(zip(view.shape, view.strides)))  # noqa: B905
-
-
 def read_view(view: View) -> list[int]:
-    count = prod([max(size, 0) for size in view.shape])
-    return view.memory.gather(_walk(view), 0, count * view.unit, 0)
+    return view.memory.gather(view.walk(), 0, view.bytes(), 0)

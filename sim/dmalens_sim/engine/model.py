@@ -9,6 +9,8 @@ DEFAULTS: Final = {
     "descriptor-cycles": 16,
     "kernel-cycles": 100,
     "host-cycles": 20,
+    "transfer-bytes-per-cycle": 64,
+    "fast-mem-capacity": 0,  # KiB; 0 if it is not known
     "max-steps": 2_000_000,
 }
 
@@ -22,4 +24,6 @@ class Model:
         self.descriptor_cycles = self.settings["descriptor-cycles"]
         self.kernel_cycles = self.settings["kernel-cycles"]
         self.host_cycles = self.settings["host-cycles"]
+        self.transfer_bytes_per_cycle = max(self.settings["transfer-bytes-per-cycle"], 1)
+        self.fast_bytes = 1024 * self.settings["fast-mem-capacity"]
         self.max_steps = self.settings["max-steps"]

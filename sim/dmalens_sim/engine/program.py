@@ -106,6 +106,15 @@ class Processor(Agent):
             raise UndecidedError(op, f"{what} depends on a value that is only known at run time")
         return value
 
+    def integers(self, registers: list[int]) -> list[int] | None:
+        found: list[int] = []
+        for register in registers:
+            value = self.registers[register]
+            if not isinstance(value, int):
+                return None
+            found.append(value)
+        return found
+
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         key.append(self.next)
         for register in self.program.steering:

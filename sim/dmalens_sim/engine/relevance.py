@@ -3,11 +3,10 @@
 from typing import Final
 
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.spec import Effect
+from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import lookup
 from dmalens_parser.types import ShapedType
 from dmalens_sim.dataflow import Slice
-from dmalens_sim.engine.memrefs import VIEW_OPS
 
 _MAX_CALL_DEPTH: Final = 8
 
@@ -45,9 +44,9 @@ def call_operands(op: Op) -> list[Value | None]:
 def root_of(value: Value | None) -> Value | None:
     """The buffer that a view is of."""
     for _ in range(64):
-        if value is None or not value.is_result or value.owner.spec.name not in VIEW_OPS:
+        if value is None or not value.is_result or value.owner.spec.role is not Role.VIEW:
             break
-        value = value.owner.operand("source")
+        value = value.owner.operand("source") or value.owner.operand("memref")
     return value
 
 
@@ -101,11 +100,11 @@ class Relevance:
     def _grow(self) -> bool:
         """Follow steering values through memory and calls."""
         control, before = self.control, len(self.control.values) + len(self.control.ops)
-        loads = [op for op in self._ops if op.spec.name == "memref.load" and op in control.ops]
+        loads = [op for op in self._ops if op.spec.role is Role.LOAD and op in control.ops]
         watched = {root_of(op.operand("memref")) for op in loads}
         for op in self._ops if loads else []:
-            is_store = op.spec.name == "memref.store" and root_of(op.operand("memref")) in watched
-            if is_store or (op in control.ops and (op.spec.name == "memref.load" or op.spec.name in VIEW_OPS)):
+            is_store = op.spec.role is Role.STORE and root_of(op.operand("memref")) in watched
+            if is_store or (op in control.ops and op.spec.role in (Role.LOAD, Role.VIEW)):
                 control.add(op, op.operands)
         for call, callee in self.inlined.items():
             passed = call_operands(call)

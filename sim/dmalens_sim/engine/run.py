@@ -76,6 +76,7 @@ class Run:
         self.model = model
         self.choices = choices
         self.moves_data = moves_data
+        self.skips_steady_states = not moves_data
         self.schedule = Schedule(ordered)
         self.driver: Agent | None = None
         self.driver_waits_for_rest = True
@@ -196,7 +197,9 @@ class Run:
 
     def _is_spinning(self) -> bool:
         """Skips ahead, if it can."""
-        if self.moves_data or (self.activities is not None and self.schedule.steps < _STEPS_TRACED_IN_FULL):
+        if not self.skips_steady_states or (
+            self.activities is not None and self.schedule.steps < _STEPS_TRACED_IN_FULL
+        ):
             return False
         gauges: list[Gauge] = [self.elapsed]
         key = (self._state(gauges), len(self.choices.taken))

@@ -1,0 +1,47 @@
+"""The step that applies an affine map, and the maps that other index ops stand for."""
+
+from dmalens_parser.affine import FLOORDIV, INPUT, MOD, PRODUCT, SUM, AffineMap, Expr, combine
+from dmalens_parser.ir import Op
+from dmalens_sim.engine.program import Processor, Step
+
+
+class Apply(Step):
+    """One register for each result; or one for the `min` or `max` of them, or for whether a set holds."""
+
+    def __init__(self, op: Op, map: AffineMap, operands: list[int], results: list[int], keeps: str = "") -> None:
+        super().__init__(op)
+        self.map = map
+        self.operands = operands
+        self.results = results
+        self.keeps = keeps
+
+    def run(self, agent: Processor) -> bool:
+        registers, inputs = agent.registers, agent.integers(self.operands)
+        if inputs is not None and self.map.equalities is not None:
+            holds = self.map.contains(inputs)
+            registers[self.results[0]] = None if holds is None else int(holds)
+            return True
+        values = None if inputs is None else self.map.evaluate(inputs)
+        if values and self.keeps:
+            values = [min(values) if self.keeps == "min" else max(values)]
+        for index, register in enumerate(self.results):
+            registers[register] = values[index] if values and index < len(values) else None
+        return True
+
+
+def linearization(rank: int, sizes: int) -> AffineMap:
+    """From `rank` indices, then the sizes of the dimensions, of which the outermost may be left out."""
+    total = Expr(INPUT, 0)
+    for index in range(1, rank):
+        total = combine(SUM, combine(PRODUCT, total, Expr(INPUT, sizes + index)), Expr(INPUT, index))
+    return AffineMap(rank, sizes, [total])
+
+
+def delinearization(rank: int, sizes: int) -> AffineMap:
+    """From one index, then the sizes likewise."""
+    rest = Expr(INPUT, 0)
+    results: list[Expr] = []
+    for inner in range(rank - 1):
+        results.append(combine(MOD, rest, Expr(INPUT, sizes - inner)))
+        rest = combine(FLOORDIV, rest, Expr(INPUT, sizes - inner))
+    return AffineMap(1, sizes, [rest, *results[::-1]])

@@ -1,0 +1,185 @@
+"""What is in flight, and what goes wrong because of it. Every dialect's starts, waits and accesses end up here."""
+
+from typing import Final
+
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.hazards import Kind
+from dmalens_sim.engine.agents import Agent, Stamp
+from dmalens_sim.engine.memory import Memory
+from dmalens_sim.transfers.extents import Extent, meet
+
+# Without data, one op keeps its oldest and its newest transfers in flight. Those between are taken to be right.
+_MAX_FLIGHTS_OF_AN_OP: Final = 24
+
+
+class Flight:
+    """A transfer, or a kernel, from its start until it is known to have finished."""
+
+    def __init__(self, op: Op, core: Agent, extents: list[Extent]) -> None:
+        self.op = op
+        self.core = core
+        self.extents = extents
+        self.id = 0  # of a transfer; they grow from 1
+        self.is_kernel = False
+        self.tag: Extent | None = None
+        self.count: int | None = None
+        self.done = False
+        self.awaited_by: Op | None = None
+        self.covered_by: Op | None = None  # awaits, or hands on, a later token
+        self.escaped = False  # its token went where it is not followed
+        # With real data:
+        self.finish: Stamp | None = None
+        self.data: list[int] = []
+        self.addresses: list[int] = []
+        self.spoiled = False
+
+    def has_token(self) -> bool:
+        return self.tag is None and not self.is_kernel
+
+
+class Token:
+    """`newest` is what the token is on a target with one channel: the largest id that it stands for."""
+
+    def __init__(self, flights: list[Flight], newest: int) -> None:
+        self.flights = flights
+        self.newest = newest
+
+
+def combined(tokens: list[Token]) -> Token:
+    flights = [flight for token in tokens for flight in token.flights if not flight.done]
+    return Token(list(dict.fromkeys(flights)), max([token.newest for token in tokens], default=0))
+
+
+class Symptom:
+    """`op` meets `flight`. Several may have one cause."""
+
+    def __init__(self, kind: Kind, op: Op, flight: Flight | None, doubts: int) -> None:
+        self.kind = kind
+        self.op = op
+        self.flight = flight
+        self.doubts = doubts  # how many branches had been guessed
+        self.covered_by = None if flight is None else flight.covered_by
+        self.lacks_barrier = flight is not None and flight.done
+        self.own: Extent | None = None
+        self.other: Extent | None = None
+        self.earlier: Op | None = None  # for a wait, the one before it on its tag
+        self.count = 0
+
+    def key(self) -> tuple[Kind, Op, Op | None, bool]:
+        return self.kind, self.op, None if self.flight is None else self.flight.op, self.covered_by is None
+
+
+class Ledger:
+    def __init__(self, keeps_all: bool) -> None:
+        self.live: list[Flight] = []
+        self.unshared: list[Flight] = []  # finished, though no barrier has told the other core yet
+        self.symptoms: dict[tuple[Kind, Op, Op | None, bool], Symptom] = {}
+        self.doubts = 0
+        self.newest = 0
+        self.has_two_cores = False
+        self.unsure: set[Memory] = set()  # tags that transfers which are not followed may signal
+        self.all_unsure = False
+        self._keeps_all = keeps_all
+        self._last_waits: dict[tuple[Memory, int], Op] = {}
+
+    def report(self, kind: Kind, op: Op, flight: Flight | None) -> Symptom:
+        symptom = Symptom(kind, op, flight, self.doubts)
+        self.symptoms.setdefault(symptom.key(), symptom)
+        return symptom
+
+    def concerns(self, memory: Memory) -> bool:
+        for flight in self.live + self.unshared:
+            for extent in flight.extents:
+                if extent.view.memory is memory:
+                    return True
+        return False
+
+    def access(self, core: Agent, op: Op, extent: Extent, kind: Kind = Kind.EARLY_USE, in_kernel: bool = False) -> bool:
+        """Whether it meets nothing that is in flight. Kernels follow each other in order."""
+        is_clear = True
+        for flight in self.live + self.unshared if self.unshared else self.live:
+            if (flight.done and flight.core is core) or (flight.is_kernel and in_kernel):
+                continue
+            for other in flight.extents:
+                if (extent.writes or other.writes) and meet(extent, other):
+                    symptom = self.report(Kind.EARLY_USE if flight.is_kernel else kind, op, flight)
+                    symptom.own, symptom.other = extent, other
+                    flight.spoiled = flight.spoiled or extent.writes
+                    is_clear = False
+                    break
+        return is_clear
+
+    def start(self, flight: Flight) -> None:
+        extents, tag = flight.extents, flight.tag
+        if not flight.is_kernel:
+            self.newest = flight.id = self.newest + 1
+            for earlier in self.signalling(tag)[-1:] if tag is not None and tag.footprint is not None else []:
+                if earlier.tag is not None and earlier.tag.footprint is not None:
+                    self.report(Kind.TAG_IN_USE, flight.op, earlier).own = tag
+            for extent in extents:
+                flight.spoiled = not self.access(flight.core, flight.op, extent, Kind.RACE) or flight.spoiled
+            if len(extents) == 2 and meet(extents[0], extents[1]):
+                symptom = self.report(Kind.RACE, flight.op, None)
+                symptom.own, symptom.other, flight.spoiled = extents[0], extents[1], True
+        self.live.append(flight)
+        if not self._keeps_all and len(self.live) > _MAX_FLIGHTS_OF_AN_OP:
+            same = [other for other in self.live if other.op is flight.op]
+            if len(same) > _MAX_FLIGHTS_OF_AN_OP:
+                self.forget([same[_MAX_FLIGHTS_OF_AN_OP // 2]])
+
+    def signalling(self, tag: Extent) -> list[Flight]:
+        """The transfers that may signal this tag element."""
+        return [
+            flight
+            for flight in self.tagged_in(tag.view.memory)
+            if flight.tag is not None and (flight.tag.at == tag.at or not (flight.tag.footprint and tag.footprint))
+        ]
+
+    def tagged_in(self, memory: Memory) -> list[Flight]:
+        return [flight for flight in self.live if flight.tag is not None and flight.tag.view.memory is memory]
+
+    def wait_for_tag(self, op: Op, tag: Extent, count: int | None) -> list[Flight] | None:
+        """The transfers that it finishes. None if it waits for one that was never started."""
+        flights, memory = self.signalling(tag), tag.view.memory
+        earlier = self._last_waits.get((memory, tag.at))
+        if tag.footprint is None or any(flight.tag is None or flight.tag.footprint is None for flight in flights):
+            self.unsure.add(memory)
+            return flights
+        self._last_waits[memory, tag.at] = op
+        if flights and count is not None and flights[0].count not in (None, count) and len(flights) == 1:
+            self.report(Kind.MISMATCH, op, flights[0]).count = count
+        is_local = memory.origin is not None and memory.origin.spec.name.startswith("memref.alloc")
+        if flights or self.all_unsure or memory in self.unsure or not (is_local or earlier):
+            return flights[:1]
+        suspects = self.tagged_in(memory) or [flight for flight in self.live if flight.tag is not None]
+        symptom = self.report(Kind.NO_START, op, suspects[0] if suspects else None)
+        symptom.own, symptom.earlier = tag, earlier
+        return None
+
+    def cover(self, op: Op, token: Token) -> list[Flight]:
+        """Marks and returns the transfers that one in-order channel finishes before those of the token."""
+        earlier = [flight for flight in self.live if flight.has_token() and flight.id < token.newest]
+        for flight in earlier:
+            flight.covered_by = flight.covered_by or op
+        return earlier
+
+    def retire(self, op: Op | None, flights: list[Flight]) -> None:
+        for flight in flights:
+            if not flight.done:
+                flight.done, flight.awaited_by = True, op
+                if self.has_two_cores and op is not None:
+                    self.unshared.append(flight)
+        if flights:
+            self.live = [flight for flight in self.live if not flight.done]
+
+    def forget(self, flights: list[Flight]) -> None:
+        """They may have finished, or may be awaited later."""
+        self.unsure.update([flight.tag.view.memory for flight in flights if flight.tag is not None])
+        self.retire(None, flights)
+
+    def free(self, op: Op, memory: Memory) -> None:
+        for flight in self.live:
+            for extent in flight.extents if flight.tag is None else [*flight.extents, flight.tag]:
+                if extent.view.memory is memory and not extent.is_empty:
+                    self.report(Kind.FREED, op, flight).other = extent
+                    break
