@@ -29,13 +29,6 @@ export function stroke(pen, colour, width, ...points) {
   pen.stroke();
 }
 
-export function arrow(pen, colour, width, [fromX, fromY], [x, y]) {
-  const angle = Math.atan2(y - fromY, x - fromX);
-  const barb = (turn) => [x - 6 * Math.cos(angle + turn), y - 6 * Math.sin(angle + turn)];
-  stroke(pen, colour, width, [fromX, fromY], [x, y]);
-  stroke(pen, colour, width, barb(0.5), [x, y], barb(-0.5));
-}
-
 /** 1, 2 or 5 times a power of ten, and at least `least`. */
 export function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(Math.max(least, 1)));

@@ -4,7 +4,7 @@ import { oncePerFrame } from "./canvas.js";
 import { button, choice, clamp, element, legend, link, number, prose, refill } from "./dom.js";
 import { hideTip, pointIn, showTip, steer, zoomButtons } from "./gestures.js";
 import { inEditor, remembered, reveal, save } from "./host.js";
-import { geometry, paintWalk, rasterize } from "./pattern_paint.js";
+import { contains, geometry, paintWalk, rasterize } from "./pattern_paint.js";
 import { Walk } from "./walk.js";
 
 const MOST_SAMPLES = 400_000;
@@ -68,8 +68,9 @@ function figureOf(pattern, side) {
     raster ??= rasterize(scene, layout);
     paintWalk(canvas, scene, layout, raster);
     const { across, down } = layout;
-    scale.textContent =
-      across.block * down.block > 1 ? `a cell is ${number(down.block)} × ${number(across.block)} elements` : "";
+    const block = `a cell is ${number(down.block)} × ${number(across.block)} elements`;
+    const sampled = walk.distinctSteps > MOST_SAMPLES ? ", from a sample of the steps" : "";
+    scale.textContent = across.block * down.block > 1 ? block + sampled : "";
   }
 
   function show(wanted) {
@@ -130,10 +131,8 @@ function figureOf(pattern, side) {
   steer(canvas, view);
   canvas.addEventListener("pointermove", (event) => {
     const [x, y] = pointIn(canvas, event);
-    const { row, rows, column, columns } = scene.window;
     const [atRow, atColumn] = [Math.floor(layout?.rowAt(y)), Math.floor(layout?.columnAt(x))];
-    const inside = atRow >= row && atRow < row + rows && atColumn >= column && atColumn < column + columns;
-    if (inside && !event.buttons)
+    if (contains(scene.window, atRow, atColumn) && !event.buttons)
       showTip(describe(side, walk, atRow * scene.rowLength + atColumn), event.clientX, event.clientY);
     else hideTip();
   });

@@ -2,7 +2,7 @@
 //
 // `scene` has the `side` and its `walk`, the `rowLength`, the `window` of rows and columns in view, and the `step`.
 
-import { arrow, hatching, prepare, roundStep, stroke } from "./canvas.js";
+import { hatching, prepare, roundStep, stroke } from "./canvas.js";
 import { clamp, number } from "./dom.js";
 
 const RAMP = [
@@ -14,7 +14,6 @@ const RAMP = [
 ];
 const LEAST_CELL = 2;
 const MOST_CELL = 52;
-const TRAIL = 8;
 const OUTSIDE = "#d92f3c";
 const [TOP, PADDING] = [20, 12];
 
@@ -29,6 +28,10 @@ function divide(count, room) {
   const block = Math.ceil(count / Math.max(Math.floor(room / LEAST_CELL), 1));
   const cells = Math.ceil(count / block);
   return { block, cells, size: Math.min(room / cells, MOST_CELL) };
+}
+
+export function contains({ row, rows, column, columns }, atRow, atColumn) {
+  return atRow >= row && atRow < row + rows && atColumn >= column && atColumn < column + columns;
 }
 
 /** Where things lie on a canvas of that size. */
@@ -94,7 +97,7 @@ function region({ pen, x, y, rowLength, window }, first, end) {
 }
 
 function paintAxes({ pen, colour, x, y, across, down, window, rowLength, left }) {
-  const stepFor = (least) => (rowLength % 8 === 0 ? 2 ** Math.ceil(Math.log2(Math.max(least, 1))) : roundStep(least));
+  const stepFor = (least) => (rowLength % 4 === 0 && rowLength % 100 ? 2 ** Math.ceil(Math.log2(Math.max(least, 1))) : roundStep(least));
   pen.fillStyle = colour("faint");
   const spacing = 10 + 7 * number(window.column + window.columns).length;
   const columns = stepFor((spacing * across.block) / across.size);
@@ -181,24 +184,18 @@ function paintEnd({ pen, colour, x, y, side, window, rowLength }) {
   pen.fillText(text, from + 4, top + 8);
 }
 
-/** The last few moves before the chosen step. */
-function paintTrail({ pen, colour, x, y, across, down, walk, step, rowLength, window }) {
-  const centre = (at) => {
-    const row = Math.floor(walk.elementAt(at) / rowLength);
-    return [x(walk.elementAt(at) - row * rowLength + 0.5), y(row + 0.5)];
-  };
-  if (step >= walk.steps) return;
-  pen.beginPath();
-  pen.rect(x(window.column) - 4, TOP - 4, across.cells * across.size + 8, down.cells * down.size + 8);
-  pen.clip();
-  for (let at = Math.max(step - TRAIL, 0); at < step && across.size >= 6; at++) {
-    arrow(pen, colour("page"), 3, centre(at), centre(at + 1));
-    arrow(pen, colour("ink"), 1.2, centre(at), centre(at + 1));
-  }
-  const [[atX, atY], width, height] = [centre(step), Math.max(across.size, 7), Math.max(down.size, 7)];
-  pen.strokeStyle = colour("ink");
+/** A frame round the element of the chosen step. */
+function paintStep({ pen, colour, x, y, across, down, walk, step, rowLength, window }) {
+  const row = Math.floor(walk.elementAt(step) / rowLength);
+  const column = walk.elementAt(step) - row * rowLength;
+  if (!contains(window, row, column)) return;
+  const [width, height] = [Math.max(across.size, 8), Math.max(down.size, 8)];
   pen.lineWidth = 2;
-  pen.strokeRect(atX - width / 2, atY - height / 2, width, height);
+  for (const [name, margin] of Object.entries({ page: 2, ink: 0 })) {
+    pen.strokeStyle = colour(name);
+    const [wide, high] = [width + 2 * margin, height + 2 * margin];
+    pen.strokeRect(x(column + 0.5) - wide / 2, y(row + 0.5) - high / 2, wide, high);
+  }
 }
 
 export function paintWalk(canvas, scene, layout, raster) {
@@ -211,5 +208,5 @@ export function paintWalk(canvas, scene, layout, raster) {
   paintAxes(on);
   paintCells(on, raster);
   if (side.size !== null && side.highest >= side.size) paintEnd(on);
-  paintTrail(on);
+  if (scene.step < scene.walk.steps) paintStep(on);
 }

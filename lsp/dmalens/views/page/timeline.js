@@ -70,7 +70,7 @@ export function timelineView(run) {
   const state = remembered(`timeline ${run.entry}`, { range: null, filter: "", toggled: {}, scroll: 0 });
   const tracks = tracksOf(run);
   const hangs = tracks.some((track) => endsBlocked(run, track));
-  const extent = Math.max(run.timeline.end, FEWEST_CYCLES) * (hangs ? 1.5 : 1);
+  const extent = Math.max(run.timeline.end, FEWEST_CYCLES) * (hangs ? 1.5 : 1.02);
   const [axis, canvas] = [element("canvas", { class: "axis" }), element("canvas", { tabindex: 0, "aria-label": HELP })];
   const [names, thumb] = [element("div", { class: "names" }), element("div", { class: "thumb" })];
   const scroller = element("div", { class: "rows scroller" }, names, canvas);

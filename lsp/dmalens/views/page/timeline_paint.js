@@ -6,6 +6,7 @@ import { firstAbove, ROW } from "./tracks.js";
 
 const BAR = ROW - 6;
 const TICK_SPACING = 70;
+const MOST_LABELLED_FOLDS = 4;
 const CHAIN_WIDTH = 48;
 
 function surface(canvas, scene) {
@@ -41,15 +42,31 @@ function paintFolds({ run, pen, x, width, height, colour }) {
   }
 }
 
+/** If only a few folds are in view, each says how much it skips. Returns where these labels lie. */
+function foldLabels({ run, pen, x, from, to, colour }) {
+  const inView = run.timeline.folds.filter(({ at }) => at >= from && at <= to);
+  const taken = [];
+  for (const fold of inView.length <= MOST_LABELLED_FOLDS ? inView : []) {
+    const text = `+${fold.cycles.toLocaleString("en-US", { notation: "compact" })}`;
+    const left = x(fold.at) - pen.measureText(text).width - 6;
+    if (left < (taken.at(-1)?.[1] ?? 0)) continue;
+    pen.fillStyle = colour("fold");
+    pen.fillText(text, left, 10);
+    taken.push([left - 6, x(fold.at) + 4]);
+  }
+  return taken;
+}
+
 export function paintAxis(canvas, scene) {
   const on = surface(canvas, scene);
   const { pen, width, height, colour } = on;
   paintFolds(on);
+  const taken = foldLabels(on);
   let free = 0;
   for (const tick of ticks(on)) {
     const text = number(tick.cycle);
     const right = tick.x + 4 + pen.measureText(text).width;
-    if (tick.x < free || right > width) continue;
+    if (tick.x < free || right > width || taken.some(([low, high]) => tick.x < high && right > low)) continue;
     pen.clearRect(tick.x, 3, right - tick.x + 2, 13);
     stroke(pen, colour("faint"), 1, [tick.x, 4], [tick.x, height]);
     pen.fillStyle = colour("faint");
