@@ -23,6 +23,20 @@ handshake.func @count(%go: none, ...) -> i32 {
 }
 """
 
+TILES = """\
+func.func @tiles(%matrix: memref<32x48xf64>, %column: index) {
+  %c8 = arith.constant 8 : index
+  %c32 = arith.constant 32 : index
+  %scratch = memref.alloc() : memref<8x16xf64>
+  scf.for %row = %c8 to %c32 step %c8 {
+    %tile = memref.subview %matrix[%row, 16] [8, 16] [1, 1] : memref<32x48xf64> to memref<8x16xf64, strided<[48, 1], offset: ?>>
+    %token = dma.start_transfer from %tile : memref<8x16xf64, strided<[48, 1], offset: ?>> to %scratch : memref<8x16xf64>
+    dma.wait_for_transfer %token
+  }
+  return
+}
+"""
+
 
 def copying(objects):
     """A core copies that many objects of 256 words."""

@@ -8,7 +8,7 @@ import pytest
 from designs import acquire, copier, core, design, fifo, link, outcome, release, transfer, wait
 from dmalens.views import dataflow
 from dmalens.views.layers import Edge, lay_out
-from pictures import COUNTER, HANG, TRANSPOSE, copying, data_in, data_of, line_of, page_of, pattern_of, walking
+from pictures import COUNTER, HANG, TILES, TRANSPOSE, copying, data_in, data_of, line_of, page_of, pattern_of, walking
 from support import ROOT, run
 
 
@@ -39,7 +39,7 @@ def grid_of(text):
     return grid, tiles, ends
 
 
-@pytest.mark.parametrize("text", [TRANSPOSE, copying(1), copying(7)])
+@pytest.mark.parametrize("text", [TRANSPOSE, TILES, copying(1), copying(7)])
 def test_the_work_drawn_is_the_work_measured(text):
     timeline = run_of(text)["timeline"]
     for name, track in tracks_of(timeline).items():
@@ -186,6 +186,43 @@ def test_a_buffer_is_laid_out_in_its_likely_rows(shape, sizes, strides, row):
     assert pattern_of(walking(shape, sizes, strides))["sides"][0]["rowLengths"][0] == row
 
 
+def walk_of(side):
+    return side["offset"], [(one["size"], one["stride"]) for one in side["dimensions"]], side["size"]
+
+
+def test_a_view_is_drawn_over_its_buffer_as_the_first_iteration_has_it():
+    source, target = pattern_of(TILES, "dma.start_transfer")["sides"]
+    assert (source["title"], walk_of(source)) == (
+        "Reads `%matrix` : `memref<32x48xf64>`",
+        (400, [(8, 48), (16, 1)], 1536),
+    )
+    assert "first iteration" in source["facts"][-1]
+    assert (walk_of(target), len(target["facts"])) == ((0, [(8, 16), (16, 1)], 128), 1)
+    unplaced, _ = pattern_of(TILES.replace("[%row, 16]", "[%row, %column]"), "dma.start_transfer")["sides"]
+    assert walk_of(unplaced) == (0, [(8, 48), (16, 1)], None)
+
+
+def test_a_task_in_a_loop_is_drawn_as_its_first_iteration():
+    head = "%c8 = arith.constant 8 : i32\n%c64 = arith.constant 64 : i32\nscf.for %i = %c8 to %c64 step %c8 : i32 {\n%task ="
+    text = walking("64", [8], [1], "%i").replace("%task =", head).replace("start_task(%task)", "start_task(%task)\n}")
+    assert walk_of(pattern_of(text)["sides"][0]) == (8, [(8, 1)], 64)
+
+
+def test_the_stride_of_a_tagged_transfer_is_on_its_slower_side():
+    text = """\
+func.func @store(%fast: memref<32xf32, 1>, %slow: memref<16x64xf32>, %tag: memref<1xi32>) {
+  %c8 = arith.constant 8 : index
+  %c32 = arith.constant 32 : index
+  %c64 = arith.constant 64 : index
+  affine.for %i = 2 to 4 {
+    affine.dma_start %fast[0], %slow[%i * 4, 8], %tag[0], %c32, %c64, %c8 : memref<32xf32, 1>, memref<16x64xf32>, memref<1xi32>
+  }
+  return
+}"""
+    sides = pattern_of(text, "affine.dma_start")["sides"]
+    assert [walk_of(side) for side in sides] == [(0, [(32, 1)], 32), (520, [(4, 64), (8, 1)], 1024)]
+
+
 def test_the_cursor_finds_a_transfer_from_any_op_of_its_task():
     text = walking("64", [64], [1])
     for cursor in ("%task =", "      aie.dma_bd", "\n      aie.end", "aie.end", "aiex.dma_start_task"):
@@ -237,7 +274,7 @@ def test_nothing_in_a_layout_overlaps(seed):
         assert all(abs(one - other) <= 1 for one, other in itertools.pairwise(path))
 
 
-@pytest.mark.parametrize("whole", [TRANSPOSE, HANG, COUNTER])
+@pytest.mark.parametrize("whole", [TRANSPOSE, HANG, COUNTER, TILES])
 def test_a_half_typed_file_still_gives_a_page(whole):
     chance = random.Random(0)
     for _ in range(60):

@@ -2,18 +2,18 @@
 
 from math import prod
 
+from dmalens.views.first_pass import FirstPass
 from dmalens.views.places import Data
-from dmalens.views.sides import side_of, undrawn
+from dmalens.views.sides import Buffer, side_of, undrawn
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.channels import MM2S, S2MM, channel_symbol
 from dmalens_sim.aie.design import Design
 from dmalens_sim.aie.fifos import PRODUCER, Fifo
-from dmalens_sim.aie.transfers import Transfer, transfer_at
+from dmalens_sim.aie.transfers import Form, Transfer, has_ambiguous_offsets, transfer_at
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.memory import bytes_of
 from dmalens_sim.targets import Target
-from dmalens_sim.walks import Walk
 
 _VERBS = {MM2S: "Reads", S2MM: "Writes"}
 
@@ -25,6 +25,19 @@ def _padding_note(padding: list[tuple[int, int]]) -> list[str]:
 
 def _buffer_name(transfer: Transfer) -> str:
     return "its buffer" if transfer.buffer is None else transfer.buffer.definition.name
+
+
+def _offset(transfer: Transfer, first_pass: FirstPass) -> int | None:
+    op = transfer.op
+    if transfer.moves_at_run_time() or has_ambiguous_offsets(op):
+        return None
+    if transfer.offset is not None:
+        return transfer.offset
+    is_memcpy = transfer.form is Form.MEMCPY
+    offsets = first_pass.listed(op, "offsets" if is_memcpy else "offset")
+    weights = transfer.strides if is_memcpy else [1]
+    terms = [at * by for at, by in zip(offsets, weights, strict=False) if at is not None and by is not None]
+    return sum(terms) if len(terms) == len(offsets) == len(weights) else None
 
 
 def _side(transfer: Transfer) -> Data:
@@ -39,12 +52,10 @@ def _side(transfer: Transfer) -> Data:
         notes.append(f"Its length is {transfer.length:,}, though these sizes make {run:,} a run.")
     if transfer.grows_at_run_time():
         notes.append("A parameter adds to its length at run time.")
-    is_placed = transfer.offset is not None and not transfer.moves_at_run_time()
-    if not is_placed:
-        notes.append("Where it begins is only known at run time, so the end of the buffer is not drawn.")
-    walk = Walk(transfer.offset or 0, transfer.outer() + inner)
-    shape = shaped.shape if shaped is not None and is_placed else None
-    return side_of(title, walk, shape, transfer.unit, transfer.direction == S2MM, notes)
+    first_pass = FirstPass()
+    offset = _offset(transfer, first_pass)
+    buffer = Buffer(title, None if shaped is None else shaped.shape, transfer.unit, transfer.direction == S2MM)
+    return side_of(buffer, offset, transfer.outer() + inner, notes + ([] if offset is None else first_pass.notes()))
 
 
 def _fifo_sides(fifo: Fifo) -> list[Data]:
@@ -58,7 +69,7 @@ def _fifo_sides(fifo: Fifo) -> list[Data]:
         shaped, tiles = fifo.type_at(ends[0]), ", ".join(fifo.tiles[end].name for end in ends)
         title = f"{'Writes' if writes else 'Reads'} each `{shaped.text}` on {tiles}"
         notes = [] if writes else _padding_note(fifo.padding)
-        sides.append(side_of(title, Walk(0, list(layout)), shaped.shape, bytes_of(shaped.element), writes, notes))
+        sides.append(side_of(Buffer(title, shaped.shape, bytes_of(shaped.element), writes), 0, list(layout), notes))
     return sides
 
 

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from dmalens.views.aie_patterns import aie_pattern
+from dmalens.views.function_patterns import function_pattern
 from dmalens.views.places import Data, place
 from dmalens_analysis.config import Config
 from dmalens_analysis.simulation import file_of
@@ -17,7 +18,7 @@ MOST_LISTED = 2000
 
 
 def _pattern(op: Op, file: File) -> Data | None:
-    found = aie_pattern(op, file.target(op)) if op.spec.name.startswith("aie") else None
+    found = aie_pattern(op, file.target(op)) if op.spec.name.startswith("aie") else function_pattern(op)
     if found is None:
         return None
     lines = file.document.lines()

@@ -1,15 +1,23 @@
 """One side of a transfer: how it walks one buffer, in words and as numbers to draw."""
 
 from math import isqrt, prod
+from typing import NamedTuple
 
 from dmalens.views.places import Data
 from dmalens_parser.types import DYNAMIC
-from dmalens_sim.walks import Walk
+from dmalens_sim.walks import Dimensions, Walk
 
 # The script's numbers are doubles.
 _LARGEST_DRAWN = 2**53
 _NARROWEST_ROW = 8
 _MOST_ROWS_OF_A_NARROW_ONE = 32
+
+
+class Buffer(NamedTuple):
+    title: str
+    shape: list[int] | None
+    unit: int  # bytes of an element; 0 if that is not known
+    writes: bool
 
 
 def undrawn(title: str, reason: str) -> Data:
@@ -52,8 +60,10 @@ def _overlap(walk: Walk, verb: str) -> list[str]:
     return [f"Overlap: element {walk.element(twice[0]):,} is {verb} at step {first:,}, and again at step {second:,}."]
 
 
-def side_of(title: str, walk: Walk, shape: list[int] | None, unit: int, writes: bool, notes: list[str]) -> Data:
-    """The shape is None where the end of the buffer, or the walk's distance from it, is not known."""
+def side_of(buffer: Buffer, offset: int | None, dimensions: Dimensions, notes: list[str]) -> Data:
+    """With no offset, the walk is drawn by itself, and nothing is an overrun."""
+    title, unit, writes, shape = buffer.title, buffer.unit, buffer.writes, None if offset is None else buffer.shape
+    walk = Walk(offset or 0, dimensions)
     steps = walk.count()
     size = None if shape is None or DYNAMIC in shape else prod(shape)
     extent = max(size or 0, walk.highest() + 1) - min(walk.lowest(), 0)
@@ -64,13 +74,14 @@ def side_of(title: str, walk: Walk, shape: list[int] | None, unit: int, writes: 
     verb = "written" if writes else "visited"
     repeats = prod(count for count, stride in walk.dimensions if stride == 0)
     again = [f"Every element is {verb} {repeats:,} times, by a stride of 0."] if repeats > 1 else []
-    overrun, overlap = _overrun(walk, size), _overlap(walk, verb) + again
+    overrun, overlap = [] if offset is None else _overrun(walk, size), _overlap(walk, verb) + again
     volume = f"{steps:,} element{'s' * (steps != 1)}" + (f" ({steps * unit:,} bytes)" if unit else "")
     shown = [(count, stride) for count, stride in walk.dimensions if count > 1] or [(1, 1)]
     form = f"sizes `{[count for count, _ in shown]}`, strides `{[stride for _, stride in shown]}`"
+    start = "an offset that is only known at run time (drawn as 0)" if offset is None else f"offset {offset:,}"
     return {
         "title": title,
-        "facts": [f"{volume} from offset {walk.offset:,}, {'in one run' if walk.is_contiguous() else form}"]
+        "facts": [f"{volume} from {start}, {'in one run' if walk.is_contiguous() else form}"]
         + notes
         + ([] if writes else overlap),
         "faults": overrun + (overlap if writes else []),

@@ -14,10 +14,14 @@ from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
+from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
 from dmalens_sim.request import BadInputError
+from dmalens_sim.transfers.ending import dma_twin
+
+_STARTS = (Effect.TOKEN_START, Effect.TAGGED_START, Effect.TENSOR_START)
 
 
 def _names(ops: list[Op], places: list[Data]) -> list[str]:
@@ -67,6 +71,19 @@ def render(document: Document, config: Config, name: str, outcomes: list[Outcome
     return page(name, data)
 
 
+def _has_transfers(op: Op) -> bool:
+    return op.effect() is Effect.FUNCTION and any(inner.effect() in _STARTS for inner in op.descendants())
+
+
+def _worth_running(file: File) -> list[Op]:
+    """The entry points, and the functions that move data. A DMA core's function runs with its twin."""
+    entries = entry_points(file)
+    functions = [unit.op for unit in file.units if unit.op.effect() is Effect.FUNCTION and unit.op not in entries]
+    twins = {function: dma_twin(function) for function in functions}
+    movers = [one for one, twin in twins.items() if _has_transfers(one) or (twin and _has_transfers(twin))]
+    return entries + [function for function in movers if function not in twins.values()]
+
+
 def pictures(
     document: Document,
     config: Config,
@@ -74,12 +91,12 @@ def pictures(
     offset: int | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> str:
-    """Simulates every entry point, and gives the page."""
+    """Simulates the file with no arguments, and gives the page."""
     file = file_of(document, config)
     request = request_for(file, cancelled)
     request.traces = True
     outcomes: list[Outcome] = []
-    for entry in entry_points(file):
+    for entry in _worth_running(file):
         try:
             outcomes.append(run_entry(file, entry, request))
         except BadInputError as error:

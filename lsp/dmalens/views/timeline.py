@@ -11,14 +11,14 @@ from itertools import groupby
 from dmalens.views.places import Data, place, plain
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
-from dmalens_sim.aie.cores import Core
+from dmalens_sim.aie.dispatcher import Dispatcher
 from dmalens_sim.aie.explain import source_of
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
 from dmalens_sim.outcome import Outcome
 
-_KINDS = ("sequence", "queue", "core", "channel")
+_KINDS = ("sequence", "core", "queue", "channel")
 
 Stretch = tuple[int, int, Activity]
 
@@ -48,6 +48,19 @@ def _disjoint(work: list[Stretch], stalls: list[Stretch]) -> list[Stretch]:
     return sorted([one for one in found if one[0] < one[1]], key=lambda one: one[0])
 
 
+def _without_gaps(stretches: list[Stretch], endings: list[Activity]) -> list[Stretch]:
+    """A processor that does not stall is at work, though single loads and stores are not recorded."""
+    found: list[Stretch] = []
+    for stretch in stretches + [_stretch(ending) for ending in endings[-1:]]:
+        before, agent = found[-1][1] if found else 0, stretch[2].agent
+        if before < stretch[0] and agent is not None:
+            filler = Activity(agent.name, "other ops", before, stretch[0])
+            filler.op = agent.op
+            found.append((before, stretch[0], filler))
+        found += [stretch] * (stretch[0] < stretch[1])
+    return found
+
+
 def _levels(changes: list[Activity]) -> list[int]:
     """Flat pairs: the time since the last change, and the new level."""
     flat: list[int] = []
@@ -63,6 +76,7 @@ def _levels(changes: list[Activity]) -> list[int]:
 
 class _Recording:
     def __init__(self, outcome: Outcome, lines: Lines) -> None:
+        self.is_whole = len(outcome.activities) <= MAX_ACTIVITIES
         self._lines = lines
         self._of_agent: dict[Agent, dict[Doing, list[Activity]]] = defaultdict(lambda: defaultdict(list))
         self._of_pool: dict[str, list[Activity]] = defaultdict(list)
@@ -88,7 +102,7 @@ class _Recording:
 
     def _kind(self, agent: Agent) -> str:
         if isinstance(agent, Processor):
-            return "core" if isinstance(agent, Core) else "sequence"
+            return "sequence" if isinstance(agent, Dispatcher) else "core"
         return "queue" if self._of_agent[agent].get(Doing.CHANGE) else "channel"
 
     def _agent_track(self, agent: Agent) -> Data:
@@ -98,7 +112,7 @@ class _Recording:
             "agent": agent.name,
             "name": _short(agent.name if agent.site in agent.name else f"{agent.name} on {agent.site}"),
             "busy": agent.busy.value,
-            "spans": self._spans(did),
+            "spans": self._spans(agent, did),
             "levels": _levels(did[Doing.CHANGE]),
         }
         for last in did[Doing.END][-1:]:
@@ -106,14 +120,17 @@ class _Recording:
             track["last"] = {"time": last.end - last.skipped, "state": state} | self._place(last.op)
         return track | self._place(agent.op)
 
-    def _spans(self, did: dict[Doing, list[Activity]]) -> list[int]:
+    def _spans(self, agent: Agent, did: dict[Doing, list[Activity]]) -> list[int]:
         """Flat triples: the time since the last span, the length, and the number of the label."""
         # A channel that has not been given a task yet is idle, not stalled.
         pushes = {one.start - one.skipped for one in did[Doing.CHANGE] if one.amount > 0}
         stalls = [one for one in map(_stretch, did[Doing.STALL]) if one[1] not in pushes and one[0] < one[1]]
         flat: list[int] = []
         before = 0
-        for start, end, activity in _disjoint([_stretch(one) for one in did[Doing.WORK]], stalls):
+        stretches = _disjoint([_stretch(one) for one in did[Doing.WORK]], stalls)
+        if isinstance(agent, Processor) and self.is_whole:
+            stretches = _without_gaps(stretches, did[Doing.END])
+        for start, end, activity in stretches:
             label = self._label(activity)
             if flat and start == before and label == flat[-1] and activity.doing is Doing.STALL:
                 flat[-2] += end - start
@@ -148,5 +165,5 @@ def timeline_of(outcome: Outcome, lines: Lines) -> Data | None:
         "folds": [
             {"at": one.start - one.skipped, "cycles": one.end - one.start, "rounds": one.amount} for one in skips
         ],
-        "truncated": len(outcome.activities) > MAX_ACTIVITIES,
+        "truncated": not recording.is_whole,
     }

@@ -40,7 +40,7 @@ export function geometry({ window, rowLength }, width, height) {
   const [across, down] = [divide(window.columns, width - left - PADDING), divide(window.rows, height - 2 * TOP)];
   // Elements are square, as long as that leaves them large enough to see.
   const square = Math.min(across.size, down.size);
-  if (square >= 6) across.size = down.size = Math.floor(square);
+  if (square >= 4) across.size = down.size = Math.floor(square);
   else for (const axis of [across, down]) axis.size = Math.min(axis.size, 28);
   return {
     across,
@@ -97,7 +97,8 @@ function region({ pen, x, y, rowLength, window }, first, end) {
 }
 
 function paintAxes({ pen, colour, x, y, across, down, window, rowLength, left }) {
-  const stepFor = (least) => (rowLength % 4 === 0 && rowLength % 100 ? 2 ** Math.ceil(Math.log2(Math.max(least, 1))) : roundStep(least));
+  const stepFor = (least) =>
+    rowLength % 4 === 0 && rowLength % 100 ? 2 ** Math.ceil(Math.log2(Math.max(least, 1))) : roundStep(least);
   pen.fillStyle = colour("faint");
   const spacing = 10 + 7 * number(window.column + window.columns).length;
   const columns = stepFor((spacing * across.block) / across.size);

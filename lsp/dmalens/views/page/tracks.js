@@ -2,14 +2,15 @@
 
 const GROUPS = {
   chain: "Wait chain",
-  sequence: "Control",
-  queue: "Queued channels",
+  sequence: "Sequence",
   core: "Cores",
+  queue: "Queued channels",
   channel: "Other channels",
   fifo: "Fifo fill",
 };
 // Beyond this many tracks, the last two groups begin closed.
 const FEW_TRACKS = 32;
+const UNGROUPED = 3;
 
 export const ROW = 22;
 
@@ -53,7 +54,7 @@ export function rowsOf(tracks, filter, toggled) {
       ...(track.kind === "fifo" ? [] : [{ track }]),
       ...(track.times.length ? [{ track, level: true }] : []),
     ]);
-    if (group === "sequence" && members.length < 2) return rows;
+    if (tracks.length <= UNGROUPED || group === "sequence") return rows;
     return members.length ? [{ group, title, open, count: members.length }, ...(open ? rows : [])] : [];
   });
 }
