@@ -10,6 +10,7 @@ from dmalens_analysis.fixes.edits import apply_fixes
 from dmalens_analysis.subjects import File
 from dmalens_analysis.survey import oldest_op, survey_of
 from dmalens_parser.binder import is_container
+from dmalens_parser.dialects.handshake import FUNC
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
@@ -17,6 +18,8 @@ from dmalens_parser.spec import Effect
 from dmalens_sim.aie.simulate import simulate
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.functions import call
+from dmalens_sim.handshake.graph import is_circuit
+from dmalens_sim.handshake.simulate import examine_circuit, instantiated, run_circuit
 from dmalens_sim.outcome import COMPLETED, Outcome
 from dmalens_sim.request import Request
 
@@ -49,7 +52,7 @@ def _start(op: Op) -> int:
 def is_design(entry: Op) -> bool:
     """Whether there is more to it than a list of pushes and waits, which the quick rules judge."""
     device = entry if _may_hold_design(entry) else entry.parent
-    ops = [] if device is None else device.regions[0].entries + entry.regions[0].entries
+    ops = [] if device is None else [op for region in device.regions + entry.regions for op in region.entries]
     return any(op.spec.name in _CONNECTIONS or op.spec.opens_symbol for op in ops)
 
 
@@ -86,8 +89,30 @@ def run_entry(file: File, entry: Op, request: Request) -> Outcome:
     obstacle = unreadable_part(file, entry)
     if obstacle is not None:
         return Outcome(entry).give_up(obstacle)
+    if entry.spec is FUNC:
+        return run_circuit(entry, request)
     is_plain_function = entry.spec.effect is Effect.FUNCTION and entry not in entry_points(file)
     return call(entry, request) if is_plain_function else simulate(entry, request)
+
+
+def circuits_of(file: File) -> list[Op]:
+    """Every circuit with a body. One comes after those that it instantiates."""
+    return sorted([unit.op for unit in file.units if is_circuit(unit.op)], key=_circuits_inside)
+
+
+def _circuits_inside(circuit: Op) -> int:
+    return len(instantiated(circuit))
+
+
+def is_sound(file: File, circuit: Op, faulty: set[Op | None]) -> bool:
+    """Whether neither it nor a circuit inside it has a fault that a run would only find again."""
+    return faulty.isdisjoint(instantiated(circuit)) and unreadable_part(file, circuit) is None
+
+
+def lint_entry(file: File, entry: Op, request: Request) -> Outcome:
+    """As `run_entry`, but for a caller who is not in the file and may give any values."""
+    is_examined = entry.spec is FUNC and unreadable_part(file, entry) is None
+    return examine_circuit(entry, request) if is_examined else run_entry(file, entry, request)
 
 
 class Simulated:
@@ -101,10 +126,10 @@ class Simulated:
 
     def try_fix(self, fix: Fix) -> Outcome:
         file = file_of(Document(apply_fixes(self.file.document.data, [fix])[0]), self.file.config)
-        entries = entry_points(file)
+        entries = circuits_of(file) if self.outcome.entry.spec is FUNC else entry_points(file)
         if self._index >= len(entries):
             return Outcome(self.outcome.entry).give_up(UndecidedError(self.outcome.entry, "the fix is unreadable"))
-        return run_entry(file, entries[self._index], self._request)
+        return lint_entry(file, entries[self._index], self._request)
 
     def is_mended(self, after: Outcome) -> bool:
         """Whether the edited design completes, fits its tiles, and has gained no hazard."""

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Op, Value
 from dmalens_sim.aie.hazards import Hazard
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import Activity
@@ -11,6 +11,13 @@ COMPLETED: Final = "completed"
 DEADLOCK: Final = "deadlock"
 FAULT: Final = "fault"
 UNDECIDED: Final = "undecided"
+
+
+def shown(value: object) -> str:
+    """As CIRCT's runner prints it."""
+    if isinstance(value, tuple):
+        return f"({', '.join([shown(element) for element in value])})"
+    return "?" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 class Usage:
@@ -36,6 +43,10 @@ class Outcome:
         self.pools: list[tuple[str, int, int]] = []  # name, objects, and the most that were filled at once
         self.activities: list[Activity] = []
         self.outputs: list[list[object]] = []  # results, then memref arguments; None is unknown
+        # Of a circuit. Where it hangs for want of room: full channels, and the tokens that each would have to hold.
+        self.firings: dict[Op, int] = {}
+        self.tokens_left: dict[Value, list[object]] = {}
+        self.needed_room: list[tuple[Value, int]] = []
 
     def give_up(self, obstacle: UndecidedError) -> "Outcome":
         self.status, self.obstacle, self.cycles = UNDECIDED, obstacle, None

@@ -42,9 +42,23 @@ class Request:
             view = new_view(f"`{name}`", argument.type())
             buffers.append(view)
             if view is not None and given is not None:
-                _fill(view, name, texts)
+                fill(view, name, texts)
             agent.registers[agent.program.arguments[index]] = view or _scalar(argument, texts)
         return buffers
+
+
+def split_list(text: str) -> list[str]:
+    """At the commas that are in no tuple."""
+    if "(" not in text:
+        return [part.strip() for part in text.split(",")]
+    parts: list[str] = []
+    depth = start = 0
+    for at, char in enumerate(text):
+        depth += int(char == "(") - int(char == ")")
+        if char == "," and depth == 0:
+            parts.append(text[start:at].strip())
+            start = at + 1
+    return [*parts, text[start:].strip()]
 
 
 def number_for(name: str, text: str, element: Type | None) -> object:
@@ -62,7 +76,7 @@ def _scalar(argument: Value, texts: list[str]) -> object:
     return number_for(argument.definition.name, texts[0], argument.type())
 
 
-def _fill(view: View, name: str, texts: list[str]) -> None:
+def fill(view: View, name: str, texts: list[str]) -> None:
     """One value stands for all the elements."""
     if view.memory.size is None and len(view.shape) == 1:
         view.shape, view.memory.size = [len(texts)], len(texts) * view.unit

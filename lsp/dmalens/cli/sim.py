@@ -18,7 +18,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
-from dmalens_sim.request import BadInputError
+from dmalens_sim.request import BadInputError, split_list
 
 
 def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
@@ -42,7 +42,7 @@ def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
 
 def _elements(argument: str) -> list[str]:
     if not argument.endswith(".npy"):
-        return re.split(r"\s*,\s*", argument.strip())
+        return split_list(argument)
     import numpy
 
     try:
@@ -78,7 +78,7 @@ def sim_command(options: argparse.Namespace) -> int:
     file = file_of(document, job.settings.config())
     request = request_for(file)
     positional = [_elements(argument) for argument in options.arg if not is_named_argument(argument)]
-    request.positional, request.traces = positional or None, options.trace is not None
+    request.positional, request.traces = positional or None, (options.trace, options.html) != (None, None)
     outcomes = []
     for entry in chosen_entries(file, options.entry, job.name):
         try:
@@ -88,6 +88,12 @@ def sim_command(options: argparse.Namespace) -> int:
     if options.trace is not None:
         with open(options.trace, "w", encoding="utf-8") as trace:
             json.dump(simulation.chrome_trace(outcomes), trace)
+    if options.html is not None:
+        from dmalens import views
+
+        page = views.render(document, file.config, job.name, outcomes)
+        with open(options.html, "w", encoding="utf-8", newline="") as out:
+            out.write(page)
     for outcome in outcomes if options.output_dir is not None else []:
         _save(outcome, options.output_dir)
     report = simulation.Report(job.name, document.lines())

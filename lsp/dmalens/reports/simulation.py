@@ -9,17 +9,13 @@ from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.run import Doing
-from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage
+from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage, shown
 
 _LONGEST_OUTPUT = 2000  # characters, as text
 
 
-def _element(value: object) -> str:
-    return "?" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-
 def _outputs(outcome: Outcome) -> list[str]:
-    return [",".join(map(_element, values)) for values in outcome.outputs]
+    return [",".join(map(shown, values)) for values in outcome.outputs]
 
 
 def _bottleneck(outcome: Outcome) -> Usage | None:
@@ -28,6 +24,14 @@ def _bottleneck(outcome: Outcome) -> Usage | None:
 
 def _blocked(outcome: Outcome) -> list[tuple[str, Op, str]]:
     return outcome.hazards[0].blocked if outcome.status in (DEADLOCK, FAULT) else []
+
+
+def _op_counts(outcome: Outcome) -> list[tuple[str, int, int]]:
+    """Of a circuit: each kind of op, how many are written, and how often they fired. The busiest first."""
+    counts: dict[str, list[int]] = {}
+    for op, firings in outcome.firings.items():
+        counts.setdefault(op.spec.name or op.syntax.name, []).append(firings)
+    return sorted(((name, len(each), sum(each)) for name, each in counts.items()), key=lambda row: (-row[2], row[0]))
 
 
 def _plain(name: str) -> str:
@@ -84,6 +88,7 @@ class Report(NamedTuple):
                 for usage in outcome.usage
             ],
             "fifos": [{"name": _plain(name), "depth": depth, "peak": peak} for name, depth, peak in outcome.pools],
+            "ops": [{"name": name, "count": count, "firings": fired} for name, count, fired in _op_counts(outcome)],
         }
 
     def _text(self, outcome: Outcome) -> list[str]:
@@ -103,9 +108,11 @@ class Report(NamedTuple):
         pools = [[name, str(depth), str(peak)] for name, depth, peak in outcome.pools]
         rows += _table(["channel or core", "bytes", "busy cycles", "peak queue"], usage)
         rows += _table(["fifo", "objects", "most filled"], pools)
+        ops = [[name, f"{count:,}", f"{fired:,}"] for name, count, fired in _op_counts(outcome)]
+        rows += _table(["op", "count", "firings"], ops)
         for index, output in enumerate(_outputs(outcome)):
-            shown = output if len(output) <= _LONGEST_OUTPUT else output[:_LONGEST_OUTPUT].rpartition(",")[0] + ",..."
-            rows += [""] * (index == 0) + [f"  output {index}: {shown}"]
+            text = output if len(output) <= _LONGEST_OUTPUT else output[:_LONGEST_OUTPUT].rpartition(",")[0] + ",..."
+            rows += [""] * (index == 0) + [f"  output {index}: {text}"]
         return rows
 
 

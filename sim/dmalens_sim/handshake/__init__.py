@@ -1,0 +1,1 @@
+"""CIRCT Handshake circuits: their graph, their verifier, and running them on the engine."""

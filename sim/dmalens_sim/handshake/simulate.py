@@ -1,0 +1,111 @@
+"""Runs a circuit on the values that were given, or examines it for faults when none were."""
+
+from typing import Final
+
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.hazards import Kind
+from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.handshake.graph import Circuit, callee_of, is_circuit, kind_of, signature_of
+from dmalens_sim.handshake.network import Bench
+from dmalens_sim.handshake.stimuli import Stimulus, given_stimulus, is_control, samples
+from dmalens_sim.handshake.verdicts import Verdict
+from dmalens_sim.handshake.verify import circuit_flaws, instance_flaw
+from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
+from dmalens_sim.request import Request, contents
+
+_MULTIPLE_WITH_DATA: Final = 10
+# The parts of `max-steps` that the linter gives a run, since it makes many.
+_SHARE_OF_FIRST_RUN: Final = 10
+_SHARE_OF_SAMPLE: Final = 100
+
+
+def instantiated(entry: Op) -> list[Op]:
+    """The circuit, and all that it holds a copy of."""
+    found = [entry]
+    for function in found:
+        for op in function.descendants():
+            callee = callee_of(op) if kind_of(op) == "instance" else None
+            if callee is not None and is_circuit(callee) and callee not in found:
+                found.append(callee)
+    return found
+
+
+def _bench(entry: Op, request: Request) -> Bench:
+    if not entry.regions:
+        raise UndecidedError(entry, "this circuit has no body")
+    circuits = {function: Circuit(function) for function in instantiated(entry)}
+    for circuit in circuits.values():
+        calls = [instance_flaw(op) for op in circuit.ops if kind_of(op) == "instance"]
+        for flaw in circuit_flaws(circuit) + [flaw for flaw in calls if flaw is not None]:
+            raise UndecidedError(flaw.span.op, f"the file has an error: {flaw.message}")
+    return Bench(entry, circuits, request)
+
+
+def run_circuit(entry: Op, request: Request) -> Outcome:
+    """The caller sends exactly the given tokens, and memories begin as zeros."""
+    try:
+        bench = _bench(entry, request)
+        return _outcome(
+            entry,
+            Verdict(
+                bench, given_stimulus(bench.circuit, request), False, _MULTIPLE_WITH_DATA * request.model.max_steps
+            ),
+        )
+    except UndecidedError as obstacle:
+        return Outcome(entry).give_up(obstacle)
+
+
+def examine_circuit(entry: Op, request: Request) -> Outcome:
+    """First with unknown arguments, which speaks for all inputs. If those steer it, with a few real ones."""
+    try:
+        bench = _bench(entry, request)
+        bench.zeroes_memory = False
+        given = given_stimulus(bench.circuit, request)
+        verdict = Verdict(bench, given, True, request.model.max_steps // _SHARE_OF_FIRST_RUN)
+        if verdict.hazards or (verdict.network.obstacle() is None and not verdict.conflicts):
+            return _outcome(entry, verdict)
+        return _outcome(entry, _try_samples(bench, given, verdict))
+    except UndecidedError as obstacle:
+        return Outcome(entry).give_up(obstacle)
+
+
+def _try_samples(bench: Bench, given: Stimulus, fallback: Verdict) -> Verdict:
+    for sample in samples(given):
+        verdict = Verdict(bench, sample, True, bench.request.model.max_steps // _SHARE_OF_SAMPLE)
+        if verdict.network.run.fault is not None:
+            continue  # an address or a selector out of range may be an input that no caller gives
+        for hazard in verdict.hazards:
+            hazard.certain, hazard.message = False, hazard.message + sample.condition()
+        if verdict.hazards:
+            return verdict
+        if verdict.is_decided() and not fallback.is_decided():
+            fallback = verdict
+    return fallback
+
+
+def _outcome(entry: Op, verdict: Verdict) -> Outcome:
+    outcome, network = Outcome(entry), verdict.network
+    outcome.activities = network.run.activities or []
+    for node in network.nodes:
+        if node.is_written:
+            outcome.firings[node.op] = outcome.firings.get(node.op, 0) + node.firings
+        elif kind_of(node.op) == "instance":
+            outcome.firings.setdefault(node.op, node.firings)
+    for channel in network.channels:
+        if channel.value is not None and channel.tokens and not channel.is_endless:
+            outcome.tokens_left.setdefault(channel.value, channel.tokens)
+    if not verdict.is_decided():
+        reason = f"it has not returned within {network.run.limit:,} steps (see `max-steps`)"
+        return outcome.give_up(network.obstacle() or UndecidedError(entry, reason))
+    outcome.hazards = verdict.hazards
+    outcome.needed_room = [(channel.value, count) for channel, count in verdict.needed_room if channel.value]
+    if verdict.hangs or network.run.fault is not None:
+        outcome.status = DEADLOCK if verdict.hazards[0].kind is Kind.DEADLOCK else FAULT
+    else:
+        outcome.cycles = 1 + max([collector.last_cycle for collector in network.collectors], default=0)
+    signature, collectors = signature_of(entry), network.collectors
+    if signature is not None and signature.results and is_control(entry, signature.results[-1]):
+        collectors = collectors[:-1]
+    outcome.outputs = [one.outcome() + [None] * (one.wanted - len(one.outcome())) for one in collectors]
+    outcome.outputs += [contents(view) for view in network.views.values()]
+    return outcome
