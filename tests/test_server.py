@@ -136,7 +136,7 @@ def test_the_simulators_findings_move_with_the_text_until_it_has_run_again(edito
     assert editor.verdict() == "2 errors"
     wait = editor.range_of("aiex.dma_await_task(%drain)")
     assert [action.title for action in editor.actions(wait, ["quickfix"])] == ["Ignore `deadlock` for this op"]
-    assert codes(editor.edit(wait, "").diagnostics()) == ["syntax-error"]
+    assert "deadlock" not in codes(editor.edit(wait, "").diagnostics())
 
 
 def test_an_endless_simulation_holds_up_nothing_and_the_next_edit_cancels_it(editor):

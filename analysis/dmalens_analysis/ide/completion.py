@@ -32,6 +32,7 @@ MOST_ITEMS: Final = 500
 
 _COMMON_TYPES: Final = ("index", "i32", "i64", "i16", "i8", "i1", "f32", "bf16", "f16", "f64")
 _QUOTED_WORD: Final = re.compile(r"`([A-Za-z_]\w*)`")
+_ALIAS: Final = re.compile(r"[!#]\w++(?![.<])")
 _BARE_SYMBOL: Final = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 
 
@@ -218,7 +219,7 @@ def _values(place: Place, fields: list[str]) -> list[Item]:
     for value in _visible_values(place):
         verdicts = [fits_operand(place.spec, field, value) for field in fields] or [None]
         text = _type_text(value)
-        if same and text and "!" not in text + same[0]:
+        if same and text and not _ALIAS.search(text + " " + same[0]):
             verdicts = [text == same[0] and verdict is not False for verdict in verdicts]
         if True in verdicts or None in verdicts:
             maker = value.owner.syntax.name if value.is_result else "argument"

@@ -8,7 +8,7 @@ from dmalens_analysis.ide.spacing import may_end_in_blank, respace
 from dmalens_analysis.ide.tokens import region_ranges
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Problem, Region
-from dmalens_parser.lines import indentation
+from dmalens_parser.lines import indentation, line_start
 from dmalens_parser.spec import LABEL
 
 _STEP: Final = 2
@@ -80,7 +80,8 @@ class _Formatter:
     def _are_aligned(self, opening: int, closing: int) -> bool:
         """Some ops print a region under a further line of theirs, and close it in that line's column."""
         data = self._data
-        start = max(data.rfind(b"\n", 0, opening), -1) + 1
+        start = line_start(data, opening)
+        start = max(start, data.rfind(b"\r", start, opening) + 1)
         return indentation(data, closing) == opening - start - len(data[start:opening].lstrip(b" \t"))
 
     def _place(self, offset: int, indent: int) -> None:

@@ -9,7 +9,7 @@ from dmalens_parser.formats import custom_form
 from dmalens_parser.spec import Effect, OpSpec
 
 # Optional parts that nearly every use has.
-_USUAL_FIELDS: Final = ("len", "port")
+_USUAL_FIELDS: Final = ("len", "port", "value")
 _SIGILS: Final = {"name": "@", "symbol": "@", "block": "^"}
 _TIGHT_AFTER: Final = ("(", "[", "<", "{", "⟨")
 _TIGHT_BEFORE: Final = (")", "]", ">", "}", ",", "⟩", "⟩?", "⟩*")
@@ -45,7 +45,7 @@ class _Writer:
     def __init__(self, spec: OpSpec, name: str) -> None:
         self.text = name
         self._spec = spec
-        self._last = name
+        self._name = self._last = name
         self._takes_bracket = True  # an opening bracket would follow with no blank
 
     def form(self, element: Element) -> None:
@@ -76,7 +76,7 @@ class _Writer:
         raise NotImplementedError
 
     def write(self, piece: str, takes_bracket: bool = False) -> None:
-        opens = piece[:1] in ("(", "[", "<") and self._takes_bracket
+        opens = self._takes_bracket and piece[:1] in ("(<" if self._last == self._name else "([<")
         is_tight = opens or piece in _TIGHT_BEFORE or self._last in _TIGHT_AFTER
         self.text += piece if is_tight else " " + piece
         self._last, self._takes_bracket = piece, takes_bracket
@@ -105,7 +105,7 @@ class _Writer:
             return f"[{self.blank('@' + name if kind == 'symbols' else name, [])}]"
         if kind == "string":
             return f'"{self.blank(name, [])}"'
-        text = "name" if kind == "name" else name
+        text = kind if kind == "name" or kind == "type" else name
         return self.blank(_SIGILS.get(kind, "") + text, words_of(self._spec, name))
 
     def _template(self, element: Element) -> str:

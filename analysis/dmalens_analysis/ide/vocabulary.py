@@ -103,7 +103,7 @@ def fits_operand(spec: OpSpec, field: str, value: Value) -> bool | None:
     if field in ("token", "tokens"):
         return found.text.endswith("token")
     if field == "condition":
-        return found.text == "i1" or (None if isinstance(found, ShapedType) else False)
+        return (found.element if isinstance(found, ShapedType) and found.kind != "memref" else found).text == "i1"
     if field.endswith(("indices", "_operands")) and is_memory:
         return found.text == "index" and not is_handle
     if field in _INDICES or (field in spec.fields and spec.fields[field].kind in ("number", "numbers")):
