@@ -7,8 +7,8 @@ from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedErro
 from dmalens_analysis.passes.transfers.driver import Rounds, ops_in, require_readable, targets_of
 from dmalens_analysis.passes.transfers.spelling import PLURAL_WAIT
 from dmalens_analysis.passes.transfers.tensor_folds import fold_tensor_start, fold_tensor_wait, tensor_start_folds
-from dmalens_analysis.passes.transfers.values import is_completed, maker, name_of, siblings
 from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.values import is_completed, maker, name_of, siblings
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import Effect

@@ -2,16 +2,16 @@
 
 from typing import Final
 
+from dmalens_analysis.indices.nests import Indices
+from dmalens_analysis.indices.ranges import Loop
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
+from dmalens_analysis.passes.transfers.driver import Rounds, require_custom_form, targets_of
 from dmalens_analysis.passes.transfers.flights import wait_of
 from dmalens_analysis.passes.transfers.footprints import is_incoming
-from dmalens_analysis.passes.transfers.nests import Indices
 from dmalens_analysis.passes.transfers.prefetching import Fetch, Prefetching
-from dmalens_analysis.passes.transfers.ranges import Loop
 from dmalens_analysis.passes.transfers.skewing import Skewing
-from dmalens_analysis.passes.transfers.values import name_of, siblings
 from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.values import name_of, siblings
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.types import INDEX
@@ -34,8 +34,7 @@ def _is_overlapped(start: Op, indices: Indices) -> bool:
 
 def _loop_of(op: Op, indices: Indices) -> Loop:
     loops = indices.loops(op)
-    if op.syntax.generic:
-        raise RefusedError(op, "this loop's bounds must change, and it is in generic form", "print it in custom form")
+    require_custom_form(op)
     if not loops or loops[0].counter.type() not in (None, INDEX):
         raise RefusedError(op, "this loop needs an `index` counter, affine bounds and a constant step")
     loop = loops[0]

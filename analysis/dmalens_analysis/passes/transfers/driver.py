@@ -7,9 +7,9 @@ from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.fixes.apply import BrokenFixError
 from dmalens_analysis.passes.base import PassCall, PassResult, RefusedError
 from dmalens_analysis.passes.transfers.editor import Splice, spliced
-from dmalens_analysis.passes.transfers.values import function_around
 from dmalens_analysis.passes.transfers.writer import Writer
 from dmalens_analysis.subjects import File
+from dmalens_analysis.values import function_around
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Problem, Span
 from dmalens_parser.navigation import op_at
@@ -51,6 +51,12 @@ def require_readable(document: Document, op: Op) -> None:
         refusal = RefusedError(problem.span.op, f"this must be mended first: {problem.message}")
         refusal.finding.span = problem.span
         raise refusal
+
+
+def require_custom_form(op: Op) -> None:
+    if op.syntax.generic:
+        reason = "this op's indices must change, and it is in generic form"
+        raise RefusedError(op, reason, "print the file in custom form first, as `mlir-opt` does")
 
 
 def _before(splices: list[Splice], offset: int) -> int:

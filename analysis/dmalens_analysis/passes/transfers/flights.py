@@ -1,7 +1,7 @@
 """Pairs a start with its wait, where both are in one block."""
 
-from dmalens_analysis.passes.transfers.nests import Indices
-from dmalens_analysis.passes.transfers.values import (
+from dmalens_analysis.indices.nests import Indices
+from dmalens_analysis.values import (
     ancestor_in,
     function_around,
     may_reach,

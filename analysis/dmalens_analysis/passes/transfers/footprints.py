@@ -1,8 +1,8 @@
 """What one load, store or tagged transfer touches of a buffer, to tell overlap and containment."""
 
-from dmalens_analysis.passes.transfers.linear import ZERO, Linear
-from dmalens_analysis.passes.transfers.nests import Indices
-from dmalens_analysis.passes.transfers.ranges import Loop, at_most
+from dmalens_analysis.indices.linear import ZERO, Linear
+from dmalens_analysis.indices.nests import Indices
+from dmalens_analysis.indices.ranges import Loop, at_most
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.spec import Effect, Role

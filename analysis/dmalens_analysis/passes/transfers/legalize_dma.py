@@ -6,8 +6,8 @@ from dmalens_analysis.fixes.text import location_of
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
 from dmalens_analysis.passes.transfers.strided import Strided, outer_dimensions
-from dmalens_analysis.passes.transfers.values import name_of
 from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.values import name_of
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.types import DYNAMIC
@@ -86,10 +86,10 @@ class _Legalizer:
             operation = f"subview {side.name}[{offsets}] [{sizes}] [{', '.join(['1'] * len(shape))}]"
             self._view(at, side.sliced(shape, fixed), suffix, operation, "to", lines)
 
-    def collapse(self, first: int) -> None:
+    def collapse(self, first: int, lines: list[str]) -> None:
         groups = [[at] for at in range(first)] + [list(range(first, len(self.shape())))]
         for at, side in enumerate(self.sides):
-            self._view(at, side.collapsed(first), "flat", f"collapse_shape {side.name} {groups}", "into", self.lines)
+            self._view(at, side.collapsed(first), "flat", f"collapse_shape {side.name} {groups}", "into", lines)
 
     def expand(self) -> None:
         """With no contiguous dimension, each element is a row of its own."""
@@ -110,7 +110,7 @@ class _Legalizer:
         if ones and not all(side.is_identity for side in self.sides):
             self.slice(dict.fromkeys(ones, "0"), "squeezed", self.lines)
         if _outer(self.sides) + 1 < len(self.shape()):
-            self.collapse(_outer(self.sides))
+            self.collapse(_outer(self.sides), self.lines)
         if _outer(self.sides) == len(self.shape()):
             self.expand()
 
@@ -131,6 +131,8 @@ class _Legalizer:
         self.lines.append(f"{carried[0]} = {spelling.dma('completed_token')}")
         body: list[str] = []
         self.slice(counters, "slice", body)
+        if not _outer(self.sides):  # a size that one side did not know has made it contiguous
+            self.collapse(0, body)
         token = writer.fresh(op, stem, "slice")
         body.append(self.transfer(f"{token} = "))
         if spelling.plural_waits:  # that generation cannot combine tokens, so the newest must stand for all

@@ -2,12 +2,13 @@
 
 from typing import Final
 
+from dmalens_analysis.indices.nests import Indices
 from dmalens_analysis.passes.base import RefusedError
+from dmalens_analysis.passes.transfers.driver import require_custom_form
 from dmalens_analysis.passes.transfers.flights import unawaited_at
 from dmalens_analysis.passes.transfers.footprints import space_of
-from dmalens_analysis.passes.transfers.nests import Indices
 from dmalens_analysis.passes.transfers.regions import Region
-from dmalens_analysis.passes.transfers.values import (
+from dmalens_analysis.values import (
     ancestor_in,
     function_around,
     is_within,
@@ -182,10 +183,8 @@ class Placement:
             raise RefusedError(ops[0], f"the size of `{kind.element.text}` is not known, so it cannot be made to fit")
         writes, own = any(op.spec.role is Role.STORE for op in ops), set(ops)
         for op in with_inner(run):
-            if op in own and op.syntax.generic:
-                raise RefusedError(
-                    op, "this op's indices must change, and it is in generic form", "print it in custom form"
-                )
+            if op in own:
+                require_custom_form(op)
             reaches = op not in own and may_reach(op, written_by(op) + (read_by(op) if writes else []), memory)
             if reaches or op.effect() is Effect.BARRIER:
                 reason = f"this may use the memory of `{name}` while its data is in a fast buffer"

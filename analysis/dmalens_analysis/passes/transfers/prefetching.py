@@ -1,12 +1,14 @@
 """Decides which transfers of a loop may start one iteration early, into a second copy of their buffer."""
 
+from dmalens_analysis.indices.linear import Division, variable
+from dmalens_analysis.indices.nests import Indices
+from dmalens_analysis.indices.ranges import Loop, greatest
 from dmalens_analysis.passes.base import RefusedError
-from dmalens_analysis.passes.transfers.flights import may_run_after, unawaited_at, wait_of
+from dmalens_analysis.passes.transfers.contents import Contents, allocation_of, sides_naming
+from dmalens_analysis.passes.transfers.driver import require_custom_form
+from dmalens_analysis.passes.transfers.flights import unawaited_at, wait_of
 from dmalens_analysis.passes.transfers.footprints import footprint, is_incoming
-from dmalens_analysis.passes.transfers.linear import ZERO, Division, variable
-from dmalens_analysis.passes.transfers.nests import Indices
-from dmalens_analysis.passes.transfers.ranges import Loop, greatest
-from dmalens_analysis.passes.transfers.values import (
+from dmalens_analysis.values import (
     ancestor_in,
     is_pure,
     is_within,
@@ -20,7 +22,6 @@ from dmalens_analysis.passes.transfers.values import (
 from dmalens_parser.ir import Note, Op, Value
 from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.spec import Effect, Role
-from dmalens_parser.types import DYNAMIC
 
 
 class Fetch:
@@ -44,34 +45,10 @@ def fetches_in(loop: Op, indices: Indices) -> list[Fetch]:
     return found
 
 
-def sides_naming(op: Op, buffer: Value) -> list[str]:
-    """The fields through which the op indexes the buffer. Empty if it uses the buffer in any other way."""
-    indexes = op.spec.role is Role.LOAD or op.spec.role is Role.STORE or op.spec.name == "affine.prefetch"
-    fields = ["memref"] if indexes else ["source", "target"] if op.effect() is Effect.TAGGED_START else []
-    found = [field for field in fields if op.operand(field) is buffer]
-    return found if len(found) == op.operands.count(buffer) else []
-
-
 def _refusal(op: Op, reason: str, advice: str, other: Op, note: str) -> RefusedError:
     refusal = RefusedError(op, reason, advice)
     refusal.finding.notes.append(Note(other.head_span(), note))
     return refusal
-
-
-def _factors(value: Value | None, indices: Indices) -> tuple[int, list[int]]:
-    """A product, as a number and the identities of its other factors."""
-    number, pending = 1, [value]
-    others: list[int] = []
-    while pending and len(others) < 64:
-        current = pending.pop()
-        op, known = maker(current), indices.of(current).number()
-        if known is not None:
-            number *= known
-        elif op is not None and op.spec.name == "arith.muli":
-            pending += op.operands
-        else:
-            others.append(id(current))
-    return number, sorted(others)
 
 
 class Prefetching:
@@ -83,6 +60,7 @@ class Prefetching:
         self.indices = indices
         self.users = users
         self.fetches = fetches_in(loop.op, indices)
+        self.restored: list[Value] = []  # the buffers that must hold the last iteration's data after the loop
 
     def is_inside(self, value: Value) -> bool:
         return value.block is not None and is_within(value.block.region.owner, self.op)
@@ -109,7 +87,7 @@ class Prefetching:
         return self.feeding(fetch.start, rest)
 
     def size_ops(self, buffer: Value) -> list[Op]:
-        alloc = maker(buffer)
+        alloc = allocation_of(buffer)
         return [] if alloc is None else self.feeding(alloc, alloc.operands, False)
 
     def check(self, fetches: list[Fetch]) -> None:
@@ -117,7 +95,7 @@ class Prefetching:
         for fetch in fetches:
             self._check_tag(fetch)
             self._check_fit(fetch)
-        self._check_buffer(fetches)
+        self._check_buffer(fetches[0].start, fetches[0].buffer)
         for fetch in fetches:
             self.address_ops(fetch)
             self.size_ops(fetch.buffer)
@@ -126,8 +104,7 @@ class Prefetching:
         for op in self.users[fetches[0].buffer]:
             if is_within(op, self.op):
                 self._check_inner_use(op, fetches)
-            else:
-                self._check_outer_use(op, fetches[0])
+        self._check_contents(fetches)
 
     def _check_tag(self, fetch: Fetch) -> None:
         memory, kind = roots(fetch.tag), memref_type(fetch.tag)
@@ -143,10 +120,7 @@ class Prefetching:
             self._check_form(op)
 
     def _check_form(self, op: Op) -> None:
-        if op.syntax.generic:
-            raise RefusedError(
-                op, "this op's indices must change, and it is in generic form", "print it in custom form"
-            )
+        require_custom_form(op)
         if self.op.effect() is Effect.FOR and op.spec.name.startswith("affine."):
             reason = f"`{op.spec.name}` cannot be indexed by the iteration of an `scf.for`"
             raise RefusedError(op, reason, "make the loop an `affine.for`")
@@ -162,19 +136,14 @@ class Prefetching:
             reason = f"this transfer writes up to element {reach - 1} of `{name_of(fetch.buffer)}`, which has {size}"
             raise RefusedError(fetch.start, f"{reason}, so it would run into the other copy", "mend the overrun first")
 
-    def _check_buffer(self, fetches: list[Fetch]) -> None:
-        start, buffer = fetches[0].start, fetches[0].buffer
-        alloc, kind, name = maker(buffer), memref_type(buffer), name_of(buffer)
-        if alloc is None or alloc.spec.role is not Role.ALLOCATE or kind is None:
-            is_argument = alloc is None and buffer in roots(buffer) and buffer.owner.effect() is Effect.FUNCTION
-            why = (
-                "is an argument, and the caller would no longer see the data"
-                if is_argument
-                else "is not an allocation, so others may see its memory"
-            )
-            raise RefusedError(start, f"`{name}` {why}", "fetch into a buffer that this function allocates")
-        if not layout_of(alloc, kind).is_identity:
-            raise RefusedError(alloc, f"`{name}` has a layout, which a doubled buffer cannot keep")
+    def _check_buffer(self, start: Op, buffer: Value) -> None:
+        kind, name, memory = memref_type(buffer), name_of(buffer), roots(buffer)
+        if kind is None or kind.shape is None or not layout_of(start, kind).is_identity:
+            raise RefusedError(start, f"`{name}` has a layout, which a doubled buffer cannot keep")
+        for op in self.inner:
+            others = [value for value in read_by(op) + written_by(op) if value is not buffer]
+            if may_reach(op, others, memory):
+                raise RefusedError(op, f"this may reach the memory of `{name}` under another name")
 
     def _check_source(self, fetch: Fetch) -> None:
         memory, name = roots(fetch.source), name_of(fetch.source)
@@ -234,56 +203,22 @@ class Prefetching:
             raise _refusal(op, reason, "move it after the wait", fetches[-1].wait, "the wait")
         if op.effect() is Effect.TAGGED_START and wait_of(op, self.indices) is None:
             raise RefusedError(op, f"this transfer may still be using `{name}` when a later fetch overwrites it")
-        is_fresh = self.is_inside(buffer) or self._is_only_fetched(fetches)
-        if buffer in read_by(op) and not is_fresh and not any(self._fills(one.start, op) for one in fetches):
+
+    def _check_contents(self, fetches: list[Fetch]) -> None:
+        """If others will look at the old buffer, the last iteration's data is copied back to it."""
+        start, buffer = fetches[0].start, fetches[0].buffer
+        contents = Contents(buffer, self.users[buffer], self.op, [one.start for one in fetches], self.indices)
+        name, stale, later = name_of(buffer), contents.stale_read(), contents.later_read()
+        if stale is not None:
             reason = f"this may read a part of `{name}` that this iteration did not fetch, which is in the other copy"
-            raise _refusal(op, reason, "keep lasting data in another buffer", fetches[0].start, "the fetch")
-
-    def _is_only_fetched(self, fetches: list[Fetch]) -> bool:
-        """Then what a fetch leaves out has never been written."""
-        buffer, starts = fetches[0].buffer, [fetch.start for fetch in fetches]
-        if any(
-            buffer in written_by(op) and op.spec.role is not Role.FREE and op not in starts for op in self.users[buffer]
-        ):
-            return False
-        for start in starts:
-            place = self.indices.subscripts(start, "target")
-            values = [
-                value for one in [*(place or []), self.indices.of(start.operand("count"))] for value in one.values()
-            ]
-            if place is None or any(ancestor_in(value.block, buffer.owner) is None for value in values):
-                return False
-        return True
-
-    def _fills(self, start: Op, read: Op) -> bool:
-        """Whether an incoming transfer writes all that a later op reads."""
-        buffer = start.operand("target")
-        kind, filled = memref_type(buffer), footprint(start, "target", self.indices).flat
-        if buffer is None or kind is None or filled is None:
-            return False
-        number, others = _factors(start.operand("count"), self.indices)
-        sizes = [_factors(size, self.indices) for size in buffer.owner.operands]
-        whole = 1
-        for size in [size for size in kind.shape or [] if size != DYNAMIC] + [size[0] for size in sizes]:
-            whole *= size
-        if filled.first == ZERO and number == whole and others == sorted([one for size in sizes for one in size[1]]):
-            return True
-        wanted = footprint(read, "source" if read.effect() is Effect.TAGGED_START else "", self.indices).flat
-        return wanted is not None and filled.holds(wanted, self.indices.around(read))
-
-    def _check_outer_use(self, op: Op, fetch: Fetch) -> None:
-        """Outside the loop the old buffer stays, and must not be missing anything."""
-        buffer = fetch.buffer
-        if op.spec.role is Role.FREE or op.spec.name == "memref.dim":
+            raise _refusal(stale, reason, "keep lasting data in another buffer", start, "the fetch")
+        if later is None and allocation_of(buffer) is not None:
             return
-        if sides_naming(op, buffer) and (buffer not in read_by(op) or not may_run_after(op, self.op)):
-            return
-        for start in self.users[buffer] if sides_naming(op, buffer) else []:
-            holder, loop = ancestor_in(start.block, op), ancestor_in(start.block, self.op)
-            if holder is None or start.index >= holder.index or not is_incoming(start):
-                continue
-            is_between = loop is not None and start.index < loop.index <= holder.index
-            if start.operand("target") is buffer and not is_between and self._fills(start, op):
-                return
-        reason = f"this may read what the loop leaves in `{name_of(buffer)}`, which would be in the doubled buffer"
-        raise _refusal(op, reason, "give the loop a buffer of its own", fetch.start, "the loop fetches into it here")
+        if self.op.effect() is Effect.AFFINE_FOR and not self.is_inside(buffer) and contents.last_iteration_decides():
+            self.restored.append(buffer)
+        elif later is not None and allocation_of(buffer) is not None:
+            reason = f"this may read what the loop leaves in `{name}`, which would be spread over two copies"
+            raise _refusal(later, reason, "give the loop a buffer of its own", start, "the loop fetches into it here")
+        else:
+            reason = f"others can see `{name}`, and what the loop leaves in it would be spread over two copies"
+            raise RefusedError(start, reason, "fetch into a buffer that this function allocates")

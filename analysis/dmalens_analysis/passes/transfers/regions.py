@@ -2,12 +2,12 @@
 
 from math import prod
 
+from dmalens_analysis.indices.linear import ZERO, Division, Linear, variable
+from dmalens_analysis.indices.nests import Indices
+from dmalens_analysis.indices.ranges import Loop, at_most, greatest, highest, least, lowest, reaches_highest
 from dmalens_analysis.passes.base import RefusedError
 from dmalens_analysis.passes.transfers.footprints import Interval
-from dmalens_analysis.passes.transfers.linear import ZERO, Division, Linear, variable
-from dmalens_analysis.passes.transfers.nests import Indices
-from dmalens_analysis.passes.transfers.ranges import Loop, at_most, greatest, highest, least, lowest, reaches_highest
-from dmalens_analysis.passes.transfers.values import ancestor_in, name_of
+from dmalens_analysis.values import ancestor_in, name_of
 from dmalens_parser.applied import subscripts
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Role
@@ -101,7 +101,9 @@ class Region:
             index, loops = access.place[at], self.around + access.loops
             low, high = (None, None) if index is None else (least(index, loops), greatest(index, loops))
             first, end = min(first, max(low or 0, 0)), max(end, size if high is None else min(high + 1, size))
-        return Side(Linear(first), [Linear(end)], end - first) if size != DYNAMIC and first < end else None
+        if first >= end:  # no access that runs is in bounds, so any box will do
+            first, end = 0, 1
+        return Side(Linear(first), [Linear(end)], end - first) if size > 0 else None
 
     def _moving_side(self, accesses: list[Access], at: int) -> Side | None:
         size, around = self.shape[at], self.around

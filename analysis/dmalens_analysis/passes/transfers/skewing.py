@@ -1,15 +1,21 @@
 """Writes a double-buffered loop: the first fetch, a loop that fetches ahead, and the last iteration."""
 
+from typing import Final
+
+from dmalens_analysis.indices.linear import Linear, variable
+from dmalens_analysis.passes.transfers.contents import allocation_of, sides_naming
 from dmalens_analysis.passes.transfers.editor import Editor
-from dmalens_analysis.passes.transfers.linear import Linear, variable
-from dmalens_analysis.passes.transfers.prefetching import Fetch, Prefetching, sides_naming
+from dmalens_analysis.passes.transfers.prefetching import Fetch, Prefetching
 from dmalens_analysis.passes.transfers.strided import memref_text
-from dmalens_analysis.passes.transfers.values import copied_name, is_within, left_unused, maker, name_of
 from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.values import copied_name, is_within, left_unused, name_of, subscript_name
 from dmalens_parser.applied import initial_values
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.spec import Effect, Role
+from dmalens_parser.types import DYNAMIC
+
+_FILLED: Final = ("target", "tag")
 
 
 class _Doubled:
@@ -22,8 +28,8 @@ class _Doubled:
         self.name = name
         self.uses = uses  # each op, and its field
         self.kind = memref_text([2, *(found.shape or [])], found.element.text, layout_of(old.owner, found).space)
-        alloc = maker(old)
-        self.alloc = alloc if alloc is not None and alloc.spec.role is Role.ALLOCATE else None
+        self.old_kind = found
+        self.alloc = allocation_of(old)
         self.on_stack = self.alloc is not None and self.alloc.spec.name == "memref.alloca"
 
 
@@ -52,15 +58,11 @@ class Skewing:
         """One new buffer for each group of uses. If the old one is left with none, the first takes its name."""
         moved = {op for group in groups for op, _ in group}
         rest = [op for op in self.plan.users[old] if op not in moved]
-        alloc, name = maker(old), name_of(old)
-        replaces = (
-            alloc is not None and alloc.spec.role is Role.ALLOCATE and all(op.spec.role is Role.FREE for op in rest)
-        )
+        alloc, name = allocation_of(old), name_of(old)
+        replaces = alloc is not None and all(op.spec.role is Role.FREE for op in rest)
         if alloc is not None and replaces:
             self.gone += [alloc, *rest]
-        is_unique = not any(
-            value is not old and value.definition.name == name for value in self.writer.defined(self.op)
-        )
+        is_unique = [value.definition.name for value in self.writer.defined(self.op)].count(name) == 1
         for at, group in enumerate(groups):
             keeps_name = replaces and is_unique and not at
             self.doubled.append(_Doubled(old, name if keeps_name else self.writer.fresh(self.op, name, "pair"), group))
@@ -85,11 +87,14 @@ class Skewing:
         for doubled in self.doubled:
             alloc = doubled.alloc
             name = self.writer.spelling(self.op).memref("alloca" if doubled.on_stack else "alloc")
-            sizes = ", ".join(
-                [copied_name(size, {}, renames) for size in ([] if alloc is None else alloc.operand_list("sizes"))]
-            )
+            if alloc is None:
+                old, kind = name_of(doubled.old), doubled.old_kind
+                dynamic = [at for at, size in enumerate(kind.shape or []) if size == DYNAMIC]
+                sizes = [self.writer.size_of(self.op, old, kind.text, at, lines) for at in dynamic]
+            else:
+                sizes = [copied_name(size, {}, renames) for size in alloc.operand_list("sizes")]
             attributes = "" if alloc is None or alloc.syntax.generic else self.writer.attributes_of(alloc)
-            lines.append(f"{doubled.name} = {name}({sizes}){attributes} : {doubled.kind}")
+            lines.append(f"{doubled.name} = {name}({', '.join(sizes)}){attributes} : {doubled.kind}")
         return lines
 
     def _early(self, ops: list[Op], counter: Linear, word: str, slot: str, lines: list[str]) -> Editor:
@@ -141,10 +146,10 @@ class Skewing:
             editor.write(self.op, result.start, result.start + len(result.name), results[result.name])
         return editor.edited(self.op, {})
 
-    def _epilogue(self, last: Linear, results: dict[str, str], lines: list[str]) -> list[str]:
+    def _epilogue(self, last: Linear, slot: str, results: dict[str, str], lines: list[str]) -> list[str]:
         """Returns what the last iteration yields."""
         body = self.plan.body
-        editor = self._body(self._slot(last, "last_slot", lines))
+        editor = self._body(slot)
         end = body.ops[-1] if body.ops[-1].spec.terminator else None
         names = {one: copied_name(self.op.results[at], {}, results) for at, one in enumerate(body.arguments()[1:])}
         if any(self.loop.counter in op.operands and not editor.is_removed(op) for op in self.plan.inner):
@@ -155,6 +160,18 @@ class Skewing:
         renames = self.writer.renames([op for op in body.ops if not editor.is_removed(op)], "last")
         lines += editor.copy_inside(body.region, renames)
         return [] if end is None else [copied_name(value, names, renames) for value in end.operands]
+
+    def _restore(self, slot: str, lines: list[str]) -> None:
+        """Copy the last iteration's data to each old buffer that is seen after the loop."""
+        indices = self.plan.indices
+        for fetch in [fetch for fetch in self.fetches if fetch.buffer in self.plan.restored]:
+            pair, tags = [next(one for one in self.doubled if (fetch.start, field) in one.uses) for field in _FILLED]
+            place = [index.written(subscript_name) for index in indices.subscripts(fetch.start, "target") or []]
+            count = self.writer.index(self.op, [indices.of(fetch.start.operand("count"))], ["count"], lines)
+            tag = f"{tags.name}[{', '.join([slot] + ['0'] * len(tags.old_kind.shape or []))}], {count}"
+            sides = f"{pair.name}[{', '.join([slot, *place])}], {name_of(pair.old)}[{', '.join(place)}]"
+            lines.append(f"affine.dma_start {sides}, {tag} : {pair.kind}, {pair.old_kind.text}, {tags.kind}")
+            lines.append(f"affine.dma_wait {tag} : {tags.kind}")
 
     def _guarded(self, lines: list[str], yielded: list[str]) -> list[str]:
         """For a loop that may have no iteration."""
@@ -190,7 +207,9 @@ class Skewing:
         else:
             upper = writer.index(op, [end], [self.counter, "end"], prologue)
         rest = self._steady(upper, results)
-        yielded = self._epilogue(last, results, rest)
+        slot = self._slot(last, "last_slot", rest)
+        yielded = self._epilogue(last, slot, results, rest)
+        self._restore(slot, rest)
         free = writer.spelling(op).memref("dealloc")
         rest += [f"{free} {one.name} : {one.kind}" for one in self.doubled[::-1] if not one.on_stack]
         for old in self.gone:

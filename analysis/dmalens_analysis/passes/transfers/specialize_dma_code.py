@@ -7,7 +7,8 @@ from dmalens_analysis.fixes.text import location_of, set_attribute
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.passes.transfers.driver import Rounds, ops_in
 from dmalens_analysis.passes.transfers.editor import Editor, region_offsets
-from dmalens_analysis.passes.transfers.values import (
+from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.values import (
     is_pure,
     left_unused,
     maker,
@@ -18,7 +19,6 @@ from dmalens_analysis.passes.transfers.values import (
     with_inner,
     written_by,
 )
-from dmalens_analysis.passes.transfers.writer import Writer
 from dmalens_parser.attributes import Attr
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import L1, layout_of, memref_type

@@ -2,20 +2,13 @@
 
 from math import prod
 
-from dmalens_analysis.passes.transfers.linear import ZERO, Linear
+from dmalens_analysis.indices.linear import ZERO, Linear
 from dmalens_analysis.passes.transfers.regions import Region, Side
 from dmalens_analysis.passes.transfers.strided import memref_text
-from dmalens_analysis.passes.transfers.values import name_of
 from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.values import name_of, subscript_name
 from dmalens_parser.applied import subscript_span
-from dmalens_parser.ir import Value
-from dmalens_parser.spec import Effect
 from dmalens_parser.types import DYNAMIC
-
-
-def _in_subscript(value: Value) -> str:
-    is_symbol = value.block is not None and value.block.region.owner.effect() is Effect.FUNCTION
-    return f"symbol({name_of(value)})" if is_symbol else name_of(value)
 
 
 def _space(number: int) -> str:
@@ -49,7 +42,7 @@ class Staging:
             for at, index in enumerate(access.place):
                 if index is not None and region.box[at].first != ZERO:
                     start, end = subscript_span(access.op, "", at).offsets()
-                    writer.splice(start, end, index.minus(region.box[at].first).written(_in_subscript))
+                    writer.splice(start, end, index.minus(region.box[at].first).written(subscript_name))
 
     def _pitch(self, at: int, lines: list[str]) -> str:
         """The distance between neighbours along a dimension of the slow buffer."""
@@ -121,7 +114,7 @@ class Staging:
 
 
 def _element(buffer: str, place: list[Linear], counters: dict[int, str]) -> str:
-    indices = [index.written(_in_subscript) for index in place]
+    indices = [index.written(subscript_name) for index in place]
     for at, counter in counters.items():
         indices[at] = counter if place[at] == ZERO else f"{indices[at]} + {counter}"
     return f"{buffer}[{', '.join(indices)}]"

@@ -39,7 +39,9 @@ class Strided:
 
     def _reshaped(self, shape: list[int], strides: list[int | None]) -> "Strided":
         found = Strided("", shape, self.element, self.space)
-        return found if self.is_identity else found.with_layout(strides, self.offset)
+        # To MLIR, `strided<[1]>` is the identity.
+        is_plain = self.is_identity or (self.strides == [1] and self.offset == 0)
+        return found if is_plain else found.with_layout(strides, self.offset)
 
     def sliced(self, shape: list[int], fixed: dict[int, str]) -> "Strided":
         kept = [at for at in range(len(shape)) if at not in fixed]

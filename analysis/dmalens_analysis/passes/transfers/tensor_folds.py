@@ -1,7 +1,7 @@
 """The folds of `dma.start_tensor_copy` and `dma.wait_for_tensor_copy`."""
 
-from dmalens_analysis.passes.transfers.values import maker, name_of
 from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.values import maker, name_of
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import shaped_type, space_name

@@ -8,8 +8,8 @@ from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedErro
 from dmalens_analysis.passes.transfers.driver import Rounds, require_readable
 from dmalens_analysis.passes.transfers.old_types import upgrade_types
 from dmalens_analysis.passes.transfers.spelling import PLURAL_WAIT, has_old_prefix, is_bare_map
-from dmalens_analysis.passes.transfers.values import name_of
 from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.values import name_of
 from dmalens_parser.attributes import ArrayAttr, Attr, DictAttr, IntAttr, MapAttr, SymbolAttr
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import L1, layout_of, memref_type, shaped_type
@@ -19,6 +19,16 @@ _NAME: Final = "upgrade-syntax"
 _OTHER_FAMILIES: Final = ("aie.", "aiex.", "handshake.")
 # A function's body may leave out `func.`, and anything `builtin.`.
 _STILL_SHORT: Final = ("return", "call", "call_indirect", "module", "unrealized_conversion_cast")
+# Ops of `std` that are not declared here, and whose text is otherwise unchanged.
+_MOVED: Final = {
+    **{name: f"math.{name}" for name in "absf copysign cos exp exp2 log log2 log10 powf rsqrt sin sqrt tanh".split()},  # noqa: SIM905
+    "ceilf": "math.ceil",
+    "floorf": "math.floor",
+    "fmaf": "math.fma",
+    "extract_element": "tensor.extract",
+    "tensor_cast": "tensor.cast",
+    "prefetch": "memref.prefetch",
+}
 _TYPE_KEYWORD: Final = re.compile(r"=\s*(type\s+)")
 _PAD_TO: Final = re.compile(r"\s*(to)\b")
 
@@ -30,6 +40,8 @@ def _entries(op: Op) -> list[Op]:
 
 def _todays_name(op: Op) -> str:
     written, name = op.syntax.name, op.spec.name
+    if op.spec is UNKNOWN and (written.startswith("std.") or not op.syntax.generic):
+        return _MOVED.get(written.removeprefix("std."), written)
     if "." not in name or (written in _STILL_SHORT and not op.syntax.generic):
         return written
     if name == "arith.constant" and isinstance(op.get("value"), SymbolAttr):
@@ -113,10 +125,20 @@ def _upgrade_maps(writer: Writer, op: Op) -> None:
             writer.write(op, attr.end, attr.end, ">")
 
 
+def _is_obscure(op: Op) -> bool:
+    syntax = op.syntax
+    if op.spec is not UNKNOWN:
+        return syntax.fault is not None
+    is_std = syntax.name.startswith("std.") or not (syntax.generic or "." in syntax.name)
+    return is_std and _todays_name(op) == syntax.name
+
+
 def _upgrade(writer: Writer, op: Op) -> None:
     syntax, name = op.syntax, _todays_name(op)
-    if op.spec is UNKNOWN and (syntax.name.startswith("std.") or not (syntax.generic or "." in syntax.name)):
-        raise RefusedError(op, f"today's spelling of `{syntax.name}` is not known")
+    if _is_obscure(op):
+        raise RefusedError(op, f"today's spelling of this `{syntax.name}` is not known", "upgrade it by hand")
+    if op.effect() is Effect.FUNCTION and any(_is_obscure(inner) for inner in op.descendants()):
+        name = syntax.name  # under today's name, what is left in it would be a syntax error
     if name != syntax.name:
         _check_view(op)
     if name == PLURAL_WAIT:
@@ -155,6 +177,7 @@ def _run(call: PassCall) -> PassResult:
     writer = rounds.writer()
     for top in [top for top in tops if _is_ours(_chunk_of(top))]:
         entries = _entries(top)
+        writer.spelling(top).std_arith = False  # for the constants that are added
         has_std = any(_is_old(op) and not op.spec.transfers for op in entries)
         for op in entries if top.parent is not None else entries[1:]:
             try:
@@ -162,7 +185,7 @@ def _run(call: PassCall) -> PassResult:
                     require_readable(call.document, op)
                 if op.spec is UNKNOWN and not has_std:
                     upgrade_types(writer, op)
-                elif op.syntax.fault is None:
+                elif has_std or op.syntax.fault is None:
                     _upgrade(writer, op)
             except RefusedError as refusal:
                 rounds.leave(refusal)

@@ -1,4 +1,4 @@
-"""What passes ask about values and ops: where they lie, who uses them, and what memory they may name."""
+"""What rules and passes ask about values and ops: where they lie, who uses them, and what memory they may name."""
 
 from typing import Final
 
@@ -15,6 +15,12 @@ def name_of(value: Value | None) -> str:
     if definition.count == 1:
         return definition.name
     return f"{definition.name}#{value.index - [one.definition for one in value.owner.results].index(definition)}"
+
+
+def subscript_name(value: Value) -> str:
+    """As it is written between the brackets of an affine op."""
+    is_symbol = value.block is not None and value.block.region.owner.effect() is Effect.FUNCTION
+    return f"symbol({name_of(value)})" if is_symbol else name_of(value)
 
 
 def copied_name(value: Value | None, names: dict[Value, str], renames: dict[str, str]) -> str:

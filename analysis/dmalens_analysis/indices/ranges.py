@@ -6,7 +6,7 @@ Every bound holds, but need not be reached. So a "no" from here means "not shown
 from math import lcm
 from typing import Final
 
-from dmalens_analysis.passes.transfers.linear import Division, Linear, variable
+from dmalens_analysis.indices.linear import Division, Linear, variable
 from dmalens_parser.ir import Op, Value
 
 _MAX_BOUNDS: Final = 8

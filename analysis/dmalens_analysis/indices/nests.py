@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from dmalens_analysis.passes.transfers.linear import Linear, variable
-from dmalens_analysis.passes.transfers.ranges import Loop
-from dmalens_analysis.passes.transfers.values import maker
+from dmalens_analysis.indices.linear import Linear, variable
+from dmalens_analysis.indices.ranges import Loop
+from dmalens_analysis.values import maker
 from dmalens_parser.affine import CEILDIV, CONSTANT, INPUT, MOD, PRODUCT, SUM, Expr
 from dmalens_parser.applied import Applied, application, dimensions, subscripts
 from dmalens_parser.ir import Op, Value
@@ -47,12 +47,12 @@ class Indices:
         assert value is not None, "a function with an undefined value is not rewritten"
         if value not in self._known:
             self._known[value] = variable(value)
-            found = self._computed(value.owner, depth + 1) if value.is_result and depth < _MAX_DEPTH else None
+            found = self.computed(value.owner, depth + 1) if value.is_result and depth < _MAX_DEPTH else None
             if found is not None and found.size <= _MAX_SIZE:
                 self._known[value] = found
         return self._known[value]
 
-    def _computed(self, op: Op, depth: int) -> Linear | None:
+    def computed(self, op: Op, depth: int) -> Linear | None:
         name = op.spec.name
         if op.effect() is Effect.CONSTANT:
             number = constant_result(op)

@@ -1,0 +1,1 @@
+"""Index expressions, loop bounds, and what follows from them."""
