@@ -3,5 +3,15 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Pass
+from dmalens_analysis.passes.handshake import canonicalize, insert_merge_blocks, lowering, materialize, remove_blocks
 
-PASSES: Final[list[Pass]] = []
+PASSES: Final[list[Pass]] = [
+    insert_merge_blocks.PASS,
+    lowering.PASS,
+    remove_blocks.PASS,
+    materialize.MATERIALIZE,
+    materialize.INSERT_BUFFERS,
+    canonicalize.CANONICALIZE,
+    canonicalize.DEMATERIALIZE,
+    canonicalize.REMOVE_BUFFERS,
+]
