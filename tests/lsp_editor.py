@@ -190,6 +190,6 @@ class Editor:
         """By the text of their line."""
         found = {}
         for hint in self.ask(types.TEXT_DOCUMENT_INLAY_HINT, range=self.everything()):
-            label = hint.label if isinstance(hint.label, str) else "".join(part.value for part in hint.label)
-            found.setdefault(self.line(hint.position.line), []).append(label)
+            label = "".join(part.value for part in hint.label)
+            found[self.line(hint.position.line)] = label.split(" · ")
         return found

@@ -7,12 +7,14 @@ import pty
 import signal
 import stat
 import subprocess
+import sys
 from functools import partial
 
 import pytest
 
 import dmalens
 from dmalens.sources import SourceError, read_source, replace_source
+from dmalens_analysis.passes.registry import PASSES
 from support import COMMAND, run, sequence, task
 
 START, AWAIT = "aiex.dma_start_task(%t)", "aiex.dma_await_task(%t)"
@@ -306,3 +308,13 @@ def test_check_does_not_import_the_server():
     assert "dmalens.cli.check" in imports
     assert "pygls" not in imports
     assert "lsprotocol" not in imports
+
+
+def test_the_help_of_opt_lists_every_pass_and_check_imports_none():
+    text = run("opt", "--help").stdout
+    assert [one.name for one in PASSES if f"\n  {one.name}\n" not in text] == []
+    assert [option.name for one in PASSES for option in one.options if f"{option.name}=" not in text] == []
+    check = [sys.executable, "-X", "importtime", "-m", "dmalens", "check", "-"]
+    imported = subprocess.run(check, input="", capture_output=True, text=True, check=True).stderr
+    assert "dmalens.cli.check" in imported
+    assert [name for name in ("passes.registry", "dmalens_analysis.ide", "pygls") if name in imported] == []

@@ -108,7 +108,7 @@ def test_the_simulator_follows_the_quick_findings_and_its_fix_applies(editor):
     assert (found.code, found.range) == ("deadlock", editor.range_of("aiex.dma_await_task(%drain)"))
     assert found.related_information[-1].location.range == editor.range_of("aiex.dma_start_task(%fill)")
     assert editor.verdict() == "deadlock"
-    assert [lens.command.title for lens in editor.ask("textDocument/codeLens")] == ["deadlock"]
+    assert [lens.command.title for lens in editor.ask("textDocument/codeLens")] == ["deadlock · show pictures"]
 
     assert editor.apply(editor.actions(found.range)[0].edit).diagnostics() == []
     assert dmalens.check(editor.text) == []
@@ -116,10 +116,8 @@ def test_the_simulator_follows_the_quick_findings_and_its_fix_applies(editor):
     assert editor.verdict() == f"completes in about {cycles:,} cycles"
     (lens,) = editor.ask("textDocument/codeLens")
     assert editor.text_at(lens.range) == "aie.runtime_sequence"
-    assert (lens.command.command, lens.command.title) == (
-        "dmalens.showPictures",
-        f"completes in about {cycles:,} cycles",
-    )
+    assert lens.command.command == "dmalens.showPictures"
+    assert lens.command.title == f"completes in about {cycles:,} cycles · show pictures"
     assert list(lens.command.arguments) == [{"uri": editor.uri, "entry": "run"}]
 
 
@@ -283,3 +281,53 @@ def test_a_watched_folder_is_checked_whenever_a_build_writes_it(tmp_path):
         built.unlink()
         assert editor.diagnostics(built.as_uri()) == []
         assert editor.heard[PUBLISH] == []
+
+
+NEST = """\
+func.func @f(%a: memref<64xf32>, %b: memref<64xf32>) {
+  // Kept.
+  affine.for %i = 0 to 64 {
+    %x = affine.load %a[%i] : memref<64xf32>
+    affine.store %x, %b[%i] : memref<64xf32>
+  }
+  return
+}
+"""
+TWO_NESTS = NEST + NEST.replace("@f", "@g")
+
+
+def refactoring(editor, words):
+    (action,) = [one for one in editor.actions(only=["refactor"]) if words in one.title]
+    return action
+
+
+def test_a_pass_is_a_refactoring_of_the_op_at_the_cursor(editor):
+    action = refactoring(editor.open(TWO_NESTS).move_to("affine.store"), "Generate transfers")
+    assert (action.kind, action.edit) == (types.CodeActionKind.RefactorRewrite, None)
+    edits = editor.resolve(action).edit.changes[editor.uri]
+    assert all("Kept" not in editor.text_at(edit.range) for edit in edits)
+    assert editor.apply(edits).text == run("opt", "-", "--pass", "generate-dma", stdin=NEST).stdout + NEST.replace(
+        "@f", "@g"
+    )
+
+
+def test_a_pass_that_refuses_says_why(editor):
+    action = refactoring(editor.open(NEST.replace("%x, %b", "%typo, %b")).move_to("affine.for"), "Generate transfers")
+    assert editor.resolve(action).edit is None
+    message = editor.take(types.WINDOW_SHOW_MESSAGE, lambda shown: "refused" in shown.message).message
+    assert "`generate-dma` refused: line 5: `%typo` is not defined" in message
+
+
+def test_a_client_that_cannot_resolve_gets_a_refactoring_through_a_command(tmp_path):
+    with Editor(tmp_path, {"workspace": {"applyEdit": True}}) as editor:
+        command = refactoring(editor.open(NEST).move_to("affine.for"), "Generate transfers").command
+        editor.ask(types.WORKSPACE_EXECUTE_COMMAND, command=command.command, arguments=command.arguments)
+        assert "affine.dma_start" in editor.apply(editor.take(types.WORKSPACE_APPLY_EDIT).edit).text
+
+
+def test_each_function_and_circuit_has_its_own_verdict(editor):
+    circuit = "handshake.func @c(%a: i32) -> i32 {\n  %b = buffer [1] seq %a : i32\n  return %b : i32\n}\n"
+    editor.open(f"{NEST}{NEST.replace('@f', '@g').replace('%x, %b', '%typo, %b')}// -----\n{circuit}").verdict()
+    titles = [lens.command.title.partition(" · ")[0] for lens in editor.ask("textDocument/codeLens")]
+    assert (titles[:2], titles[2].split()[0]) == (["no problems", "1 error"], "completes")
+    assert "Leads to `buffer` on line 19" in editor.hover("%a", after="@c")

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dmalens_analysis.ide.quantities import describe_walk, moved, short_size
+from dmalens_analysis.ide.quantities import MOST_LISTED, describe_walk, listed, moved, short_size
 from dmalens_analysis.ide.waits import trace_of
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import ArrayAttr
@@ -22,12 +22,6 @@ from dmalens_sim.targets import WORD, Target, TileKind, TileLimits
 
 _TASK_OPS: Final = (Effect.CONFIGURE, Effect.CONFIGURE_AND_START, Effect.START, Effect.AWAIT, Effect.FREE)
 _CHANNEL_OPS: Final = (Effect.MEMCPY, Effect.PUSH, Effect.ALLOCATION, Effect.RESET)
-_MOST_LISTED: Final = 6
-
-
-def listed(names: list[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def run_count(op: Op) -> int | None:
@@ -39,9 +33,10 @@ def run_count(op: Op) -> int | None:
     return None if repeat is None or repeat.count is None or repeat.count < 0 else repeat.count + 1
 
 
-def push_count(op: Op, runs: int, target: Target) -> int | None:
+def push_count(op: Op, runs: int, target: Target, legacy: bool) -> int | None:
+    """None where the compiler does not split a start."""
     most = target.architecture.max_repeat
-    return pushes_for(runs - 1, most) if most and op.effect() in _TASK_OPS else None
+    return pushes_for(runs - 1, most) if most and not legacy and op.effect() in _TASK_OPS else None
 
 
 def descriptor_ids(op: Op, statics: dict[object, dict[int, Op]]) -> list[int]:
@@ -53,7 +48,8 @@ def descriptor_ids(op: Op, statics: dict[object, dict[int, Op]]) -> list[int]:
 
 
 class AieFacts:
-    def __init__(self, op: Op, target: Target) -> None:
+    def __init__(self, op: Op, target: Target, legacy: bool) -> None:
+        self._legacy = legacy
         self._op = op
         self._target = target
         self._device = op.enclosing(Effect.DEVICE) or op.enclosing(Effect.MODULE) or op
@@ -101,7 +97,7 @@ class AieFacts:
         parts = [count_of(limits.dimensions, "dimension")]
         if limits.dimensions > 1:
             parts += [f"sizes up to {limits.max_size():,}", f"strides up to {limits.max_stride():,} words"]
-        parts.append(f"{limits.max_words * WORD:,} bytes")
+        parts.append(f"a length of {short_size(limits.max_words * WORD)}")
         return f"Limits of a descriptor on a {kind.value}: {', '.join(parts)}"
 
     def _fifo(self, op: Op | None) -> list[str]:
@@ -115,7 +111,7 @@ class AieFacts:
             f"{fifo.name}: from {fifo.tiles[PRODUCER].describe()} to {ends}{way}",
             f"An object is {fifo.bytes_at(PRODUCER):,} bytes (`{fifo.type.text}`)",
         ]
-        for end, tile in enumerate(fifo.tiles[: 1 if fifo.is_in_shared_memory() else _MOST_LISTED + 1]):
+        for end, tile in enumerate(fifo.tiles[: 1 if fifo.is_in_shared_memory() else MOST_LISTED + 1]):
             depth = budgets.objects.get((fifo.op, end))
             if depth is not None and tile.kind is not TileKind.SHIM:
                 where = "" if fifo.is_in_shared_memory() else f" on {tile.describe()}"
@@ -160,7 +156,7 @@ class AieFacts:
         runs = run_count(op)
         if runs is None:
             return []
-        pushes = push_count(op, runs, self._target)
+        pushes = push_count(op, runs, self._target, self._legacy)
         text = f"Runs {'up to ' if op.get('repeat_parameter') else ''}{count_of(runs, 'time')}"
         return [text if pushes is None else f"{text}, in {count_of(pushes, 'push', 'pushes')}"]
 

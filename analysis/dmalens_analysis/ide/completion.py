@@ -121,7 +121,7 @@ def _ops(file: File, place: Place, snippets: bool) -> list[Item]:
     for spec in sorted(SPECS, key=habits.rank):
         if spec.results or not place.has_results:
             name, form = habits.name(spec), habits.form(spec)
-            names_result = not place.has_results and spec.results not in ("", "*")
+            names_result = not place.has_results
             text = Snippet(spec, name, form, habits.is_legacy(spec), names_result, snippets).text if is_alone else name
             detail = Signature(spec, name, form).text.removeprefix(name).strip()
             items.append(Item(name, OP, detail, text if snippets or "\n" not in text else name, spec.summary))

@@ -2,14 +2,14 @@
 
 from typing import Final
 
-from dmalens_analysis.ide.vocabulary import dictionary_fields, words_of
+from dmalens_analysis.ide.vocabulary import dictionary_fields, value_template, words_of
 from dmalens_parser import affine_elements, elements
 from dmalens_parser.elements import Choice, Element, FieldElement, Repeat, Sequence
 from dmalens_parser.formats import custom_form
 from dmalens_parser.spec import Effect, OpSpec
 
 # Optional parts that nearly every use has.
-_USUAL_FIELDS: Final = ("len", "port", "value")
+_USUAL_FIELDS: Final = ("len", "port", "value", "byte_shift", "inputs")
 _SIGILS: Final = {"name": "@", "symbol": "@", "block": "^"}
 _TIGHT_AFTER: Final = ("(", "[", "<", "{", "⟨")
 _TIGHT_BEFORE: Final = (")", "]", ">", "}", ",", "⟩", "⟩?", "⟩*")
@@ -37,8 +37,17 @@ def field_of(element: Element) -> str:
     return element.name if isinstance(element, (FieldElement, elements.Operand, elements.Assignments)) else ""
 
 
+def _is_symbol(element: Element) -> bool:
+    return isinstance(element, FieldElement) and element.kind == "symbol"
+
+
 def is_legacy(form: Element) -> bool:
     return isinstance(form, Sequence) and any(isinstance(part, elements.Legacy) for part in form.elements)
+
+
+def is_older(spec: OpSpec, form: Element) -> bool:
+    """Marked as legacy, or having as attributes what are operands today."""
+    return is_legacy(form) or (bool(spec.dropped) and any(isinstance(one, elements.Dictionary) for one in leaves(form)))
 
 
 class _Writer:
@@ -93,7 +102,7 @@ class _Writer:
             self.dictionary(isinstance(element, elements.Dictionary), has_keyword)
         elif isinstance(element, elements.RegionElement):
             self.region()
-        elif isinstance(element, FieldElement):
+        elif isinstance(element, FieldElement) and not value_template(self._spec, element.name):
             self.write(self.field(element.name, element.kind), element.kind in ("name", "symbol", "numbers", "block"))
         elif template := self._template(element):
             parts = template.split("~")
@@ -110,6 +119,8 @@ class _Writer:
 
     def _template(self, element: Element) -> str:
         """What the user fills in stands between tildes."""
+        if isinstance(element, FieldElement):
+            return value_template(self._spec, element.name)
         if isinstance(element, elements.Operand):
             return f"~%{element.name}~"
         if isinstance(element, elements.Types):
@@ -182,19 +193,28 @@ class Snippet(_Writer):
         super().__init__(spec, name)
         self._legacy = legacy
         self._stops = 0 if stops else -1
-        self._written = [field_of(leaf) for leaf in leaves(form)]
+        self._written: list[str] = []
         self._has_body = False
         self._has_dictionary = False
-        if names_result:
+        has_region = any(isinstance(leaf, elements.RegionElement) for leaf in leaves(form))
+        may_have_none = spec.results == "*" and (has_region or "callee" in spec.fields)
+        if names_result and spec.results and not may_have_none:
             self.text = f"{self.blank('%task' if spec.effect is Effect.CONFIGURE else '%result', [])} = {name}"
         self.form(form)
 
     def choice(self, choice: Choice) -> None:
-        usable = [one for one in choice.alternatives if is_legacy(one) == self._legacy] or choice.alternatives
-        # `?` leaves a number to the compiler, and is the rarer way.
-        chosen = next((one for one in usable if any(field_of(leaf) for leaf in leaves(one))), usable[0])
+        usable = [
+            one for one in choice.alternatives if is_older(self._spec, one) == self._legacy
+        ] or choice.alternatives
+        # The rarer ways are a `?` for a number, and a symbol for a value.
+        usable = [one for one in usable if any(field_of(leaf) for leaf in leaves(one))] or usable
+        chosen = next((one for one in usable if not any(_is_symbol(leaf) for leaf in leaves(one))), usable[0])
         if not choice.optional or self._is_usual(chosen):
             self.form(chosen)
+
+    def leaf(self, element: Element) -> None:
+        self._written.append(field_of(element))
+        super().leaf(element)
 
     def _is_usual(self, group: Sequence) -> bool:
         first = group.elements[0] if group.elements else None

@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.ide.expectation import Reading
-from dmalens_analysis.ide.forms import forms_of, is_legacy
+from dmalens_analysis.ide.forms import forms_of, is_older
 from dmalens_parser.elements import Element
 from dmalens_parser.ir import Op, Region
 from dmalens_parser.reader import implied_prefix
@@ -68,6 +68,5 @@ class Habits:
                 if Reading(form, text, syntax.name_end).is_complete:
                     return form
         if self.is_legacy(spec):
-            # Ops whose operands used to be attributes have that form last.
-            return next((form for form in forms if is_legacy(form)), forms[-1] if spec.dropped else forms[0])
+            return next((form for form in forms if is_older(spec, form)), forms[0])
         return forms[0]

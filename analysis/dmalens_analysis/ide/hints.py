@@ -2,9 +2,10 @@
 
 from typing import Final
 
-from dmalens_analysis.ide.aie_facts import descriptor_ids, listed, push_count, run_count
-from dmalens_analysis.ide.quantities import short_size
-from dmalens_analysis.ide.waits import completed_by, trace_of
+from dmalens_analysis.ide.aie_facts import descriptor_ids, push_count, run_count
+from dmalens_analysis.ide.function_facts import bytes_moved
+from dmalens_analysis.ide.quantities import listed, short_size
+from dmalens_analysis.ide.waits import Waits, trace_of
 from dmalens_analysis.subjects import File
 from dmalens_analysis.wording import count_of
 from dmalens_parser.ir import Op
@@ -39,17 +40,22 @@ class Hint:
 
 def hints_between(file: File, start: int, end: int, kinds: list[str]) -> list[Hint]:
     hints: list[Hint] = []
+    waits = Waits()
     statics: dict[Op, dict[object, dict[int, Op]]] = {}
     for op in ops_between(file.document, start, end) if kinds else []:
         if op.syntax.fault is not None or not op.spec.checked:
             continue
         target = file.target(op) if op.spec.acts else None
         if target is not None:
-            hints += _of_transfer(op, target, statics) + _of_push(op, target)
-        starts = completed_by(op)
+            hints += _of_transfer(op, target, statics) + _of_push(op, target, file.legacy)
+        if (size := bytes_moved(op)) is not None:
+            hints.append(Hint(op, BYTES, short_size(size), f"Moves {size:,} bytes"))
+        starts = waits.completed_by(op)
         if starts:
             names = listed(list(dict.fromkeys([start_name(file, one) for one in starts]))).replace("`", "")
-            hints.append(Hint(op, WAITS, f"completes {names}", "The starts that this proves finished", starts[-1]))
+            hints.append(
+                Hint(op, WAITS, f"waits for {names}", "The starts that are finished once this returns", starts[-1])
+            )
     return [hint for hint in hints if hint.kind in kinds and start <= hint.offset <= end]
 
 
@@ -82,13 +88,13 @@ def _of_transfer(op: Op, target: Target, statics: dict[Op, dict[object, dict[int
     return hints
 
 
-def _of_push(op: Op, target: Target) -> list[Hint]:
+def _of_push(op: Op, target: Target, legacy: bool) -> list[Hint]:
     if op.effect() not in _PUSHERS:
         return []
     hints: list[Hint] = []
     runs = run_count(op)
     if runs is not None and runs > 1:
-        pushes = push_count(op, runs, target) or 1
+        pushes = push_count(op, runs, target, legacy) or 1
         text = count_of(runs, "run") + (f" in {pushes} pushes" if pushes > 1 else "")
         hints.append(Hint(op, RUNS, text, "How many times its descriptors run"))
     trace, depth = trace_of(op), target.architecture.queue_depth

@@ -2,13 +2,15 @@
 
 from typing import Final
 
-from dmalens_analysis.ide.aie_facts import AieFacts, listed
+from dmalens_analysis.ide.aie_facts import AieFacts
 from dmalens_analysis.ide.forms import Signature, forms_of
+from dmalens_analysis.ide.function_facts import channel_facts, transfer_facts
 from dmalens_analysis.ide.hints import start_name
 from dmalens_analysis.ide.names import Name, name_at
+from dmalens_analysis.ide.quantities import listed
 from dmalens_analysis.ide.tokens import Offsets, token_at
 from dmalens_analysis.ide.vocabulary import keys_of
-from dmalens_analysis.ide.waits import completed_by, waits_for
+from dmalens_analysis.ide.waits import Waits
 from dmalens_analysis.origins import describe, origins_of
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
@@ -64,6 +66,7 @@ def _of_name(file: File, name: Name) -> str:
         parts.append(f"{count:,} elements" + (f", {count * found.element.bits // 8:,} bytes" if has_size else ""))
     if value is not None and op.effect() is Effect.COMPUTE and (constant := constant_value(value)) is not None:
         parts.append(f"Always {constant}")
+    parts += [] if value is None else channel_facts(value, file.document.lines())
     if (value is None or value.is_result) and op.spec is not LABEL and op.spec is not ALIAS:
         parts += [op.spec.summary, _facts(file, op)]
     return _joined(parts)
@@ -79,10 +82,11 @@ def _of_key(document: Document, offset: int) -> tuple[Offsets, str] | None:
 
 def _facts(file: File, op: Op) -> str:
     target = file.target(op) if op.spec.name.startswith("aie") else None
-    facts = [] if target is None else AieFacts(op, target).lines()
-    if starts := completed_by(op):
-        facts.append(f"Completes {listed(list(dict.fromkeys([start_name(file, start) for start in starts])))}")
-    elif waits := waits_for(op):
+    facts = transfer_facts(op) if target is None else AieFacts(op, target, file.legacy).lines()
+    pairs = Waits()
+    if starts := pairs.completed_by(op):
+        facts.append(f"Waits for {listed(list(dict.fromkeys([start_name(file, start) for start in starts])))}")
+    elif waits := pairs.waits_for(op):
         lines = [f"line {file.document.lines().line_of(wait.start()) + 1}" for wait in waits]
         facts.append(f"Finished after the wait on {listed(lines)}")
     for origin in origins_of(op):

@@ -9,6 +9,13 @@ _UNITS: Final = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")]
 _FIRST_STEPS: Final = 8
 _LARGEST: Final = 1 << 80
 
+MOST_LISTED: Final = 6
+
+
+def listed(names: list[str]) -> str:
+    more = len(names) - MOST_LISTED
+    return ", ".join(names[:MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
 
 def short_size(size: int) -> str:
     """Exact, or else marked as rounded."""

@@ -22,10 +22,10 @@ _NO_TYPE: Final = re.compile(rb"\s*[\[^]")
 _SUSPECT: Final = re.compile(rb"\t|  |[(\[{] | [)\]},]|,[^ ]|[^ ]=|=[^ ]|[^ ]:|:[^ ]|[^ ]->|->[^ ]|[^ (\[<]\{")
 
 # Their printers leave a blank before each part that is absent, so a line may end in one, or have two together.
-_LOOSE_PRINTERS: Final = (
+_LOOSE_PRINTERS: Final = [
     *("aie.buffer", "aie.objectfifo", "aie.objectfifo.link", "aie.objectfifo.pool", "aie.dma", "aie.runtime_sequence"),
     *("scf.index_switch", "dma.wait_for_transfers", "dma.start_tensor_copy"),
-)
+]
 
 
 def may_end_in_blank(op: Op) -> bool:

@@ -42,11 +42,28 @@ _REQUIRED_KEYS: Final = {
     "handshake.extmemory": ["id"],
 }
 
+# What the user fills in stands between tildes.
+_TEMPLATES: Final = {
+    ("arith.constant", "value"): "~0~ : ~type~",
+    ("aie.objectfifo", "elemNumber"): "~depth~ : i32",
+    ("aie.objectfifo", "elemType"): "!aie.objectfifo<~type~>",
+    ("aie.objectfifo.link", "src_offsets"): "[]",
+    ("aie.objectfifo.link", "dst_offsets"): "[]",
+    ("memref.collapse_shape", "reassociation"): "[[~dimensions~]]",
+    ("memref.expand_shape", "reassociation"): "[[~dimensions~]]",
+    ("memref.transpose", "permutation"): "(d0, d1) -> (d1, d0)",
+}
+
 _TILES: Final = ("tile", "producer", "consumers", "via")
 _BUFFERS: Final = ("memref", "buffer", "buffers", "tag")
 _INDICES: Final = ("lower", "upper", "step", "stride", "chunk", "count", "byte_shift")
 _CHANNELS: Final = ("alloc", "metadata")
 _FIFOS: Final = ("objFifo_name", "objfifo", "fifoIns", "fifoOuts")
+
+
+def value_template(spec: OpSpec, name: str) -> str:
+    """For a field that is declared as any attribute or type, but is always written one way. Otherwise empty."""
+    return _TEMPLATES.get((spec.name, name), "")
 
 
 def words_of(spec: OpSpec, name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Code actions: the fixes of findings, silencing one, fixing all, and passes as refactorings."""
 
+import logging
 from typing import Any
 
 from lsprotocol import types
@@ -12,6 +13,7 @@ from dmalens.server.worker import JobError
 from dmalens.server.workspace import Workspace
 from dmalens_analysis.ide.differences import Replacement
 from dmalens_analysis.ide.silencing import silence
+from dmalens_analysis.passes.base import Pass
 from dmalens_analysis.passes.registry import PASSES
 from dmalens_parser.ir import Op
 from dmalens_parser.navigation import op_at
@@ -21,6 +23,7 @@ APPLY_REWRITE = "dmalens.applyRewrite"
 _QUICK_FIX = types.CodeActionKind.QuickFix.value
 _REWRITE = types.CodeActionKind.RefactorRewrite.value
 _FIX_ALL = f"{types.CodeActionKind.SourceFixAll.value}.dmalens"
+_NO_PASS = -1  # some editors drop a null from an action's data
 # The compiler cannot read the file either, so there is nothing to gain by silencing these.
 _NEVER_IGNORED = ("syntax-error", "undefined-value", "undefined-block", "redefined-name")
 
@@ -107,7 +110,7 @@ class Actions:
         if file is None or file.version != plan["version"]:
             raise outdated()
         data, remark = file.document.data, ""
-        if plan["pass"] is None:
+        if plan["pass"] == _NO_PASS:
             simulates = any(map(_has_safe_fix, file.simulation.added))
             edits = await self._worker.run(jobs.fix_everything, data, file.settings, simulates)
         else:
@@ -127,16 +130,25 @@ def _edit(file: OpenFile, replacements: list[Replacement]) -> types.WorkspaceEdi
     return types.WorkspaceEdit(changes={file.uri: file.edits(replacements)})
 
 
-def _plan(file: OpenFile, number: int | None = None, scope: int = 0) -> dict[str, object]:
+def _plan(file: OpenFile, number: int = _NO_PASS, scope: int = 0) -> dict[str, object]:
     """All that is needed to make the edit later. With no pass, it is that of fixing everything."""
     return {"uri": file.uri, "version": file.version, "pass": number, "scope": scope}
 
 
 def _is_plan(plan: object) -> bool:
     match plan:
-        case {"uri": str(), "version": int(), "pass": None | int() as number, "scope": int()}:
-            return number is None or 0 <= number < len(PASSES)
+        case {"uri": str(), "version": int(), "pass": int(number), "scope": int()}:
+            return _NO_PASS <= number < len(PASSES)
     return False
+
+
+def _title(one: Pass, op: Op) -> str | None:
+    """A bug in one pass must not cost the user the quick fixes."""
+    try:
+        return None if one.title_at is None else one.title_at(op)
+    except Exception:
+        logging.getLogger(__name__).exception("`%s` could not tell whether it applies", one.name)
+        return None
 
 
 def _refactorings(file: OpenFile, offset: int) -> list[types.CodeAction]:
@@ -147,7 +159,7 @@ def _refactorings(file: OpenFile, offset: int) -> list[types.CodeAction]:
     found: dict[str, types.CodeAction] = {}
     while op is not None and op.parent is not None:
         for number, one in enumerate(PASSES):
-            title = None if one.title_at is None else one.title_at(op)
+            title = _title(one, op)
             if title is not None and title not in found:
                 found[title] = types.CodeAction(title, _REWRITE, data=_plan(file, number, op.name_span().offsets()[0]))
         op = op.parent

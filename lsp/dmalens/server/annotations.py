@@ -10,11 +10,13 @@ from dmalens.server.workspace import Workspace
 from dmalens_analysis.ide.hints import hints_between
 from dmalens_analysis.ide.hover import hover
 from dmalens_analysis.rules.registry import RULES_BY_CODE
-from dmalens_analysis.simulation import entry_points, is_design
+from dmalens_analysis.simulation import entry_points
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 
 SHOW_PICTURES = "dmalens.showPictures"  # the editor's own command
+
+_BETWEEN = " · "
 
 
 def register(workspace: Workspace) -> None:
@@ -45,18 +47,19 @@ def _hover(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
 
 
 def _hints(file: OpenFile, at: types.Range, kinds: list[str]) -> list[types.InlayHint]:
-    found = []
+    """One for each op, since editors run neighbours together."""
+    labels: dict[int, list[types.InlayHintLabelPart]] = {}
     for hint in hints_between(file.subject(), *file.offsets(at), kinds):
-        label: str | list[types.InlayHintLabelPart] = hint.text
-        if hint.leads_to is not None:
-            label = [types.InlayHintLabelPart(hint.text, location=file.location(hint.leads_to.name_span().offsets()))]
-        found.append(types.InlayHint(file.position(hint.offset), label, tooltip=hint.about, padding_left=True))
-    return found
+        parts = labels.setdefault(hint.offset, [])
+        location = None if hint.leads_to is None else file.location(hint.leads_to.name_span().offsets())
+        parts += [types.InlayHintLabelPart(_BETWEEN)] * bool(parts)
+        parts.append(types.InlayHintLabelPart(hint.text, hint.about, location))
+    return [types.InlayHint(file.position(offset), parts, padding_left=True) for offset, parts in labels.items()]
 
 
 def _lenses(file: OpenFile) -> list[types.CodeLens]:
     subject, findings = file.subject(), file.findings()
-    entries = set(entry_points(subject))
+    entries, simulated = set(entry_points(subject)), set(file.simulated())
     functions = {unit.op for unit in subject.units if unit.op.spec.effect is Effect.FUNCTION}
     starts = [finding.at[0] for finding in findings]
     lenses = []
@@ -67,8 +70,8 @@ def _lenses(file: OpenFile) -> list[types.CodeLens]:
         siblings = [(one.start(), one.end()) for one in entries if one is not op and one.parent is scope] if own else []
         own = [one for one in own if not any(start <= one.at[0] < end for start, end in siblings)]
         run = file.simulation.runs.get(op.start())
-        is_pending = run is None and file.simulating is not None and op in entries and is_design(op)
-        title = verdict(own, [run] if run else [], is_pending)
+        is_pending = run is None and file.simulating is not None and op in simulated
+        title = verdict(own, [run] if run else [], is_pending) + f"{_BETWEEN}show pictures"
         command = types.Command(title, SHOW_PICTURES, arguments=[{"uri": file.uri, "entry": symbol_name(op)}])
         lenses.append(types.CodeLens(file.range(op.name_span().offsets()), command))
     return lenses

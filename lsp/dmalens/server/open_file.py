@@ -11,10 +11,11 @@ from dmalens.server.snapshots import NO_SIMULATION, Offsets, Simulation, Snapsho
 from dmalens.settings import Settings
 from dmalens_analysis.analyze import analyze
 from dmalens_analysis.ide.differences import Replacement, differences
-from dmalens_analysis.simulation import entry_points, file_of, is_design
+from dmalens_analysis.simulation import circuits_of, entry_points, file_of, is_design
 from dmalens_analysis.subjects import File
 from dmalens_parser.builder import Change
 from dmalens_parser.document import Document
+from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 
 
@@ -119,8 +120,10 @@ class OpenFile(Text):
     def take(self, simulation: Simulation, is_of_this_text: bool) -> None:
         self.simulation, self._is_carried = simulation, not is_of_this_text
 
-    def has_design(self) -> bool:
-        return any(is_design(entry) for entry in entry_points(file_of(self.document, self.config)))
+    def simulated(self) -> list[Op]:
+        """The entry points that the simulator runs when it checks the file."""
+        file = file_of(self.document, self.config)
+        return [entry for entry in entry_points(file) if is_design(entry)] + circuits_of(file)
 
     def stop(self) -> None:
         """Drop whatever is planned or under way for the text as it was."""

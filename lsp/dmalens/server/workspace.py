@@ -152,7 +152,7 @@ class Workspace:
     def _check(self, file: OpenFile) -> None:
         file.stop()
         # A design that is half typed may not look like one for a moment.
-        if file.config.simulate and (file.simulation != NO_SIMULATION or file.has_design()):
+        if file.config.simulate and (file.simulation != NO_SIMULATION or file.simulated()):
             file.simulating = asyncio.get_running_loop().create_task(self._simulate(file))
         if not self.client.pulls_diagnostics():
             self.client.publish(file.uri, self.diagnostics_of(file), file.version)
