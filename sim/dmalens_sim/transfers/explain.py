@@ -15,7 +15,8 @@ _IN_ORDER: Final = "only one channel that completes in order finishes it in time
 
 def hazards_of(symptoms: list[Symptom]) -> list[Hazard]:
     groups: dict[Op, list[Symptom]] = {}
-    for symptom in symptoms:
+    is_out_of_step = any(symptom.kind is Kind.BARRIER for symptom in symptoms)
+    for symptom in [symptom for symptom in symptoms if not (is_out_of_step and symptom.lacks_barrier)]:
         stands_alone = symptom.flight is None or symptom.kind is Kind.MISMATCH
         groups.setdefault(symptom.op if symptom.flight is None or stands_alone else symptom.flight.op, []).append(
             symptom
@@ -112,6 +113,8 @@ def tag_name(tag: Extent | None) -> str:
 
 def _direct(cause: Symptom) -> Hazard:
     kind, op, flight, own = cause.kind, cause.op, cause.flight, _name(cause.own)
+    if cause.hazard is not None:
+        return cause.hazard
     if kind is Kind.NO_START:
         return _no_start(cause)
     if flight is None:

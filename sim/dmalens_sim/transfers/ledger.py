@@ -3,10 +3,11 @@
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_sim.aie.hazards import Kind
+from dmalens_sim.aie.hazards import Hazard, Kind
 from dmalens_sim.engine.agents import Agent, Stamp
 from dmalens_sim.engine.memory import Memory
 from dmalens_sim.transfers.extents import Extent, meet
+from dmalens_sim.transfers.regularity import SAME_SIGN, Decisions
 
 # Without data, one op keeps its oldest and its newest transfers in flight. Those between are taken to be right.
 _MAX_FLIGHTS_OF_AN_OP: Final = 24
@@ -64,6 +65,7 @@ class Symptom:
         self.other: Extent | None = None
         self.earlier: Op | None = None  # for a wait, the one before it on its tag
         self.count = 0
+        self.hazard: Hazard | None = None  # if it is explained where it is found
 
     def key(self) -> tuple[Kind, Op, Op | None, bool]:
         return self.kind, self.op, None if self.flight is None else self.flight.op, self.covered_by is None
@@ -79,6 +81,7 @@ class Ledger:
         self.has_two_cores = False
         self.unsure: set[Memory] = set()  # tags that transfers which are not followed may signal
         self.all_unsure = False
+        self.decisions: Decisions | None = None  # if iterations may be skipped
         self._keeps_all = keeps_all
         self._last_waits: dict[tuple[Memory, int], Op] = {}
 
@@ -101,13 +104,19 @@ class Ledger:
             if (flight.done and flight.core is core) or (flight.is_kernel and in_kernel):
                 continue
             for other in flight.extents:
-                if (extent.writes or other.writes) and meet(extent, other):
+                if (extent.writes or other.writes) and self._meet(extent, other):
                     symptom = self.report(Kind.EARLY_USE if flight.is_kernel else kind, op, flight)
                     symptom.own, symptom.other = extent, other
                     flight.spoiled = flight.spoiled or extent.writes
                     is_clear = False
                     break
         return is_clear
+
+    def _meet(self, a: Extent, b: Extent) -> bool:
+        if self.decisions is not None and a.view.memory is b.view.memory:
+            self.decisions.note(SAME_SIGN, a.at - b.end())
+            self.decisions.note(SAME_SIGN, b.at - a.end())
+        return meet(a, b)
 
     def start(self, flight: Flight) -> None:
         extents, tag = flight.extents, flight.tag
@@ -132,7 +141,7 @@ class Ledger:
         return [
             flight
             for flight in self.tagged_in(tag.view.memory)
-            if flight.tag is not None and (flight.tag.at == tag.at or not (flight.tag.footprint and tag.footprint))
+            if flight.tag is not None and (self._meet(flight.tag, tag) or not (flight.tag.footprint and tag.footprint))
         ]
 
     def tagged_in(self, memory: Memory) -> list[Flight]:

@@ -1,0 +1,133 @@
+"""Finds the hazards of a function whose arguments are not known, by running it on samples."""
+
+from typing import Final
+
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import memref_type
+from dmalens_parser.types import DYNAMIC
+from dmalens_sim.aie.hazards import Hazard, Kind
+from dmalens_sim.engine.model import Model
+from dmalens_sim.engine.run import Run
+from dmalens_sim.inputs import Choices
+from dmalens_sim.transfers.buffer_steps import new_buffer
+from dmalens_sim.transfers.cluster import Cluster
+from dmalens_sim.transfers.ending import names_of_cores, settle
+from dmalens_sim.transfers.explain import hazards_of, unmatched_barrier
+from dmalens_sim.transfers.ledger import Symptom, Token
+from dmalens_sim.transfers.operands import is_token
+from dmalens_sim.transfers.probe import Probe, ProbeCompiler
+from dmalens_sim.transfers.regularity import Decisions
+from dmalens_sim.transfers.samples import ITERATIONS, Purpose, Purposes, Samples
+from dmalens_sim.transfers.skipping import Skipper
+
+_MAX_RUNS: Final = 32
+_STEPS_OF_A_RUN: Final = 60_000
+_STEPS_OF_ALL_RUNS: Final = 150_000
+_MAX_FLAGS: Final = 3
+
+
+class _Trial:
+    """One run."""
+
+    def __init__(self, samples: Samples, choices: Choices) -> None:
+        self.samples = samples
+        self.choices = choices
+        self.symptoms: dict[object, Symptom] = {}
+        self.flags: list[str] = []
+
+    def inputs(self) -> str:
+        """What a user would have to know to see this run."""
+        ends = [
+            f"`{value.definition.name}` is {number}"
+            if memref_type(value) is None
+            else f"`{value.definition.name}` has a size of {number}"
+            for value, number in self.samples.given.items()
+            if self.samples.purposes.of.get(value) is Purpose.END
+        ]
+        return " and ".join([*self.flags, *ends[:2]])
+
+
+class Exploration:
+    """`functions` are one, or those of the compute and the DMA core."""
+
+    def __init__(self, functions: list[Op]) -> None:
+        self.steps = 0
+        self._functions = functions
+        self._purposes = Purposes(functions)
+        self._programs = [ProbeCompiler(function, self._purposes).compile() for function in functions]
+        # The callers of a private function may never take some of its branches.
+        self._is_private = functions[0].string("sym_visibility") == "private"
+
+    def hazards(self) -> list[Hazard]:
+        trials: list[_Trial] = []
+        pending: list[tuple[int, list[int]]] = [(ITERATIONS, [])]
+        while pending and len(trials) < _MAX_RUNS and self.steps < _STEPS_OF_ALL_RUNS:
+            iterations, script = pending.pop(0)
+            trial = self._confirmed(iterations, script)
+            if not trials and trial.samples.has_ends:
+                pending.append((ITERATIONS + 1, []))
+            pending += [(iterations, other) for other in trial.choices.alternatives(_MAX_RUNS)]
+            trials.append(trial)
+        everywhere = set() if pending else set(trials[0].symptoms)
+        for trial in trials:
+            everywhere.intersection_update(trial.symptoms)
+        return self._merge(trials, everywhere)
+
+    def _merge(self, trials: list[_Trial], everywhere: set[object]) -> list[Hazard]:
+        """One guess is a way that some data goes. Several may contradict each other."""
+        found: dict[object, Hazard] = {}
+        most_doubts = 0 if self._is_private else 1
+        for trial in trials:
+            real = [one for key, one in trial.symptoms.items() if one.doubts <= most_doubts or key in everywhere]
+            always = {one.op for key, one in trial.symptoms.items() if key in everywhere}
+            always.update([one.flight.op for key, one in trial.symptoms.items() if key in everywhere and one.flight])
+            for hazard in hazards_of(real):
+                hazard.certain = hazard.certain and hazard.op in always and not trial.samples.given
+                if hazard.op not in always and len(trials) > 1:
+                    hazard.message += f" (when {trial.inputs()})" if trial.inputs() else " (on some paths)"
+                found.setdefault((hazard.start or hazard.op, hazard.kind is Kind.MISMATCH), hazard)
+        return list(found.values())
+
+    def _confirmed(self, iterations: int, script: list[int]) -> _Trial:
+        """With only the symptoms that do not depend on how the samples relate."""
+        trial = self._run(Samples(self._purposes, iterations, False), script)
+        if trial.symptoms and trial.samples.given:
+            other = self._run(Samples(self._purposes, iterations, True), trial.choices.taken)
+            trial.symptoms = {key: symptom for key, symptom in trial.symptoms.items() if key in other.symptoms}
+        return trial
+
+    def _run(self, samples: Samples, script: list[int]) -> _Trial:
+        trial, decisions = _Trial(samples, Choices(script)), Decisions()
+        run = Run(Model({"max-steps": _STEPS_OF_A_RUN}), trial.choices, ordered=False, moves_data=False)
+        cluster = Cluster(run, self._functions[0], in_order=False)
+        cluster.ledger.decisions = decisions
+        skipper, names = Skipper(cluster, decisions), names_of_cores(self._functions)
+        cores = [Probe(cluster, names[at], program, samples, skipper) for at, program in enumerate(self._programs)]
+        arguments = self._functions[0].regions[0].blocks[0].arguments()
+        given = [self._argument(argument, cores[0], trial) for argument in arguments]
+        for core in cores:
+            core.take(given)
+        cluster.go()
+        self.steps += run.schedule.steps
+        for core in cores if all(core.done for core in cores) else []:
+            settle(core)
+        hang = None if run.is_spent() else unmatched_barrier(cluster)
+        if hang is not None:
+            cluster.ledger.report(Kind.BARRIER, hang.op, None).hazard = hang
+        for key, symptom in cluster.ledger.symptoms.items():
+            trial.symptoms[key] = symptom
+        return trial
+
+    def _argument(self, argument: Value, core: Probe, trial: _Trial) -> object:
+        found, written = memref_type(argument), argument.type()
+        if found is not None:
+            shape = [trial.samples.dynamic_size(argument) if size == DYNAMIC else size for size in found.shape or []]
+            return new_buffer(argument, found, shape)
+        if is_token(argument):
+            return Token([], 0)
+        is_flag = written is not None and written.text == "i1" and argument in self._purposes.of
+        if not is_flag or self._is_private or len(trial.flags) >= _MAX_FLAGS:
+            return core.unknown(argument)
+        holds = trial.choices.pick(2) == 0
+        trial.flags.append(f"`{argument.definition.name}` is {'true' if holds else 'false'}")
+        return -int(holds)

@@ -1,0 +1,230 @@
+"""A core and a compiler for runs without data, which follow only what decides addresses and control."""
+
+from typing import Final
+
+from dmalens_parser.affine import CONSTANT, PRODUCT, SUM, Expr
+from dmalens_parser.applied import integers_of
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import memref_type
+from dmalens_parser.spec import Effect, Role
+from dmalens_sim.arithmetic import bits_of
+from dmalens_sim.engine.affine import Apply
+from dmalens_sim.engine.program import Compute, Copy, Jump, JumpUnless, LeaveLoop, Processor, Program, Step
+from dmalens_sim.transfers.buffer_steps import Unknown
+from dmalens_sim.transfers.cluster import Cluster, Core
+from dmalens_sim.transfers.compiler import FunctionCompiler
+from dmalens_sim.transfers.ledger import Token
+from dmalens_sim.transfers.operands import is_token, touches_of
+from dmalens_sim.transfers.regularity import SAME_SIGN, SAME_VALUE, Decisions
+from dmalens_sim.transfers.samples import Purposes, Samples
+from dmalens_sim.transfers.skipping import Skipper
+
+# A loop whose condition is not known goes round this often, if at all.
+_GUESSED_ROUNDS: Final = 3
+_NO_CASE: Final = -(1 << 40)
+_LINEAR: Final = ("addi", "subi", "index_cast", "index_castui", "extsi", "extui", "select")
+_CHOOSES: Final = (Effect.IF, Effect.AFFINE_IF, Effect.SWITCH, Effect.BRANCH, Effect.WHILE, Effect.COMPUTE)
+_RUN_ONCE: Final = ("scf.forall", "scf.parallel", "memref.alloca_scope")
+
+
+class Probe(Core):
+    def __init__(self, cluster: Cluster, name: str, program: Program, samples: Samples, skipper: Skipper) -> None:
+        super().__init__(cluster, name, program)
+        self.decisions = cluster.ledger.decisions or Decisions()
+        self._samples = samples
+        self._skipper = skipper
+        self._guesses: dict[Op, tuple[int, int]] = {}  # which way, and how often so far
+        self._serial = len(self.registers)  # in a register, so that a skip counts it on
+        self.registers.append(0)
+
+    def unknown(self, value: Value) -> object:
+        found = value.type()
+        if found is None or found.bits <= 1 or not found.text.startswith("i"):
+            return None
+        serial = self.integer(self._serial, value.owner, "") + 1
+        self.registers[self._serial] = serial
+        return self._samples.number(value, serial)
+
+    def integer(self, register: int, op: Op, what: str) -> int:
+        """A branch on what is not known goes one way in this run, and the others in later runs."""
+        if isinstance(self.registers[register], int) or op.effect() not in _CHOOSES:
+            return super().integer(register, op, what)
+        cases = integers_of(op.get("cases") or op.get("case_values"))
+        ways = [*cases, _NO_CASE] if cases else [1, 0]
+        way, times = self._guesses.get(op) or (self.owner.choices.pick(len(ways)), 0)
+        self._guesses[op] = (way, times + 1)
+        self.cluster.ledger.doubts += 1
+        if op.effect() is Effect.BRANCH or op.effect() is Effect.WHILE:
+            self.decisions.note(SAME_VALUE, min(times, _GUESSED_ROUNDS))
+            way = (way + int(times >= _GUESSED_ROUNDS)) % len(ways)
+        self.registers[register] = ways[way]
+        return ways[way]
+
+    def jump(self, target: int) -> bool:
+        jump, goes_back = self.program.steps[self.next - 1].op, target < self.next
+        super().jump(target)
+        if goes_back:
+            self._skipper.observe(self, jump)
+        return True
+
+
+class _Watch(Step):
+    """Notes what the next step is about to decide."""
+
+    def __init__(self, step: Step, registers: list[int]) -> None:
+        super().__init__(step.op)
+        self.step = step
+        self.registers = registers
+
+    def run(self, agent: Processor) -> bool:
+        assert isinstance(agent, Probe)
+        step, decisions, numbers = self.step, agent.decisions, agent.integers(self.registers)
+        if numbers is None:
+            return True
+        if isinstance(step, LeaveLoop):
+            decisions.note(SAME_SIGN, numbers[0] - numbers[1])
+        elif isinstance(step, Apply):
+            results = [_watch_expr(result, numbers, decisions) for result in step.map.results]
+            if step.map.equalities is not None:
+                for result in results:
+                    decisions.note(SAME_SIGN, result)
+            elif step.keeps and len(results) > 1:
+                kept = min(results) if step.keeps == "min" else max(results)
+                for result in results:
+                    decisions.note(SAME_SIGN, result - kept)
+        elif isinstance(step, Compute):
+            _watch_arithmetic(step.op, numbers, decisions)
+        else:
+            decisions.note(SAME_VALUE, numbers[0])
+        return True
+
+
+def _watch_expr(expr: Expr, inputs: list[int], decisions: Decisions) -> int:
+    if expr.parts:
+        left, right = _watch_expr(expr.parts[0], inputs, decisions), _watch_expr(expr.parts[1], inputs, decisions)
+        if expr.kind == SUM:
+            return left + right
+        if expr.kind != PRODUCT:
+            decisions.note_division(left, right)
+        elif CONSTANT not in (expr.parts[0].kind, expr.parts[1].kind):
+            decisions.note_product(left, right)
+    return expr.evaluate(inputs) or 0
+
+
+def _watch_arithmetic(op: Op, numbers: list[int], decisions: Decisions) -> None:
+    name, first, last = op.spec.name.removeprefix("arith."), numbers[0], numbers[-1]
+    if name == "cmpi" or name.startswith(("min", "max")):
+        for number in (first - last, first, last):
+            decisions.note(SAME_SIGN, number)
+    elif name == "muli":
+        decisions.note_product(first, last)
+    elif "div" in name or name.startswith("rem"):
+        decisions.note_division(first, last)
+        decisions.note(SAME_SIGN, first)
+    elif name == "andi" and last >= 0:
+        decisions.note(1 << last.bit_length(), first)
+        decisions.note(SAME_VALUE, last)
+    elif name.startswith("sh") and 0 <= last < 64:
+        decisions.note(1 if name == "shli" else 1 << last, first)
+        decisions.note(SAME_VALUE, last)
+    elif name not in _LINEAR and name != "trunci":
+        decisions.note(SAME_VALUE, first)
+        decisions.note(SAME_VALUE, last)
+    if bits_of(op.results[0]) < 32 and name not in ("cmpi", "select"):  # it may wrap around
+        decisions.note(1 << bits_of(op.results[0]), first)
+        decisions.note(1 << bits_of(op.results[0]), last)
+
+
+class _Guess(Step):
+    """Settles the condition of a `select` between buffers or tokens."""
+
+    def __init__(self, op: Op, condition: int) -> None:
+        super().__init__(op)
+        self.condition = condition
+
+    def run(self, agent: Processor) -> bool:
+        agent.integer(self.condition, self.op, "")
+        return True
+
+
+class _SkipIfIdle(Jump):
+    """Over a loop or branch without DMA, if nothing in flight concerns its buffers."""
+
+    def __init__(self, op: Op, buffers: list[int]) -> None:
+        super().__init__(op)
+        self.buffers = buffers
+
+    def run(self, agent: Processor) -> bool:
+        assert isinstance(agent, Probe)
+        for register in self.buffers:
+            view = agent.view(register)
+            if view is not None and agent.cluster.ledger.concerns(view.memory):
+                return True
+        return agent.jump(self.target)
+
+
+def _is_handle(value: Value | None) -> bool:
+    return memref_type(value) is not None or is_token(value)
+
+
+def _may_signal(op: Op) -> bool:
+    """Whether it can change what is in flight."""
+    if op.spec.transfers or op.effect() in (Effect.CALL, Effect.ASSERT) or op.spec.role in (Role.FREE, Role.GLOBAL):
+        return True
+    if op.effect() is Effect.UNKNOWN and touches_of(op) is None:
+        return any(_is_handle(value) for value in op.operands)
+    return op.spec.name == "snitch_dma.stat" or any(is_token(value) for value in op.operands)
+
+
+class ProbeCompiler(FunctionCompiler):
+    def __init__(self, function: Op, purposes: Purposes) -> None:
+        super().__init__(function, 0)
+        self._needed = purposes.of
+
+    def emit(self, step: Step) -> None:
+        if isinstance(step, (Compute, Apply)) and step.operands:
+            super().emit(_Watch(step, step.operands))
+        elif isinstance(step, LeaveLoop):
+            super().emit(_Watch(step, [step.register, step.bound]))
+        elif isinstance(step, JumpUnless):
+            super().emit(_Watch(step, [step.register]))
+        super().emit(step)
+
+    def operation(self, op: Op) -> None:
+        skip = self._skip(op) if op.regions and not self.is_event(op) else None
+        super().operation(op)
+        if skip is not None:
+            self.land([skip])
+        if op.spec.role is Role.LOAD and op.results and op.results[0] in self._needed:
+            self.emit(Unknown(op, op.results, self.registers(op.results)))
+
+    def _skip(self, op: Op) -> Jump | None:
+        ops = [op, *op.descendants()]
+        if any(value in self._needed or _is_handle(value) for value in op.results) or any(map(_may_signal, ops)):
+            return None
+        used = dict.fromkeys([value for inner in ops for value in inner.operands if memref_type(value) is not None])
+        return self.jump(_SkipIfIdle(op, [self.register(value) for value in used]))
+
+    def compute(self, op: Op) -> None:
+        if op.results and _is_handle(op.results[0]) and op.get("condition") is not None:
+            self.emit(_Guess(op, self.register(op.operand("condition"))))
+        if op.results and (op.results[0] in self._needed or _is_handle(op.results[0])):
+            super().compute(op)
+
+    def constant_op(self, op: Op) -> None:
+        """Tensors are values, so no transfer can race on one."""
+
+    def tensor(self, op: Op) -> bool:
+        return False
+
+    def start_tensor_copy(self, op: Op) -> None:
+        self.emit(Copy(op, self.registers(op.results[1:2]), [self.constant(Token([], 0))], []))
+
+    def opaque(self, op: Op) -> None:
+        if op.syntax.name not in _RUN_ONCE or not op.regions:
+            super().opaque(op)
+            return
+        counters = [value for value in op.regions[0].blocks[0].arguments() if memref_type(value) is None]
+        self.emit(Copy(op, self.registers(counters), [self.constant(0) for _ in counters], []))
+        self.region(op.regions[0], [])
+        self.emit(Unknown(op, op.results, self.registers(op.results)))
