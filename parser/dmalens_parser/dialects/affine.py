@@ -53,7 +53,15 @@ def _access(name: str, summary: str, role: Role, types: str = "") -> OpSpec:
 
 OPS: Final[list[OpSpec]] = [
     *[
-        OpSpec(name, summary, "operands:values map:attr", ("apply(map,operands) attrs",), Effect.COMPUTE, "index")
+        OpSpec(
+            name,
+            summary,
+            "operands:values map:attr",
+            ("apply(map,operands) attrs",),
+            Effect.COMPUTE,
+            "index",
+            traits="checked",
+        )
         for name, summary in (
             ("affine.apply", "The value of an affine map."),
             ("affine.min", "The smallest result of an affine map."),
@@ -69,6 +77,7 @@ OPS: Final[list[OpSpec]] = [
             " (? step $step ?) (? iter_args assignments(inits) -> tuple(results) ?) region attrs",
         ),
         effect=Effect.AFFINE_FOR,
+        traits="checked",
         results="*",
         renames="lowerBoundMap=lower_map upperBoundMap=upper_map lower_bound=lower_map upper_bound=upper_map",
     ),
@@ -81,6 +90,7 @@ OPS: Final[list[OpSpec]] = [
             " (? reduce ( (*, $reductions *) ) ?) (? -> tuple(results) ?) region attrs",
         ),
         effect=Effect.AFFINE_PARALLEL,
+        traits="checked",
         results="*",
         renames="lowerBoundsMap=lower_map upperBoundsMap=upper_map steps=step"
         " lowerBoundsGroups=lower_groups upperBoundsGroups=upper_groups",
@@ -91,6 +101,7 @@ OPS: Final[list[OpSpec]] = [
         fields="operands:values map:attr",
         forms=("apply(map,operands) (? -> tuple(results) ?) region (? else region ?) attrs",),
         effect=Effect.AFFINE_IF,
+        traits="checked",
         results="*",
         renames="condition=map",
     ),

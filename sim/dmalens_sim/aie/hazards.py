@@ -48,6 +48,7 @@ class Hazard:
         self.start: Op | None = None
         self.wait: Op | None = None
         self.early: Op | None = None
+        self.is_ever_awaited = False  # some transfer of that start is
         self.harmless_in_order = False
 
 

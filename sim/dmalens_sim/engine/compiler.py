@@ -107,12 +107,13 @@ class Compiler(Events):
         starts: dict[str, int] = {}
         jumps: list[tuple[Jump, str]] = []
         exits: list[Jump] = []
+        labelled = {block.label.syntax.name: block for block in region.blocks if block.label is not None}
         for block in region.blocks:
             if block.label is not None:
                 starts[block.label.syntax.name] = len(self.program.steps)
             end = self.block(block)
             if end is not None and end.effect() is Effect.BRANCH:
-                self._branch(end, region, jumps)
+                self._branch(end, labelled, jumps)
                 continue
             if end is not None and end.parent is self.program.op:
                 self._return(end)
@@ -164,7 +165,7 @@ class Compiler(Events):
             self.emit(Copy(op, registers, [source for _, source in copied], restarted))
         self.program.steps += counts
 
-    def _branch(self, op: Op, region: Region, jumps: list[tuple[Jump, str]]) -> None:
+    def _branch(self, op: Op, labelled: dict[str, Block], jumps: list[tuple[Jump, str]]) -> None:
         ways, selector = edges(op), self.register(op.operand("condition") or op.operand("flag"))
         cases: list[int | None] = [None]
         if op.get("flag") is not None:
@@ -175,7 +176,7 @@ class Compiler(Events):
         for index, (name, passed) in enumerate(ways):
             has_other = index + 1 < len(ways)
             other = [self.jump(JumpUnless(op, selector, cases[index]))] if has_other else []
-            block = region.block_named(name)
+            block = labelled.get(name)
             self._copy(op, block.arguments() if block else [], passed)
             jumps.append((self.jump(Jump(op)), name))
             self.land(other)

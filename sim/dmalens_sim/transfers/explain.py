@@ -59,6 +59,9 @@ def _hazard(group: list[Symptom]) -> Hazard:
     if flight is not None:
         hazard.start, hazard.wait = flight.op, flight.awaited_by
         hazard.early = None if cause.kind is Kind.UNFINISHED or cause.lacks_barrier else cause.op
+        hazard.is_ever_awaited = flight.op in cause.awaited
+        if hazard.kind is Kind.ORDER:
+            hazard.early = cause.covered_by
         if hazard.wait is not None and hazard.kind is not Kind.MISMATCH:
             hazard.notes.append(
                 note(hazard.wait, "it is awaited here" if cause.lacks_barrier else "it is only awaited here")

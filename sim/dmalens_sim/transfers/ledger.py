@@ -65,6 +65,7 @@ class Symptom:
         self.other: Extent | None = None
         self.earlier: Op | None = None  # for a wait, the one before it on its tag
         self.count = 0
+        self.awaited: set[Op] = set()
         self.hazard: Hazard | None = None  # if it is explained where it is found
 
     def key(self) -> tuple[Kind, Op, Op | None, bool]:
@@ -78,6 +79,7 @@ class Ledger:
         self.symptoms: dict[tuple[Kind, Op, Op | None, bool], Symptom] = {}
         self.doubts = 0
         self.newest = 0
+        self.awaited: set[Op] = set()  # the starts of which some transfer was
         self.has_two_cores = False
         self.unsure: set[Memory] = set()  # tags that transfers which are not followed may signal
         self.all_unsure = False
@@ -87,6 +89,7 @@ class Ledger:
 
     def report(self, kind: Kind, op: Op, flight: Flight | None) -> Symptom:
         symptom = Symptom(kind, op, flight, self.doubts)
+        symptom.awaited = self.awaited
         self.symptoms.setdefault(symptom.key(), symptom)
         return symptom
 
@@ -176,6 +179,7 @@ class Ledger:
         for flight in flights:
             if not flight.done:
                 flight.done, flight.awaited_by = True, op
+                self.awaited.add(flight.op)
                 if self.has_two_cores and op is not None:
                     self.unshared.append(flight)
         if flights:

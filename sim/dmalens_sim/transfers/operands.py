@@ -9,6 +9,8 @@ from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import lookup
 from dmalens_sim.engine.relevance import root_of
 
+TOKEN_TYPES: Final = ("!dma.token", "!quidditch_snitch.dma_token")
+
 # Undeclared ops that are known to touch some element of their buffer, and whether they write it.
 _ELEMENT_OPS: Final = {
     **dict.fromkeys(["vector.load", "vector.transfer_read"], False),
@@ -25,7 +27,7 @@ class Touch:
 
 def is_token(value: Value | None) -> bool:
     found = value.type() if value is not None else None
-    return found is not None and found.text in ("!dma.token", "!quidditch_snitch.dma_token")
+    return found is not None and found.text in TOKEN_TYPES
 
 
 def body_called(op: Op) -> Op | None:
