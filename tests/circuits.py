@@ -56,7 +56,7 @@ def simulated(text, *arguments):
 def outputs(text, *arguments):
     """Of a run that completes, and has no hazard."""
     outcome = simulated(text, *arguments)
-    assert (outcome.reason(), [hazard.message for hazard in outcome.hazards]) == (None, []), f"{arguments}\n{text}"
+    assert (outcome.reason(), [hazard.message for hazard in outcome.hazards]) == (None, [])
     return [",".join(map(shown, values)) for values in outcome.outputs]
 
 

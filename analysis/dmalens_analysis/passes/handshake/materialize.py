@@ -7,7 +7,7 @@ from dmalens_analysis.passes.base import Option, Pass, PassCall, PassResult, Ref
 from dmalens_analysis.passes.handshake.running import rewrite_circuits
 from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser.ir import Op, Value
-from dmalens_sim.handshake.cycles import buffer_places, combinational
+from dmalens_sim.handshake.cycles import ChannelGraph, buffer_places, combinational, is_merge_point
 from dmalens_sim.handshake.graph import Circuit, is_circuit, kind_of
 
 _MAX_SLOTS: Final = 2**31 - 1
@@ -30,6 +30,15 @@ def _is_bare(circuit: Circuit, value: Value) -> bool:
     return kind_of(value.owner) != "buffer" and any(user != "buffer" for user in users)
 
 
+def _for_cycles(circuit: Circuit, buffered: list[Value]) -> list[Value]:
+    """Merges behind a cycle get one too: what a loop carries need not lie on a cycle, yet must wait a round."""
+    tangles = combinational(circuit, buffered).tangles()
+    behind = ChannelGraph(circuit, circuit.values).reached_from([value for tangle in tangles for value in tangle])
+    merges = [value for value in circuit.values if value in behind and is_merge_point(value)]
+    places = [value for tangle in tangles for value in buffer_places(circuit, tangle)]
+    return places + [value for value in merges if _is_bare(circuit, value)]
+
+
 def _run_buffers(call: PassCall) -> PassResult:
     strategy, slots = call.options["strategy"], call.options["buffer-size"]
 
@@ -38,8 +47,7 @@ def _run_buffers(call: PassCall) -> PassResult:
             raise RefusedError(circuit.op, f"`buffer-size` must be from 1 to {_MAX_SLOTS}, not {slots}")
         bare = [] if strategy == "cycles" else [value for value in circuit.values if _is_bare(circuit, value)]
         kinds = dict.fromkeys(bare, "seq" if strategy == "all" else "fifo")
-        for tangle in combinational(circuit, bare if strategy == "all" else []).tangles():
-            kinds.update(dict.fromkeys(buffer_places(circuit, tangle), "seq"))
+        kinds.update(dict.fromkeys(_for_cycles(circuit, bare if strategy == "all" else []), "seq"))
         changes = CircuitEditor(editor.file, circuit)
         for value, kind in kinds.items():
             changes.buffer(value, slots, kind)
