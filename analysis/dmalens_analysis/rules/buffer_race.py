@@ -2,6 +2,7 @@ from typing import Final
 
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import loopback, reporter, transfer
+from dmalens_analysis.rules.transfers._following import follower
 from dmalens_sim.aie.hazards import Kind
 
 
@@ -33,8 +34,12 @@ neither comes first, so the result depends on timing, even if one order is far m
 
 Host buffers, tile buffers and fifo objects are checked. Streaming results back over the input that they come from
 is not a race. A kernel is taken to read the buffers that it is given.
+
+In a function, two transfers race until one of them is awaited, even on a target that completes them in order. So
+does a transfer whose source overlaps its destination.
 """,
     bad=_program(768),
     good=_program(1024),
+    on_file=follower(Kind.RACE),
     on_outcome=reporter(Kind.RACE),
 )
