@@ -16,7 +16,7 @@ from browser import chromium
 from dmalens.settings import KEYS
 from dmalens.version import VERSION
 from editors import install_dmalens, until, write_program
-from support import ROOT, need
+from support import ROOT, fixed, need
 from vscode import words
 
 EXTENSION = ROOT / "editors/vscode"
@@ -114,20 +114,23 @@ def test_a_finding_is_shown_and_its_fix_clears_it(start, workspace, on_path):
 
 
 def test_the_pictures_lead_to_the_source_and_follow_it(start, on_path):
-    window = start("wait_before_fill.mlir", path=[on_path])
+    tidy = {"editor.fontSize": 13, "editor.stickyScroll.enabled": False, "workbench.activityBar.location": "hidden"}
+    window = start("wait_before_fill.mlir", path=[on_path], size=(1280, 600), settings=tidy)
     expect(window.status).to_contain_text("deadlock")
+    window.press("Control+b")  # the side bar goes
     window.lenses.filter(has_text=re.compile("deadlock", re.I)).click()
     link = window.pictures.locator(".chain [data-line]").first
     line = link.get_attribute("data-line")
     link.click()
     expect(window.cursor).to_contain_text(f"Ln {line},")
-    window.shoot("deadlock")
+    expect(window.lines).to_contain_text("KiB")
+    window.shoot("vscode")
 
     window.pictures.get_by_role("tab", name="Pattern").click()
-    for line, buffer in ((12, "%dst"), (18, "%src")):
-        window.lines.click()
+    window.page.get_by_role("tab", name=re.compile("^wait_before_fill")).click()
+    for line, access in ((18, "Reads %src"), (12, "Writes %dst")):
         window.go_to(line, 12)
-        expect(window.pictures.locator("[role=tabpanel]:visible")).to_contain_text(buffer)
+        expect(window.pictures.locator("[role=tabpanel]:visible")).to_contain_text(access)
     window.shoot("pattern")
 
     window.go_to(16, 12)
@@ -135,6 +138,12 @@ def test_the_pictures_lead_to_the_source_and_follow_it(start, on_path):
     expect(window.pictures.locator("body")).to_contain_text(re.compile("complete", re.I), use_inner_text=True)
     expect(window.pictures.locator(".chain")).to_have_count(0)
     expect(window.errors).to_have_count(0)
+
+    # The next file opens beside the pictures, even while they have the focus, and they turn to it.
+    window.pictures.get_by_role("tab", name="Tiles").click()
+    window.press("Control+Shift+e")
+    window.open("transpose.mlir")
+    expect(window.pictures.locator("body")).to_contain_text("transpose.mlir")
 
 
 def test_settings_apply_at_once_and_unset_ones_leave_the_file_in_charge(start, workspace, on_path):
@@ -168,9 +177,25 @@ def test_without_dmalens_it_highlights_and_says_what_to_do(start, workspace, tmp
     set_in_workspace(workspace, {"dmalens.path": str(broken)})
     expect(window.toast).to_contain_text("does not run: No module named pygls")
 
-    install_dmalens(workspace / "tools")
-    set_in_workspace(workspace, {"dmalens.path": "tools/dmalens"})
+    window.toast.get_by_role("dialog").filter(has_text="does not run").get_by_role("button", name="Locate").click()
+    window.choose_file(install_dmalens(tmp_path / "elsewhere"))
     expect(window.status).to_contain_text("1 error")
+
+
+def test_a_finding_in_a_watched_folder_shows_in_the_python_that_generated_it(start, workspace, on_path):
+    faulty = (
+        (workspace / "missing_token.mlir")
+        .read_text()
+        .replace("await_task(%drain)", 'await_task(%drain) loc("gen.py":2:4)')
+    )
+    (workspace / "gen.py").write_text("def sequence():\n    dma_await_task(drain)\n")
+    (workspace / "dmalens.toml").write_text('watch = ["build"]\n')
+    (workspace / "build").mkdir()
+    (workspace / "build/aie.mlir").write_text(faulty)
+    window = start("gen.py", path=[on_path])
+    expect(window.errors).to_have_count(1)
+    (workspace / "build/aie.mlir").write_text(fixed(faulty))
+    expect(window.errors).to_have_count(0)
 
 
 def test_nothing_in_an_untrusted_workspace_is_run(start, workspace, on_path):

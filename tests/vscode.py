@@ -112,6 +112,13 @@ class Window:
         self.press("Enter")
         expect(self.cursor).to_contain_text(f"Ln {line}, Col {column}")
 
+    def choose_file(self, path):
+        """The dialog fills its box late, and lists a folder some time after it is typed."""
+        box, listing = self.page.locator(".quick-input-box input"), self.page.locator(".quick-input-list")
+        expect(listing).to_contain_text("..")
+        box.fill(f"{path.parent}/")
+        listing.get_by_text(path.name, exact=True).click()
+
     def line(self, text):
         return self.lines.locator(".view-line").filter(has_text=words(text))
 

@@ -27,7 +27,9 @@ export class PicturesPanel {
       const panel = vscode.window.createWebviewPanel("dmalens.pictures", "Pictures", place, options);
       this.current = new PicturesPanel(server, panel, document, entry);
     }
-    this.current.panel.reveal(undefined, true);
+    const { panel } = this.current;
+    const wouldCover = !panel.visible && panel.viewColumn === vscode.window.activeTextEditor?.viewColumn;
+    panel.reveal(wouldCover ? vscode.ViewColumn.Beside : undefined, true);
     this.current.follow(document, entry);
   }
 
@@ -118,7 +120,10 @@ export class PicturesPanel {
       this.sendPattern();
       return;
     }
-    const place = new vscode.Position(Math.max(message.line - 1, 0), Math.max((message.column ?? 1) - 1, 0));
+    // The page counts characters, and VS Code counts UTF-16 units.
+    const line = this.document.lineAt(Math.min(Math.max(message.line, 1), this.document.lineCount) - 1);
+    const before = Array.from(line.text).slice(0, (message.column ?? 1) - 1);
+    const place = new vscode.Position(line.lineNumber, before.join("").length);
     const viewColumn = this.editor()?.viewColumn ?? this.column;
     await vscode.window.showTextDocument(this.document.uri, { viewColumn, selection: new vscode.Range(place, place) });
   }

@@ -137,10 +137,15 @@ async function offerTrust(problem: string): Promise<void> {
 }
 
 async function offerRemedies(problem: string): Promise<void> {
-  const choice = await vscode.window.showErrorMessage(problem, "Set Path", "Try Again");
-  if (choice === "Set Path") {
-    await vscode.commands.executeCommand("workbench.action.openSettings", "dmalens.path");
-  } else if (choice === "Try Again") {
+  const choice = await vscode.window.showErrorMessage(problem, "Locate dmalens…", "Try Again");
+  if (choice === "Try Again") {
     await vscode.commands.executeCommand("dmalens.restart");
+  } else if (choice !== undefined) {
+    const [file] = (await vscode.window.showOpenDialog({ title: "The dmalens executable", openLabel: "Use" })) ?? [];
+    if (file !== undefined) {
+      const settings = vscode.workspace.getConfiguration("dmalens");
+      const isGlobal = settings.inspect("path")?.workspaceValue === undefined;
+      await settings.update("path", file.fsPath, isGlobal);
+    }
   }
 }
