@@ -1,5 +1,6 @@
 """The language server, end to end: findings, fixes, commands and settings."""
 
+import ast
 import json
 from pathlib import Path
 
@@ -315,13 +316,15 @@ def test_a_pass_that_refuses_says_why(editor):
     action = refactoring(editor.open(NEST.replace("%x, %b", "%typo, %b")).move_to("affine.for"), "Generate transfers")
     assert editor.resolve(action).edit is None
     message = editor.take(types.WINDOW_SHOW_MESSAGE, lambda shown: "refused" in shown.message).message
-    assert "`generate-dma` refused: line 5: `%typo` is not defined" in message
+    assert "`generate-dma` refused: line 5: " in message
+    assert "`%typo` is not defined" in message
 
 
 def test_a_client_that_cannot_resolve_gets_a_refactoring_through_a_command(tmp_path):
     with Editor(tmp_path, {"workspace": {"applyEdit": True}}) as editor:
-        command = refactoring(editor.open(NEST).move_to("affine.for"), "Generate transfers").command
-        editor.ask(types.WORKSPACE_EXECUTE_COMMAND, command=command.command, arguments=command.arguments)
+        action = refactoring(editor.open(NEST).move_to("affine.for"), "Generate transfers")
+        # lsprotocol takes an action that has a command for a command, and makes a string of the real one.
+        editor.ask(types.WORKSPACE_EXECUTE_COMMAND, **ast.literal_eval(action.command))
         assert "affine.dma_start" in editor.apply(editor.take(types.WORKSPACE_APPLY_EDIT).edit).text
 
 

@@ -208,7 +208,7 @@ aie.device(npu2) {
             "aie.dma_bd(%src",
             [
                 "Moves 48 bytes (24 x `i16`)",
-                "4 x stride 32; 6 x stride 1. It stays within elements 2 to 103 of `%src`, which has 1,024",
+                "4 x stride 32; 6 x stride 1. It spans elements 2 to 103 of `%src`, which has 1,024",
                 "Order: 2, 3, 4, 5, 6, 7, 34, 35, ...",
                 "Leads to core tile (0, 2), through `@on`",
                 "on a shim tile: 3 dimensions, sizes up to 1,023",

@@ -97,7 +97,7 @@ class AieFacts:
         parts = [count_of(limits.dimensions, "dimension")]
         if limits.dimensions > 1:
             parts += [f"sizes up to {limits.max_size():,}", f"strides up to {limits.max_stride():,} words"]
-        parts.append(f"a length of {short_size(limits.max_words * WORD)}")
+        parts.append(f"a length under {short_size((limits.max_words + 1) * WORD)}")
         return f"Limits of a descriptor on a {kind.value}: {', '.join(parts)}"
 
     def _fifo(self, op: Op | None) -> list[str]:

@@ -41,6 +41,6 @@ def describe_walk(walk: Walk, buffer: str, capacity: int | None) -> list[str]:
     steps = [str(walk.element(walk.indices_at(step))) for step in range(min(walk.count(), _FIRST_STEPS))]
     loops = [f"{size} x stride {stride}" for size, stride in walk.merged().dimensions]
     return [
-        f"Walk, outermost first: {'; '.join(loops)}. It stays within {extent}",
+        f"Walk, outermost first: {'; '.join(loops)}. It spans {extent}",
         f"Order: {', '.join(steps)}{', ...' if walk.count() > _FIRST_STEPS else ''}",
     ]

@@ -46,7 +46,7 @@ class Waits:
         """Of a start. A descriptor or a configure stands for all the starts of its task."""
         starts, trace = {op}, trace_of(op)
         if trace is not None:
-            task = op.enclosing(Effect.CONFIGURE) or op
+            task = op.enclosing(Effect.CONFIGURE) if op.effect() is Effect.DESCRIPTOR else op
             starts.update([start for start, tasks in trace.started.items() if task in tasks])
         return [wait for wait, completed in self._completions(op).items() if not starts.isdisjoint(completed)]
 

@@ -20,8 +20,8 @@ _BETWEEN = " · "
 
 
 def register(workspace: Workspace) -> None:
-    def hints(file: OpenFile, params: types.InlayHintParams) -> list[types.InlayHint]:
-        return _hints(file, params.range, workspace.client_settings.hints)
+    async def hints(file: OpenFile, params: types.InlayHintParams) -> list[types.InlayHint]:
+        return await _hints(file, params.range, workspace.client_settings.hints)
 
     def lenses(file: OpenFile, _: object) -> list[types.CodeLens]:
         return _lenses(file) if workspace.client_settings.code_lens else []
@@ -46,14 +46,17 @@ def _hover(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, "\n\n---\n\n".join(parts)), file.range(at))
 
 
-def _hints(file: OpenFile, at: types.Range, kinds: list[str]) -> list[types.InlayHint]:
+async def _hints(file: OpenFile, at: types.Range, kinds: list[str]) -> list[types.InlayHint]:
     """One for each op, since editors run neighbours together."""
     labels: dict[int, list[types.InlayHintLabelPart]] = {}
-    for hint in hints_between(file.subject(), *file.offsets(at), kinds):
-        parts = labels.setdefault(hint.offset, [])
-        location = None if hint.leads_to is None else file.location(hint.leads_to.name_span().offsets())
-        parts += [types.InlayHintLabelPart(_BETWEEN)] * bool(parts)
-        parts.append(types.InlayHintLabelPart(hint.text, hint.about, location))
+    subject, (start, end) = file.subject(), file.offsets(at)
+    async for first, after in file.in_turns(at.start.line, at.end.line + 1):
+        piece = max(start, file.lines.start(first)), min(end, file.lines.end(after - 1))
+        for hint in hints_between(subject, *piece, kinds):
+            parts = labels.setdefault(hint.offset, [])
+            location = None if hint.leads_to is None else file.location(hint.leads_to.name_span().offsets())
+            parts += [types.InlayHintLabelPart(_BETWEEN)] * bool(parts)
+            parts.append(types.InlayHintLabelPart(hint.text, hint.about, location))
     return [types.InlayHint(file.position(offset), parts, padding_left=True) for offset, parts in labels.items()]
 
 

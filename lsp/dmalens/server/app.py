@@ -13,7 +13,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
-from dmalens.server import annotations, commands, navigation, structure, writing
+from dmalens.server import annotations, commands, navigation, structure, symbols, writing
 from dmalens.server.actions import Actions
 from dmalens.server.build_folders import BuildFolders
 from dmalens.server.client import Client
@@ -49,7 +49,7 @@ def create_workspace() -> Workspace:
     _follow_documents(workspace, builds)
     _follow_settings(workspace, builds)
     commands.register(workspace, Actions(workspace))
-    for requests in (annotations, navigation, structure, writing):
+    for requests in (annotations, navigation, structure, symbols, writing):
         requests.register(workspace)
     return workspace
 

@@ -5,6 +5,7 @@ It polls, as `check --watch` does: editors' watchers skip ignored folders, and l
 
 import asyncio
 import os
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from dmalens_analysis.findings import ERROR, WARNING
 from dmalens_parser.lines import Lines
 
 _INTERVAL_SECONDS = 0.5
+_REST_PER_LISTING = 10  # so that a huge folder takes a small share of a core
 
 
 class _Checked(NamedTuple):
@@ -76,7 +78,9 @@ class BuildFolders:
     async def _watch(self) -> None:
         earlier: dict[str, Stamp] | None = None
         while True:
+            began = time.monotonic()
             stamps = await asyncio.to_thread(_stamps, self._folders)
+            pause = max(_INTERVAL_SECONDS, _REST_PER_LISTING * (time.monotonic() - began))
             stale: list[tuple[str, Stamp, Settings]] = []
             current: dict[str, _Checked] = {}
             for path, stamp in stamps.items():
@@ -92,7 +96,7 @@ class BuildFolders:
             for path, stamp, settings in stale:
                 await self._check(path, stamp, settings)
             earlier = stamps
-            await asyncio.sleep(_INTERVAL_SECONDS)
+            await asyncio.sleep(pause)
 
     def _is_excluded(self, path: str, settings: Settings) -> bool:
         """A folder that is watched by name is meant, even if `exclude` has it."""

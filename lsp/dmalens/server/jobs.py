@@ -20,8 +20,8 @@ from dmalens_sim.request import BadInputError
 Indexed = tuple[Symbol, tuple[int, int], tuple[int, int]]  # with the line and column where its name starts and ends
 
 
-def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> tuple[Simulation, bool]:
-    """Also says whether it is all of this text: what is half typed cannot run, and keeps what it had `before`."""
+def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> Simulation:
+    """What is half typed cannot run, and keeps the findings that it had `before`."""
     document, config = bench.load(data, settings)
     analysis = Analysis(document, config, RULES)
     quick = analysis.run()
@@ -34,7 +34,7 @@ def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> 
         [one for one in findings if unreadable_part(analysis.file, op_at(document, one.at[0])) is not None]
         for findings in (before.added, before.dismissed)
     )
-    return Simulation(added + kept_added, dismissed + kept_dismissed, runs), not (kept_added or kept_dismissed)
+    return Simulation(added + [one._replace(fixes=[]) for one in kept_added], dismissed + kept_dismissed, runs)
 
 
 def check_path(bench: Bench, path: str, settings: Settings) -> tuple[bytes, list[Snapshot]]:

@@ -1,12 +1,13 @@
 """A file that the editor has open."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from dmalens.collector import collector_paused
+from dmalens.server.client import outdated
 from dmalens.server.snapshots import NO_SIMULATION, Offsets, Simulation, Snapshot, snapshot
 from dmalens.settings import Settings
 from dmalens_analysis.analyze import analyze
@@ -17,6 +18,8 @@ from dmalens_parser.builder import Change
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
+
+_LINES_PER_TURN = 500
 
 
 def _encode(text: str) -> bytes:
@@ -117,13 +120,23 @@ class OpenFile(Text):
         replaced = {finding.key() for finding in added + dismissed}
         return sorted([one for one in quick if one.key() not in replaced] + added, key=lambda one: one.at[0])
 
-    def take(self, simulation: Simulation, is_of_this_text: bool) -> None:
-        self.simulation, self._is_carried = simulation, not is_of_this_text
+    def take(self, simulation: Simulation) -> None:
+        self.simulation, self._is_carried = simulation, False
 
     def simulated(self) -> list[Op]:
         """The entry points that the simulator runs when it checks the file."""
         file = file_of(self.document, self.config)
         return [entry for entry in entry_points(file) if is_design(entry)] + circuits_of(file)
+
+    async def in_turns(self, first: int, end: int) -> AsyncIterator[tuple[int, int]]:
+        """A range of lines in pieces, between which other messages are handled. An edit ends the request."""
+        data, end = self.document.data, min(end, self.lines.count())
+        for start in range(first, end, _LINES_PER_TURN):
+            if start > first:
+                await asyncio.sleep(0)
+            if self.document.data is not data:
+                raise outdated()
+            yield start, min(start + _LINES_PER_TURN, end)
 
     def stop(self) -> None:
         """Drop whatever is planned or under way for the text as it was."""

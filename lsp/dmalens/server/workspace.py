@@ -151,11 +151,11 @@ class Workspace:
 
     def _check(self, file: OpenFile) -> None:
         file.stop()
+        if not self.client.pulls_diagnostics():
+            self.client.publish(file.uri, self.diagnostics_of(file), file.version)
         # A design that is half typed may not look like one for a moment.
         if file.config.simulate and (file.simulation != NO_SIMULATION or file.simulated()):
             file.simulating = asyncio.get_running_loop().create_task(self._simulate(file))
-        if not self.client.pulls_diagnostics():
-            self.client.publish(file.uri, self.diagnostics_of(file), file.version)
         self._report(file, "simulating" if file.simulating else "idle")
 
     async def _simulate(self, file: OpenFile) -> None:
@@ -163,10 +163,10 @@ class Workspace:
         await asyncio.sleep(_PAUSE_SECONDS)
         before = _shown(file)
         try:
-            file.take(*await self._checker.run(jobs.check, file.document.data, file.settings, file.simulation))
+            file.take(await self._checker.run(jobs.check, file.document.data, file.settings, file.simulation))
         except JobError as error:
             self.client.complain_once(f"the simulator gave no result: {error}")
-            file.take(NO_SIMULATION, True)
+            file.take(NO_SIMULATION)
         file.simulating = None
         if _shown(file) != before:
             if self.client.pulls_diagnostics():
