@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 import dmalens
-from dmalens_analysis.passes.transfers.registry import PASSES
 from generated_transfers import Program
 from pass_support import (
     check_mlir_opt_accepts,
@@ -309,16 +308,27 @@ def serious(text):
     return {one.code for one in dmalens.check(text, simulate=False) if one.severity in ("error", "warning")}
 
 
-@pytest.mark.parametrize("step", PASSES, ids=lambda step: step.name)
-def test_over_the_corpus_a_pass_settles_and_adds_no_finding(step):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "upgrade-syntax",
+        "canonicalize",
+        "legalize-dma",
+        "lower-pipeline",
+        "specialize-dma-code",
+        "generate-dma",
+        "double-buffer",
+    ],
+)
+def test_over_the_corpus_a_pass_settles_and_adds_no_finding(name):
     need(CORPUS.is_dir(), "needs the corpus in ../shared")
     upstream, changed = [], 0
     for path in sorted([*CORPUS.glob("snitch/**/*.mlir"), *CORPUS.glob("mlir/**/*.mlir")]):
         text = path.read_text()
-        after = run_pass(step.name, text)[0]
+        after = run_pass(name, text)[0]
         if after not in (None, text):
             changed += 1
-            assert run_pass(step.name, after)[0] in (None, after), path
+            assert run_pass(name, after)[0] in (None, after), path
             assert serious(after) <= serious(text), path
             if "corpus/mlir" in path.as_posix() and path.name != "invalid.mlir":
                 upstream.append(rewritten("upgrade-syntax", after))

@@ -122,6 +122,20 @@ def test_a_file_of_2019_stays_one(seed):
         assert run_pass(name, in_2019(today))[0] == (after and in_2019(after))
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("%tile[%slot", "%tile[%next_slot"), ("affine.dma_wait %tag[%c", "// "), ("(%i_next)", "(%i)")]
+)
+def test_a_wrong_rewrite_would_be_noticed(old, new):
+    program = next(
+        one
+        for one in map(fetching_loop, range(99))
+        if "affine.if" not in (run_pass("double-buffer", one.text)[0] or "affine.if")
+    )
+    after = rewritten("double-buffer", program.text)
+    with pytest.raises(AssertionError):
+        check_trust(program, after.replace(old, new))
+
+
 def test_mlir_opt_accepts_what_is_written():
     texts = []
     for seed in seeds(40):

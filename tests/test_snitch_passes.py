@@ -140,7 +140,7 @@ def test_an_action_merges_only_the_waits_at_the_cursor_and_in_their_spelling():
     waits = "dma.wait_for_transfers %a : !dma.token\ndma.wait_for_transfers %b : !dma.token\n"
     merged = "dma.wait_for_transfers %a, %b : !dma.token, !dma.token\n"
     text = 'func.func @f(%a: !dma.token, %b: !dma.token) {{\n{}"work"() : () -> ()\n{}return\n}}\n'
-    check_pass("canonicalize", text.format(waits, waits), text.format(merged, waits), at="dma.wait")
+    check_pass("merge-waits", text.format(waits, waits), text.format(merged, waits), at="dma.wait")
 
 
 def test_casts_fold_into_transfers():

@@ -2,13 +2,12 @@
 
 from typing import Final
 
-from dmalens_analysis.fixes.text import location_of
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import Rounds, ops_in, require_readable, targets_of
-from dmalens_analysis.passes.transfers.spelling import PLURAL_WAIT
+from dmalens_analysis.passes.transfers.driver import Rounds, ops_in, targets_of
+from dmalens_analysis.passes.transfers.merge_waits import merge_waits, waits_around, waits_fold
 from dmalens_analysis.passes.transfers.tensor_folds import fold_tensor_start, fold_tensor_wait, tensor_start_folds
 from dmalens_analysis.passes.transfers.writer import Writer
-from dmalens_analysis.values import is_completed, maker, name_of, siblings
+from dmalens_analysis.values import is_completed, maker, name_of
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import Effect
@@ -48,44 +47,10 @@ def _copies_to_itself(op: Op) -> bool:
     return source is not None and source is op.operand("target")
 
 
-def _waits_around(wait: Op) -> list[Op]:
-    """The waits that follow each other with nothing between."""
-    ops = siblings(wait)
-    first = last = ops.index(wait)
-    while first and ops[first - 1].effect() is Effect.TOKEN_WAIT:
-        first -= 1
-    while last + 1 < len(ops) and ops[last + 1].effect() is Effect.TOKEN_WAIT:
-        last += 1
-    return ops[first : last + 1]
-
-
-def _pending(waits: list[Op]) -> list[Value | None]:
-    return [
-        token for token in dict.fromkeys([one for wait in waits for one in wait.operands]) if not is_completed(token)
-    ]
-
-
-def _waits_fold(waits: list[Op]) -> bool:
-    return len(waits) > 1 or not waits[0].operands or len(_pending(waits)) < len(waits[0].operands)
-
-
-def _merge_waits(writer: Writer, waits: list[Op]) -> None:
-    tokens, last = [name_of(token) for token in _pending(waits)], waits[-1]
-    for wait in waits:
-        writer.remove(wait)
-    if len(tokens) > 1 and last.spec.name != PLURAL_WAIT:
-        combined = writer.fresh(last, "all")
-        writer.before(last, [f"{combined} = dma.combine_tokens {', '.join(tokens)}"])
-        tokens = [combined]
-    if tokens:
-        text = writer.spelling(last).wait(tokens) if last.spec.name == PLURAL_WAIT else f"{last.spec.name} {tokens[0]}"
-        writer.replace(last, [text + writer.attributes_of(last) + location_of(last)])
-
-
 def _folds(op: Op) -> bool:
     effect = op.effect()
     if effect is Effect.TOKEN_WAIT:
-        return _waits_fold(_waits_around(op))
+        return waits_fold(waits_around(op))
     if effect is Effect.TENSOR_WAIT:
         return is_completed(op.operand("token"))
     return tensor_start_folds(op) if effect is Effect.TENSOR_START else _copies_to_itself(op) or _has_cast(op)
@@ -94,7 +59,7 @@ def _folds(op: Op) -> bool:
 def _fold(writer: Writer, op: Op) -> None:
     effect = op.effect()
     if effect is Effect.TOKEN_WAIT:
-        _merge_waits(writer, _waits_around(op))
+        merge_waits(writer, op)
     elif effect is Effect.TENSOR_WAIT:
         fold_tensor_wait(writer, op)
     elif effect is Effect.TENSOR_START:
@@ -116,7 +81,7 @@ def _run(call: PassCall) -> PassResult:
             if op in claimed or writer.is_removed(op):
                 continue
             try:
-                require_readable(rounds.document, op)
+                rounds.require_readable(op)
             except RefusedError as refusal:
                 rounds.leave(refusal)
                 continue
@@ -134,7 +99,7 @@ def _title(op: Op) -> str | None:
     if not op.spec.transfers or not _folds(op):
         return None
     if op.effect() is Effect.TOKEN_WAIT:
-        return "Merge these waits" if len(_waits_around(op)) > 1 else "Drop the wait for a completed token"
+        return None if len(waits_around(op)) > 1 else "Drop the wait for a completed token"
     return "Fold the `memref.cast` into this op" if _has_cast(op) else "Simplify this transfer"
 
 

@@ -41,6 +41,10 @@ def _loop_of(op: Op, indices: Indices) -> Loop:
     if len(loop.lowers) > 1 or len(loop.uppers) > 1:
         reason = "a bound of this loop is a `min` or a `max`, so its first or last iteration is not an affine value"
         raise RefusedError(op, reason, "split the partial tile off into a loop of its own")
+    body = op.regions[0].blocks[0]
+    yielded = body.ops[-1].operands if body.ops[-1].spec.terminator else []
+    if not len(yielded) == len(op.results) == len(body.arguments()) - 1:
+        raise RefusedError(op, "this loop must yield, and have a named result for, each value that it carries")
     trips = loop.trips()
     if trips is not None and trips < 2:
         raise RefusedError(

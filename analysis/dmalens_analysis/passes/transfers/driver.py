@@ -35,20 +35,28 @@ def _all_unreadable(document: Document) -> list[Problem]:
     return document.outline_problems() + [one for unit in document.units() for one in _unreadable(unit.problems)]
 
 
-def unreadable_near(document: Document, op: Op) -> Problem | None:
+def _unit_around(op: Op) -> Op:
+    while op.unit is None and op.parent is not None:
+        op = op.parent
+    return op
+
+
+def unreadable_near(document: Document, op: Op, strict: bool = True) -> Problem | None:
     """What keeps the function around the op from being read with certainty."""
-    around: Op | None = op
-    while around is not None and around.unit is None:
-        around = around.parent
-    own = [] if around is None or around.unit is None else _unreadable(around.unit.problems)
-    problems = document.outline_problems() + own
+    function = _unit_around(op)
+    problems = document.outline_problems() + ([] if function.unit is None else _unreadable(function.unit.problems))
+    # The linter lets text that it cannot read pass in an old `func`, which a pass that adds ops cannot afford.
+    for op in [function, *(function.descendants() if strict and function.syntax.name == "func" else [])]:
+        fault = op.syntax.fault
+        if fault is not None:
+            problems.append(Problem("syntax-error", op.span(fault.start, fault.end), fault.message))
     return problems[0] if problems else None
 
 
-def require_readable(document: Document, op: Op) -> None:
-    problem = unreadable_near(document, op)
+def require_readable(document: Document, op: Op, strict: bool = True) -> None:
+    problem = unreadable_near(document, op, strict)
     if problem is not None:
-        refusal = RefusedError(problem.span.op, f"this must be mended first: {problem.message}")
+        refusal = RefusedError(op, f"this must be mended first: {problem.message}")
         refusal.finding.span = problem.span
         raise refusal
 
@@ -78,9 +86,15 @@ class Rounds:
         self.document = call.document
         self._history: list[list[Splice]] = []
         self._left: list[Finding] = []
+        self._readable: set[Op] = set()
 
     def writer(self) -> Writer:
         return Writer(File(self.document, self.call.config, [], None))
+
+    def require_readable(self, op: Op, strict: bool = True) -> None:
+        if _unit_around(op) not in self._readable:
+            require_readable(self.document, op, strict)
+            self._readable.add(_unit_around(op))
 
     def commit(self, writer: Writer) -> bool:
         """False if there was nothing to do."""
@@ -112,7 +126,8 @@ class Rounds:
         return self.call.scope is None or self.call.covers(self.original(op))
 
     def _original(self, span: Span) -> Span:
-        return self.original(span.op).head_span() if self._history else span
+        op = self.original(span.op)
+        return span if not self._history else op.name_span() if op.parent is None else op.head_span()
 
     def leave(self, refusal: RefusedError) -> None:
         """Record why something stays as it is."""
@@ -138,7 +153,7 @@ class Rounds:
         for target in targets:
             try:
                 op = self.current(target)
-                require_readable(self.document, op)
+                self.require_readable(op)
                 step(writer, op)
             except RefusedError as refusal:
                 self.leave(refusal)

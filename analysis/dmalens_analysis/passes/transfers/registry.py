@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_analysis.passes import waits
 from dmalens_analysis.passes.base import Pass
 from dmalens_analysis.passes.transfers import (
     canonicalize,
@@ -9,6 +10,7 @@ from dmalens_analysis.passes.transfers import (
     generate_dma,
     legalize_dma,
     lower_pipeline,
+    merge_waits,
     specialize_dma_code,
     upgrade_syntax,
 )
@@ -16,6 +18,8 @@ from dmalens_analysis.passes.transfers import (
 PASSES: Final[list[Pass]] = [
     upgrade_syntax.PASS,
     canonicalize.PASS,
+    merge_waits.PASS,
+    *[one for one in waits.PASSES if one.name != merge_waits.PASS.name],
     legalize_dma.PASS,
     lower_pipeline.PASS,
     specialize_dma_code.PASS,

@@ -202,7 +202,8 @@ def _specialize(writer: Writer, function: Op, twinned: list[Op]) -> None:
         writer.make(set_attribute(function, _ATTRIBUTE, _twin_symbol(function)))
     else:
         at = region_offsets(function.regions[0])[0]
-        writer.splice(at, at, f"attributes {{{_ATTRIBUTE} = {_twin_symbol(function)}}} ")
+        gap = "" if writer.text(at - 1, at).isspace() else " "
+        writer.splice(at, at, f"{gap}attributes {{{_ATTRIBUTE} = {_twin_symbol(function)}}} ")
     split.barriers(writer)
     for op in split.ops:
         if op.effect() is Effect.TOKEN_START:

@@ -17,7 +17,7 @@ def is_bare_map(op: Op, attr: object) -> bool:
     """As in 2019, without `affine_map<...>` around it."""
     if not isinstance(attr, MapAttr) or op.spec.name in ("affine.parallel", "memref.transpose"):
         return False
-    return op.syntax.text.startswith("(", attr.start)
+    return op.syntax.text.startswith("(", attr.start) and not op.syntax.text.endswith("<", 0, attr.start)
 
 
 def has_old_prefix(op: Op) -> bool:

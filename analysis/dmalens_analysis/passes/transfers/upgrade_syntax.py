@@ -5,7 +5,7 @@ from typing import Final
 
 from dmalens_analysis.fixes.text import location_of, set_attribute
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import Rounds, require_readable
+from dmalens_analysis.passes.transfers.driver import Rounds
 from dmalens_analysis.passes.transfers.old_types import upgrade_types
 from dmalens_analysis.passes.transfers.spelling import PLURAL_WAIT, has_old_prefix, is_bare_map
 from dmalens_analysis.passes.transfers.writer import Writer
@@ -121,7 +121,8 @@ def _upgrade_maps(writer: Writer, op: Op) -> None:
             pending += [entry.value for entry in attr.entries]
         elif isinstance(attr, MapAttr) and is_bare_map(op, attr) and attr.start not in done:
             done.add(attr.start)
-            writer.write(op, attr.start, attr.start, "affine_map<" if attr.map.equalities is None else "affine_set<")
+            gap = " " if op.syntax.text[attr.start - 1].isalnum() else ""
+            writer.write(op, attr.start, attr.start, f"{gap}affine_{'map' if attr.map.equalities is None else 'set'}<")
             writer.write(op, attr.end, attr.end, ">")
 
 
@@ -182,7 +183,7 @@ def _run(call: PassCall) -> PassResult:
         for op in entries if top.parent is not None else entries[1:]:
             try:
                 if _is_old(op):
-                    require_readable(call.document, op)
+                    rounds.require_readable(op, strict=False)
                 if op.spec is UNKNOWN and not has_std:
                     upgrade_types(writer, op)
                 elif has_std or op.syntax.fault is None:
