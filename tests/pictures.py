@@ -23,6 +23,16 @@ handshake.func @count(%go: none, ...) -> i32 {
 }
 """
 
+# The sum waits for itself: its loop has no first token.
+STUCK = """\
+handshake.func @stuck(%x: i32, %go: none, ...) -> (i32, none) {
+  %copies:2 = fork [2] %sum : i32
+  %late = buffer [2] seq %copies#0 : i32
+  %sum = arith.addi %x, %late : i32
+  return %copies#1, %go : i32, none
+}
+"""
+
 TILES = """\
 func.func @tiles(%matrix: memref<32x48xf64>, %column: index) {
   %c8 = arith.constant 8 : index

@@ -8,7 +8,21 @@ import pytest
 from designs import acquire, copier, core, design, fifo, link, outcome, release, transfer, wait
 from dmalens.views import dataflow
 from dmalens.views.layers import Edge, lay_out
-from pictures import COUNTER, HANG, TILES, TRANSPOSE, copying, data_in, data_of, line_of, page_of, pattern_of, walking
+from dmalens.views.runs import headline
+from pictures import (
+    COUNTER,
+    HANG,
+    STUCK,
+    TILES,
+    TRANSPOSE,
+    copying,
+    data_in,
+    data_of,
+    line_of,
+    page_of,
+    pattern_of,
+    walking,
+)
 from support import ROOT, run
 
 
@@ -250,6 +264,35 @@ def test_a_circuit_has_a_node_for_each_op_and_an_edge_for_each_use():
     assert [edge["name"] for edge in graph["edges"] if edge["source"] == 3] == ["%copies#0", "%copies#1", "%copies#2"]
 
 
+def test_the_blocked_cycle_of_a_circuit_is_marked_and_nothing_else():
+    subject = data_of(STUCK)["subjects"][0]
+    nodes, edges = subject["dataflow"]["nodes"], subject["dataflow"]["edges"]
+    assert {node["label"]: node["steps"] for node in nodes if node["steps"]} == {
+        "return": [1],
+        "fork": [2],
+        "addi": [3],
+        "seq buffer [2]": [4],
+    }
+    assert {edge["name"] for edge in edges if edge["blocked"]} == {"%copies#1", "%sum", "%late", "%copies#0"}
+    assert [edge["name"] for edge in edges if edge["tokens"]] == ["%x"]
+    assert subject["run"]["reason"]["text"] == "the circuit never returns"
+
+
+def test_a_wait_inside_an_instance_is_marked_on_the_instance():
+    outer = """\
+handshake.func @main(%x: i32, %go: none, ...) -> (i32, none) {
+  %r:2 = instance @stuck(%x, %go) : (i32, none) -> (i32, none)
+  return %r#0, %r#1 : i32, none
+}"""
+    nodes = data_of(STUCK + outer)["subjects"][1]["dataflow"]["nodes"]
+    assert [node["label"] for node in nodes if node["steps"]] == ["@stuck", "return"]
+
+
+def test_a_headline_keeps_what_qualifies_the_hang():
+    assert headline("never: a; c (in some orders)", ["a", "b", "c"]) == "never (in some orders)"
+    assert headline("never: no token", ["a token"]) == "never: no token"
+
+
 def test_a_huge_circuit_is_cut_down(monkeypatch):
     monkeypatch.setattr(dataflow, "MOST_NODES", 4)
     graph = data_of(COUNTER)["subjects"][0]["dataflow"]
@@ -274,7 +317,7 @@ def test_nothing_in_a_layout_overlaps(seed):
         assert all(abs(one - other) <= 1 for one, other in itertools.pairwise(path))
 
 
-@pytest.mark.parametrize("whole", [TRANSPOSE, HANG, COUNTER, TILES])
+@pytest.mark.parametrize("whole", [TRANSPOSE, HANG, COUNTER, STUCK, TILES])
 def test_a_half_typed_file_still_gives_a_page(whole):
     chance = random.Random(0)
     for _ in range(60):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from browser import PATIENCE_SECONDS, chromium
 from dmalens import views
-from pictures import COUNTER, HANG, TRANSPOSE, copying, line_of, page_of, pattern_of, walking
+from pictures import HANG, STUCK, TRANSPOSE, copying, line_of, page_of, pattern_of, walking
 
 SCRIPTS = Path(views.__file__).parent / "page"
 
@@ -127,12 +127,13 @@ def test_pointing_at_a_fifo_lights_up_its_link(show):
 
 
 def test_a_node_of_a_circuit_leads_to_its_op(show):
-    page = show(COUNTER)
+    page = show(STUCK)
+    expect(page.locator(".wire.bad")).to_have_count(4)
     width = page.locator("svg").bounding_box()["width"]
     page.get_by_role("button", name="Zoom in").click()
     assert page.locator("svg").bounding_box()["width"] > width
     page.locator(".node", has_text="addi").click()
-    expect(shown_line(page)).to_have_text(str(line_of(COUNTER, "arith.addi")))
+    expect(shown_line(page)).to_have_text(str(line_of(STUCK, "arith.addi")))
 
 
 @pytest.mark.parametrize("side", [16, 1_000_000])

@@ -6,16 +6,21 @@ from typing import NamedTuple
 from dmalens.views.layers import Edge, lay_out
 from dmalens.views.places import Data, place
 from dmalens_parser.attributes import IntAttr
-from dmalens_parser.dialects.handshake import FUNC
-from dmalens_parser.ir import Op, Value
+from dmalens_parser.ir import Block, Op, Value
 from dmalens_parser.lines import Lines
-from dmalens_sim.outcome import DEADLOCK, Outcome
+from dmalens_sim.engine.run import Doing
+from dmalens_sim.handshake import channels as simulated
+from dmalens_sim.handshake.graph import callee_of, kind_of, name_of, type_of
+from dmalens_sim.handshake.nodes import Collector
+from dmalens_sim.handshake.simulate import instantiated
+from dmalens_sim.outcome import DEADLOCK, Outcome, shown
 
 MOST_NODES = 1500
 
 _CHARACTER_WIDTH = 6.8
 _PORT_WIDTH = 10.0
 _LONGEST_LABEL = 24
+_MOST_TOKENS = 8
 _ROLES = {
     **dict.fromkeys(("fork", "lazy_fork", "br", "sink", "source", "never", "join", "sync"), "plumbing"),
     **dict.fromkeys(("merge", "control_merge", "mux", "cond_br"), "steering"),
@@ -35,18 +40,6 @@ class _Channel(NamedTuple):
         return self.value.owner if self.value.is_result else self.value
 
 
-def is_circuit(op: Op) -> bool:
-    return op.spec is FUNC and bool(op.regions and op.regions[0].blocks and op.regions[0].blocks[0].ops)
-
-
-def _name(value: Value) -> str:
-    definition = value.definition
-    if definition.count == 1:
-        return definition.name
-    first = next(other.index for other in value.owner.results if other.definition is definition)
-    return f"{definition.name}#{value.index - first}"
-
-
 def _label(op: Op) -> str:
     kind = op.syntax.name.rpartition(".")[2]
     value, callee = op.get("value"), op.symbol("module")
@@ -60,10 +53,10 @@ def _label(op: Op) -> str:
 def _node(node: Node, lines: Lines) -> Data:
     if isinstance(node, Value):
         found = node.type()
-        text = f"argument {_name(node)}" + (f" : {found.text}" if found else "")
-        return {"label": _name(node)[:_LONGEST_LABEL], "role": "port", "text": text} | place(node.owner, lines)
+        text = f"argument {name_of(node)}" + (f" : {found.text}" if found else "")
+        return {"label": name_of(node)[:_LONGEST_LABEL], "role": "port", "text": text} | place(node.owner, lines)
     at = place(node, lines)
-    role = _ROLES.get(node.spec.name.removeprefix("handshake."), "arithmetic")
+    role = _ROLES.get(kind_of(node), "arithmetic")
     return {"label": _label(node)[:_LONGEST_LABEL], "role": role, "text": lines.text(at["line"] - 1).strip()[:200]} | at
 
 
@@ -90,30 +83,77 @@ def _port(index: int, count: int, width: float) -> float:
     return round((index - (count - 1) / 2) * min(width / count, 2 * _PORT_WIDTH), 1)
 
 
-def dataflow_of(circuit: Op, outcome: Outcome | None, lines: Lines) -> Data:
+class _Ending:
+    """What a run left in one circuit."""
+
+    def __init__(self, body: Block, outcome: Outcome) -> None:
+        self._outcome = outcome
+        blocked = outcome.hazards[0].blocked if outcome.status == DEADLOCK else []
+        self.chain = [_seen_from(body, op) for _, op, _ in blocked]
+        self._flagged = {_seen_from(body, hazard.op) for hazard in outcome.hazards[bool(blocked) :]}
+        waiters = {op for _, op, _ in blocked}
+        agents = [one.agent for one in outcome.activities if one.doing is Doing.END]
+        stopped = [agent for agent in agents if isinstance(agent, simulated.Node) and agent.op in waiters]
+        self._awaited = {channel.value for node in stopped if not _is_served(node) for channel in node.awaited}
+
+    def of_node(self, node: Node) -> Data:
+        data: Data = {"steps": [step for step, op in enumerate(self.chain, 1) if op is node]}
+        if isinstance(node, Op) and node in self._outcome.firings:
+            data["firings"] = self._outcome.firings[node]
+        return data | {"flagged": node in self._flagged}
+
+    def of_channel(self, channel: _Channel) -> Data:
+        joins_chain = channel.user in self.chain and (channel.source() in self.chain or not channel.value.is_result)
+        at_instance = any(
+            isinstance(end, Op) and kind_of(end) == "instance" for end in (channel.source(), channel.user)
+        )
+        tokens = self._outcome.tokens_left.get(channel.value, [])
+        listed = ["a token" if token is None or token == () else shown(token) for token in tokens[:_MOST_TOKENS]]
+        return {
+            "blocked": joins_chain and (at_instance or channel.value in self._awaited),
+            "tokens": ", ".join(listed + ["…"] * (len(tokens) > _MOST_TOKENS)),
+        }
+
+
+def _is_served(node: simulated.Node) -> bool:
+    """A result that has arrived is not waited for, though there is room for more."""
+    return isinstance(node, Collector) and len(node.received) >= node.wanted
+
+
+def _seen_from(body: Block, op: Op) -> Op | None:
+    """The op, or the instance that it runs in, if that can be only one."""
+    if op.block is body:
+        return op
+    callees = {one: callee_of(one) for one in body.ops if kind_of(one) == "instance"}
+    holders = [one for one, callee in callees.items() if callee and op.parent in instantiated(callee)]
+    return holders[0] if len(holders) == 1 else None
+
+
+def _edge(channel: _Channel, numbers: dict[Node, int], widths: list[float]) -> Edge:
+    source, target = numbers[channel.source()], numbers[channel.user]
+    leaves_at = _port(channel.value.index * channel.value.is_result, _ports(channel.source())[1], widths[source])
+    return Edge(source, target, leaves_at, _port(channel.slot, len(channel.user.operands), widths[target]))
+
+
+def dataflow_of(circuit: Op, outcome: Outcome | None, lines: Lines) -> Data | None:
     body = circuit.regions[0].blocks[0]
     everything: list[Node] = [*body.arguments(), *body.ops]
+    if not everything:
+        return None
+    ending = _Ending(body, outcome or Outcome(circuit))
     channels = [_Channel(value, op, slot) for op in body.ops for slot, value in enumerate(op.operands) if value]
-    blocked = outcome.hazards[0].blocked if outcome is not None and outcome.status == DEADLOCK else []
-    chain = [op for _, op, _ in blocked]
-    shown = _nearest(everything, channels, [op for op in chain if op.block is body] or everything[:1])
-    numbers = {node: index for index, node in enumerate(shown)}
+    drawn = _nearest(everything, channels, [op for op in ending.chain if op] or everything[:1])
+    numbers = {node: index for index, node in enumerate(drawn)}
     channels = [channel for channel in channels if channel.source() in numbers and channel.user in numbers]
-    nodes = [_node(node, lines) for node in shown]
+    nodes = [_node(node, lines) | ending.of_node(node) for node in drawn]
     widths = [
         max(len(data["label"]) * _CHARACTER_WIDTH + 14, max(_ports(node)) * _PORT_WIDTH)
-        for node, data in zip(shown, nodes, strict=True)
+        for node, data in zip(drawn, nodes, strict=True)
     ]
-    edges: list[Edge] = []
-    for channel in channels:
-        source, target = numbers[channel.source()], numbers[channel.user]
-        leaves_at = _port(channel.value.index * channel.value.is_result, _ports(shown[source])[1], widths[source])
-        edges.append(Edge(source, target, leaves_at, _port(channel.slot, len(channel.user.operands), widths[target])))
+    edges = [_edge(channel, numbers, widths) for channel in channels]
     layout = lay_out(widths, edges)
     for index, data in enumerate(nodes):
         data |= {"x": layout.middles[index], "rank": layout.ranks[index], "width": round(widths[index])}
-        data["steps"] = [step for step, op in enumerate(chain, 1) if op is shown[index]]
-    waits = {frozenset(pair) for pair in zip(chain, chain[1:] + chain[:1], strict=True)}
     return {
         "width": round(layout.width),
         "nodes": nodes,
@@ -124,11 +164,11 @@ def dataflow_of(circuit: Op, outcome: Outcome | None, lines: Lines) -> Data:
                 "leavesAt": edge.leaves_at,
                 "arrivesAt": edge.arrives_at,
                 "bends": bends,
-                "name": _name(channel.value),
-                "type": found.text if (found := channel.value.type()) else "",
-                "blocked": frozenset((channel.source(), channel.user)) in waits,
+                "name": name_of(channel.value),
+                "type": found.text if (found := type_of(channel.value)) else "",
+                **ending.of_channel(channel),
             }
             for channel, edge, bends in zip(channels, edges, layout.bends, strict=True)
         ],
-        "leftOut": len(everything) - len(shown),
+        "leftOut": len(everything) - len(drawn),
     }

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 _GAP = 12.0
 _BEND_GAP = 4.0
-_BEND_WEIGHT = 8.0  # nodes give way, so that long edges run straight
+_LOOSE_WEIGHT = 0.01
+_BEND_WEIGHT = 4.0  # nodes give way, so that long edges run straight
 _ORDERING_SWEEPS = 8
-_SPACING_SWEEPS = 10
+_SPACING_SWEEPS = 16
 _STRAIGHTENING_SWEEPS = 4
 
 
@@ -31,6 +32,14 @@ class Layout(NamedTuple):
     middles: list[float]
     bends: list[list[tuple[float, int]]]  # of each edge, from its source on: how far across, and in which rank
     width: float
+
+
+class _Pull(NamedTuple):
+    """A node would like to lie `shift` from its neighbour `other`."""
+
+    other: int
+    shift: float
+    weight: float
 
 
 def _forward_order(count: int, edges: list[Edge]) -> list[int]:
@@ -74,13 +83,13 @@ def _ranks(count: int, edges: list[Edge]) -> list[int]:
     return ranks
 
 
-def _spaced(wanted: list[float], weights: list[float], widths: list[float]) -> list[float]:
-    """The middles nearest to those wanted that keep their order and do not overlap: crowded ones move as a block."""
+def _spaced(nodes: list[tuple[float, float, float]]) -> list[float]:
+    """For nodes of (wanted middle, weight, width): the nearest middles that keep their order and do not overlap."""
     offsets = [0.0]
-    for left, right in pairwise(widths):
+    for left, right in pairwise(width for _, _, width in nodes):
         offsets.append(offsets[-1] + (left + right) / 2)
-    blocks: list[tuple[float, float, int]] = []
-    for middle, weight, offset in zip(wanted, weights, offsets, strict=True):
+    blocks: list[tuple[float, float, int]] = []  # crowded nodes move as one
+    for (middle, weight, _), offset in zip(nodes, offsets, strict=True):
         total, count = (middle - offset) * weight, 1
         while blocks and blocks[-1][0] / blocks[-1][1] > total / weight:
             other = blocks.pop()
@@ -96,9 +105,8 @@ class _Layers:
     def __init__(self, widths: list[float], edges: list[Edge]) -> None:
         self.ranks = _ranks(len(widths), edges)
         self.widths = [width + _GAP for width in widths]
-        # A neighbour, and how far from it a node would like to lie.
-        self._above: list[list[tuple[int, float]]] = [[] for _ in widths]
-        self._below: list[list[tuple[int, float]]] = [[] for _ in widths]
+        self._above: list[list[_Pull]] = [[] for _ in widths]
+        self._below: list[list[_Pull]] = [[] for _ in widths]
         self._first_bend = len(widths)
         self.bends = [self._add(edge) for edge in edges]
         self.middles = [0.0] * len(self.ranks)
@@ -118,23 +126,25 @@ class _Layers:
         path = [(edge.source, edge.leaves_at), *((bend, 0.0) for bend in bends), (edge.target, edge.arrives_at)]
         for (one, its_port), (other, port) in pairwise(path):
             step = self.ranks[other] - self.ranks[one]
+            weight = _BEND_WEIGHT if min(one, other) >= self._first_bend else 1.0
             for side in [self._above] * (step >= 0) + [self._below] * (step <= 0):
-                side[other].append((one, its_port - port))
+                side[other].append(_Pull(one, its_port - port, weight))
             for side in [self._below] * (step >= 0) + [self._above] * (step <= 0):
-                side[one].append((other, port - its_port))
+                side[one].append(_Pull(other, port - its_port, weight))
         return bends
 
     def sweep(self, downwards: bool, reorders: bool, both_sides: bool) -> None:
         sides = [self._above, self._below] if both_sides else [self._above if downwards else self._below]
         for layer in filter(None, self._layers if downwards else self._layers[::-1]):
             wanted: dict[int, float] = {}
+            weights: dict[int, float] = {}
             for node in layer:
-                pulls = [self.middles[other] + shift for side in sides for other, shift in side[node]]
-                wanted[node] = sum(pulls) / len(pulls) if pulls else self.middles[node]
+                pulls = [pull for side in sides for pull in side[node]] or [_Pull(node, 0.0, _LOOSE_WEIGHT)]
+                weights[node] = sum(pull.weight for pull in pulls)
+                wanted[node] = sum((self.middles[other] + shift) * by for other, shift, by in pulls) / weights[node]
             if reorders:
                 layer.sort(key=wanted.__getitem__)
-            weights = [1.0 if node < self._first_bend else _BEND_WEIGHT for node in layer]
-            spaced = _spaced([wanted[node] for node in layer], weights, [self.widths[node] for node in layer])
+            spaced = _spaced([(wanted[node], weights[node], self.widths[node]) for node in layer])
             for node, middle in zip(layer, spaced, strict=True):
                 self.middles[node] = middle
 

@@ -6,14 +6,26 @@ from dmalens_parser.lines import Lines
 from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
 
 
+def headline(reason: str, causes: list[str]) -> str:
+    """The reason of a hang, without the causes that its chain lists anyway."""
+    quoted = [(reason.find(cause), reason.rfind(cause) + len(cause)) for cause in causes if cause in reason]
+    if len(causes) < 2 or not quoted:
+        return reason
+    return (
+        reason[: min(start for start, _ in quoted)].removesuffix(": ") + reason[max(end for _, end in quoted) :]
+        or reason
+    )
+
+
 def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
     culprit, failed = outcome.culprit(), outcome.status in (DEADLOCK, FAULT)
     chain = outcome.hazards[0].blocked if failed else []
+    reason = headline(outcome.reason() or "", [text for _, _, text in chain])
     return {
         "entry": name,
         "status": outcome.status,
         "cycles": outcome.cycles,
-        "reason": None if culprit is None else {"text": outcome.reason()} | place(culprit, lines),
+        "reason": None if culprit is None else {"text": reason} | place(culprit, lines),
         "advice": outcome.hazards[0].advice if failed else "",
         "chain": [{"agent": agent, "text": text} | place(op, lines) for agent, op, text in chain],
         "warnings": [{"text": hazard.message} | place(hazard.op, lines) for hazard in outcome.hazards[failed:]],

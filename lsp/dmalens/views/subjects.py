@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from dmalens.views.assets import page
-from dmalens.views.dataflow import dataflow_of, is_circuit
+from dmalens.views.dataflow import dataflow_of
 from dmalens.views.grid import device_of, grid_of
 from dmalens.views.patterns import all_patterns, pattern_at
 from dmalens.views.places import Data, place
 from dmalens.views.runs import run_of
 from dmalens_analysis.config import Config
-from dmalens_analysis.simulation import entry_points, file_of, request_for, run_entry
+from dmalens_analysis.simulation import circuits_of, entry_points, file_of, lint_entry, request_for
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
@@ -17,6 +17,7 @@ from dmalens_parser.lines import decode
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.handshake.graph import is_circuit
 from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
 from dmalens_sim.request import BadInputError
 from dmalens_sim.transfers.ending import dma_twin
@@ -36,7 +37,7 @@ def _first_shown(ops: list[Op], runs: dict[Op, Outcome], offset: int | None) -> 
     """The one around the cursor, or else the first that fails."""
     around = [op for op in ops if offset is not None and op.start() <= offset <= op.end()]
     failed = [op for op, outcome in runs.items() if outcome.status in (DEADLOCK, FAULT)]
-    return ops.index((around + failed + ops)[0]) if ops else 0
+    return ops.index((around + failed + [*runs] + ops)[0]) if ops else 0
 
 
 def _data(file: File, outcomes: list[Outcome], offset: int | None) -> Data:
@@ -45,7 +46,7 @@ def _data(file: File, outcomes: list[Outcome], offset: int | None) -> Data:
     devices = [unit.op for unit in file.units if device_of(unit.op) is unit.op]
     grids = {device: grid for device in devices if (grid := grid_of(device, file))}
     simulated = {device_of(entry) for entry in runs}
-    circuits = [unit.op for unit in file.units if is_circuit(unit.op) and unit.op not in runs]
+    circuits = [circuit for circuit in circuits_of(file) if circuit not in runs]
     ops = sorted([*runs, *(device for device in grids if device not in simulated), *circuits], key=Op.start)
     subjects = [place(op, lines) for op in ops]
     for op, subject, name in zip(ops, subjects, _names(ops, subjects), strict=True):
@@ -59,16 +60,20 @@ def _data(file: File, outcomes: list[Outcome], offset: int | None) -> Data:
     return {"subjects": subjects, "subject": _first_shown(ops, runs, offset), "grids": list(grids.values())}
 
 
-def render(document: Document, config: Config, name: str, outcomes: list[Outcome], offset: int | None = None) -> str:
-    """The page for runs that were traced. `offset` is the cursor's, in bytes."""
-    file = file_of(document, config)
+def _page(file: File, name: str, outcomes: list[Outcome], offset: int | None, is_linted: bool) -> str:
     data = _data(file, outcomes, offset) | {
         "name": name,
-        "source": decode(document.data),
+        "source": decode(file.document.data),
         "patterns": all_patterns(file),
-        "pattern": None if offset is None else pattern_at(document, config, offset),
+        "pattern": None if offset is None else pattern_at(file.document, file.config, offset),
+        "linted": is_linted,
     }
     return page(name, data)
+
+
+def render(document: Document, config: Config, name: str, outcomes: list[Outcome], offset: int | None = None) -> str:
+    """The page for runs that were traced. `offset` is the cursor's, in bytes."""
+    return _page(file_of(document, config), name, outcomes, offset, is_linted=False)
 
 
 def _has_transfers(op: Op) -> bool:
@@ -76,12 +81,12 @@ def _has_transfers(op: Op) -> bool:
 
 
 def _worth_running(file: File) -> list[Op]:
-    """The entry points, and the functions that move data. A DMA core's function runs with its twin."""
+    """The entry points, the circuits, and the functions that move data. A DMA core's function runs with its twin."""
     entries = entry_points(file)
     functions = [unit.op for unit in file.units if unit.op.effect() is Effect.FUNCTION and unit.op not in entries]
     twins = {function: dma_twin(function) for function in functions}
     movers = [one for one, twin in twins.items() if _has_transfers(one) or (twin and _has_transfers(twin))]
-    return entries + [function for function in movers if function not in twins.values()]
+    return entries + circuits_of(file) + [function for function in movers if function not in twins.values()]
 
 
 def pictures(
@@ -91,14 +96,14 @@ def pictures(
     offset: int | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> str:
-    """Simulates the file with no arguments, and gives the page."""
+    """Simulates the file as the linter does, with no arguments, and gives the page."""
     file = file_of(document, config)
     request = request_for(file, cancelled)
     request.traces = True
     outcomes: list[Outcome] = []
     for entry in _worth_running(file):
         try:
-            outcomes.append(run_entry(file, entry, request))
+            outcomes.append(lint_entry(file, entry, request))
         except BadInputError as error:
             outcomes.append(Outcome(entry).give_up(UndecidedError(entry, str(error))))
-    return render(document, config, name, outcomes, offset)
+    return _page(file, name, outcomes, offset, is_linted=True)

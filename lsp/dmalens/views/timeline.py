@@ -16,9 +16,10 @@ from dmalens_sim.aie.explain import source_of
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
+from dmalens_sim.handshake.channels import Node
 from dmalens_sim.outcome import Outcome
 
-_KINDS = ("sequence", "core", "queue", "channel")
+_KINDS = ("sequence", "core", "queue", "channel", "op")
 
 Stretch = tuple[int, int, Activity]
 
@@ -36,13 +37,23 @@ def _natural(name: str) -> list[str]:
     return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
-def _disjoint(work: list[Stretch], stalls: list[Stretch]) -> list[Stretch]:
-    """The stalls, and what they leave of the work. Both lists are in order of time."""
-    found, index = list(stalls), 0
-    for start, end, activity in work:
-        while index < len(stalls) and stalls[index][0] < end:
-            found.append((start, stalls[index][0], activity))
-            start = max(start, stalls[index][1])
+def _order(agent: Agent) -> tuple[int, list[str]]:
+    return (agent.op.start() if isinstance(agent, Node) else 0), _natural(agent.name)
+
+
+def _took_part(agent: Agent, did: dict[Doing, list[Activity]]) -> bool:
+    """Of a circuit, the forks, sinks and ports that the text only implies are left out."""
+    return bool(did.get(Doing.WORK)) if isinstance(agent, Node) else set(did) != {Doing.END}
+
+
+def _disjoint(under: list[Stretch], over: list[Stretch]) -> list[Stretch]:
+    """Those on top, and what they leave of the others. Each list is in order of time, and free of overlaps."""
+    found, index = list(over), 0
+    for start, end, activity in under:
+        start = max(start, over[index - 1][1]) if index else start
+        while index < len(over) and over[index][0] < end:
+            found.append((start, over[index][0], activity))
+            start = max(start, over[index][1])
             index += 1
         found.append((start, end, activity))
     return sorted([one for one in found if one[0] < one[1]], key=lambda one: one[0])
@@ -91,8 +102,8 @@ class _Recording:
 
     def tracks(self, blocked: set[str]) -> Iterator[Data]:
         """An agent that never did a thing has no track, unless a hang involves it."""
-        agents = [agent for agent, did in self._of_agent.items() if set(did) != {Doing.END} or agent.name in blocked]
-        agents.sort(key=lambda agent: (_KINDS.index(self._kind(agent)), _natural(agent.name)))
+        agents = [agent for agent, did in self._of_agent.items() if _took_part(agent, did) or agent.name in blocked]
+        agents.sort(key=lambda agent: (_KINDS.index(self._kind(agent)), _order(agent)))
         yield from map(self._agent_track, agents)
         for name in sorted(self._of_pool, key=_natural):
             changes = self._of_pool[name]
@@ -101,6 +112,8 @@ class _Recording:
                 yield track | {"capacity": self._depths.get(name)} | self._place(changes[0].op)
 
     def _kind(self, agent: Agent) -> str:
+        if isinstance(agent, Node):
+            return "op"
         if isinstance(agent, Processor):
             return "sequence" if isinstance(agent, Dispatcher) else "core"
         return "queue" if self._of_agent[agent].get(Doing.CHANGE) else "channel"
@@ -111,7 +124,7 @@ class _Recording:
             "kind": self._kind(agent),
             "agent": agent.name,
             "name": _short(agent.name if agent.site in agent.name else f"{agent.name} on {agent.site}"),
-            "busy": agent.busy.value,
+            "busy": len(did[Doing.WORK]) if isinstance(agent, Node) else agent.busy.value,
             "spans": self._spans(agent, did),
             "levels": _levels(did[Doing.CHANGE]),
         }
@@ -127,7 +140,9 @@ class _Recording:
         stalls = [one for one in map(_stretch, did[Doing.STALL]) if one[1] not in pushes and one[0] < one[1]]
         flat: list[int] = []
         before = 0
-        stretches = _disjoint([_stretch(one) for one in did[Doing.WORK]], stalls)
+        work = [_stretch(one) for one in did[Doing.WORK]]
+        # A transfer is interrupted by its stalls. A firing takes no time of its op, and is drawn as one cycle.
+        stretches = _disjoint(stalls, work) if isinstance(agent, Node) else _disjoint(work, stalls)
         if isinstance(agent, Processor) and self.is_whole:
             stretches = _without_gaps(stretches, did[Doing.END])
         for start, end, activity in stretches:

@@ -9,7 +9,7 @@ const [HEIGHT, PITCH, MARGIN] = [22, 52, 28];
 const topOf = (rank) => MARGIN + rank * PITCH;
 
 function nodeShape(node) {
-  const classes = `part node ${node.role}${node.steps.length ? " bad" : ""}`;
+  const classes = `part node ${node.role}${node.steps.length ? " bad" : node.flagged ? " flagged" : ""}`;
   const transform = `translate(${MARGIN + node.x} ${topOf(node.rank)})`;
   const badge = `translate(${-node.width / 2 - 1} 0)`;
   return shape(
@@ -92,7 +92,7 @@ export function dataflowView(graph, name, run) {
   });
 
   const first = nodes.find((node) => node.steps.includes(1)) ?? nodes.find((node) => node.steps.length);
-  const top = nodes.find((node) => node.rank === 0) ?? nodes[0];
+  const centre = first ?? nodes.find((node) => node.flagged) ?? nodes.find((node) => node.rank === 0) ?? nodes[0];
   const keys = legend([
     ["data", "data"],
     edges.some((edge) => edge.type === "none") && ["control", "control"],
@@ -108,6 +108,6 @@ export function dataflowView(graph, name, run) {
       picture.frame,
       graph.leftOut > 0 && element("footer", { class: "note" }, cut),
     ),
-    draw: () => picture.draw([MARGIN + (first ?? top).x, topOf((first ?? top).rank)]),
+    draw: () => picture.draw([MARGIN + centre.x, topOf(centre.rank)]),
   };
 }

@@ -22,11 +22,11 @@ let view = null;
 /** Each view has an `element`, and may have `draw`. */
 function viewsOf(subject) {
   const { name, run, grid, dataflow } = subject ?? {};
-  if (dataflow) return [["Dataflow", () => dataflowView(dataflow, name, run)]];
   return [
+    dataflow && ["Dataflow", () => dataflowView(dataflow, name, run)],
     run?.timeline && ["Timeline", () => timelineView(run)],
     grid !== undefined && ["Tiles", () => gridView(data.grids[grid], name, run)],
-    ["Pattern", () => pattern],
+    (!dataflow || data.patterns.length > 0) && ["Pattern", () => pattern],
   ].filter(Boolean);
 }
 
@@ -49,6 +49,7 @@ function showSubject(index) {
     element("h1", { title: data.name }, fileName),
     names.length > 1 ? choice("Entry point", names, index, choose) : subject && link(subject, subject.name),
     subject?.run && statusOf(subject.run),
+    subject?.dataflow && data.linted && element("span", { class: "faint" }, "on unknown or sample arguments"),
   );
   const views = viewsOf(subject);
   const tab = ([name]) => {

@@ -46,8 +46,12 @@ function describe(run, row, item) {
   ];
 }
 
+function skippedIn(folds) {
+  return folds.reduce((sum, fold) => sum + fold.cycles, 0);
+}
+
 function notesOf({ folds, truncated }) {
-  const skipped = folds.reduce((sum, fold) => sum + fold.cycles, 0);
+  const skipped = skippedIn(folds);
   const places = folds.length === 1 ? "the zigzag" : `${number(folds.length)} zigzags`;
   return [
     folds.length > 0 &&
@@ -57,7 +61,7 @@ function notesOf({ folds, truncated }) {
 }
 
 function nameOf(run, { track, level }) {
-  const total = run.cycles ?? cycleAt(run.timeline.folds, run.timeline.end + 1);
+  const total = run.cycles ?? run.timeline.end + skippedIn(run.timeline.folds);
   const share = `${Math.min(Math.round((100 * track.busy) / Math.max(total, 1)), 100)}%`;
   const under = level && track.kind !== "fifo";
   const figure = level ? `≤ ${track.peak}` : share;
@@ -223,6 +227,7 @@ export function timelineView(run) {
   const has = (kind) => tracks.some((track) => track.kind === kind);
   const keys = legend([
     has("sequence") && ["sequence", "issuing"],
+    has("op") && ["core", "firing"],
     has("core") && ["core", "computing"],
     (has("queue") || has("channel")) && ["channel", "transferring"],
     ["stall", "stalled"],

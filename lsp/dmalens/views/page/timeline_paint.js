@@ -5,6 +5,7 @@ import { clamp, number } from "./dom.js";
 import { firstAbove, ROW } from "./tracks.js";
 
 const BAR = ROW - 6;
+const WIDE = 5;
 const TICK_SPACING = 70;
 const MOST_LABELLED_FOLDS = 4;
 const CHAIN_WIDTH = 48;
@@ -88,17 +89,18 @@ function caption({ pen, width }, text, colour, left, right, top) {
 /** Where spans are thinner than a pixel, each column is filled as far as the track was busy or stalled in it. */
 function paintSpans(on, track, top) {
   const { pen, x, width, colour, run } = on;
-  const [ink, stall] = [colour(track.kind === "queue" ? "channel" : track.kind), colour("stall")];
+  const [ink, stall] = [colour({ queue: "channel", op: "core" }[track.kind] ?? track.kind), colour("stall")];
   const [busy, stalled] = [new Float32Array(width + 1), new Float32Array(width + 1)];
   const wide = [];
   for (let at = firstAbove(track.ends, on.from); at < track.starts.length && track.starts[at] < on.to; at++) {
-    const [left, right] = [Math.max(x(track.starts[at]), 0), Math.min(x(track.ends[at]), width)];
+    const edges = [Math.max(x(track.starts[at]), 0), Math.min(x(track.ends[at]), width)];
+    const [left, right] = edges[1] - edges[0] >= 2 ? edges.map(Math.round) : edges;
     const label = run.timeline.labels[track.labels[at]];
     const shares = label.stall ? stalled : busy;
     for (let column = Math.floor(left); column < right; column++) {
       shares[column] += Math.min(right, column + 1) - Math.max(left, column);
     }
-    if (right - left >= 5) wide.push([left, right, label]);
+    if (right - left >= WIDE) wide.push([left, right, label]);
   }
   const paintColumns = (style, heightOf) => {
     pen.fillStyle = style;
@@ -113,7 +115,7 @@ function paintSpans(on, track, top) {
   paintColumns(ink, (column) => Math.ceil(Math.min(busy[column], 1) * BAR - 0.001));
   for (const [left, right, label] of wide) {
     pen.fillStyle = colour("page");
-    if (left > 0) pen.fillRect(Math.round(left) - 0.5, top, 1, BAR);
+    if (left > 0) pen.fillRect(left, top, 1, BAR);
     caption(on, label.text, colour(label.stall ? "on-stall" : "on-busy"), left, right, top);
   }
 }

@@ -7,6 +7,7 @@ const GROUPS = {
   queue: "Queued channels",
   channel: "Other channels",
   fifo: "Fifo fill",
+  op: "Ops",
 };
 // Beyond this many tracks, the last two groups begin closed.
 const FEW_TRACKS = 32;

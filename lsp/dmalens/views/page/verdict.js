@@ -21,12 +21,10 @@ export function statusOf(run) {
 
 export function verdictOf(run) {
   if (!run.reason && !run.warnings.length) return null;
-  // The reason of a hang is its chain in brief, so only its opening is repeated.
-  const opening = run.reason && (run.chain.length > 1 ? run.reason.text.split(": ")[0] : run.reason.text);
   return element(
     "div",
     { class: `verdict ${run.status}` },
-    run.reason && element("ul", { class: "reason" }, item({ ...run.reason, text: sentence(opening) })),
+    run.reason && element("ul", { class: "reason" }, item({ ...run.reason, text: sentence(run.reason.text) })),
     run.chain.length > 1 && element("ol", { class: "chain", "aria-label": "Wait chain" }, run.chain.map(item)),
     run.advice && element("p", { class: "faint" }, prose(`${sentence(run.advice)}.`)),
     run.warnings.length > 0 && element("ul", { class: "warnings", "aria-label": "Warnings" }, run.warnings.map(item)),
