@@ -47,6 +47,10 @@ class _Trial:
         return " and ".join([*self.flags, *ends[:2]])
 
 
+def _iterations(trial: _Trial) -> int:
+    return trial.samples.iterations
+
+
 class Exploration:
     """`functions` are one, or those of the compute and the DMA core."""
 
@@ -77,7 +81,9 @@ class Exploration:
         """One guess is a way that some data goes. Several may contradict each other."""
         found: dict[object, Hazard] = {}
         most_doubts = 0 if self._is_private else 1
-        for trial in trials:
+        for trial in sorted(trials, key=_iterations):
+            if found and trial.samples.iterations != ITERATIONS:
+                break  # with one more iteration, the same fault can show in another way
             real = [one for key, one in trial.symptoms.items() if one.doubts <= most_doubts or key in everywhere]
             always = {one.op for key, one in trial.symptoms.items() if key in everywhere}
             always.update([one.flight.op for key, one in trial.symptoms.items() if key in everywhere and one.flight])

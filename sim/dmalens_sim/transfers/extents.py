@@ -119,17 +119,19 @@ def meet(a: Extent, b: Extent) -> bool:
     """Whether they are sure to share a byte."""
     if a.view.memory is not b.view.memory or a.is_empty or b.is_empty:
         return False
-    if a.footprint is not None and b.footprint is not None:
-        return a.at < b.end() and b.at < a.end() and shared_byte(a.footprint, a.at, b.footprint, b.at) is not None
-    return _covers(a, b.view) or _covers(b, a.view)
+    if (a.is_whole and _lies_in(b.view, a.view)) or (b.is_whole and _lies_in(a.view, b.view)):
+        return True
+    if a.footprint is None or b.footprint is None or a.at >= b.end() or b.at >= a.end():
+        return False
+    return shared_byte(a.footprint, a.at, b.footprint, b.at) is not None
 
 
-def _covers(extent: Extent, view: View) -> bool:
+def _lies_in(view: View, outer: View) -> bool:
     around: View | None = view
     for _ in range(_MAX_PARENTS):
         if around is None:
             break
-        if extent.is_whole and (around is extent.view or _is_same(around, extent.view)):
+        if around is outer or _is_same(around, outer):
             return True
         around = around.parent
     return False
