@@ -54,7 +54,8 @@ def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
     outcome.usage = [Usage(core.name, core.busy.value) for core in cores]
     if engine.peak_queue:
         outcome.usage.append(Usage(engine.name, engine.busy.value, engine.moved, engine.peak_queue))
-    hang = next((hazard for hazard in hazards if hazard.kind is Kind.NO_START), None) or unmatched_barrier(cluster)
+    unanswered = hazards_of([one for one in cluster.ledger.symptoms.values() if one.kind is Kind.NO_START])
+    hang = unanswered[0] if unanswered else unmatched_barrier(cluster)
     if hang is not None:
         return _hang(outcome, hang, hazards, cores)
     for core in [core for core in cores if not core.done][:1]:
@@ -73,7 +74,7 @@ def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
 def _hang(outcome: Outcome, hang: Hazard, hazards: list[Hazard], cores: list[Core]) -> Outcome:
     waiting = next((core for core in cores if not core.done and core.place() is hang.op), cores[0])
     hang.blocked = hang.blocked or [(waiting.name, hang.op, hang.message)]
-    outcome.status, outcome.hazards = DEADLOCK, [hang, *[other for other in hazards if other is not hang]]
+    outcome.status, outcome.hazards = DEADLOCK, [hang, *[other for other in hazards if other.op is not hang.op]]
     return outcome
 
 

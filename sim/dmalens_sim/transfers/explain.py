@@ -28,7 +28,8 @@ def hazards_of(symptoms: list[Symptom]) -> list[Hazard]:
             continue
         hazard = _hazard(group)
         # After one transfer too many on a tag, or in a buffer, the other lacks a wait as well.
-        if hazard.kind is Kind.TAG_IN_USE or hazard.kind is Kind.RACE:
+        explained.update([one.op for one in group if one.kind is Kind.TAG_IN_USE])
+        if hazard.kind is Kind.RACE:
             explained.add(hazard.op)
         twin = next((other for other in found if other.op is hazard.op and other.message == hazard.message), None)
         if twin is None:
