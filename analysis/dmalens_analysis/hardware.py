@@ -1,5 +1,7 @@
 """What the rules for the AIE hardware look at: one device without its sequences, or one sequence."""
 
+from typing import Final
+
 from dmalens_analysis.config import LEGACY
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.subjects import File, rejected_on
@@ -9,9 +11,12 @@ from dmalens_sim.aie.budgets import Budgets
 from dmalens_sim.aie.design import PROGRAMS, Design, Tile, tile_behind
 from dmalens_sim.aie.events import Trace
 from dmalens_sim.aie.programs import Chain, chains_of
+from dmalens_sim.aie.sweeps import starts_by_task
 from dmalens_sim.aie.tasks import is_configure
 from dmalens_sim.aie.transfers import Transfer, transfers_of
 from dmalens_sim.targets import Target, as_once_meant
+
+_MOST_COSTLY_FIXES: Final = 200
 
 
 class Scope:
@@ -34,6 +39,8 @@ class Scope:
                 self.configures.append(one)
         self.chains: list[Chain] = [chain for program in self.programs() for chain in chains_of(program)]
         self._budgets: Budgets | None = None
+        self._starts: dict[Op, list[Op]] | None = None
+        self._fixes_left = _MOST_COSTLY_FIXES
 
     def named(self, *names: str) -> list[Op]:
         return [op for name in names for op in self._by_name.get(name, [])]
@@ -49,6 +56,16 @@ class Scope:
         if self._budgets is None and self.trace is None:
             self._budgets = Budgets(Design(self.op, self.target, to_run=False))
         return self._budgets
+
+    def starts(self, configure: Op) -> list[Op]:
+        if self._starts is None:
+            self._starts = {} if self.trace is None else starts_by_task(self.trace)
+        return self._starts.get(configure, [])
+
+    def may_offer_fix(self) -> bool:
+        """Some fixes look at the whole sequence. `--fix` comes back for the rest."""
+        self._fixes_left -= 1
+        return self._fixes_left >= 0
 
     def repairs_patterns(self) -> bool | None:
         """Whether the compiler makes a contiguous pattern linear, and divides one that is too large.

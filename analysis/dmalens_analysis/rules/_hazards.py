@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.fixes.hangs import fixes_for
+from dmalens_analysis.fixes.rewrites import fixes_for_rewrite
 from dmalens_analysis.rules._common import in_sequence
 from dmalens_analysis.simulation import Simulated
 from dmalens_sim.aie.hazards import Kind
@@ -16,7 +17,7 @@ def reporter(kind: Kind) -> Callable[[Simulated], list[Finding]]:
             if hazard.kind is kind:
                 severity = ERROR if hazard.certain else WARNING
                 findings.append(Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice))
-                findings[-1].fixes = fixes_for(simulated, hazard)
+                findings[-1].fixes = (fixes_for_rewrite if kind is Kind.REWRITTEN else fixes_for)(simulated, hazard)
         return findings
 
     return check

@@ -1,11 +1,33 @@
 from typing import Final
 
+from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.fixes.frees import move_free
+from dmalens_analysis.hardware import Scope
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import loopback, reporter, transfer
+from dmalens_analysis.wording import notes_at, when
+from dmalens_sim.aie.events import Fault
 from dmalens_sim.aie.hazards import Kind
+from dmalens_sim.aie.tasks import task_name
 
 _TWO: Final = [transfer("first", "in", "len = 4096"), transfer("second", "in", "offset = 4096 len = 4096")]
 _REST: Final = [transfer("drain", "out", "offset = 32768 len = 8192", token=True), "aiex.dma_await_task(%drain)"]
+
+
+def check_unwaited(scope: Scope) -> list[Finding]:
+    """Where no wait at all could have outlasted the transfer. A simulation, if there is one, has the last word."""
+    findings: list[Finding] = []
+    for event in [] if scope.trace is None else scope.trace.of(Fault.ID_REUSED):
+        lease = event.leases[0]
+        name = task_name(lease.op) if lease.ids else "a memcpy"
+        message = f"this overwrites descriptor {event.count} while {name} may still be queued or running{when(event)}"
+        notes = notes_at([] if lease.last_push is None else [lease.last_push.op], "pushed here")
+        notes += notes_at([] if event.cause is None else [event.cause], "freed here, with no wait since the push")
+        advice = "wait for that transfer, or for an output that it feeds, before its descriptor is used again"
+        findings.append(Finding(WARNING, event.others[0].head_span(), message, notes, advice))
+        findings[-1].fixes = move_free(scope.file, lease)
+    return findings
+
 
 RULE: Final[Rule] = Rule(
     code="bd-rewritten",
@@ -18,8 +40,12 @@ descriptor.
 
 The transfer counts as finished once a wait shows it: its own token, a later one on its channel, or an output that
 needed all of its data. So freeing inputs after awaiting the output that they feed is not reported.
+Without a design to simulate, it is a warning if there is no such wait at all.
+
+The fix moves the free below that wait, or gives a memcpy an id of its own.
 """,
     bad=loopback(*_TWO, "aiex.dma_free_task(%second)", *_REST),
     good=loopback(*_TWO, *_REST, "aiex.dma_free_task(%second)"),
+    on_hardware=check_unwaited,
     on_outcome=reporter(Kind.REWRITTEN),
 )

@@ -1,8 +1,23 @@
 from typing import Final
 
+from dmalens_analysis.findings import Finding
+from dmalens_analysis.hardware import Scope, at
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import reporter
 from dmalens_sim.aie.hazards import Kind
+from dmalens_sim.arithmetic import constant_field
+
+
+def check_constants(scope: Scope) -> list[Finding]:
+    findings: list[Finding] = []
+    most = scope.target.architecture.max_lock_value
+    for op in scope.named("aie.lock", "aiex.set_lock"):
+        field = "init" if op.spec.name == "aie.lock" else "value"
+        value = constant_field(op, field)
+        if value is not None and not 0 <= value <= most and (most > 1 or field == "init"):
+            message = f"a lock of `{scope.target.name}` holds 0 to {most}, not {value}"
+            findings.append(scope.rejected(at(op, field), message))
+    return findings
 
 
 def _program(releases: int) -> str:
@@ -30,5 +45,6 @@ can take it outside that. What the hardware then does is not documented.
 """,
     bad=_program(64),
     good=_program(63),
+    on_hardware=check_constants,
     on_outcome=reporter(Kind.LOCK_RANGE),
 )

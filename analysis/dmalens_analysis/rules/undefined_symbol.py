@@ -1,6 +1,7 @@
 from typing import Final
 
 from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.fixes.spelling import suggest
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File
 from dmalens_parser.ir import Op
@@ -8,6 +9,7 @@ from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, resolve_symbol
 from dmalens_sim.aie.channels import is_fragment
 
+_MOST_SUGGESTIONS: Final = 20
 # Lowering makes symbols such as `@in_shim_alloc` and `@in_cons_buff_0` from a fifo's name.
 _LOWERED_FROM_FIFO: Final = ("_shim_alloc", "_cons", "_prod", "_buff", "_lock", "_rearm")
 
@@ -23,10 +25,23 @@ def check(file: File) -> list[Finding]:
                 if not resolve_symbol(op, symbol) and not _may_be_defined_elsewhere(op, symbol.name):
                     name = "::@".join([symbol.name, *symbol.nested])
                     findings.append(Finding(ERROR, op.span_of(symbol), f"`@{name}` is not defined"))
+                    if len(findings) <= _MOST_SUGGESTIONS and not symbol.nested and syntax.text[symbol.start] == "@":
+                        suggest(findings[-1], findings[-1].span, "@", name, _symbols_around(op))
             for alias in syntax.aliases:
                 if not lookup(op, alias.name) and not is_fragment(op):
                     findings.append(Finding(ERROR, op.span_of(alias), f"the alias `{alias.name}` is not defined"))
     return findings
+
+
+def _symbols_around(user: Op) -> list[str]:
+    scopes: list[Op] = []
+    around = user.parent
+    while around is not None:
+        opened = around.symbol("symbol") if around.spec.opens_symbol else None
+        scopes += [around, *([] if opened is None else lookup(around, opened.name))]
+        around = around.parent
+    names = [name for scope in scopes for region in scope.regions for name in region.symbols or {}]
+    return [name for name in names if name.isidentifier()]
 
 
 def _may_be_defined_elsewhere(op: Op, name: str) -> bool:

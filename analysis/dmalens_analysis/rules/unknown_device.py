@@ -1,9 +1,11 @@
 from typing import Final
 
 from dmalens_analysis.findings import HINT, Finding
+from dmalens_analysis.fixes.spelling import suggest
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File
 from dmalens_parser.spec import Effect
+from dmalens_sim.targets import TARGETS
 
 
 def check(file: File) -> list[Finding]:
@@ -15,7 +17,8 @@ def check(file: File) -> list[Finding]:
             name = op.syntax.text[written.start : written.end]
             message = f"the device `{name}` is not known, so its limits are not checked; name one with `--device`"
             advice = "`dmalens targets` lists the devices; the setting `device` does the same as the flag"
-            findings.setdefault(name, Finding(HINT, op.span_of(written), message, advice=advice))
+            finding = findings.setdefault(name, Finding(HINT, op.span_of(written), message, advice=advice))
+            suggest(finding, finding.span, "", name, [one.name for one in TARGETS.values() if not one.removed])
     return list(findings.values())
 
 

@@ -63,7 +63,7 @@ OPS: Final[list[OpSpec]] = [
         "aie.dma_bd",
         "A buffer descriptor: which elements one transfer moves, and in what order.",
         fields="buffer:value offset:number len:number sizes:numbers strides:numbers bd_id_val:value?"
-        " dimensions:attr pad_dimensions:attr pad_value:int half:int",
+        " dimensions:attr pad_dimensions:attr pad_value:int half:int offset_parameter:symbol length_parameter:symbol",
         forms=(
             "( $buffer : type(buffer) (? offset = $offset ?) (? len = $len ?) (? sizes = $sizes ?)"
             f" (? strides = $strides ?) (? pad $pad_dimensions ?) (? {_PAD_VALUE} ?) )"

@@ -58,7 +58,8 @@ OPS: Final[list[OpSpec]] = [
     _npu(
         "dma_memcpy_nd",
         "Write one descriptor and push it. Towards the host (S2MM) it always issues a token.",
-        fields="memref:value offsets:numbers sizes:numbers strides:numbers metadata:symbol packet:attr x:int y:int",
+        fields="memref:value offsets:numbers sizes:numbers strides:numbers metadata:symbol packet:attr x:int y:int"
+        " offset_parameter:symbol length_parameter:symbol",
         forms=(f"( {_PATTERN}", f"legacy ( $x , $y , {_PATTERN}"),
         effect=Effect.MEMCPY,
         renames="static_offsets=offsets static_sizes=sizes static_strides=strides",

@@ -31,6 +31,7 @@ class Holding:
         self.amount = amount
         self.sure = sure  # False if some compiler, or some placement, would not take it from this tile
         self.channel = channel  # that holds it, if the text says
+        self.direction = ""  # of a fifo end's descriptors
 
 
 class Budget:
@@ -195,11 +196,14 @@ class Budgets:
             descriptors = self.objects[fifo.op, end] = link.owner.depths[link.owner_end]
             own_side = link.outputs if end == PRODUCER else link.inputs
             descriptors *= 1 if len(own_side) > 1 else max(len(link.inputs), len(link.outputs))
-        self._hold(tile, Resource.DESCRIPTORS, Holding(fifo.op, fifo.name, descriptors, True, pinned))
+        holdings = [Holding(fifo.op, fifo.name, descriptors, True, pinned)]
         if end == PRODUCER and (descriptors > 1 or fifo.rounds):
             # Older compilers repeated with the channel's count, not with copies.
-            copies = Holding(fifo.op, f"the repeats of {fifo.name}", descriptors * (fifo.repeats - 1), False, pinned)
-            self._hold(tile, Resource.DESCRIPTORS, copies)
+            copies = descriptors * (fifo.repeats - 1)
+            holdings.append(Holding(fifo.op, f"the repeats of {fifo.name}", copies, False, pinned))
+        for holding in holdings:
+            holding.direction = MM2S if end == PRODUCER else S2MM
+            self._hold(tile, Resource.DESCRIPTORS, holding)
 
 
 def _is_acquire(op: Op) -> bool:

@@ -52,6 +52,7 @@ class Trace:
         self.occupancy: dict[Op, int] = {}  # by push: the most that are outstanding on its channel just after it
         self.finished_by: dict[Op, dict[Op, None]] = {}  # by wait: the pushes that it is the first to prove finished
         self.ids: dict[Op, dict[int, None]] = {}  # by descriptor of a task: the ids that it gets
+        self.unreleased: dict[Op, Lease] = {}  # by configure: a task that holds its ids when some run ends
         self.opaque = False  # something in it has unknown effects
 
     def of(self, fault: Fault) -> list[Event]:

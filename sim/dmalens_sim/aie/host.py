@@ -111,6 +111,8 @@ class Host(Machine):
         return None
 
     def finish(self) -> None:
+        if self._leases is not None:
+            self._leases.finish()
         for lane in self._lanes.values():
             queue = lane.queue
             if queue.token_count() and not lane.starved:

@@ -108,6 +108,10 @@ class Leases:
         for pending in self._in_flight.values():
             _cover(pending, None, cause, False)
 
+    def finish(self) -> None:
+        for table in self._tables.values():
+            self._trace.unreleased.update({lease.op: lease for lease in table.held.values()})
+
     def forget(self) -> None:
         self._tables, self._by_channel, self._in_flight = {}, {}, {}
 

@@ -1,7 +1,7 @@
 """What the text says of a task and its starts, whatever path reaches them."""
 
 from dmalens_parser.attributes import Attr, IntAttr, UnitAttr
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, resolve_alias
 from dmalens_sim.arithmetic import constant_field
@@ -74,3 +74,34 @@ def descriptors_of(configure: Op) -> list[Op]:
     chain = configure.symbol("symbol")
     bodies = [configure] if chain is None else lookup(configure, chain.name)[:1]
     return [op for body in bodies for op in body.descendants() if op.spec.effect is Effect.DESCRIPTOR]
+
+
+def is_runtime_control(op: Op) -> bool:
+    """Whether it is a loop or branch that the compiler can neither unroll nor fold."""
+    effect = op.effect()
+    if effect is Effect.FOR:
+        steering = [op.operand(field) for field in ("lower", "upper", "step")]
+    else:
+        steering = [op.operand("condition")] if effect is Effect.IF else []
+    return effect is Effect.WHILE or any(_comes_from_the_host(value) for value in steering)
+
+
+def _comes_from_the_host(value: Value | None) -> bool:
+    pending, seen = [value], {value}
+    while pending:
+        current = pending.pop()
+        if current is None:
+            continue
+        if not current.is_result and current.owner.spec.effect in (Effect.SEQUENCE, Effect.FUNCTION):
+            return True
+        inputs = current.owner.operands if current.is_result and current.owner.effect() is Effect.COMPUTE else []
+        pending += [one for one in inputs if one not in seen]
+        seen.update(inputs)
+    return False
+
+
+def runtime_control_around(op: Op) -> Op | None:
+    around = op.parent
+    while around is not None and not is_runtime_control(around):
+        around = around.parent
+    return around
