@@ -94,7 +94,7 @@ class Analysis:
                 findings += _guarded(rule.code, rule.on_file, self.file, self.file.units[0].op)
         by_container: dict[Op | None, list[FollowedSequence]] = {}
         for unit in self.file.units:
-            if unit.problems or unit.actors:
+            if unit.problems or unit.actors or unit.op.spec.effect is Effect.SEQUENCE:
                 survey = survey_of(unit)
                 findings += self._check_part(unit, survey)
                 if survey.holds_tiles:

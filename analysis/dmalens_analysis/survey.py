@@ -36,7 +36,7 @@ class FollowedSequence:
 
 class Survey:
     def __init__(self, unit: Unit) -> None:
-        self.sequences = _sequences(unit) if unit.actors else []
+        self.sequences = _sequences(unit) if unit.actors or unit.op.spec.effect is Effect.SEQUENCE else []
         self.holds_tiles = is_container(unit.op) and any(op.spec.effect is Effect.TILE for op in unit.actors)
         self.oldest = unit.legacy or _oldest_structure(unit, self.sequences)
         self.findings: list[Finding] = []

@@ -1,14 +1,17 @@
 from typing import Final
 
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import INFO, WARNING, Finding
 from dmalens_analysis.fixes.frees import move_free
 from dmalens_analysis.hardware import Scope
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import loopback, reporter, transfer
 from dmalens_analysis.wording import notes_at, when
+from dmalens_parser.ir import Op
 from dmalens_sim.aie.events import Fault
 from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.aie.tasks import task_name
+from dmalens_sim.aie.transfers import transfers_of
+from dmalens_sim.walks import Walk
 
 _TWO: Final = [transfer("first", "in", "len = 4096"), transfer("second", "in", "offset = 4096 len = 4096")]
 _REST: Final = [transfer("drain", "out", "offset = 32768 len = 8192", token=True), "aiex.dma_await_task(%drain)"]
@@ -26,13 +29,26 @@ def check_unwaited(scope: Scope) -> list[Finding]:
         advice = "wait for that transfer, or for an output that it feeds, before its descriptor is used again"
         findings.append(Finding(WARNING, event.others[0].head_span(), message, notes, advice))
         findings[-1].fixes = move_free(scope.file, lease)
+        if _is_rewritten_as_it_was(scope, lease.op, event.op):
+            findings[-1].severity, findings[-1].advice = (
+                INFO,
+                "it is harmless only because the two are the same transfer",
+            )
     return findings
+
+
+def _is_rewritten_as_it_was(scope: Scope, earlier: Op, later: Op) -> bool:
+    both = [transfers_of(op, scope.target) for op in (earlier, later)]
+    if any(len(one) != 1 or one[0].walk() is None or Walk(0, one[0].outer()).count() > 1 for one in both):
+        return False
+    old, new = both[0][0], both[1][0]
+    return (old.buffer, old.offset, old.length, old.dimensions) == (new.buffer, new.offset, new.length, new.dimensions)
 
 
 RULE: Final[Rule] = Rule(
     code="bd-rewritten",
     summary="A buffer descriptor that is overwritten while a transfer still needs it.",
-    severity="error if that transfer is still queued in every run; otherwise warning",
+    severity="error if that transfer is still queued in every run; otherwise warning, or info if nothing in it changes",
     explanation="""
 A free returns a task's descriptor ids at once, and the next configure on the tile takes the lowest free one. A
 memcpy writes the id that it names. If the earlier transfer has not finished by then, it runs with the wrong

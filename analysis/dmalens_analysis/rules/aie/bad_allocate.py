@@ -4,7 +4,7 @@ from dmalens_analysis.findings import Finding
 from dmalens_analysis.hardware import Scope
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
-from dmalens_analysis.rules.aie._fifos import fifos_in
+from dmalens_analysis.rules.aie._fifos import fifos_in, linked
 from dmalens_analysis.wording import notes_at
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import symbol_span
@@ -22,11 +22,17 @@ def check(scope: Scope) -> list[Finding]:
         fifo, home = fifos_in(scope).get(declared(op, "objFifo_name") or op), scope.tile(op)
         if fifo is None or home is None or home.kind is TileKind.SHIM:
             continue
+        # A linked fifo that cannot be shared is given a pool at each end instead.
+        is_linked = any(
+            fifo.op in linked(link, side)
+            for link in scope.named("aie.objectfifo.link")
+            for side in ("fifoIns", "fifoOuts")
+        )
         earlier = first.setdefault(fifo.op, op)
         reason = (
             f"{fifo.name} is allocated twice"
             if earlier is not op
-            else _needs_dma(fifo) or _unreached(scope, fifo, home)
+            else _needs_dma(fifo) or (None if is_linked else _unreached(scope, fifo, home))
         )
         if reason is not None:
             notes = [Note(symbol_span(fifo.op), "the fifo"), *notes_at([earlier], "the first", op)]

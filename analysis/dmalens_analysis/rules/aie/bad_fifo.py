@@ -5,11 +5,11 @@ from dmalens_analysis.hardware import Scope, at
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
 from dmalens_analysis.rules.aie._fifos import fifos_in, is_stream_end
-from dmalens_analysis.rules.aie.bad_padding import misfit, no_pad_value
+from dmalens_analysis.rules.aie.bad_padding import misshapen, no_pad_value, too_wide
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import ArrayAttr
-from dmalens_parser.ir import Op
-from dmalens_parser.symbols import resolve_alias
+from dmalens_parser.ir import Note, Op
+from dmalens_parser.symbols import resolve_alias, symbol_span
 from dmalens_sim.aie.design import integers, items
 from dmalens_sim.aie.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.tasks import flag
@@ -19,7 +19,12 @@ from dmalens_sim.targets import TileKind
 _Fault = tuple[str, str]  # the field, and what is wrong with it
 
 _MOST_ROUNDS: Final = 256
-_NEED_A_DMA: Final = ("repeat_count", "initValues", "iter_count", "dimensionsToStream")
+_NEED_A_DMA: Final = {
+    "repeat_count": "a repeat",
+    "initValues": "an initial value",
+    "iter_count": "`iter_count`",
+    "dimensionsToStream": "a layout",
+}
 
 
 def check(scope: Scope) -> list[Finding]:
@@ -30,7 +35,8 @@ def check(scope: Scope) -> list[Finding]:
         fault = _of_counts(op)
         if fault is None and fifo is not None:
             fault = _of_stream_ports(fifo) or _of_shim_ends(fifo) or _of_types(fifo) or _of_padding(scope, fifo)
-        findings += [] if fault is None else [scope.rejected(at(op, fault[0]), fault[1])]
+        if fault is not None:
+            findings.append(scope.rejected(at(op, fault[0]), fault[1], "", [Note(symbol_span(op), "in this fifo")]))
     return findings
 
 
@@ -75,9 +81,9 @@ def _of_stream_ports(fifo: Fifo) -> _Fault | None:
     for end, tile in enumerate(fifo.tiles):
         if is_stream_end(op, end) and tile.kind is not TileKind.CORE:
             return "aie_stream", f"{tile.describe()} has no core, and so no stream port"
-    for field in _NEED_A_DMA if is_stream_end(op, PRODUCER) else ():
+    for field in _NEED_A_DMA if is_stream_end(op, PRODUCER) else {}:
         if op.get(field) is not None and (field != "dimensionsToStream" or fifo.layout(PRODUCER)):
-            return field, "this needs a DMA, and the producer writes straight to its stream port"
+            return field, f"{_NEED_A_DMA[field]} needs a DMA, and the producer writes straight to its stream port"
     if fifo.layout(len(fifo.tiles) - 1):
         return "dimensionsFromStreamPerConsumer", "a fifo on a core's stream port cannot have a layout at its consumer"
     return None
@@ -121,7 +127,8 @@ def _of_padding(scope: Scope, fifo: Fifo) -> _Fault | None:
     if tile.kind is not TileKind.MEM:
         return "padDimensions", f"only a mem tile pads, and the producer is a {tile.kind.value}"
     limits = () if scope.file.legacy else scope.target.architecture.tiles[tile.kind].padding
-    reason = misfit(fifo.padding, len(fifo.layout(PRODUCER)), bytes_of(fifo.type.element), limits)
+    unit = bytes_of(fifo.type.element)
+    reason = misshapen(fifo.padding, len(fifo.layout(PRODUCER)), unit) or too_wide(fifo.padding, unit, limits)
     return None if reason is None else ("padDimensions", reason)
 
 

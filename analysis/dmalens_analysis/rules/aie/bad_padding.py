@@ -1,6 +1,6 @@
 from typing import Final
 
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.hardware import Scope, at
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
@@ -38,34 +38,40 @@ def no_pad_value(scope: Scope) -> str | None:
     return None if scope.target.architecture.has_pad_value else f"`{scope.target.name}` can pad only with 0"
 
 
-def misfit(padding: list[tuple[int, int]], dimensions: int, unit: int, limits: tuple[int, ...]) -> str | None:
+def misshapen(padding: list[tuple[int, int]], dimensions: int, unit: int) -> str | None:
     """Why a pattern of that many dimensions cannot have this padding."""
     if len(padding) != dimensions:
         return f"padding for {count_of(len(padding), 'dimension')}, but the pattern has {dimensions or 'none'}"
-    for level, pair in enumerate(padding[::-1]):
-        for count in pair if limits and unit else (0, 0):
-            if level == 0 and count * unit % WORD:
-                return f"dimension 0 is padded by {amount(count, unit)}, which is not a multiple of {WORD} bytes"
-            most = limits[level] if level < len(limits) else 0
-            if level == 0 and count * unit > most * WORD:
-                return f"dimension 0 is padded by {amount(count, unit)}, above the {most} words of a mem tile"
-            if level > 0 and count > most:
-                return f"dimension {level} is padded by {count}, above the {most} of a mem tile"
+    for count in padding[-1]:
+        if count * unit % WORD:
+            return f"dimension 0 is padded by {amount(count, unit)}, which is not a multiple of {WORD} bytes"
+    return None
+
+
+def too_wide(padding: list[tuple[int, int]], unit: int, limits: tuple[int, ...]) -> str | None:
+    for level, pair in enumerate(padding[::-1] if limits else []):
+        count, most = max(pair), limits[level] if level < len(limits) else 0
+        if level == 0 and count * unit > most * WORD:
+            return f"dimension 0 is padded by {amount(count, unit)}, above the {most} words of a mem tile"
+        if level > 0 and count > most:
+            return f"dimension {level} is padded by {count}, above the {most} of a mem tile"
     return None
 
 
 def _of_descriptor(scope: Scope, transfer: Transfer) -> list[Finding]:
-    op, limits = transfer.op, transfer.limits
-    reason = _misplaced(transfer.kind, transfer.direction)
-    if reason is None and (transfer.dimensions is None or transfer.length is None or _has_computed_length(op)):
-        reason = "padding needs a constant length, sizes and strides"
-    reason = reason or misfit(transfer.padding, len(transfer.sizes), transfer.unit, limits.padding if limits else ())
-    if reason is None:
-        return []
-    # Older compilers cut a count that is too large down to its field, and ignored the direction of a static one.
-    is_new = "above" in reason or "S2MM" in reason
-    span = at(op, "pad_dimensions")
-    return [scope.rejected_today(span, reason) if is_new else scope.rejected(span, reason)]
+    op, padding, span = transfer.op, transfer.padding, at(transfer.op, "pad_dimensions")
+    if reason := _misplaced(transfer.kind, None):
+        return [scope.rejected(span, reason)]
+    if transfer.dimensions is None or transfer.length is None or _has_computed_length(op):
+        return [scope.rejected(span, "padding needs a constant length, sizes and strides")]
+    if reason := _misplaced(None, transfer.direction):
+        return [scope.rejected_today(span, reason)]
+    if reason := misshapen(padding, len(transfer.sizes), transfer.unit):
+        # The compiler lets a task pad only some dimensions, or by part of a word.
+        is_let_through = transfer.form is Form.TASK and len(padding) <= len(transfer.sizes)
+        return [Finding(WARNING, span, reason) if is_let_through else scope.rejected(span, reason)]
+    reason = too_wide(padding, transfer.unit, transfer.limits.padding if transfer.limits else ())
+    return [scope.rejected_today(span, reason)] if reason else []
 
 
 def _has_computed_length(op: Op) -> bool:
@@ -84,7 +90,7 @@ _PADDED: Final = "len = 72 sizes = [64] strides = [1] pad [<const_pad_before = 4
 RULE: Final[Rule] = Rule(
     code="bad-padding",
     summary="Padding that the tile, the channel or the fields cannot do.",
-    severity="error; warning where a legacy toolchain lets it through",
+    severity="error; warning where the compiler lets it through",
     explanation="""
 Only the MM2S channels of a mem tile pad. Padding needs a constant pattern with one entry for each dimension. Before
 and after, dimension 0 takes up to 63 whole words, dimension 1 up to 31 steps, dimension 2 up to 15 and dimension 3

@@ -1,6 +1,6 @@
 from typing import Final
 
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.hardware import Scope, at
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
@@ -51,7 +51,9 @@ def _missing_port(scope: Scope, op: Op, tile: Tile | None, prefix: str, sends: b
         return []
     has = "" if count is None else f"; it has {count or 'none'}"
     message = f"{tile.describe()} has no {'sending' if sends else 'receiving'} port `{bundle} : {index}`{has}"
-    return [scope.rejected_today(at(op, f"{prefix}channel"), message)]
+    span = at(op, f"{prefix}channel")
+    # The router gives a shim with no DMA the ports all the same.
+    return [scope.rejected_today(span, message) if has_dma(tile, scope.target) else Finding(WARNING, span, message)]
 
 
 def _port(tile: Tile | None, op: Op, prefix: str) -> _Port | None:

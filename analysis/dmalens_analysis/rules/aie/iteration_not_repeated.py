@@ -45,12 +45,13 @@ def _finding(scope: Scope, transfer: Transfer, size: int, runs: int) -> Finding:
     ]
     starts = scope.starts(holder)
     is_own = transfer.form is Form.TASK and len(starts) == 1 and (starts[0] is holder or own_repeat(starts[0]) is None)
+    is_slip = transfer.form is Form.TASK and runs in (1, size + 1)
     fix = None
-    if is_own and holder.get("repeat") is None and runs <= size + 1:
+    if is_own and holder.get("repeat") is None and is_slip:
         fix = Fix(
             f"Set `repeat_count = {size - 1}`", [set_attribute(holder, "repeat_count", f"{size - 1} : i32")], False
         )
-    return Finding(WARNING if runs <= size + 1 else INFO, span, message, notes, advice, fix)
+    return Finding(WARNING if is_slip else INFO, span, message, notes, advice, fix)
 
 
 _ROWS: Final = "len = 1024 sizes = [4, 1, 1, 1024] strides = [1024, 0, 0, 1])"
@@ -58,7 +59,7 @@ _ROWS: Final = "len = 1024 sizes = [4, 1, 1, 1024] strides = [1024, 0, 0, 1])"
 RULE: Final[Rule] = Rule(
     code="iteration-not-repeated",
     summary="An iteration dimension that the repeat count does not take round.",
-    severity="warning; info if the descriptor makes more than one round and ends within the last",
+    severity="warning for a task that runs once, or once too often; otherwise info",
     explanation="""
 In a memcpy, the outermost size also sets the number of runs. In a task it does not: it only says where each run
 starts, and the task runs `repeat_count` + 1 times. So a task copied from a memcpy moves its first part alone, and

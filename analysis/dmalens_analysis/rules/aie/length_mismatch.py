@@ -16,26 +16,32 @@ def check(scope: Scope) -> list[Finding]:
         visited, length = _visited(transfer), transfer.length
         if visited is None or length is None or length == visited or transfer.grows_at_run_time():
             continue
-        op = transfer.op
-        what = (
-            "the padded sizes"
-            if transfer.padding
-            else "the three inner sizes"
-            if transfer.outer_count()
-            else "the sizes"
-        )
-        given = f"`len` is {length}" if op.get("len") else f"without `len`, the length is the whole buffer's {length}"
-        message = f"{given} elements, but {what} make {visited}"
-        if transfer.form is Form.TASK or (transfer.padding and visited > length):
-            is_total = transfer.outer_count() and length == visited * Walk(0, transfer.outer()).count()
-            advice = "`len` counts one run; `repeat_count` makes the others" if is_total else ""
-            finding = scope.rejected(at(op, "len"), message, advice)
-        else:
-            outcome = "the walk stops early" if length < visited else "what the rest of it visits is not defined"
-            finding = Finding(WARNING, at(op, "len"), f"{message}, so {outcome}")
-        finding.fixes = _fixes(transfer, visited)
-        findings.append(finding)
+        # Working designs give a static descriptor a multiple, which runs its outermost dimension on.
+        if transfer.form is Form.TASK or length < visited or length % visited:
+            findings.append(_finding(scope, transfer, length, visited))
     return findings
+
+
+def _finding(scope: Scope, transfer: Transfer, length: int, visited: int) -> Finding:
+    op, is_task, span = transfer.op, transfer.form is Form.TASK, at(transfer.op, "len")
+    what = (
+        "the padded sizes" if transfer.padding else "the three inner sizes" if transfer.outer_count() else "the sizes"
+    )
+    given = f"`len` is {length}" if op.get("len") else f"without `len`, the length is the whole buffer's {length}"
+    message = f"{given} elements, but {what} make {visited}"
+    if is_task and transfer.padding and length == Walk(0, transfer.inner() or []).count():
+        finding = Finding(WARNING, span, message, advice="the newest compilers count the padding, as the hardware does")
+    elif is_task or (transfer.padding and visited > length):
+        is_total = transfer.outer_count() and length == visited * Walk(0, transfer.outer()).count()
+        finding = scope.rejected(
+            span, message, "`len` counts one run; `repeat_count` makes the others" if is_total else ""
+        )
+    else:
+        finding = Finding(
+            WARNING, span, f"{message}, so the walk {'stops early' if length < visited else 'goes on past them'}"
+        )
+    finding.fixes = _fixes(transfer, visited)
+    return finding
 
 
 def _visited(transfer: Transfer) -> int | None:
@@ -65,7 +71,8 @@ RULE: Final[Rule] = Rule(
     severity="error in a task; warning in a static descriptor, where no compiler checks it",
     explanation="""
 `len` is what one run moves, with its padding. In a task that is the product of the three inner sizes: a fourth
-is the iteration, and does not count. In a static descriptor all sizes count, and `len` alone ends the walk.
+is the iteration, and does not count. In a static descriptor all sizes count, and `len` alone ends the walk; a
+multiple of the product is taken as intended.
 Without `len`, the length is that of the whole buffer, whatever the sizes say.
 """,
     bad=examples.started("len = 4096 sizes = [32, 32] strides = [64, 1])"),

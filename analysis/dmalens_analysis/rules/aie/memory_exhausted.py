@@ -33,7 +33,7 @@ def _fits_with_neighbours(scope: Scope, budget: Budget, budgets: list[Budget]) -
     column, capacity, all_held = budget.tile.column, budget.limits.memory, budget.holdings[Resource.MEMORY]
     known = scope.budgets()
     fifos = [] if known is None else [known.fifos[one.op] for one in all_held if one.op in known.fifos]
-    if sum([one.amount for one in all_held if one.op.spec.effect is not Effect.FIFO]) > capacity:
+    if _declared_bytes(budget) > capacity:
         return False
     if any(min(fifo.bytes_at(0), fifo.bytes_at(1)) > capacity for fifo in fifos):
         return False
@@ -41,8 +41,13 @@ def _fits_with_neighbours(scope: Scope, budget: Budget, budgets: list[Budget]) -
     room = capacity * (min(columns - 1, 2) if column is None else (column > 0) + (column < columns - 1))
     for other in budgets:
         if other is not budget and reaches(budget.tile, other.tile, scope.target):
-            room -= min(other.used(Resource.MEMORY), capacity)
-    return budget.used(Resource.MEMORY) <= capacity + room
+            room -= min(_declared_bytes(other), capacity)
+    all_used = sum([one.used(Resource.MEMORY) for one in budgets if one.tile.kind is TileKind.MEM])
+    return budget.used(Resource.MEMORY) <= capacity + room and all_used <= capacity * columns * scope.target.mem_rows
+
+
+def _declared_bytes(budget: Budget) -> int:
+    return sum([one.amount for one in budget.holdings[Resource.MEMORY] if one.op.spec.effect is not Effect.FIFO])
 
 
 def _program(elements: int) -> str:

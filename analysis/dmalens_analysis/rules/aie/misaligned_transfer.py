@@ -1,6 +1,6 @@
 from typing import Final
 
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.hardware import Scope, at
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
@@ -32,7 +32,10 @@ def _start(scope: Scope, transfer: Transfer) -> Finding | None:
         return None
     where = f"at address {start}" if address % WORD else f"{start - address} bytes into its buffer"
     span = at(op, "offsets" if transfer.form is Form.MEMCPY else "offset")
-    return scope.rejected(span, f"the transfer starts {where}, which is not a multiple of {WORD}", _ADVICE)
+    finding = scope.rejected(span, f"the transfer starts {where}, which is not a multiple of {WORD}", _ADVICE)
+    if transfer.form is Form.TASK and (start - address) % WORD == 0:  # of a task, the compiler checks only the offset
+        finding.severity = WARNING
+    return finding
 
 
 def _length(scope: Scope, transfer: Transfer) -> Finding | None:

@@ -1,6 +1,6 @@
 from typing import Final
 
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.hardware import Scope, at
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
@@ -9,7 +9,7 @@ from dmalens_analysis.wording import notes_at
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.channels import channel_of
 from dmalens_sim.aie.design import declared, display_name
-from dmalens_sim.aie.programs import is_whole
+from dmalens_sim.aie.programs import is_release, is_whole
 from dmalens_sim.aie.tasks import flag
 
 
@@ -36,17 +36,14 @@ def _of_device(scope: Scope) -> list[Finding]:
                 or (home.key(), chain.direction, chain.index) != (tile.key(), channel.direction, channel.index)
             ):
                 continue
-            stale = [
-                lock for use in chain.lock_uses() if (lock := declared(use, "lock")) is not None and lock not in rearmed
-            ]
+            uses = [use for use in chain.lock_uses() if chain.is_ring or not is_release(use)]
+            stale = [lock for use in uses if (lock := declared(use, "lock")) is not None and lock not in rearmed]
             if stale:
                 names = " and ".join(dict.fromkeys([display_name(lock) for lock in stale]))
                 message = f"this resets {channel.describe()}, but nothing sets {names} back"
                 advice = "a reset leaves locks as they were; follow it with an `aiex.set_lock` for each"
                 findings.append(
-                    scope.rejected_today(
-                        reset.head_span(), message, advice, notes_at(stale, "the channel uses this lock")
-                    )
+                    Finding(WARNING, reset.head_span(), message, notes_at(stale, "the channel uses it"), advice)
                 )
     budgets = scope.budgets()
     for reset in scope.named("aiex.dma_channel_reset_for"):
@@ -72,7 +69,7 @@ def _program(*then: str) -> str:
 RULE: Final[Rule] = Rule(
     code="reset-without-rearm",
     summary="A channel reset that leaves the channel's locks as they were.",
-    severity="error; warning for a legacy toolchain",
+    severity="warning; error for a fifo with nothing to re-arm",
     explanation="""
 A reset stops a channel wherever it is, so a lock that it had acquired is never released. Some sequence of the device
 must set each lock that the channel's static descriptors use. `aiex.dma_channel_reset_for` does all of this for a

@@ -16,7 +16,7 @@ def check(scope: Scope) -> list[Finding]:
     findings: list[Finding] = []
     for op, lease in trace.unreleased.items():
         fixes = free_finished(scope.file, [lease])
-        if fixes:
+        if fixes and lease.proven:
             message = f"{task_name(op)} is neither awaited nor freed, unlike other tasks of this sequence"
             findings.append(
                 Finding(HINT, op.head_span(), message, advice="it holds its descriptors to the end", fix=fixes[0])

@@ -5,6 +5,7 @@ from dmalens_analysis.hardware import Scope, at
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
 from dmalens_parser.ir import Note, Op
+from dmalens_parser.spec import Effect
 
 
 def check(scope: Scope) -> list[Finding]:
@@ -21,6 +22,7 @@ def check(scope: Scope) -> list[Finding]:
         if number is None:
             message = f"{tile.describe()} has a {op.spec.name.removeprefix('aie.')} already"
             findings.append(scope.rejected_today(op.head_span(), message, "", notes))
+            findings[-1].severity = findings[-1].severity if scope.op.spec.effect is Effect.DEVICE else WARNING
         else:
             message = f"lock {number} of {tile.describe()} is declared twice, so the two are one lock"
             findings.append(

@@ -1,6 +1,6 @@
 from typing import Final
 
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.hardware import Scope, at
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
@@ -48,7 +48,9 @@ def _of_another_kind(scope: Scope, op: Op) -> list[Finding]:
         else f" at ({'?' if column is None else column}, {'?' if row is None else row})"
     )
     found = f"; that is a {kinds.pop()}" if len(kinds) == 1 else ""
-    return [scope.rejected(at(op, "tile_type"), f"`{target.name}` has no {named}{where}{found}")]
+    span, message = at(op, "tile_type"), f"`{target.name}` has no {named}{where}{found}"
+    is_left_to_placer = (column is None) != (row is None)
+    return [Finding(WARNING, span, message) if is_left_to_placer else scope.rejected(span, message)]
 
 
 def _logical_kind(target: Target, column: int, row: int) -> str:
@@ -61,7 +63,7 @@ def _logical_kind(target: Target, column: int, row: int) -> str:
 RULE: Final[Rule] = Rule(
     code="tile-out-of-range",
     summary="A tile that the device does not have.",
-    severity="error",
+    severity="error; warning for a logical tile with one coordinate",
     explanation="""
 Columns and rows count from 0, and `dmalens targets` lists how many each device has. A logical tile's kind must exist
 on the device, at its coordinates if it has any. `npu1` once had five columns, so a legacy file may use column 4.

@@ -1,6 +1,6 @@
 from typing import Final
 
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.hardware import Scope
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._common import in_sequence
@@ -59,15 +59,11 @@ def _judge(scope: Scope, op: Op, symbol: SymbolAttr, words: str, kinds: tuple[st
         return []
     fitting = [one for one in found if one.spec.name in kinds]
     if not fitting:
-        message = f"`@{symbol.name}` is an `{found[0].syntax.name}`, and this needs {words}"
-        return [
-            scope.rejected(
-                op.span_of(symbol),
-                message.replace("an `m", "a `m").replace("an `f", "a `f"),
-                "",
-                [Note(symbol_span(found[0]), "defined here")],
-            )
-        ]
+        message = f"`@{symbol.name}` is defined by `{found[0].syntax.name}`, and this needs {words}"
+        finding = scope.rejected(op.span_of(symbol), message, "", [Note(symbol_span(found[0]), "defined here")])
+        if kinds == _CHANNELS and found[0].spec.name == "memref.global":  # a later step may add its allocation
+            finding.severity = WARNING
+        return [finding]
     fifo = fitting[0]
     if kinds == _CHANNELS and len(fitting) == 1 and fifo.spec.effect is Effect.FIFO:
         ends = [tile_behind(end, scope.target) for end in [fifo.operand("producer"), *fifo.operand_list("consumers")]]
@@ -91,16 +87,14 @@ def _program(name: str) -> str:
         examples.fifo("on", "%mem -> %core", elements=64),
         "aie.objectfifo.link [@in] -> [@on]([] [])",
     ]
-    send = f"aiex.npu.dma_memcpy_nd(%data[0, 0, 0, 0][1, 1, 1, 64][0, 0, 0, 1]) {{id = 0 : i64, issue_token = true, metadata = @{name}}} : memref<64xi32>"
-    return in_sequence(
-        send, "aiex.npu.dma_wait {symbol = @in}" if name == "in" else "// ...", declarations="\n".join(tiles + fifos)
-    )
+    send = f"aiex.npu.dma_memcpy_nd(%data[0, 0, 0, 0][1, 1, 1, 64][0, 0, 0, 1]) {{id = 0 : i64, metadata = @{name}}}"
+    return in_sequence(f"{send} : memref<64xi32>", declarations="\n".join(tiles + fifos))
 
 
 RULE: Final[Rule] = Rule(
     code="wrong-symbol-kind",
     summary="A symbol that is defined, but is not what the op needs.",
-    severity="error",
+    severity="error; warning for a global that has no allocation yet",
     explanation="""
 A transfer or wait names a shim allocation, or a fifo with an end on a shim. `aiex.configure` names a device,
 `aiex.run` one of that device's sequences, and so on for chains, fifos, pools, endpoints and parameters.
