@@ -50,7 +50,7 @@ def test_the_readme_shows_real_output():
 
 def test_the_shared_corpus_is_read_and_decided_with_no_false_error():
     need(SHARED.is_dir(), "needs the corpus in ../shared")
-    command = [sys.executable, SHARED / "tools/score.py", "-v", "reading", "decided", "quiet"]
+    command = [sys.executable, SHARED / "tools/score.py", "-v", "reading", "decided", "quiet", "upstream-aie"]
     done = subprocess.run(
         command, env={**os.environ, "DMALENS": shlex.join(COMMAND)}, capture_output=True, text=True, check=False
     )

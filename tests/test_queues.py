@@ -99,4 +99,4 @@ def test_writes_to_the_queue_register_are_pushes_that_no_compiler_guards():
     "between", ["aiex.dma_channel_reset(%shim, MM2S, 0)", "aiex.npu.load_pdi {id = 1 : i32}", "aiex.npu.newer_op"]
 )
 def test_what_may_empty_a_queue(between):
-    check_findings(sequence(*[PUSH] * 4, between, PUSH))
+    check_findings(sequence(*[PUSH] * 4, between, PUSH), ignore=["wrong-tile-kind"])

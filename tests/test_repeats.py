@@ -79,7 +79,7 @@ def test_a_start_of_either_of_two_tasks_is_not_split():
 
 def test_a_target_without_the_field_is_reported_and_not_split():
     source = sequence(repeating(300), f'{START} // => error: repeat-out-of-range "no repeat field"', device="xcvc1902")
-    assert check_findings(source)[0].fixes == ()
+    assert check_findings(source, ignore=["wrong-tile-kind"])[0].fixes == ()
 
 
 def test_an_unreleased_target_gives_no_error():
@@ -105,7 +105,8 @@ def test_counts_that_nothing_splits():
             "aiex.npu.push_queue(0, 0, MM2S : 1) bd_id %many repeat %count {issue_token = false} : i32, i32 // => error: bd-id-out-of-range",
         )
     )
-    check_findings("""
+    check_findings(
+        """
         aie.device(npu1) {
           %t = aie.tile(0, 2)
           aie.mem(%t) {
@@ -115,7 +116,9 @@ def test_counts_that_nothing_splits():
             aie.end
           }
         }
-    """)
+    """,
+        ignore=["malformed-chain"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,7 +132,7 @@ def test_counts_that_nothing_splits():
 )
 def test_repeat_parameters(configure, words):
     start = f'{START} {{repeat_parameter = @n}} // => error: repeat-parameter-misuse "{words}"'
-    check_findings("aiex.scratchpad_parameter @n : i32\n" + sequence(configure, start))
+    check_findings("aiex.scratchpad_parameter @n : i32\n" + sequence(configure, start), ignore=["unreachable-memory"])
 
 
 FULL = f"{START} {{no_token, repeat_count = 255 : i32}}"

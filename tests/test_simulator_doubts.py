@@ -71,4 +71,4 @@ def test_nothing_is_condemned(name):
 def test_a_core_on_a_shim_tile_is_named():
     declarations = [fifo("in", "mem", "shim"), core("shim", acquire("in", "Consume"), release("in", "Consume"))]
     (found,) = dmalens.check(design(declarations))
-    assert found.message.endswith("a shim tile has no core")
+    assert found.message == "`aie.core` needs a core tile, and (0, 0) is a shim tile"

@@ -4,17 +4,19 @@ from collections.abc import Callable
 from typing import Final, TypeVar
 
 from dmalens_analysis.config import Config
-from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.findings import ERROR, HINT, Finding
 from dmalens_analysis.hardware import Scope
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
 from dmalens_analysis.simulation import (
     Simulated,
+    circuits_of,
     entry_points,
     file_of,
     is_design,
+    is_sound,
+    lint_entry,
     request_for,
-    run_entry,
     unreadable_part,
 )
 from dmalens_analysis.subjects import Part, Peers, Sequence
@@ -122,12 +124,19 @@ class Analysis:
                 continue
             if unreadable_part(file, entry) is None:
                 findings = self._add_simulated(findings, index, entry, request)
+        # A circuit's fault is reported once, and not again for each circuit that holds a copy of it.
+        faulty = {op.enclosing(Effect.FUNCTION) for op in errors} | errors
+        for index, entry in enumerate(circuits_of(file)):
+            if is_sound(file, entry, faulty):
+                known = len(findings)
+                findings = self._add_simulated(findings, index, entry, request)
+                faulty.update([entry for finding in findings[known:] if finding.severity != HINT])
         findings.sort(key=_place)
         return _without_repeats(findings)
 
     def _add_simulated(self, findings: list[Finding], index: int, entry: Op, request: Request) -> list[Finding]:
         try:
-            outcome = run_entry(self.file, entry, request)
+            outcome = lint_entry(self.file, entry, request)
         except BadInputError as error:
             outcome = Outcome(entry).give_up(UndecidedError(entry, str(error)))
         except CancelledError:
@@ -138,7 +147,7 @@ class Analysis:
         # The quick rule only says that a push may meet a full queue. Now it is known whether it does.
         settled = outcome.safe_pushes | {hazard.op for hazard in outcome.hazards if hazard.kind is Kind.DROPPED_PUSH}
         findings = [one for one in findings if not (_fears_full_queue(one) and one.span.op in settled)]
-        if outcome.status != UNDECIDED:
+        if outcome.status != UNDECIDED or any(hazard.kind is Kind.REWRITTEN for hazard in outcome.hazards):
             findings = [one for one in findings if not _fears_early_reuse(one, entry)]
         simulated = Simulated(self.file, index, outcome, request)
         for rule in self._rules:

@@ -1,7 +1,9 @@
 from typing import Final
 
 from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules._hazards import reporter
 from dmalens_analysis.rules.aie import bounds, examples
+from dmalens_sim.aie.hazards import Kind
 
 RULE: Final[Rule] = Rule(
     code="out-of-bounds",
@@ -14,5 +16,6 @@ its type says, so no compiler checks a host buffer, and an overrun of one is a w
 """,
     bad=examples.program(examples.descriptor("offset = 2048 len = 1024 sizes = [32, 32] strides = [128, 1]")),
     good=examples.program(examples.descriptor("offset = 64 len = 1024 sizes = [32, 32] strides = [128, 1]")),
+    on_outcome=reporter(Kind.OUT_OF_BOUNDS),
     on_hardware=bounds.check,
 )

@@ -56,7 +56,7 @@ def _described(transfer: Transfer, sweep: Sweep, indices: list[int], capacity: i
     element, loops = walk.element(indices), len(sweep.loops)
     message = f"this {verb} element {element} of `{buffer.definition.name}`, which has {capacity}"
     steps = indices[loops:]
-    if len(steps) > 1:
+    if len(steps) > 1 and any(steps):
         message += f", at index [{', '.join([str(index) for index in steps])}] of its pattern"
     if loops:
         message += f" when {' and '.join([induction_at(sweep.loops[level], indices[level]) for level in range(loops)])}"
