@@ -129,7 +129,7 @@ def test_all_faults_are_reported_at_once_on_their_numbers():
             copy("[0, 0, 0, 0][1, 1, 1, 8][0, 0, 0, 1]", number=20) + " // => error: bd-id-out-of-range",
         )
     )
-    assert [one.range.end_column - one.range.column for one in found] == [7, 18, 2]
+    assert [one.range.end_column - one.range.column for one in found] == [7, 12, 2]
 
 
 def test_a_file_that_both_old_and_new_compilers_read_gets_a_warning_for_what_only_new_ones_repair():

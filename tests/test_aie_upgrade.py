@@ -43,18 +43,34 @@ FIFO = "aie.objectfifo @f(%t, {{%u}}, {}) {}: !aie.objectfifo<memref<8xi32>>"
 BUFFER = "%b = aie.buffer(%t) : memref<64xi32>"
 
 
-# fmt: off
-@pytest.mark.parametrize(("old", "new"), [
-    (FIFO.format("2 : i32", "{memtile_repeat = 2 : i32} "), FIFO.format("2 : i32", "{repeat_count = 3 : i32} ")),
-    (FIFO.format("2 : i32", "{via_shared_mem = 1 : i32} "), FIFO.format("2 : i32", "") + "\naie.objectfifo.allocate @f(%u)"),
-    ("aie.dma_bd(%b : memref<64xi32>, 0, 8, [<2, 16>, <4, 1>])", "aie.dma_bd(%b : memref<64xi32> offset = 0 len = 8 sizes = [2, 4] strides = [16, 1])"),
-    ("aie.dma_bd(%b : memref<64xi32>) {bd_id = 1 : i32, len = 8 : i32}", "aie.dma_bd(%b : memref<64xi32> len = 8) {bd_id = 1 : i32}"),
-    ("aie.dma_bd(%b : memref<64xi32>, 0, // the start\n 8)", "// the start\naie.dma_bd(%b : memref<64xi32> offset = 0 len = 8)"),
-    ('"aie.dma_bd"(%b) <{len = 8 : i32, offset = 4 : i32}> : (memref<64xi32>) -> () loc("a.py":1:1)', 'aie.dma_bd(%b : memref<64xi32> offset = 4 len = 8) loc("a.py":1:1)'),
-    ("AIE.dmaBd(<%b : memref<64xi32>, 0, 8>, 0)", "aie.dma_bd(%b : memref<64xi32> offset = 0 len = 8)"),
-    ("aie.flow(%s, DMA : 0, %t, Ctrl : 0)", "aie.flow(%s, DMA : 0, %t, TileControl : 0)"),
-])
-# fmt: on
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (FIFO.format("2 : i32", "{memtile_repeat = 2 : i32} "), FIFO.format("2 : i32", "{repeat_count = 3 : i32} ")),
+        (
+            FIFO.format("2 : i32", "{via_shared_mem = 1 : i32} "),
+            FIFO.format("2 : i32", "") + "\naie.objectfifo.allocate @f(%u)",
+        ),
+        (
+            "aie.dma_bd(%b : memref<64xi32>, 0, 8, [<2, 16>, <4, 1>])",
+            "aie.dma_bd(%b : memref<64xi32> offset = 0 len = 8 sizes = [2, 4] strides = [16, 1])",
+        ),
+        (
+            "aie.dma_bd(%b : memref<64xi32>) {bd_id = 1 : i32, len = 8 : i32}",
+            "aie.dma_bd(%b : memref<64xi32> len = 8) {bd_id = 1 : i32}",
+        ),
+        (
+            "aie.dma_bd(%b : memref<64xi32>, 0, // the start\n 8)",
+            "// the start\naie.dma_bd(%b : memref<64xi32> offset = 0 len = 8)",
+        ),
+        (
+            '"aie.dma_bd"(%b) <{len = 8 : i32, offset = 4 : i32}> : (memref<64xi32>) -> () loc("a.py":1:1)',
+            'aie.dma_bd(%b : memref<64xi32> offset = 4 len = 8) loc("a.py":1:1)',
+        ),
+        ("AIE.dmaBd(<%b : memref<64xi32>, 0, 8>, 0)", "aie.dma_bd(%b : memref<64xi32> offset = 0 len = 8)"),
+        ("aie.flow(%s, DMA : 0, %t, Ctrl : 0)", "aie.flow(%s, DMA : 0, %t, TileControl : 0)"),
+    ],
+)
 def test_one_op(old, new):
     before = ["%u = aie.tile(0, 3)", BUFFER]
     assert upgraded(in_device(*before, old)) == in_device(*before, new)
@@ -71,7 +87,10 @@ def test_an_end_keeps_the_depth_that_it_really_had():
     ("ops", "reason"),
     [
         ("%far = aie.tile(4, 2)\naiex.runtime_sequence() {\n}", "today's `npu1` has four"),
-        ("aie.shim_dma_allocation @in(MM2S, 0, 0)\naiex.runtime_sequence(%a: memref<8x8xi32>) {\naiex.npu.dma_memcpy_nd(0, 0, %a[0, 0, 1, 0][1, 1, 2, 4][0, 0, 16, 1]) {id = 0 : i64, metadata = @in} : memref<8x8xi32>\n}", "here the two differ"),
+        (
+            "aie.shim_dma_allocation @in(MM2S, 0, 0)\naiex.runtime_sequence(%a: memref<8x8xi32>) {\naiex.npu.dma_memcpy_nd(0, 0, %a[0, 0, 1, 0][1, 1, 2, 4][0, 0, 16, 1]) {id = 0 : i64, metadata = @in} : memref<8x8xi32>\n}",
+            "here the two differ",
+        ),
         (f"{BUFFER}\naie.dma_bd(%b : memref<64xi32>, 0, 8, pad_value = 3)", "no longer has a `pad_value`"),
         ("aiex.runtime_sequence( {\n}", "the file has an error"),
     ],
@@ -92,7 +111,9 @@ def test_the_working_designs_keep_their_verdicts_and_comments_and_gain_no_error(
         if new != old:
             changed += 1
             assert Counter(re.findall("//.*", new)) == Counter(re.findall("//.*", old)), name
-            assert [found.message for found in dmalens.check(new, simulate=False) if found.severity == "error"] == [], name
+            assert [found.message for found in dmalens.check(new, simulate=False) if found.severity == "error"] == [], (
+                name
+            )
             if len(old) < 50_000 or os.environ.get("DMALENS_PURE") != "1":  # the pure build takes minutes
                 assert verdicts(new) == verdicts(old), name
     assert changed > 50

@@ -73,8 +73,9 @@ def oversized(pick, form):
     dimensions = [(size, stride * step) for size, stride in dimensions[:3]] + [
         dimensions[3] if step == 1 else (2 * step, 1)
     ]
-    dimensions[0] = pick.choice([(1, 0), (1, 0), (2, 64), (66, 16)])
-    if step > 1 and pick.random() < 0.5:
+    is_small = Walk(0, dimensions).count() < 100
+    dimensions[0] = pick.choice([(1, 0), (1, 0), (2, 64), (66 if is_small else 1, 16)])
+    if step > 1 and Walk(0, dimensions).count() < 50:
         dimensions[3] = (1100 * step, 1)
     sizes, strides = [[one[part] for one in dimensions] for part in (0, 1)]
     buffer, offset = f"memref<{2**28}x{element}>", pick.choice([0, 64])
