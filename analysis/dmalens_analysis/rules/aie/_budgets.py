@@ -41,7 +41,10 @@ def overdrawn(
         if used > capacity:
             break
     certain = sum([holding.amount for holding in holdings if holding.sure]) > capacity
-    message = f"{budget.tile.describe()} {'needs' if certain else 'may need'} {total} {what} and has {capacity}: {holders(holdings)}"
+    message = (
+        f"{budget.tile.describe()} {'needs' if certain else 'may need'} {total} {what} "
+        f"and has {capacity}: {holders(holdings)}"
+    )
     others = [holding for holding in ordered if holding.op is not last.op][-_MOST_NAMED:]
     notes = [Note(_named(holding.op), f"holds {holding.amount}") for holding in others]
     finding = scope.rejected(_named(last.op), message, advice, [*notes, Note(budget.tile.op.head_span(), "the tile")])

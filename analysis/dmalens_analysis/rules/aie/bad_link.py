@@ -41,7 +41,10 @@ def _of_shape(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -> 
     for fifo in outputs + inputs:
         is_output = fifo in outputs
         if fifo.end_on(tile, "Produce" if is_output else "Consume") is None:
-            message = f"{outputs[0].name} begins on {tile.describe()}, but {fifo.name} does not {'begin' if is_output else 'end'} there"
+            message = (
+                f"{outputs[0].name} begins on {tile.describe()}, "
+                f"but {fifo.name} does not {'begin' if is_output else 'end'} there"
+            )
             return [
                 scope.rejected(
                     span, message, "a link passes through one tile", [Note(symbol_span(fifo.op), "the fifo")]
@@ -69,7 +72,10 @@ def _of_offsets(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -
         return [scope.rejected(at(op, field), "a link of two fifos has no offsets")] if offsets and stray else []
     side = "input" if joins else "output"
     if stray:
-        message = f"a {'join' if joins else 'distribute'} gives the offsets of its {side}s, in the {'first' if joins else 'second'} list"
+        message = (
+            f"a {'join' if joins else 'distribute'} gives the offsets of its {side}s, "
+            f"in the {'first' if joins else 'second'} list"
+        )
         return [scope.rejected(at(op, other), message)]
     if len(offsets) != many:
         return [scope.rejected(at(op, field), f"{count_of(len(offsets), 'offset')} for {many} {side}s")]
@@ -89,7 +95,10 @@ def _of_offsets(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -
         ]
     reach = Walk(0, whole.layout(end)).highest()
     if whole.layout(end) and reach >= min(lengths):
-        message = f"the layout of {whole.name} reaches element {reach}, and is applied to each slice; the smallest has {min(lengths)}"
+        message = (
+            f"the layout of {whole.name} reaches element {reach}, "
+            f"and is applied to each slice; the smallest has {min(lengths)}"
+        )
         return [scope.rejected_today(op.head_span(), message, "", [Note(symbol_span(whole.op), "the fifo")])]
     return []
 

@@ -95,7 +95,7 @@ def _of_endpoint(scope: Scope, op: Op, segments: list[_Segment]) -> list[Finding
             return [
                 scope.rejected(
                     at(op, field),
-                    f"`{field}` has {count_of(len(listed), 'entry', 'entries')} for {count_of(len(chosen), 'segment')}",
+                    f"`{field}` lists {len(listed)} for {count_of(len(chosen), 'segment')}",
                 )
             ]
     if paddings and op.string("role") != "drains":
@@ -108,7 +108,8 @@ def _of_endpoint(scope: Scope, op: Op, segments: list[_Segment]) -> list[Finding
             )
             return [scope.rejected(at(op, "padDimensions"), message)]
         if Walk(0, layout).highest() >= max(segments[index][1], 1):
-            message = f"the layout of segment {index} reaches element {Walk(0, layout).highest()}, and it has {segments[index][1]}"
+            reach = Walk(0, layout).highest()
+            message = f"the layout of segment {index} reaches element {reach}, and it has {segments[index][1]}"
             return [scope.rejected(at(op, "dimensions"), message)]
     return []
 

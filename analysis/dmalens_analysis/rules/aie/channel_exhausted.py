@@ -28,7 +28,10 @@ def _pinned_twice(scope: Scope, budget: Budget, holdings: list[Holding], resourc
     for holding in holdings:
         earlier = first.setdefault(holding.channel, holding)
         if earlier is not holding and holding.channel is not None:
-            message = f"{holding.name} is pinned to {resource.name} channel {holding.channel} of {budget.tile.describe()}, which is taken"
+            message = (
+                f"{holding.name} is pinned to {resource.name} channel {holding.channel} "
+                f"of {budget.tile.describe()}, which is taken"
+            )
             span = at(holding.op, "prod_dma_channel" if resource is Resource.MM2S else "cons_dma_channels")
             return [scope.rejected(span, message, "", [Note(earlier.op.head_span(), "taken here")])]
     return []

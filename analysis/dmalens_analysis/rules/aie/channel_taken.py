@@ -42,7 +42,10 @@ def check(scope: Scope) -> list[Finding]:
 
 def _program(channel: int) -> str:
     ring = examples.program(examples.descriptor("len = 64")).replace("next_bd ^end", "next_bd ^bd").removesuffix("}")
-    started = f"%t = aiex.dma_configure_task(%tile, MM2S, {channel}) {{\n      {examples.descriptor('len = 64')}\n      aie.end\n    }}"
+    started = (
+        f"%t = aiex.dma_configure_task(%tile, MM2S, {channel}) {{\n      "
+        f"{examples.descriptor('len = 64')}\n      aie.end\n    }}"
+    )
     return f"{ring}  aie.runtime_sequence() {{\n    {started}\n    aiex.dma_start_task(%t)\n  }}\n}}"
 
 

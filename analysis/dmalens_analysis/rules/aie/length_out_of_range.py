@@ -21,7 +21,10 @@ def check(scope: Scope) -> list[Finding]:
             findings.append(scope.rejected_today(at(op, "len"), "the length is 0, and a task moves at least one word"))
         elif length is not None and limits is not None and length * transfer.unit > limits.max_words * WORD:
             whole = "" if op.get("len") or transfer.form is Form.MEMCPY else ", the whole buffer,"
-            message = f"the length{whole} is {amount(length, transfer.unit)}, above the {limits.max_words} words of {transfer.place()}"
+            message = (
+                f"the length{whole} is {amount(length, transfer.unit)}, "
+                f"above the {limits.max_words} words of {transfer.place()}"
+            )
             finding = scope.rejected_today(at(op, "len"), message, "chain two descriptors")
             findings.append(with_relayout(scope, transfer, finding))
     return findings

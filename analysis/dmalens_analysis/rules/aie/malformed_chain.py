@@ -42,7 +42,10 @@ def _of_program(scope: Scope, program: Op) -> list[Finding]:
     for block in blocks:
         last = block.ops[-1]
         if last.spec.terminator and last.spec.name not in _TERMINATORS:
-            message = f"a block of a DMA program ends in `aie.next_bd`, `aie.dma_start` or `aie.end`, not `{last.syntax.name}`"
+            message = (
+                f"a block of a DMA program ends in `aie.next_bd`, `aie.dma_start` or `aie.end`, "
+                f"not `{last.syntax.name}`"
+            )
             findings.append(scope.rejected(last.name_span(), message))
         findings += _crowded(scope, block) if descriptors_in(block) else []
         for op in block.ops:

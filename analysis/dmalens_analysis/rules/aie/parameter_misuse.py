@@ -94,7 +94,7 @@ def _cannot_grow(scope: Scope, transfer: Transfer) -> str | None:
         return "a length from the scratchpad needs a constant pattern"
     for what, count in (("`length_unit`", step), ("the length", transfer.length)):
         if count * transfer.unit % _LENGTH_STEP:
-            return f"{what} is {count * transfer.unit} bytes; with `length_parameter` it must be a multiple of {_LENGTH_STEP}"
+            return f"{what} is {count * transfer.unit} bytes; here it must be a multiple of {_LENGTH_STEP}"
     if Walk(0, inner).is_contiguous():
         return None
     inside = Walk(0, inner[1:] if len(inner) < ADDRESS_DIMENSIONS or inner[0][0] != 1 else inner[2:]).count()

@@ -28,7 +28,10 @@ def check(scope: Scope) -> list[Finding]:
         repeated = max([one for fifo in group for one in _on_a_cycle_with(fifo, fifos)], key=_repeats, default=None)
         if repeated is not None and repeated.repeats > 1 and 0 < 2 * depth < len(consumers) * repeated.repeats:
             demand = f"{len(consumers)} consumers x {repeated.repeats} repeats"
-            message = f"{group[0].name} is broadcast in a cycle that needs {demand} objects under way, and depth {depth} allows {2 * depth}"
+            message = (
+                f"{group[0].name} is broadcast in a cycle that needs {demand} objects under way, "
+                f"and depth {depth} allows {2 * depth}"
+            )
             advice = f"the compiler's liveness check wants a depth of {-(-len(consumers) * repeated.repeats // 2)}"
             findings.append(
                 Finding(

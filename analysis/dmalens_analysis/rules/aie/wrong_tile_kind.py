@@ -62,7 +62,10 @@ def _misplaced(scope: Scope, op: Op, field: str, kinds: tuple[TileKind, ...]) ->
     tile = scope.tile(op, field)
     if tile is None or tile.kind in kinds or not is_on_device(tile, scope.target):
         return []
-    message = f"`{op.syntax.name}` needs a {' or '.join([kind.value for kind in kinds])}, and {tile.name} is a {tile.kind.value}"
+    message = (
+        f"`{op.syntax.name}` needs a {' or '.join([kind.value for kind in kinds])}, "
+        f"and {tile.name} is a {tile.kind.value}"
+    )
     advice = f"its DMA program is an `{_PROGRAM_OF[tile.kind]}`" if op.spec.name in PROGRAMS else ""
     if op.spec.name == "aie.buffer":
         advice = "a shim moves host memory: an `aie.external_buffer`, or an argument of the sequence"
