@@ -70,9 +70,13 @@ def _sequences(unit: Unit) -> list[FollowedSequence]:
         return [FollowedSequence(op, [inner for inner in op.descendants() if inner.spec.checked]) for op in nested]
     # The oldest sequences are functions. A private one is only a part of its caller's.
     is_entry = effect is Effect.FUNCTION and unit.op.string("sym_visibility") != "private"
-    if is_entry and any(op.spec.effect in _ONLY_IN_SEQUENCES for op in unit.actors):
+    if is_entry and any(_is_only_in_sequences(op) for op in unit.actors):
         return [FollowedSequence(unit.op, unit.actors)]
     return []
+
+
+def _is_only_in_sequences(op: Op) -> bool:
+    return op.spec.effect in _ONLY_IN_SEQUENCES or op.spec.name == "aiex.npu.writebd"
 
 
 def _oldest_structure(unit: Unit, sequences: list[FollowedSequence]) -> Op | None:

@@ -39,6 +39,7 @@ def _npu(
         other_names=tuple([f"{LEGACY}aiex.{old}" for old in older]),
         renames=renames,
         dropped=dropped,
+        traits="checked",
         enums=ENUMS,
         normalize=normalize,
     )
@@ -107,8 +108,8 @@ OPS: Final[list[OpSpec]] = [
     _npu(
         "address_patch",
         "Put the address of a sequence argument into a register.",
-        fields="arg_plus:number addr:number",
-        forms=("(? ( $arg_plus (? , $addr ?) ) ?) attrs",),
+        fields="arg_plus:number addr:number addr_val:value?",
+        forms=("(? ( $arg_plus (? , $addr ?) ) ?) (? addr $addr_val : type(addr_val) ?) attrs",),
         dropped="arg_plus",
     ),
     _npu(

@@ -162,7 +162,8 @@ class Budgets:
     def _add_shared(self, fifo: Fifo, home: Tile | None) -> None:
         producer, consumer = fifo.tiles[0], fifo.tiles[1]
         at_producer, at_consumer = reaches(consumer, producer, self._target), reaches(producer, consumer, self._target)
-        sure = home is not None or not (at_producer and at_consumer) or producer is consumer
+        is_placed = producer.column is not None  # a placer may move the pool to a neighbour
+        sure = home is not None or not (at_producer and at_consumer) or (producer is consumer and is_placed)
         self._add_pool(fifo, PRODUCER, fifo.depths[PRODUCER], 1, sure, home or (producer if at_producer else consumer))
         self.objects[fifo.op, 1] = fifo.depths[PRODUCER]
 

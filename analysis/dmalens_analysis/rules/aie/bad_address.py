@@ -42,7 +42,8 @@ def _of_buffer(scope: Scope, budget: Budget, buffer: Holding, previous: Holding 
                 at(op, "mem_bank"), f"bank {bank} is outside the 0 to {limits.banks - 1} of a {budget.tile.kind.value}"
             )
         ]
-    if start < 0:
+    # A mem tile's DMA sees its own memory after that of its western neighbour, and some files count that way.
+    if start < 0 or (budget.tile.kind is TileKind.MEM and limits.memory <= start < 2 * limits.memory):
         return []
     if _end(buffer) > limits.memory:
         return [scope.rejected_today(span, f"{extent}, and {budget.tile.describe()} has {limits.memory}")]
