@@ -17,7 +17,7 @@ from pass_support import (
     rewritten,
     run_pass,
 )
-from support import ROOT, need
+from support import ROOT, need, run
 
 CORPUS = ROOT.parent / "shared/corpus"
 COUNTING = ",".join(map(str, range(1, 17)))
@@ -334,3 +334,13 @@ def test_over_the_corpus_a_pass_settles_and_adds_no_finding(name):
                 upstream.append(rewritten("upgrade-syntax", after))
     assert changed
     check_mlir_opt_accepts(upstream)
+
+
+def test_both_passes_keep_to_the_capacity_in_the_settings(tmp_path):
+    (tmp_path / "dmalens.toml").write_text("fast-mem-capacity = 2\n")
+    (tmp_path / "a.mlir").write_text(TILED)
+    staged = run("opt", "a.mlir", "--pass", "generate-dma", cwd=tmp_path).stdout
+    assert "memref<32x8xf32, 1>" in staged
+    done = run("opt", "a.mlir", "--pass", "generate-dma", "--pass", "double-buffer", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "with `%a_fast` doubled, 2,080 bytes of memory space 1 are in use, but it has 2,048" in done.stderr

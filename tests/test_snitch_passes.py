@@ -2,6 +2,7 @@
 
 import pytest
 
+import dmalens
 from pass_support import check_mlir_opt_accepts, check_pass, check_refusal, rewritten, run_pass
 from support import ROOT, run
 
@@ -239,6 +240,12 @@ def test_one_transfer_is_enough(layout, written):
     after = rewritten("legalize-dma", transfer(f"memref<{layout}>", f"memref<{layout.partition(',')[0]}>"))
     assert written in after
     assert "scf.for" not in after
+
+
+def test_a_suppression_follows_the_transfer_into_the_loop():
+    text = transfer("memref<3x2x4xf32>", "memref<3x2x4xf32, strided<[32, 8, 1]>>")
+    assert dmalens.check(rewritten("legalize-dma", text))
+    assert not dmalens.check(rewritten("legalize-dma", text.replace("größe", "dmalens: ignore")))
 
 
 def test_a_file_without_combine_tokens_gets_none():

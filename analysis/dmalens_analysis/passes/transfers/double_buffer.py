@@ -5,15 +5,16 @@ from typing import Final
 from dmalens_analysis.indices.nests import Indices
 from dmalens_analysis.indices.ranges import Loop
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.passes.transfers.capacity import Occupancy, buffer_bytes, fast_capacity
 from dmalens_analysis.passes.transfers.driver import Rounds, require_custom_form, targets_of
 from dmalens_analysis.passes.transfers.flights import wait_of
-from dmalens_analysis.passes.transfers.footprints import is_incoming
+from dmalens_analysis.passes.transfers.footprints import is_incoming, space_of
 from dmalens_analysis.passes.transfers.prefetching import Fetch, Prefetching
 from dmalens_analysis.passes.transfers.skewing import Skewing
 from dmalens_analysis.passes.transfers.writer import Writer
-from dmalens_analysis.values import name_of, siblings
+from dmalens_analysis.values import function_around, is_within, name_of, siblings
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.spec import Effect
+from dmalens_parser.spec import Effect, Role
 from dmalens_parser.types import INDEX
 
 _NAME: Final = "double-buffer"
@@ -56,6 +57,25 @@ def _loop_of(op: Op, indices: Indices) -> Loop:
     return loop
 
 
+def _check_room(plan: Prefetching, start: Op, buffers: list[Value], capacity: int | None) -> None:
+    """The last of the buffers is the one that `start` fills, and the others are doubled already."""
+    if capacity is None:
+        return
+    space = space_of(start, "target")
+    buffers = [one.buffer for one in plan.fetches if one.buffer in buffers and space_of(one.start, "target") == space]
+    replaced = [
+        buffer
+        for buffer in buffers
+        if all(is_within(user, plan.op) or user.spec.role is Role.FREE for user in plan.users[buffer])
+    ]
+    others = Occupancy(function_around(plan.op), space).peak(plan.op, plan.op, replaced)
+    needed = others + sum([2 * buffer_bytes(buffer) for buffer in set(buffers)])
+    if needed > capacity:
+        name = name_of(start.operand("target"))
+        reason = f"with `{name}` doubled, {needed:,} bytes of memory space {space} are in use, but it has {capacity:,}"
+        raise RefusedError(start, reason, "use smaller tiles, or give `generate-dma` half the capacity")
+
+
 def _double_buffer(writer: Writer, op: Op, rounds: Rounds) -> None:
     indices = Indices()
     starts = [start for start in _incoming(op) if not _is_overlapped(start, indices)]
@@ -73,6 +93,7 @@ def _double_buffer(writer: Writer, op: Op, rounds: Rounds) -> None:
     for buffer, fetches in by_buffer.items():
         try:
             plan.check(fetches)
+            _check_room(plan, fetches[0].start, [*doubled, buffer], fast_capacity(rounds.call.config))
             doubled.append(buffer)
         except RefusedError as refusal:
             rounds.leave(refusal)

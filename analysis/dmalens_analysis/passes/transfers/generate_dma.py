@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Option, Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.passes.transfers.capacity import fast_capacity
 from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
 from dmalens_analysis.passes.transfers.placement import Placement, is_slow_access
 from dmalens_analysis.passes.transfers.staging import Staging
@@ -11,7 +12,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 
 _NAME: Final = "generate-dma"
-_UNLIMITED: Final = 1 << 50
+_NOT_GIVEN: Final = -1
 
 
 def _number(call: PassCall, option: str) -> int:
@@ -26,7 +27,7 @@ def _generate(writer: Writer, op: Op, rounds: Rounds) -> None:
     if fast <= slow:
         raise RefusedError(op, f"`fast-mem-space` is {fast}, and must be higher than `slow-mem-space`, which is {slow}")
     tag_space = _number(call, "tag-mem-space") if call.options["generate-dma"] else None
-    placement = Placement(op, slow, fast, None if capacity == _UNLIMITED else capacity * 1024)
+    placement = Placement(op, slow, fast, fast_capacity(call.config) if capacity == _NOT_GIVEN else capacity * 1024)
     placement.tag_bytes = 4 if tag_space == fast else 0
     placement.smallest = _number(call, "min-dma-transfer")
     placement.skips_strided_loops = bool(call.options["skip-non-unit-stride-loops"])
@@ -47,7 +48,8 @@ def _run(call: PassCall) -> PassResult:
 
 
 def _title(op: Op) -> str | None:
-    applies = op.effect() is Effect.AFFINE_FOR and any(is_slow_access(inner, 0) for inner in op.descendants())
+    is_ours = op.effect() is Effect.AFFINE_FOR and op.enclosing(Effect.DEVICE) is None
+    applies = is_ours and any(is_slow_access(inner, 0) for inner in op.descendants())
     return "Generate transfers to fast memory for this loop" if applies else None
 
 
@@ -59,7 +61,7 @@ PASS: Final[Pass] = Pass(
         Option("slow-mem-space", 0),
         Option("fast-mem-space", 1),
         Option("tag-mem-space", 0),
-        Option("fast-mem-capacity", _UNLIMITED),
+        Option("fast-mem-capacity", _NOT_GIVEN),
         Option("min-dma-transfer", 0),
         Option("skip-non-unit-stride-loops", False),
         Option("generate-dma", True),

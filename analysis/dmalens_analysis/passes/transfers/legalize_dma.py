@@ -5,8 +5,10 @@ from typing import Final
 from dmalens_analysis.fixes.text import location_of
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
+from dmalens_analysis.passes.transfers.editor import Editor, comments_in
 from dmalens_analysis.passes.transfers.strided import Strided, outer_dimensions
 from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.suppressions import may_suppress
 from dmalens_analysis.values import name_of
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import layout_of, memref_type
@@ -134,6 +136,8 @@ class _Legalizer:
         if not _outer(self.sides):  # a size that one side did not know has made it contiguous
             self.collapse(0, body)
         token = writer.fresh(op, stem, "slice")
+        comments = comments_in("\n".join(Editor(writer.file).copy_of(op, {})))
+        body += [comment for comment in comments if may_suppress(comment.encode(errors="replace"))]
         body.append(self.transfer(f"{token} = "))
         if spelling.plural_waits:  # that generation cannot combine tokens, so the newest must stand for all
             body.append(spelling.wait([carried[-1]]))

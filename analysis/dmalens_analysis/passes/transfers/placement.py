@@ -4,6 +4,7 @@ from typing import Final
 
 from dmalens_analysis.indices.nests import Indices
 from dmalens_analysis.passes.base import RefusedError
+from dmalens_analysis.passes.transfers.capacity import Occupancy, element_bytes
 from dmalens_analysis.passes.transfers.driver import require_custom_form
 from dmalens_analysis.passes.transfers.flights import unawaited_at
 from dmalens_analysis.passes.transfers.footprints import space_of
@@ -20,10 +21,8 @@ from dmalens_analysis.values import (
     written_by,
 )
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.layouts import layout_of, memref_type, resolve_type
-from dmalens_parser.read_types import type_inside
+from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.spec import Effect, Role
-from dmalens_parser.types import ShapedType, Type
 
 _IN_ORDER: Final = (
     Effect.FUNCTION,
@@ -44,16 +43,6 @@ def _is_access(op: Op) -> bool:
 
 def is_slow_access(op: Op, slow_space: int) -> bool:
     return _is_access(op) and space_of(op, "memref") == slow_space
-
-
-def element_bytes(user: Op, element: Type | None) -> int | None:
-    element, count = resolve_type(user, element), 1
-    if isinstance(element, ShapedType):
-        count = element.element_count() or 0
-        element = resolve_type(user, element.element)
-    elif element is not None and element.text.startswith("complex<"):
-        element, count = type_inside(element), 2
-    return None if element is None else -(-element.bits * count // 8) or None
 
 
 def _holds_loop(op: Op) -> bool:
@@ -81,16 +70,7 @@ class Placement:
         self.left: list[RefusedError] = []
         self._indices = Indices()
         self._regions: list[Region] = []
-        self._held: list[tuple[int, int, int]] = []  # of each fast buffer that is there: start, end and bytes
-        ops = function_around(top).descendants()
-        frees = {op.operand("memref"): op for op in ops if op.spec.role is Role.FREE}
-        for op in ops:
-            kind = memref_type(op.results[0]) if op.spec.role is Role.ALLOCATE and op.results else None
-            if kind is not None and layout_of(op, kind).space_number() == fast_space:
-                end = frees.get(op.results[0], function_around(top)).end()
-                self._held.append(
-                    (op.start(), end, (kind.element_count() or 0) * (element_bytes(op, kind.element) or 0))
-                )
+        self._occupancy = Occupancy(function_around(top), fast_space)
 
     def plan(self) -> list[Region]:
         if self.top.effect() is Effect.AFFINE_FOR:
@@ -128,8 +108,7 @@ class Placement:
         return region.elements * (element_bytes(region.run[0], region.kind.element) or 0)
 
     def _room(self, run: list[Op], used: int) -> int | None:
-        held = sum([size for start, end, size in self._held if start < run[-1].end() and run[0].start() < end])
-        return None if self.capacity is None else self.capacity - held - used
+        return None if self.capacity is None else self.capacity - self._occupancy.peak(run[0], run[-1]) - used
 
     def _run(self, run: list[Op], used: int, only: list[Value] | None) -> None:
         touching = [at for at, op in enumerate(run) if self._accesses([op], only)]

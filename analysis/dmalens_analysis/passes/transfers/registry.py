@@ -19,7 +19,7 @@ PASSES: Final[list[Pass]] = [
     upgrade_syntax.PASS,
     canonicalize.PASS,
     merge_waits.PASS,
-    *[one for one in waits.PASSES if one.name != merge_waits.PASS.name],
+    *waits.PASSES,
     legalize_dma.PASS,
     lower_pipeline.PASS,
     specialize_dma_code.PASS,

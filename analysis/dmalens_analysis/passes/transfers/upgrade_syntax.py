@@ -195,7 +195,7 @@ def _run(call: PassCall) -> PassResult:
 
 
 def _title(op: Op) -> str | None:
-    if not _is_old(op) or op.spec.name.startswith(_OTHER_FAMILIES) or op.enclosing(Effect.DEVICE) is not None:
+    if not _is_old(op) or not _is_ours(_chunk_of(op)):
         return None
     if has_old_prefix(op):
         return "Upgrade this module to the `dma` dialect"

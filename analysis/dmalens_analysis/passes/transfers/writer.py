@@ -116,9 +116,7 @@ class Writer(Editor):
         """A map with these results and its operands, or the set where none is negative."""
         values = list(dict.fromkeys([value for result in results for value in result.values()]))
         names = {value: f"d{at}" for at, value in enumerate(values)}
-        written = ", ".join(
-            [result.written(lambda value: names[value]) + " >= 0" * (kind == "set") for result in results]
-        )
+        written = ", ".join([result.written(names.__getitem__) + " >= 0" * (kind == "set") for result in results])
         body = f"({', '.join(names.values())}) {':' if kind == 'set' else '->'} ({written})"
         return f"{self.spelling(near).affine(kind, body)}({', '.join([name_of(value) for value in values])})"
 
