@@ -79,7 +79,8 @@ def circt_opt(text, passes="", generic=False):
 class _Function:
     """Two variables go through arithmetic, branches, loops, memory and calls. Every loop ends."""
 
-    def __init__(self, rng, name, callees, memory):
+    def __init__(self, rng, name, callees, memory, for_circt):
+        self.for_circt = for_circt
         self.rng, self.callees, self.count, self.lines = rng, callees, 0, []
         shared = memory and name == "main"
         self.memrefs = ["%shared"] * shared + ["%own"] * memory
@@ -147,6 +148,8 @@ class _Function:
             f"arith.cmpi {self.rng.choice(['slt', 'sge', 'ne'])}, {values[0]}, {self.operand(values)} : i32"
         )
         sides = [self.name("^") if self.rng.random() < 0.75 else None for _ in range(2)]
+        if self.for_circt and not any(sides):
+            sides[0] = self.name("^")
         targets = [side or _to(join, self.rng.sample(values, 2)) for side in sides]
         self.lines.append(f"  cf.cond_br {test}, {', '.join(targets)}")
         for side in filter(None, sides):
@@ -164,6 +167,9 @@ class _Function:
         self.lines.append(f"  cf.br {_to(header, [self.constant(0), *values])}")
         counter, *values = self.open(header, 3)
         values = self.statements(values, depth) if place else values
+        if self.for_circt and place == 2:
+            self.lines.append(f"  cf.br {body}")
+            self.open(body, 0)
         following = self.emit(f"arith.addi {counter}, {self.constant(1)} : i32")
         targets, predicate = [_to(header, [following, *values]) if place == 2 else body, end], "slt"
         if self.rng.random() < 0.5:
@@ -182,10 +188,14 @@ def _to(label, values):
     return f"{label}({', '.join(values)} : {', '.join(['i32'] * len(values))})"
 
 
-def generated(seed, memory=True, callee_memory=True):
-    """A program, and arguments for its `@main`."""
+def generated(seed, memory=True, for_circt=False):
+    """A program, and arguments for its `@main`.
+
+    CIRCT's lowering goes wrong on a `cf.cond_br` whose sides go to one block, and on a loop of one block. It also
+    does not wait for a call to end, so calls could overlap in a callee's memory. `for_circt` avoids all three.
+    """
     rng = random.Random(seed)
     callees = ["helper"] * (rng.random() < 0.5)
-    text = "".join(_Function(rng, name, [], memory and callee_memory).text for name in callees)
+    text = "".join(_Function(rng, name, [], memory and not for_circt, for_circt).text for name in callees)
     arguments = [rng.randrange(-4, 9), rng.randrange(-4, 9), *[f"{rng.randrange(9)},{rng.randrange(9)}"] * memory]
-    return text + _Function(rng, "main", callees, memory).text, arguments
+    return text + _Function(rng, "main", callees, memory, for_circt).text, arguments

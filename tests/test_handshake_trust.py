@@ -51,9 +51,9 @@ def test_circt_verifies_each_stage(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_circts_own_lowering_gives_the_same_results(seed):
-    # CIRCT does not wait for a call to end, so the calls of a circuit with a memory could overlap in it.
-    text, arguments = generated(seed, callee_memory=False)
-    options = " ".join(f"{name}=true" for name in OPTIONS[seed % len(OPTIONS)])
+    text, arguments = generated(seed, for_circt=True)
+    # With no task pipelining, the calls that it lets overlap would race in any callee.
+    options = " ".join(f"{name}=true" for name in OPTIONS[seed % (2 if "call @" in text else len(OPTIONS))])
     passes = f"{LOWER}{{{options}}},handshake.func(handshake-materialize-forks-sinks)"
     theirs = circt_opt(rewritten(text, "insert-merge-blocks"), passes, generic=seed % 2 == 1)
     assert outputs(theirs, *arguments) == outputs(text, *arguments)

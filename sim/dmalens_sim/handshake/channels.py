@@ -107,6 +107,16 @@ class Node(Agent):
                 return channel.filled.block(self)
         return True
 
+    def waits_on(self) -> list[Channel]:
+        """It sleeps on the first of `awaited`, so it may not have noticed that others no longer hold it up."""
+        if self.done:
+            return []
+        return [
+            one
+            for one in self.awaited
+            if (bool(one.tokens) if self.is_firing else one in self.outputs or not one.tokens)
+        ]
+
     def take(self, channel: Channel) -> object:
         self._wait_for(channel.filled)
         self._taken.append(channel)

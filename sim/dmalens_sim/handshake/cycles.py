@@ -78,10 +78,9 @@ class ChannelGraph:
         """The groups of channels that lie on a cycle together, in the order of the text."""
         return [[self.values[node] for node in group] for group in strong_components(self._successors)]
 
-    def heads(self, tangle: list[Value]) -> list[Value]:
-        """Channels of which each cycle of the tangle has one."""
-        inside = {self._numbers[value] for value in tangle}
-        return [self.values[node] for node in _search(self._successors, sorted(inside))[1] if node in inside]
+    def heads(self) -> list[Value]:
+        """Channels of which each cycle has one."""
+        return [self.values[node] for node in _search(self._successors, list(range(len(self.values))))[1]]
 
     def reached_from(self, values: list[Value]) -> set[Value]:
         return {self.values[node] for node in _search(self._successors, [self._numbers[value] for value in values])[0]}
@@ -110,16 +109,24 @@ def combinational(circuit: Circuit, without: list[Value] | None = None) -> Chann
     return ChannelGraph(circuit, [value for op in ops for value in op.results if value not in cut])
 
 
-def is_merge_point(value: Value) -> bool:
+def _is_merge_point(value: Value) -> bool:
     kind, count = kind_of(value.owner), len(value.owner.operands)
     return (kind in MERGES and count > 1) or (kind == "mux" and count > 2)
 
 
-def buffer_places(circuit: Circuit, tangle: list[Value]) -> list[Value]:
-    """Where buffers cut every cycle of the tangle: after its merges, as upstream has them, and wherever else needed."""
-    places = [value for value in tangle if is_merge_point(value)]
-    rest = ChannelGraph(circuit, [value for value in tangle if not is_merge_point(value)])
-    return places + [head for left in rest.tangles() for head in rest.heads(left)]
+def buffer_places(circuit: Circuit, tangles: list[list[Value]]) -> list[list[Value]]:
+    """For each tangle, where buffers cut its cycles: after its merges, as upstream has them, and where else needed.
+
+    The first also gets the merges behind them all. What a loop carries need not lie on a cycle, yet must wait a round.
+    """
+    tangled = [value for tangle in tangles for value in tangle]
+    rest = ChannelGraph(circuit, [value for value in tangled if not _is_merge_point(value)])
+    heads = set(rest.heads())
+    places = [[value for value in tangle if _is_merge_point(value) or value in heads] for tangle in tangles]
+    if places:
+        behind = ChannelGraph(circuit, circuit.values).reached_from(tangled).difference(tangled)
+        places[0] += [one for one in circuit.values if one in behind and _is_merge_point(one) and circuit.is_bare(one)]
+    return places
 
 
 def starved(circuit: Circuit, primed: list[Value] | None = None) -> list[Value]:

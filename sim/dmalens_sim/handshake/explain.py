@@ -27,7 +27,7 @@ def _other_end(node: Node, channel: Channel) -> Node:
 
 
 def _holds_tokens(node: Node) -> bool:
-    return bool(node.awaited) and any(channel.tokens and not channel.is_endless for channel in node.inputs)
+    return bool(node.waits_on()) and any(channel.tokens and not channel.is_endless for channel in node.inputs)
 
 
 def _is_diverted(node: Node, channel: Channel) -> bool:
@@ -67,7 +67,7 @@ class Chain:
         came_by: dict[Node, Wait] = {}
         queue = [self.last]
         for node in queue:
-            for channel in node.awaited if not node.done else []:
+            for channel in node.waits_on():
                 other = _other_end(node, channel)
                 if is_goal(other, channel):
                     path = [(node, channel)]

@@ -164,3 +164,7 @@ class Circuit:
         for _, use in self.uses[value]:
             found = found or use.type
         return None if is_memref(self.op, found) else found
+
+    def is_bare(self, value: Value) -> bool:
+        """Whether the channel is used, and has a buffer at neither end."""
+        return kind_of(value.owner) != "buffer" and any(kind_of(op) != "buffer" for op, _ in self.uses[value])

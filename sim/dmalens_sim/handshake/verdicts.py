@@ -139,6 +139,7 @@ def _is_argument(channel: Channel) -> bool:
 
 def _left_behind(channel: Channel, count: int) -> Hazard:
     user = channel.consumer
+    missing = user.waits_on()
     message = f"the circuit returns with {counted(count, 'token')} left on {channel.name()}"
     if isinstance(user, nodes.Mux) and channel is not user.inputs[0]:
         why = "which this `mux` did not select"
@@ -146,7 +147,7 @@ def _left_behind(channel: Channel, count: int) -> Hazard:
             "a mux takes only the selected input; steer the other to a `sink` with a `cond_br`, or use `arith.select`"
         )
     else:
-        why = f"as this `{user.op.syntax.name}` gets no more on {user.awaited[0].name()}" if user.awaited else "untaken"
+        why = f"as this `{user.op.syntax.name}` gets no more on {missing[0].name()}" if missing else "untaken"
         advice = "the next call would take it for its own; each input of an op must get as many tokens as the others"
     notes = [] if channel.producer.op.regions else [note(channel.producer.op, "it comes from here")]
     return Hazard(Kind.TOKEN_LEFT, user.op, f"{message}, {why}", False, notes, advice)

@@ -6,9 +6,9 @@ from dmalens_analysis.fixes.circuits import CircuitEditor
 from dmalens_analysis.passes.base import Option, Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.passes.handshake.running import rewrite_circuits
 from dmalens_analysis.passes.transfers.editor import Editor
-from dmalens_parser.ir import Op, Value
-from dmalens_sim.handshake.cycles import ChannelGraph, buffer_places, combinational, is_merge_point
-from dmalens_sim.handshake.graph import Circuit, is_circuit, kind_of
+from dmalens_parser.ir import Op
+from dmalens_sim.handshake.cycles import buffer_places, combinational
+from dmalens_sim.handshake.graph import Circuit, is_circuit
 
 _MAX_SLOTS: Final = 2**31 - 1
 
@@ -24,30 +24,16 @@ def _run_materialize(call: PassCall) -> PassResult:
     return rewrite_circuits(call, _materialize)
 
 
-def _is_bare(circuit: Circuit, value: Value) -> bool:
-    """Whether the channel has a buffer at neither end."""
-    users = [kind_of(op) for op, _ in circuit.uses[value]]
-    return kind_of(value.owner) != "buffer" and any(user != "buffer" for user in users)
-
-
-def _for_cycles(circuit: Circuit, buffered: list[Value]) -> list[Value]:
-    """Merges behind a cycle get one too: what a loop carries need not lie on a cycle, yet must wait a round."""
-    tangles = combinational(circuit, buffered).tangles()
-    behind = ChannelGraph(circuit, circuit.values).reached_from([value for tangle in tangles for value in tangle])
-    merges = [value for value in circuit.values if value in behind and is_merge_point(value)]
-    places = [value for tangle in tangles for value in buffer_places(circuit, tangle)]
-    return places + [value for value in merges if _is_bare(circuit, value)]
-
-
 def _run_buffers(call: PassCall) -> PassResult:
     strategy, slots = call.options["strategy"], call.options["buffer-size"]
 
     def insert(editor: Editor, circuit: Circuit) -> None:
         if not isinstance(slots, int) or not 1 <= slots <= _MAX_SLOTS:
             raise RefusedError(circuit.op, f"`buffer-size` must be from 1 to {_MAX_SLOTS}, not {slots}")
-        bare = [] if strategy == "cycles" else [value for value in circuit.values if _is_bare(circuit, value)]
+        bare = [] if strategy == "cycles" else [value for value in circuit.values if circuit.is_bare(value)]
         kinds = dict.fromkeys(bare, "seq" if strategy == "all" else "fifo")
-        kinds.update(dict.fromkeys(_for_cycles(circuit, bare if strategy == "all" else []), "seq"))
+        for places in buffer_places(circuit, combinational(circuit, bare if strategy == "all" else []).tangles()):
+            kinds.update(dict.fromkeys(places, "seq"))
         changes = CircuitEditor(editor.file, circuit)
         for value, kind in kinds.items():
             changes.buffer(value, slots, kind)

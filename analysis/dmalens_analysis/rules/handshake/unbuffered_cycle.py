@@ -18,9 +18,11 @@ def check(part: Part) -> list[Finding]:
     # A cycle that no token enters is the other rule's, whose fix is a buffer too.
     graph = combinational(found.circuit, found.starved)
     is_draft = not found.circuit.is_materialized and bool(overused(found.circuit) or unused(found.circuit))
+    groups = buffer_places(found.circuit, graph.tangles())
+    if is_draft and groups:
+        groups = [[value for places in groups for value in places]]
     editor, findings = CircuitEditor(part.file, found.circuit), list[Finding]()
-    for tangle in graph.tangles():
-        places = buffer_places(found.circuit, tangle)
+    for places in groups:
         for value in places:
             editor.buffer(value, _SLOTS, "seq")
         title = f"Add a buffer on `{name_of(places[0])}`" if len(places) == 1 else f"Add {len(places)} buffers"
@@ -46,7 +48,7 @@ _BAD: Final = circuit(
 RULE: Final[Rule] = Rule(
     code="unbuffered-cycle",
     summary="A cycle of a circuit with no register on it.",
-    severity="warning; hint in a circuit that still lacks its forks and sinks",
+    severity="warning; one hint in a circuit that still lacks its forks and sinks",
     explanation="""
 Valid and ready signals go through every op within one clock cycle, except through a `seq` buffer or a memory. A cycle
 with neither becomes a combinational loop, which CIRCT never checks for. Cycles that share channels are one finding,
