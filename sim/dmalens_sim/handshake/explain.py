@@ -93,6 +93,9 @@ class Chain:
     def culprit(self) -> Op:
         """The op at which tokens wait for others that never come."""
         for node, channel in self.waits[self.held :]:
+            if isinstance(node, nodes.LazyFork) and not node.is_firing and _is_full(node, channel):
+                return node.op
+        for node, channel in self.waits[self.held :]:
             if _holds_tokens(node) and not _is_full(node, channel):
                 return node.op
         return self.last.op if self.is_cycle or isinstance(self.last, nodes.Branch) else self.collector.op

@@ -85,6 +85,10 @@ def type_of(value: Value | None) -> Type | None:
     if value.is_result and kind_of(value.owner) == "unpack":
         types = result_types(value.owner)
         return types[value.index] if value.index < len(types) else None
+    if value.is_result and value.owner.spec.results == "i1" and not value.owner.syntax.generic:
+        # A comparison of vectors gives a vector.
+        compared = resolved(value.owner, value.owner.syntax.uses[0].type) if value.owner.syntax.uses else None
+        return None if compared is None or isinstance(compared, ShapedType) else value.type()
     return value.type()
 
 

@@ -77,7 +77,9 @@ def _check_arity(op: Op, kind: str) -> Flaw | None:
 
 def _check_uses(op: Op) -> Flaw | None:
     for slot, use in enumerate(op.syntax.uses):
-        flaw = _expect(op, slot, use.type)
+        # The custom form of `arith.select` may leave out the type of its condition.
+        is_written = op.syntax.generic or bool(kind_of(op)) or use is not op.get("condition")
+        flaw = _expect(op, slot, use.type if is_written else None)
         if flaw is not None:
             return flaw
     return None

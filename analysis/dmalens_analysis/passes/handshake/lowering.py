@@ -14,7 +14,7 @@ from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
-from dmalens_sim.handshake.graph import name_of, signature_of
+from dmalens_sim.handshake.graph import name_of, signature_of, type_of
 
 _CALLS_BETWEEN_SPLIT_AND_JOIN: Final = 2
 
@@ -95,7 +95,7 @@ class _Lowering:
         """None stands for control, here and below."""
         if value is None:
             return "none"
-        found = value.type() or self._used_as.get(value)
+        found = type_of(value) or self._used_as.get(value)
         if found is None:
             reason = f"`{name_of(value)}` is used in another block, but dmalens cannot tell its type"
             raise RefusedError(value.owner, reason, "write this op in the generic form")

@@ -5,12 +5,15 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.handshake._circuits import circuit, findings_for, flaws_of
 from dmalens_analysis.subjects import Part
 from dmalens_sim.handshake.flaws import Topic
-from dmalens_sim.handshake.verify import placement_flaw
+from dmalens_sim.handshake.graph import Circuit, is_circuit
+from dmalens_sim.handshake.verify import circuit_flaws, placement_flaw
 
 
 def check(part: Part) -> list[Finding]:
-    misplaced = [flaw for flaw in [placement_flaw(op) for op in part.unit.actors] if flaw is not None]
-    return findings_for(misplaced, Topic.STRUCTURE) + flaws_of(part, Topic.STRUCTURE)
+    flaws = [flaw for flaw in [placement_flaw(op) for op in part.unit.actors] if flaw is not None]
+    for op in [op for op in part.unit.actors if is_circuit(op) and op.unit is not None and not op.unit.actors]:
+        flaws += circuit_flaws(Circuit(op))  # it has no Handshake op at all, so no rule is asked about it
+    return findings_for(flaws, Topic.STRUCTURE) + flaws_of(part, Topic.STRUCTURE)
 
 
 _BODY: Final = circuit(
