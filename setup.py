@@ -20,8 +20,9 @@ if not PURE:
     from mypyc.build import mypycify
 
     modules = sorted(str(path) for package in CORE for path in Path(package).rglob("*.py"))
-    # pyproject.toml has mypy check the public package too, whose dependencies a build does not have.
-    extensions += mypycify(["--config-file=", *modules], opt_level="2", debug_level="0", group_name="dmalens_core")
+    # pyproject.toml has mypy check the public package too. A build has neither its dependencies nor islpy.
+    flags = ["--config-file=", "--ignore-missing-imports"]
+    extensions += mypycify([*flags, *modules], opt_level="2", debug_level="0", group_name="dmalens_core")
 
 # Separate folders, so that a pure build never picks up the modules of a compiled one.
 setup(ext_modules=extensions, options={"build": {"build_base": "build/pure" if PURE else "build/compiled"}})

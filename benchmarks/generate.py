@@ -65,3 +65,79 @@ def aie_sequence(line_count: int, seed: int = 1) -> str:
             f"    aiex.dma_await_task(%task{number})",
         ]
     return "\n".join([*lines, "  }", "}", ""])
+
+
+def aie_array(tile_count: int, seed: int = 1) -> str:
+    """A design on the 38 by 8 cores of an `xcve2802`: chains of four cores, each fed and drained by its ends."""
+    rng = random.Random(seed)
+    lines = ["aie.device(xcve2802) {"]
+    lines += [f"  %tile{number} = aie.tile({number // 8}, {3 + number % 8})" for number in range(tile_count)]
+    objects = [f"memref<{4 * rng.randrange(8, 256)}xi32>" for _ in range(tile_count)]
+    for number in range(tile_count - 1):
+        if number % 4 < 3:
+            ends = f"%tile{number}, {{%tile{number + 1}}}, {rng.randrange(2, 4)} : i32"
+            lines.append(
+                f"  aie.objectfifo @link{number}({ends}) {{via_DMA = true}} : !aie.objectfifo<{objects[number]}>"
+            )
+    for number in range(tile_count):
+        held = [(number - 1, "Consume")] * (number % 4 > 0) + [(number, "Produce")] * (
+            number % 4 < 3 and number + 1 < tile_count
+        )
+        lines += [
+            f"  aie.core(%tile{number}) {{",
+            "    %zero = arith.constant 0 : index",
+            "    %one = arith.constant 1 : index",
+            "    %rounds = arith.constant 4096 : index",
+            "    scf.for %round = %zero to %rounds step %one {",
+            *(
+                f"      %{port} = aie.objectfifo.acquire @link{link}({port}, 1) : {objects[link]}"
+                for link, port in held
+            ),
+            *(f"      aie.objectfifo.release @link{link}({port}, 1)" for link, port in held),
+            "    }",
+            "    aie.end",
+            "  }",
+        ]
+    return "\n".join([*lines, "}", ""])
+
+
+def transfers_in_flight(count: int, seed: int = 1) -> str:
+    """One function that starts every transfer before it waits for any. Each has its own rows and its own tag."""
+    rng = random.Random(seed)
+    slow, fast, tags = f"memref<{count}x512xf32>", f"memref<{count}x512xf32, 1>", f"memref<{count}xi32>"
+    lines = [
+        f"func.func @gather(%from: {slow}, %to: {fast}) {{",
+        "  %zero = arith.constant 0 : index",
+        f"  %tags = memref.alloc() : {tags}",
+    ]
+    for row in range(count):
+        lines += [
+            f"  %row{row} = arith.constant {row} : index",
+            f"  %count{row} = arith.constant {rng.randrange(1, 512)} : index",
+            f"  memref.dma_start %from[%row{row}, %zero], %to[%row{row}, %zero], %count{row}, %tags[%row{row}] : {slow}, {fast}, {tags}",
+        ]
+    lines += [f"  memref.dma_wait %tags[%row{row}], %count{row} : {tags}" for row in rng.sample(range(count), count)]
+    return "\n".join([*lines, f"  memref.dealloc %tags : {tags}", "  return", "}", ""])
+
+
+def aie_stream(transfer_count: int, seed: int = 1) -> str:
+    """A design whose sequence is unrolled and never repeats, so that the simulator must run all of it."""
+    rng = random.Random(seed)
+    buffer, fifo = "memref<16777216xi32>", "2 : i32) : !aie.objectfifo<memref<64xi32>>"
+    lines = [
+        "aie.device(npu2) {",
+        "  %shim = aie.tile(0, 0)",
+        "  %mem = aie.tile(0, 1)",
+        f"  aie.objectfifo @in(%shim, {{%mem}}, {fifo}",
+        f"  aie.objectfifo @out(%mem, {{%shim}}, {fifo}",
+        "  aie.objectfifo.link [@in] -> [@out]([] [])",
+        f"  aie.runtime_sequence(%from: {buffer}, %to: {buffer}) {{",
+    ]
+    for _ in range(transfer_count // 2):
+        pattern = f"[0, 0, 0, {rng.randrange(1 << 20)}][1, 1, 1, {64 * rng.randrange(1, 64)}][0, 0, 0, 1]"
+        lines += [
+            f"    aiex.npu.dma_memcpy_nd(%from{pattern}) {{id = 0 : i64, metadata = @in}} : {buffer}",
+            f"    aiex.npu.dma_memcpy_nd(%to{pattern}) {{id = 1 : i64, metadata = @out}} : {buffer}",
+            "    aiex.npu.dma_wait {symbol = @out}",
+        ]
+    return "\n".join([*lines, "  }", "}", ""])

@@ -21,6 +21,8 @@ class Client:
         )
         self._uri = path.as_uri()
         self._version = 0
+        self._requests = 1
+        self.state = ""  # as dmalens last reported it
         self._lines: list[str] = []
         self._write(_message("initialize", {"processId": None, "rootUri": None, "capabilities": {}}, id=1))
         self._takes_ranges = self._receive()["result"]["capabilities"]["textDocumentSync"]["change"] == _INCREMENTAL
@@ -40,9 +42,26 @@ class Client:
         params = {"textDocument": {"uri": self._uri, "version": self._version}, "contentChanges": [change]}
         return self._time(_message("textDocument/didChange", params))
 
-    def peak_megabytes(self) -> float:
+    def hover(self, line: int, character: int) -> float:
+        """The milliseconds until the answer, which must have something to say."""
+        self._requests += 1
+        params = {"textDocument": {"uri": self._uri}, "position": {"line": line, "character": character}}
+        began = time.perf_counter()
+        self._write(_message("textDocument/hover", params, id=self._requests))
+        while "method" in (answer := self._receive()) or answer["id"] != self._requests:
+            pass
+        if not answer.get("result"):
+            raise RuntimeError(f"a hover on line {line} was answered with {answer}")
+        return (time.perf_counter() - began) * 1000
+
+    def wait_until_idle(self) -> None:
+        while self.state != "idle":
+            self._receive()
+
+    def megabytes(self, field: str) -> float:
+        """`VmHWM` is the peak, and `VmRSS` what it holds now."""
         status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 
     def close(self) -> None:
         self._process.kill()
@@ -69,7 +88,10 @@ class Client:
                 length = int(header.partition(b":")[2])
         if not length:
             raise RuntimeError(f"{self._process.args!r} stopped answering")
-        return json.loads(self._process.stdout.read(length))
+        message = json.loads(self._process.stdout.read(length))
+        if message.get("method") == "dmalens/status":
+            self.state = message["params"]["state"]
+        return message
 
 
 def _message(method: str, params: object, **more: object) -> bytes:

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from generate import aie_sequence, dma_functions
+from generate import aie_sequence, aie_stream, dma_functions
 from lsp_client import Client
 
 DMALENS = str(Path(sys.executable).with_name("dmalens"))
@@ -68,7 +68,8 @@ def edits(path: Path, lines: int, repeats: int) -> None:
             client.open(text)
         ours, theirs = keystrokes(clients, text, r"memref\.dma_start %", repeats)
         row(f"Edit to findings, {lines:,} lines, beside `{MLIR_SERVER}`", ours, theirs, faster=True)
-        row(f"Server's peak memory, {lines:,} lines", clients[0].peak_megabytes(), clients[1].peak_megabytes(), "MB")
+        ours, theirs = (client.megabytes("VmHWM") for client in clients)
+        row(f"Server's peak memory, {lines:,} lines", ours, theirs, "MB")
     finally:
         for client in clients:
             client.close()
@@ -79,9 +80,57 @@ def long_sequence(path: Path, repeats: int) -> None:
     text = aie_sequence(10_000)
     client = Client([DMALENS, "server"], path)
     try:
+        client.open(aie_sequence(60, seed=2))  # so that opening is not charged with the first use of anything
         opening = client.open(text).milliseconds
         (edit,) = keystrokes([client], text, r"aie\.dma_bd\(%", repeats)
         row("Edit in one 10,000-line AIE sequence, beside opening it", edit, opening)
+    finally:
+        client.close()
+
+
+def many_edits(path: Path, lines: int, count: int) -> None:
+    """Each misspelling is new, so that no cache of statements is spared."""
+    text, pick = dma_functions(lines), random.Random(3)
+    places = [(number, line.index(" %") + 2) for number, line in enumerate(text.split("\n")) if "dma_start %" in line]
+    client, held = Client([DMALENS, "server"], path), []
+    try:
+        client.open(text)
+        for number in range(count // 2):
+            (line, column), typed = pick.choice(places), f"q{number}"
+            client.edit(line, column, column, typed)
+            client.edit(line, column, column + len(typed), "")
+            if number + 1 in (count // 20, count // 2):
+                held.append(client.megabytes("VmRSS"))
+        row(
+            f"Server's memory after {count:,} edits of {lines:,} lines, beside after {count // 10}",
+            held[1],
+            held[0],
+            "MB",
+        )
+    finally:
+        client.close()
+
+
+def hover_during_simulation(path: Path, transfers: int) -> None:
+    text = aie_stream(transfers)
+    places = [number for number, line in enumerate(text.split("\n")) if "dma_memcpy_nd" in line]
+    client, pick = Client([DMALENS, "server"], path), random.Random(4)
+
+    def hover() -> float:
+        time.sleep(0.01)
+        return client.hover(pick.choice(places), 12)
+
+    try:
+        client.open(text)
+        time.sleep(0.3)  # the simulation starts after a pause
+        busy = [hover()]
+        while client.state == "simulating":
+            busy.append(hover())
+        client.wait_until_idle()
+        if len(busy) < 5:
+            sys.exit("the simulation ended before there were hovers enough to time")
+        idle = [hover() for _ in busy]
+        row("Hover while a long simulation runs, beside idle", statistics.median(busy), statistics.median(idle))
     finally:
         client.close()
 
@@ -90,6 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lines", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--edits", type=int, default=5000, help="to watch the memory over")
     options = parser.parse_args()
     for tool in (DMALENS, MLIR_OPT, MLIR_SERVER):
         if shutil.which(tool) is None:
@@ -98,11 +148,15 @@ def main() -> None:
     print("| Measure | dmalens | Peer | Ratio |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "generated.mlir")
+        path.write_text(dma_functions(100))
+        cold_check(path, 100, options.repeats)
         for lines in options.lines:
             path.write_text(dma_functions(lines))
             cold_check(path, lines, options.repeats)
             edits(path, lines, options.repeats)
+        many_edits(path, max(options.lines), options.edits)
         long_sequence(path, options.repeats)
+        hover_during_simulation(path, 4000)
 
 
 if __name__ == "__main__":
