@@ -7,6 +7,7 @@ from dmalens_analysis.ide.expectation import Place, open_brackets
 from dmalens_analysis.ide.forms import Signature, Snippet, field_of, leaves
 from dmalens_analysis.ide.habits import Habits
 from dmalens_analysis.ide.names import values_of
+from dmalens_analysis.ide.tokens import BARE_NAME
 from dmalens_analysis.ide.vocabulary import fits_operand, fits_symbol, keys_of, words_of
 from dmalens_analysis.subjects import File
 from dmalens_parser import elements
@@ -17,6 +18,7 @@ from dmalens_parser.dominance import Dominance
 from dmalens_parser.ir import Block, Op, Region, Value
 from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN
 from dmalens_parser.symbols import lookup
+from dmalens_sim.handshake.graph import name_of
 from dmalens_sim.targets import TARGETS
 
 OP: Final = "op"
@@ -33,7 +35,6 @@ MOST_ITEMS: Final = 500
 _COMMON_TYPES: Final = ("index", "i32", "i64", "i16", "i8", "i1", "f32", "bf16", "f16", "f64")
 _QUOTED_WORD: Final = re.compile(r"`([A-Za-z_]\w*)`")
 _ALIAS: Final = re.compile(r"[!#]\w++(?![.<])")
-_BARE_SYMBOL: Final = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 
 
 class Item:
@@ -65,9 +66,13 @@ def _items(file: File, place: Place, snippets: bool) -> list[Item]:
     if entry is not None and entry[1:] == ["="]:
         fields = [place.spec.renames.get(entry[0], entry[0])]
     if sigil == "%":
-        return [] if place.op is None else _values(place, fields)
+        return (
+            []
+            if place.op is None
+            else _values(place, fields or (_generic_operand(place) if '"(' in place.text else []))
+        )
     if sigil == "@":
-        return _symbols(place, fields)
+        return [] if _names_itself(fields) else _symbols(place, fields) or _symbols(place, [])
     if sigil == "^":
         return _blocks(place)
     if sigil == "#":
@@ -80,6 +85,18 @@ def _items(file: File, place: Place, snippets: bool) -> list[Item]:
     return _continuations(place, fields) + ops
 
 
+def _names_itself(fields: list[str]) -> bool:
+    return set(fields) == {"sym_name"}
+
+
+def _generic_operand(place: Place) -> list[str]:
+    """The field of the operand that is being written, while no list before it makes that a guess."""
+    _, _, written = place.text.partition('"(')
+    operands = [field for field in place.spec.fields.values() if field.is_operand][: written.count(",") + 1]
+    is_sure = len(operands) > written.count(",") and all(field.kind == "value" for field in operands[:-1])
+    return [operands[-1].name] if is_sure and ")" not in written else []
+
+
 def _continuations(place: Place, fields: list[str]) -> list[Item]:
     phrases = place.phrases()
     items = [item for field in fields for item in _words(place, field)]
@@ -88,8 +105,7 @@ def _continuations(place: Place, fields: list[str]) -> list[Item]:
             items.append(Item(word[1], KEYWORD))
     wants = " ".join(phrases)
     items += _values(place, fields) if "a value such as" in wants else []
-    defines = fields == ["sym_name"] * len(fields)
-    items += _symbols(place, fields) if "a symbol such as" in wants and not defines else []
+    items += _symbols(place, fields) if "a symbol such as" in wants and not _names_itself(fields) else []
     items += _blocks(place) if "a block such as" in wants else []
     is_unread = place.op is not None and not place.wanted() and place.text.rstrip().endswith((":", "->"))
     return items + (_types(place) if "a type" in phrases or is_unread else [])
@@ -132,6 +148,8 @@ def _ops(file: File, place: Place, snippets: bool) -> list[Item]:
 def _keys(file: File, place: Place, snippets: bool) -> list[Item]:
     """Those of the declaration, then those that the file gives to ops of the same name."""
     written = [field_of(leaf) for reading in place.readings[:1] for leaf in leaves(reading.form)]
+    if "@" not in place.text:  # a name that may be left out of the form often stands in the dictionary
+        written = [name for name in written if name != "sym_name"]
     items: list[Item] = []
     for name, kind, suffix, about in keys_of(place.spec, written):
         value = "true" if kind == "bool" else ('"$1"' if kind == "string" else "$1") if snippets else ""
@@ -141,7 +159,7 @@ def _keys(file: File, place: Place, snippets: bool) -> list[Item]:
     present = [] if place.op is None else _keys_in(place.op)
     for op in Habits(place.region, file.legacy).ops:
         if op.syntax.name == place.name and op is not place.op:
-            items += [Item(key, ATTRIBUTE, "used in this file") for key in _keys_in(op) if _BARE_SYMBOL.fullmatch(key)]
+            items += [Item(key, ATTRIBUTE, "used in this file") for key in _keys_in(op) if BARE_NAME.fullmatch(key)]
     return [item for item in items if item.label not in present or item.label == place.typed]
 
 
@@ -184,14 +202,6 @@ def _dominating(values: list[Value], block: Block) -> list[Value]:
     return [one for one in values if one.block is None or one.block is block or dominance.dominates(one.block, block)]
 
 
-def _written(value: Value) -> str:
-    definition = value.definition
-    if definition.count == 1:
-        return definition.name
-    first = next(other for other in value.owner.results if other.definition is definition)
-    return f"{definition.name}#{value.index - first.index}"
-
-
 def _type_text(value: Value | None) -> str:
     found = None if value is None else value.type()
     return "" if found is None else found.text
@@ -205,7 +215,7 @@ def _operand_types(place: Place, fields: list[str]) -> list[str]:
             read = reading.draft.salvage.get(field)
             uses = read.items if isinstance(read, ArrayAttr) else [] if read is None else [read]
             names += [use.name + (f"#{use.number}" if use.number else "") for use in uses if isinstance(use, Use)]
-    visible = {_written(value).removesuffix("#0"): value for value in reversed(_visible_values(place))} if names else {}
+    visible = {name_of(value).removesuffix("#0"): value for value in reversed(_visible_values(place))} if names else {}
     return [text for name in dict.fromkeys(names) if (text := _type_text(visible.get(name)))]
 
 
@@ -223,7 +233,7 @@ def _values(place: Place, fields: list[str]) -> list[Item]:
             verdicts = [text == same[0] and verdict is not False for verdict in verdicts]
         if True in verdicts or None in verdicts:
             maker = value.owner.syntax.name if value.is_result else "argument"
-            (fitting if True in verdicts else possible).append(Item(_written(value), VALUE, text, about=maker))
+            (fitting if True in verdicts else possible).append(Item(name_of(value), VALUE, text, about=maker))
     return fitting + possible
 
 
@@ -250,7 +260,7 @@ def _symbols(place: Place, fields: list[str]) -> list[Item]:
             for op in ops:
                 is_defined = op.spec is not ALIAS and op is not place.op and (op.regions or not op.syntax.guessed)
                 if is_defined and (not fields or any(fits_symbol(place.spec, field, op) for field in fields)):
-                    label = f"@{name}" if _BARE_SYMBOL.fullmatch(name) else f'@"{name}"'
+                    label = f"@{name}" if BARE_NAME.fullmatch(name) else f'@"{name}"'
                     items.append(Item(label, SYMBOL, op.syntax.name))
     return items
 

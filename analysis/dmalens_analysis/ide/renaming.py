@@ -5,13 +5,13 @@ from typing import Final
 
 from dmalens_analysis.ide.differences import Replacement
 from dmalens_analysis.ide.names import Name, occurrences, values_of
+from dmalens_analysis.ide.tokens import BARE_NAME
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.navigation import op_at
 from dmalens_parser.symbols import lookup
 
 _LOCAL: Final = re.compile(r"\d+|[A-Za-z$._-][\w$.-]*", re.ASCII)
-_BARE_SYMBOL: Final = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 _SYMBOL: Final = re.compile(r'[^"\\\x00-\x1f]+')
 _ALIAS: Final = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
 
@@ -52,7 +52,7 @@ def rename(document: Document, name: Name, wanted: str) -> list[Replacement]:
 def _spelled(document: Document, place: Name, text: str) -> str:
     if document.data.startswith(b'"', place.at[0]):
         return f'"{text}"'
-    return f'@"{text}"' if place.sigil == "@" and not _BARE_SYMBOL.fullmatch(text) else place.sigil + text
+    return f'@"{text}"' if place.sigil == "@" and not BARE_NAME.fullmatch(text) else place.sigil + text
 
 
 def _holder(document: Document, name: Name, places: list[Name], text: str) -> Op | None:

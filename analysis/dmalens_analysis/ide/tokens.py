@@ -17,6 +17,7 @@ WORD: Final = 5
 COMMENT_PATTERN: Final = rb"//[^\r\n]*+"
 STRING_PATTERN: Final = rb'"(?:[^"\\\r\n]++|\\[^\r\n])*+"?'
 NAME_CHARACTER: Final = rb"(?:[\w$.]|-(?!>))"
+BARE_NAME: Final = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)  # a symbol or key that needs no quotes
 
 # A match's `lastindex` is its kind. Punctuation is not matched. The sizes of a shape count as one number.
 TOKEN: Final = re.compile(

@@ -113,7 +113,8 @@ def fits_operand(spec: OpSpec, field: str, value: Value) -> bool | None:
         is_carried = maker in (Effect.FOR, Effect.IF, Effect.WHILE) or not (value.is_result or _is_entry(owner))
         return is_task or (None if is_carried and found.text == "index" else False)
     if is_aie and field == "lock":
-        return owner.spec.name == "aie.lock" or (None if not value.is_result and found.text == "index" else False)
+        is_passed = not value.is_result and found.text == "index" and owner.spec.effect is not Effect.SEQUENCE
+        return owner.spec.name == "aie.lock" or (None if is_passed else False)
     is_memory = spec.name.startswith(("memref.", "affine.")) or spec.effect is Effect.TOKEN_START
     if field in _BUFFERS or (is_memory and field in ("source", "target")):
         return isinstance(found, ShapedType) and found.kind == "memref"
@@ -147,6 +148,6 @@ def fits_symbol(spec: OpSpec, field: str, named: Op) -> bool:
         return named.spec.name == "aie.bd_chain"
     if field == "runtime_sequence_symbol":
         return effect is Effect.SEQUENCE
-    if field.endswith("parameter"):
-        return named.spec.name.endswith("parameter")
+    if field.endswith("parameter") or field == "lock":
+        return named.spec.name.endswith(field.rpartition("_")[2])
     return named.spec.name == "memref.global" if spec.name == "memref.get_global" else True

@@ -5,7 +5,9 @@ Compiled code never lets go of the interpreter, so in a thread it would hold up 
 
 import asyncio
 import multiprocessing
+import os
 import signal
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
@@ -26,6 +28,8 @@ Result = TypeVar("Result")
 _GRACE_SECONDS = 3.0
 # A process gives its memory back after this long without a job.
 _IDLE_SECONDS = 300.0
+# On a busy machine the server and the editor come first.
+_NICENESS = 5
 
 
 class JobError(Exception):
@@ -73,6 +77,8 @@ def _attempt(bench: Bench, job: Callable[[Bench], object]) -> object:
 
 def _serve(jobs: Connection, cancellations: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
     bench = Bench(cancellations)
     try:
         while True:
