@@ -156,6 +156,13 @@ def test_generate_dma_refuses(old, new, blamed, words):
     check_refusal("generate-dma", writing("%j", end="%n").replace(old, new), blamed, words)
 
 
+def test_gaps_are_not_written_back_inside_a_parallel_loop():
+    text = writing("%j * 2 + %p").replace("affine.for", "affine.parallel (%p) = (0) to (2) {\naffine.for")
+    text = text.replace("return", "}\nreturn")
+    check_refusal("generate-dma", text, "affine.parallel", "another iteration", at="affine.for")
+    assert outputs(rewritten("generate-dma", text), [COUNTING, "0"]) == [[0] * 16]
+
+
 def test_generate_dma_refuses_what_cannot_fit():
     check_refusal("generate-dma", writing("%j"), "affine.store", "needs 4 bytes", fast_mem_capacity=0)
     check_refusal("generate-dma", writing("%j"), "func.func", "must be higher", slow_mem_space=0, fast_mem_space=0)

@@ -48,6 +48,17 @@ def test_generate_dma(seed):
 
 
 @pytest.mark.parametrize("seed", seeds(40))
+def test_generate_dma_on_buffers_of_unknown_size(seed):
+    """Nothing but the accesses then shows that a transfer stays in bounds."""
+    known = with_little_room(seed)
+    shapes = re.findall(r"%[ab]: memref<([\dx]+)xi32>", known.text)
+    text = re.sub(r"(?<=memref<)[\dx]+(?=i32)", lambda sizes: re.sub(r"\d+", "?", sizes[0]), known.text)
+    data = [f"{shape}:{elements}" for shape, elements in zip(shapes, known.arguments[:2], strict=True)]
+    after, _ = run_pass("generate-dma", text, fast_mem_capacity=1)
+    check_trust(Program(text, data + known.arguments[2:]), after or text)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
 def test_generate_dma_then_double_buffer(seed):
     after, _ = run_pass("double-buffer", generated(seed))
     check_trust(with_little_room(seed), after or generated(seed))
@@ -141,6 +152,7 @@ def test_mlir_opt_accepts_what_is_written():
     for seed in seeds(40):
         texts += [generated(seed), run_pass("double-buffer", generated(seed))[0]]
         texts.append(run_pass("double-buffer", fetching_loop(seed).text)[0])
+        texts.append(rewritten("canonicalize", strided_transfer(seed).text))
         texts.append(rewritten("legalize-dma", strided_transfer(seed).text))
         texts.append(rewritten("lower-pipeline", staged_loop(seed)[0].text))
     check_mlir_opt_accepts([text for text in texts if text is not None])

@@ -171,7 +171,11 @@ class Placement:
         pending = unawaited_at(run[0], memory, writes, self._indices)
         if pending is not None:
             raise RefusedError(pending, f"this may still be using `{name}` when its region is transferred")
-        return Region(buffer, kind, run, ops, self._indices)
+        region, parallel = Region(buffer, kind, run, ops, self._indices), run[0].enclosing(Effect.AFFINE_PARALLEL)
+        if parallel is not None and writes and region.needs_old_data():
+            reason = f"writing a whole box of `{name}` back could undo the writes of another iteration of this loop"
+            raise RefusedError(parallel, reason, "generate the transfers outside it")
+        return region
 
     def _hoisted(self, region: Region) -> Region:
         """Out of each loop in which the box does not move, if nothing else in that loop needs the room."""
