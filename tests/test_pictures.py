@@ -9,6 +9,9 @@ from designs import acquire, copier, core, design, fifo, link, outcome, release,
 from dmalens.views import dataflow
 from dmalens.views.layers import Edge, lay_out
 from dmalens.views.runs import headline
+from dmalens.views.timeline import timeline_of
+from dmalens_parser.lines import Lines
+from dmalens_sim.engine.run import Doing
 from pictures import (
     COUNTER,
     HANG,
@@ -92,6 +95,16 @@ def test_what_is_drawn_and_what_is_skipped_add_up_to_the_run():
     assert skipped > 100 * timeline["end"]
     assert timeline["end"] + skipped == found["cycles"]
     assert all(0 < fold["at"] <= timeline["end"] for fold in timeline["folds"])
+
+
+def test_a_recording_that_was_cut_short_is_drawn_only_as_far_as_it_goes(monkeypatch):
+    traced = outcome(copying(20), traces=True)
+    traced.activities[40:] = [one for one in traced.activities if one.doing is Doing.END]
+    monkeypatch.setattr("dmalens.views.timeline.MAX_ACTIVITIES", 40)
+    timeline = timeline_of(traced, Lines(copying(20).encode()))
+    assert timeline["truncated"]
+    assert timeline["end"] < traced.cycles / 2
+    assert all(span["end"] <= timeline["end"] for name in tracks_of(timeline) for span in spans_of(timeline, name))
 
 
 def test_each_link_of_a_wait_chain_has_a_track():

@@ -3,6 +3,7 @@
 import json
 import random
 from pathlib import Path
+from urllib.parse import urlparse
 
 import pytest
 from playwright.sync_api import expect
@@ -156,6 +157,19 @@ def test_the_panel_talks_to_its_editor_and_survives_a_reload(show):
     expect(page.get_by_role("tab", selected=True)).to_have_text("Pattern")
     page.get_by_role("tab", name="Timeline").click()
     assert page.locator(".thumb").evaluate("thumb => thumb.style.width") == "62.5%"
+
+
+def test_the_panel_keeps_a_chosen_run_until_the_editor_asks_for_another(show):
+    text = "// -----\n".join([TRANSPOSE, HANG, TRANSPOSE.replace("@run", "@third")])
+    page = show(text, in_editor=True)
+    menu, path = page.get_by_label("Entry point"), Path(urlparse(page.url).path)
+    menu.select_option(index=0)
+    path.write_text(page_of(f"// an edit\n{text}"), encoding="utf-8")
+    page.reload()
+    expect(menu).to_have_value("@run (1): completed")
+    path.write_text(page_of(text, cursor="@third"), encoding="utf-8")
+    page.reload()
+    expect(menu).to_have_value("@third: completed")
 
 
 def test_the_theme_follows_the_system_unless_the_editor_has_one(show):

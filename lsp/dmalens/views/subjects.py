@@ -18,26 +18,32 @@ from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.handshake.graph import is_circuit
-from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
+from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, Outcome
 from dmalens_sim.request import BadInputError
 from dmalens_sim.transfers.ending import dma_twin
 
 _STARTS = (Effect.TOKEN_START, Effect.TAGGED_START, Effect.TENSOR_START)
 
 
-def _names(ops: list[Op], places: list[Data]) -> list[str]:
-    names = [f"@{symbol_name(op) or 'main'}" for op in ops]
+def _names(ops: list[Op]) -> list[str]:
+    """Namesakes are told apart by their devices, or else by number: an edit does not change those."""
+    own = [f"@{symbol_name(op) or 'main'}" for op in ops]
+    names = [
+        f"{name} of @{symbol_name(device)}" if own.count(name) > 1 and (device := op.enclosing(Effect.DEVICE)) else name
+        for op, name in zip(ops, own, strict=True)
+    ]
     return [
-        name if names.count(name) == 1 else f"{name} (line {at['line']})"
-        for name, at in zip(names, places, strict=True)
+        name if names.count(name) == 1 else f"{own[at]} ({own[: at + 1].count(own[at])})"
+        for at, name in enumerate(names)
     ]
 
 
 def _first_shown(ops: list[Op], runs: dict[Op, Outcome], offset: int | None) -> int:
-    """The one around the cursor, or else the first that fails."""
+    """The one around the cursor, or else the first that fails, or the first that completes."""
     around = [op for op in ops if offset is not None and op.start() <= offset <= op.end()]
     failed = [op for op, outcome in runs.items() if outcome.status in (DEADLOCK, FAULT)]
-    return ops.index((around + failed + [*runs] + ops)[0]) if ops else 0
+    completed = [op for op, outcome in runs.items() if outcome.status == COMPLETED]
+    return ops.index((around + failed + completed + [*runs] + ops)[0]) if ops else 0
 
 
 def _data(file: File, outcomes: list[Outcome], offset: int | None) -> Data:
@@ -49,7 +55,7 @@ def _data(file: File, outcomes: list[Outcome], offset: int | None) -> Data:
     circuits = [circuit for circuit in circuits_of(file) if circuit not in runs]
     ops = sorted([*runs, *(device for device in grids if device not in simulated), *circuits], key=Op.start)
     subjects = [place(op, lines) for op in ops]
-    for op, subject, name in zip(ops, subjects, _names(ops, subjects), strict=True):
+    for op, subject, name in zip(ops, subjects, _names(ops), strict=True):
         subject["name"] = name
         if op in runs:
             subject["run"] = run_of(runs[op], name, lines)

@@ -128,7 +128,7 @@ class _Recording:
             "spans": self._spans(agent, did),
             "levels": _levels(did[Doing.CHANGE]),
         }
-        for last in did[Doing.END][-1:]:
+        for last in did[Doing.END][-1:] if self.is_whole else []:
             state = "done" if agent.done else "stuck" if agent.stuck else "waiting" if agent.waiting else "idle"
             track["last"] = {"time": last.end - last.skipped, "state": state} | self._place(last.op)
         return track | self._place(agent.op)
@@ -172,11 +172,14 @@ def timeline_of(outcome: Outcome, lines: Lines) -> Data | None:
     tracks = list(recording.tracks({agent for hazard in outcome.hazards[:1] for agent, _, _ in hazard.blocked}))
     if not tracks:
         return None
+    # Where the recording was cut short, the agents' endings lie far beyond all else.
+    unseen = (Doing.SKIP,) if recording.is_whole else (Doing.SKIP, Doing.END)
+    end = max(one.end - one.skipped for one in outcome.activities if one.doing not in unseen)
     skips = [one for one in outcome.activities if one.doing is Doing.SKIP]
     return {
         "tracks": tracks,
         "labels": recording.labels,
-        "end": max(one.end - one.skipped for one in outcome.activities if one.doing is not Doing.SKIP),
+        "end": end,
         "folds": [
             {"at": one.start - one.skipped, "cycles": one.end - one.start, "rounds": one.amount} for one in skips
         ],

@@ -45,8 +45,15 @@ function gauge(budget, index) {
 }
 
 function tileShape(tile, [x, y], blocked) {
+  const isUnused = tile.budgets.every((budget) => budget.used === 0);
   const over = tile.budgets.some((budget) => budget.used > budget.limit);
-  const classes = ["part tile", tile.kind, !tile.placed && "unplaced", (over || blocked) && "bad"];
+  const classes = [
+    "part tile",
+    tile.kind,
+    !tile.placed && "unplaced",
+    isUnused && "unused",
+    (over || blocked) && "bad",
+  ];
   return shape(
     "g",
     {

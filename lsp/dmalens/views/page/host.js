@@ -1,7 +1,11 @@
-// What differs between VS Code's panel and a browser: where a click leads, what is remembered, and the theme.
+// The page's data, and what differs between VS Code's panel and a browser: where a click leads, what is remembered, and the theme.
 
 const editor = typeof acquireVsCodeApi === "function" ? acquireVsCodeApi() : null;
-const state = editor?.getState() ?? {};
+const saved = editor?.getState() ?? {};
+
+export const data = JSON.parse(document.getElementById("data").textContent);
+// When the panel turns to another file, only the tab is kept.
+const state = saved.file === data.name ? saved : { file: data.name, page: { tab: saved.page?.tab } };
 
 export const inEditor = editor !== null;
 

@@ -4,13 +4,12 @@ import { dataflowView } from "./dataflow.js";
 import { choice, element, link, refill } from "./dom.js";
 import { hideTip } from "./gestures.js";
 import { gridView } from "./grid.js";
-import { followTheme, inEditor, remembered, reveal, save, tell } from "./host.js";
+import { data, followTheme, inEditor, remembered, reveal, save, tell } from "./host.js";
 import { patternView } from "./pattern.js";
 import { sourcePane } from "./source.js";
 import { timelineView } from "./timeline.js";
 import { statusOf, verdictOf } from "./verdict.js";
 
-const data = JSON.parse(document.getElementById("data").textContent);
 const fileName = data.name.split(/[\\/]/).pop();
 const state = remembered("page", { tab: null, subject: null });
 const pattern = patternView(data.patterns, data.pattern);
@@ -30,9 +29,12 @@ function viewsOf(subject) {
   ].filter(Boolean);
 }
 
+/** A choice from the menu holds until the editor asks for another subject than it did last. */
 function firstSubject() {
-  const byName = data.subjects.findIndex((subject) => subject.name === state.subject);
-  return byName < 0 ? data.subject : byName;
+  const asked = data.subjects[data.subject]?.name;
+  if (asked !== state.asked) Object.assign(state, { asked, subject: null });
+  const chosen = data.subjects.findIndex((subject) => subject.name === state.subject);
+  return chosen < 0 ? data.subject : chosen;
 }
 
 function showSubject(index) {

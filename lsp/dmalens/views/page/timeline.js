@@ -56,7 +56,7 @@ function notesOf({ folds, truncated }) {
   return [
     folds.length > 0 &&
       `${number(skipped)} cycles of steady state were skipped and are not drawn: the axis jumps at ${places}.`,
-    truncated && "The run is too long to record in full, so the tracks stop before its end.",
+    truncated && "The run is too long to record in full: only its beginning is drawn.",
   ].map((text) => text && element("p", { class: "note" }, text));
 }
 
