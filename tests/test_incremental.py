@@ -1,6 +1,7 @@
 """Edits give what a fresh parse gives, and redo little."""
 
 import os
+import random
 import re
 
 import pytest
@@ -14,7 +15,7 @@ from dmalens_analysis.rules.registry import RULES
 from dmalens_parser import outline
 from dmalens_parser.document import Document
 from dmalens_parser.lines import CHARACTERS, UTF8, UTF16, Lines
-from support import FIXTURES, dump
+from support import FIXTURES, dump, sequence
 
 DESIGN = (FIXTURES / "design.mlir").read_text()
 TEXTS = [DESIGN, (FIXTURES / "upstream.mlir").read_text(), DESIGN.replace("\n", "\r\n")]
@@ -135,3 +136,50 @@ def test_other_functions_keep_their_ops_and_bindings():
     after = [(op, op.unit) for op in document.chunks()[0].regions[0].entries]
     assert sum(old != new for old, new in zip(before, after, strict=True)) == 1
     assert (document.statements_read, document.units_bound) == (1, 1)
+
+
+def long_sequence():
+    """Enough ops that an edit checks only some again. Each group has a constant, a pattern and a repeat to get wrong."""
+    group = """\
+%at{0} = arith.constant 8 : i32
+%twice{0} = arith.addi %at{0}, %at{0} : i32
+%t{0} = aiex.dma_configure_task_for @in {{
+  aie.dma_bd(%data : memref<64xi32> offset = %twice{0} len = 8 sizes = [4, 1, 2, 4] strides = [8, 0, 4, 1])
+  aie.end
+}} {{issue_token = true}}
+aiex.dma_start_task(%t{0}) {{repeat_count = 3 : i32}}
+aiex.dma_await_task(%t{0})"""
+    return sequence(*[group.format(number) for number in range(85)])
+
+
+CHANGES = [
+    ("constant 8 ", "constant 80 "),
+    ("len = 8 ", "len = 9 "),
+    ("repeat_count = 3 ", "repeat_count = 0 "),
+    ("aiex.dma_await_task(", "// aiex.dma_await_task("),
+    ("aiex.dma_start_task(", "// aiex.dma_start_task("),
+    ("  aie.dma_bd(", "  // aie.dma_bd("),
+    ("[8, 0, 4, 1]", "[8, 0, 0, 1]"),
+    ("for @in {", "for @out {"),
+    ("(%shim, MM2S, 0)", "(%core, MM2S, 0)"),
+    ("aie.end", "aie.end }"),
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_edits_of_a_long_sequence_give_the_findings_of_a_fresh_check(seed):
+    text, rng, config = long_sequence(), random.Random(seed), Config(simulate=False)
+    document, undo, codes = Document(text.encode()), [], set()
+    assert analyze(document, config) == []
+    for old, new in rng.sample(CHANGES, len(CHANGES)):
+        at = rng.choice([found.start() for found in re.finditer(re.escape(old), text)])
+        undo.append(text)
+        for text in [text[:at] + new + text[at + len(old) :], *undo[-1:] * (rng.random() < 0.8)]:  # noqa: B020
+            document.replace(text.encode())
+            edited, fresh = (
+                [(one.code, one.span.offsets(), one.message) for one in analyze(version, config)]
+                for version in (document, Document(text.encode()))
+            )
+            assert edited == fresh
+            codes.update(code for code, _, _ in fresh)
+    assert {"out-of-bounds", "length-mismatch", "stride-out-of-range"} & codes

@@ -5,7 +5,8 @@ from typing import Final, TypeVar
 
 from dmalens_analysis.config import Config
 from dmalens_analysis.findings import ERROR, HINT, Finding
-from dmalens_analysis.hardware import Scope
+from dmalens_analysis.hardware import Scope, is_long
+from dmalens_analysis.recheck import Recheck
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
 from dmalens_analysis.simulation import (
@@ -80,7 +81,6 @@ class Analysis:
         self.analyzed: list[Op] = []  # the units and sequences whose rules had to run
         self.outcomes: list[Outcome] = []  # of the entry points that were simulated
         self._rules = rules
-        self._kept: dict[Op, object] = {}
         self._key: list[object] = [
             config,
             rules,
@@ -95,15 +95,20 @@ class Analysis:
             if rule.on_file is not None:
                 findings += _guarded(rule.code, rule.on_file, self.file, self.file.units[0].op)
         by_container: dict[Op | None, list[FollowedSequence]] = {}
+        alive: set[Op] = set()
         for unit in self.file.units:
             if unit.problems or unit.actors or unit.op.spec.effect is Effect.SEQUENCE:
                 survey = survey_of(unit)
                 findings += self._check_part(unit, survey)
                 if survey.holds_tiles:
                     findings += self._check_device(unit.op)
+                    alive.add(unit.op)
                 for sequence in survey.sequences:
                     by_container.setdefault(sequence.op.parent, []).append(sequence)
-        self.file.document.kept = self._kept
+                    alive.add(sequence.op)
+        kept = self.file.document.kept
+        for op in [op for op in kept if op not in alive]:
+            del kept[op]
         for container, sequences in by_container.items():
             if container is not None:
                 findings += self._check_sequences(container, sequences)
@@ -173,9 +178,21 @@ class Analysis:
         kept = self.file.document.kept.get(device)
         if not isinstance(kept, _Kept) or kept.key != key:
             ops = [inner for op in entries for inner in [op, *op.descendants()]]
-            kept = _Kept(key, self._check_hardware(device, ops, None))
-        self._kept[device] = kept
+            kept = self.file.document.kept[device] = _Kept(key, self._check_hardware(device, ops, None))
         return kept.findings
+
+    def _check_transfers(self, sequence: FollowedSequence) -> list[Finding]:
+        op, trace, document = sequence.op, sequence.trace, self.file.document
+        key: list[object] = sequence.trace_key or []
+        if not is_long(op) or sequence.trace_key is None or sequence.configures or document.outline_problems():
+            document.kept.pop(op, None)
+            return self._check_hardware(op, op.descendants(), trace)
+        recheck = document.kept.get(op)
+        if not isinstance(recheck, Recheck) or recheck.key != key:
+            recheck = document.kept[op] = Recheck(key)
+        findings = self._check_hardware(op, recheck.doubtful(op, trace.starts), trace)
+        recheck.blame(op, findings)
+        return findings
 
     def _check_hardware(self, op: Op, ops: list[Op], trace: Trace | None) -> list[Finding]:
         target = self.file.target(op)
@@ -208,7 +225,7 @@ class Analysis:
                 self.analyzed.append(sequence.op)
                 subject = Sequence(self.file, sequence.op, sequence.actors, sequence.trace, peers)
                 sequence.findings_key = findings_key
-                sequence.findings = self._check_hardware(sequence.op, sequence.op.descendants(), sequence.trace)
+                sequence.findings = self._check_transfers(sequence)
                 for rule in self._rules:
                     if rule.on_sequence is not None:
                         sequence.findings += _guarded(rule.code, rule.on_sequence, subject, sequence.op)

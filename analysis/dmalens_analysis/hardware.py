@@ -11,16 +11,19 @@ from dmalens_sim.aie.budgets import Budgets
 from dmalens_sim.aie.design import PROGRAMS, Design, Tile, tile_behind
 from dmalens_sim.aie.events import Trace
 from dmalens_sim.aie.programs import Chain, chains_of
-from dmalens_sim.aie.sweeps import starts_by_task
 from dmalens_sim.aie.tasks import is_configure
 from dmalens_sim.aie.transfers import Transfer, transfers_of
 from dmalens_sim.targets import Target, as_once_meant
 
 _MOST_COSTLY_FIXES: Final = 200
+_LONG_SEQUENCE: Final = 400  # ops
 
 
 class Scope:
-    """It holds only the ops that could be read."""
+    """It holds only ops that could be read, and of a long sequence only those that the last edit put in doubt.
+
+    A rule that compares one op with others asks `whole` for them.
+    """
 
     def __init__(self, file: File, op: Op, target: Target, ops: list[Op], trace: Trace | None) -> None:
         self.file = file
@@ -39,7 +42,7 @@ class Scope:
                 self.configures.append(one)
         self.chains: list[Chain] = [chain for program in self.programs() for chain in chains_of(program)]
         self._budgets: Budgets | None = None
-        self._starts: dict[Op, list[Op]] | None = None
+        self._whole: Scope | None = None
         self._fixes_left = _MOST_COSTLY_FIXES
 
     def named(self, *names: str) -> list[Op]:
@@ -58,9 +61,13 @@ class Scope:
         return self._budgets
 
     def starts(self, configure: Op) -> list[Op]:
-        if self._starts is None:
-            self._starts = {} if self.trace is None else starts_by_task(self.trace)
-        return self._starts.get(configure, [])
+        return [] if self.trace is None else self.trace.starts.get(configure, [])
+
+    def whole(self) -> "Scope":
+        if self._whole is None:
+            is_part = self.trace is not None and is_long(self.op)
+            self._whole = Scope(self.file, self.op, self.target, self.op.descendants(), self.trace) if is_part else self
+        return self._whole
 
     def may_offer_fix(self) -> bool:
         """Some fixes look at the whole sequence. `--fix` comes back for the rest."""
@@ -83,6 +90,10 @@ class Scope:
     def rejected_today(self, span: Span, message: str, advice: str = "", notes: list[Note] | None = None) -> Finding:
         """For a fault that older compilers let through."""
         return Finding(WARNING if self.file.legacy else rejected_on(self.target), span, message, notes, advice)
+
+
+def is_long(sequence: Op) -> bool:
+    return bool(sequence.regions) and len(sequence.regions[0].entries) > _LONG_SEQUENCE
 
 
 def at(op: Op, field: str) -> Span:

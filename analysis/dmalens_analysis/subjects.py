@@ -36,15 +36,38 @@ def rejected_on(target: Target) -> str:
     return ERROR if target.architecture.released else WARNING
 
 
+class _ByEffect:
+    """Most rules ask for ops that a unit has none of."""
+
+    def __init__(self, actors: list[Op]) -> None:
+        self._actors = actors
+        self._lists: dict[Effect, list[Op]] = {}
+        for op in actors:
+            effect = op.effect()
+            listed = self._lists.get(effect)
+            if listed is None:
+                self._lists[effect] = [op]
+            else:
+                listed.append(op)
+
+    def ops(self, effects: tuple[Effect, ...]) -> list[Op]:
+        """In the order of the text."""
+        present = [effect for effect in effects if effect in self._lists]
+        if len(present) < 2:
+            return list(self._lists[present[0]]) if present else []
+        return [op for op in self._actors if op.effect() in present]
+
+
 class Part:
     """One unit. A rule given this may look outside it only at the target."""
 
     def __init__(self, file: File, unit: Unit) -> None:
         self.file = file
         self.unit = unit
+        self._by_effect = _ByEffect(unit.actors)
 
     def ops(self, *effects: Effect) -> list[Op]:
-        return [op for op in self.unit.actors if op.effect() in effects]
+        return self._by_effect.ops(effects)
 
 
 class Peers:
@@ -68,6 +91,7 @@ class Sequence:
         self.trace = trace
         self.peers = peers
         self.target = file.target(op)
+        self._by_effect = _ByEffect(actors)
 
     def ops(self, *effects: Effect) -> list[Op]:
-        return [op for op in self.actors if op.effect() in effects]
+        return self._by_effect.ops(effects)

@@ -14,8 +14,7 @@ _ONLY_PASS_IT_ON: Final = (Effect.FREE, Effect.AWAIT, Effect.FOR, Effect.WHILE, 
 
 
 def check(sequence: Sequence) -> list[Finding]:
-    started = {configure for configures in sequence.trace.started.values() for configure in configures}
-    suspects = [op for op in sequence.ops(Effect.CONFIGURE) if op not in started]
+    suspects = [op for op in sequence.ops(Effect.CONFIGURE) if op not in sequence.trace.starts]
     # A start that is still being typed names no task yet.
     if not suspects or any(op.syntax.fault is not None for op in sequence.actors):
         return []

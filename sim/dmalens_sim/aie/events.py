@@ -48,11 +48,13 @@ class Trace:
         self.awaited: dict[object, Channel] = {}  # by channel key
         self.peak: dict[object, int] = {}  # by channel key: the most pushes that are outstanding at once
         self.started: dict[Op, list[Op]] = {}  # by start: the configures of the tasks it started
+        self.starts: dict[Op, list[Op]] = {}  # the same, by configure
         self.token_pushes: dict[object, dict[Op, None]] = {}  # by channel key, in the order first seen
         self.occupancy: dict[Op, int] = {}  # by push: the most that are outstanding on its channel just after it
         self.finished_by: dict[Op, dict[Op, None]] = {}  # by wait: the pushes that it is the first to prove finished
         self.ids: dict[Op, dict[int, None]] = {}  # by descriptor of a task: the ids that it gets
         self.unreleased: dict[Op, Lease] = {}  # by configure: a task that holds its ids when some run ends
+        self.frees_tasks = False
         self.opaque = False  # something in it has unknown effects
 
     def of(self, fault: Fault) -> list[Event]:

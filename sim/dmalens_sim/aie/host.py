@@ -154,7 +154,7 @@ class Host(Machine):
             self._await(op, task)
             self._release(task)
         elif task.freed_by is None:
-            task.freed_by = op
+            task.freed_by, self._trace.frees_tasks = op, True
             self._release(task)
         else:
             self._record(Fault.FREED_TWICE, op, task.lane, [task.configure], 0).cause = task.freed_by
@@ -182,6 +182,7 @@ class Host(Machine):
         started = self._trace.started.setdefault(op, [])
         if task.configure not in started:
             started.append(task.configure)
+            self._trace.starts.setdefault(task.configure, []).append(op)
         slots, target = 1, self._setting.target
         if target is not None and target.architecture.max_repeat and self._setting.splits_repeats:
             count = (own_repeat(op) or task_repeat(task.configure)).count

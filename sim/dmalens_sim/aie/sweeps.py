@@ -6,7 +6,6 @@ from dmalens_parser.attributes import Attr, Use
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.design import items
-from dmalens_sim.aie.events import Trace
 from dmalens_sim.aie.tasks import own_repeat, task_repeat
 from dmalens_sim.aie.transfers import Form, Transfer, constant_of
 from dmalens_sim.arithmetic import constant_field, constant_value
@@ -22,14 +21,6 @@ class Sweep:
     def __init__(self, walk: Walk, loops: list[Op]) -> None:
         self.walk = walk
         self.loops = loops  # the walk's first dimensions, one for each
-
-
-def starts_by_task(trace: Trace) -> dict[Op, list[Op]]:
-    found: dict[Op, list[Op]] = {}
-    for start, configures in trace.started.items():
-        for configure in configures:
-            found.setdefault(configure, []).append(start)
-    return found
 
 
 def runs_of(transfer: Transfer, starts: list[Op]) -> int | None:

@@ -17,7 +17,10 @@ def configures_of(op: Op) -> list[Op]:
     """The configures whose task a start, await or free may name. Empty unless all are known."""
     if is_configure(op):
         return [op]
-    possible = origins(op.operand("task"))
+    task = op.operand("task")
+    if task is not None and is_configure(task.owner):
+        return [task.owner]
+    possible = origins(task)
     known = [origin for origin in possible if origin is not None and is_configure(origin)]
     return known if len(known) == len(possible) else []
 

@@ -22,7 +22,7 @@ def check(scope: Scope) -> list[Finding]:
             if earlier is not transfer.op:
                 findings.append(_taken(scope, transfer, number, earlier, "another static descriptor", ""))
     events = [] if scope.trace is None else scope.trace.of(Fault.ID_TAKEN)
-    by_descriptor = {(one.holder, one.op): one for one in scope.transfers} if events else {}
+    by_descriptor = {(one.holder, one.op): one for one in scope.whole().transfers} if events else {}
     for event in events:
         holder, found = event.cause, by_descriptor.get((event.op, event.others[0]))
         if holder is not None and found is not None:

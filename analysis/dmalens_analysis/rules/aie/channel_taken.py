@@ -13,22 +13,19 @@ from dmalens_sim.aie.tasks import flag
 
 def check(scope: Scope) -> list[Finding]:
     trace, device = scope.trace, scope.op.parent
-    if (
-        trace is None
-        or trace.opaque
-        or device is None
-        or scope.named("aiex.npu.write32", "aiex.npu.maskwrite32", "aiex.npu.load_pdi")
-    ):
+    if trace is None or trace.opaque or device is None:
         return []
-    resets = [channel_of(op) for op in scope.named("aiex.dma_channel_reset")]
     rings: dict[object, Op] = {}
     for program in [op for op in device.regions[0].entries if op.spec.name in PROGRAMS]:
         tile = scope.tile(program)
         for chain in chains_of(program):
             if tile is not None and chain.is_ring and not flag(chain.start, "out_of_order"):
                 rings[tile.column, tile.row, chain.direction, chain.index] = chain.start
+    if not rings or scope.whole().named("aiex.npu.write32", "aiex.npu.maskwrite32", "aiex.npu.load_pdi"):
+        return []
+    resets = [channel_of(op) for op in scope.whole().named("aiex.dma_channel_reset")]
     findings: list[Finding] = []
-    for start, configures in trace.started.items() if rings else {}.items():
+    for start, configures in trace.started.items():
         channel = channel_of(configures[0])
         ring = rings.pop((channel.column, channel.row, channel.direction, channel.index), None)
         if ring is not None and channel.is_placed() and not any(channel.may_be(reset) for reset in resets):

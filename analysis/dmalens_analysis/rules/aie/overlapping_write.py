@@ -1,7 +1,7 @@
 from typing import Final
 
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.hardware import Scope, at
+from dmalens_analysis.hardware import Scope, at, is_long
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.aie import examples
 from dmalens_parser.ir import Note, Value
@@ -21,7 +21,7 @@ def check(scope: Scope) -> list[Finding]:
         if transfer.direction == S2MM:
             by_buffer.setdefault(transfer.buffer, []).append(transfer)
             findings += _overlaps_itself(scope, transfer)
-    for buffer, transfers in by_buffer.items():
+    for buffer, transfers in ({} if is_long(scope.op) else by_buffer).items():
         if buffer is not None and not buffer.is_result and len(transfers) > 1 and not findings:
             findings += _leave_a_gap(scope, buffer, transfers)
     return findings + _of_layouts(scope)
@@ -93,7 +93,8 @@ RULE: Final[Rule] = Rule(
     explanation="""
 Reads may overlap, as in a sliding window. A write that does loses data, and usually leaves a gap elsewhere. No
 compiler checks it. This covers a pattern that overlaps itself, a fifo's layout at a consumer, and transfers that
-together bring exactly one host buffer's worth but share an element. An iteration stride of 0 is taken as intended.
+together bring exactly one host buffer's worth but share an element. The last is looked for in sequences of up to 400
+ops. An iteration stride of 0 is taken as intended.
 """,
     bad=examples.memcpy("[0, 0, 0, 0][1, 1, 16, 64][0, 0, 32, 1]", "memref<1024xi32>", direction="S2MM"),
     good=examples.memcpy("[0, 0, 0, 0][1, 1, 16, 64][0, 0, 64, 1]", "memref<1024xi32>", direction="S2MM"),

@@ -14,10 +14,9 @@ _POOL: Final = "a sequence with a run-time loop or branch takes descriptor ids f
 
 
 def check(scope: Scope) -> list[Finding]:
-    steering = [
-        op for op in scope.named("scf.for", "scf.if", "scf.while") if scope.configures and is_runtime_control(op)
-    ]
+    steering = [op for op in scope.named("scf.for", "scf.if", "scf.while") if scope.trace and is_runtime_control(op)]
     steering = [op for op in steering if any(is_configure(inner) for inner in op.descendants())]
+    scope = scope.whole() if steering else scope
     if not steering or any(op.get("bd_id") is not None for op in scope.configures):  # it has been lowered already
         return []
     findings: list[Finding] = []

@@ -11,12 +11,12 @@ from dmalens_sim.aie.tasks import task_name
 
 def check(scope: Scope) -> list[Finding]:
     trace = scope.trace
-    if trace is None or trace.opaque or not scope.named("aiex.dma_free_task") or trace.of(Fault.IDS_EXHAUSTED):
+    if trace is None or trace.opaque or not trace.frees_tasks or trace.of(Fault.IDS_EXHAUSTED):
         return []
     findings: list[Finding] = []
     for op, lease in trace.unreleased.items():
-        fixes = free_finished(scope.file, [lease])
-        if fixes and lease.proven:
+        fixes = free_finished(scope.file, [lease]) if lease.proven else []
+        if fixes:
             message = f"{task_name(op)} is neither awaited nor freed, unlike other tasks of this sequence"
             findings.append(
                 Finding(HINT, op.head_span(), message, advice="it holds its descriptors to the end", fix=fixes[0])

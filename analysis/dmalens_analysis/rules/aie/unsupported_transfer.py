@@ -12,6 +12,7 @@ from dmalens_sim.aie.transfers import UNFILLED_SLOT, Form, Transfer
 from dmalens_sim.targets import MAX_AXCACHE, WORD, TileKind
 
 _BUFFERS: Final = ("aie.buffer", "aie.external_buffer", "aie.get_buffer")
+_NOT_THE_HOSTS: Final = ["memref.alloc", *_BUFFERS]
 _VIEWS: Final = ("memref.subview", "memref.view", "memref.cast", "memref.reinterpret_cast")
 
 
@@ -52,7 +53,7 @@ def _of_memcpy(scope: Scope, transfer: Transfer) -> list[Finding]:
     source = transfer.buffer
     while source is not None and source.is_result and source.owner.spec.name in _VIEWS and source.owner.operands:
         source = source.owner.operands[0]
-    if source is not None and source.is_result and source.owner.spec.name in (*_BUFFERS, "memref.alloc"):
+    if source is not None and source.is_result and source.owner.spec.name in _NOT_THE_HOSTS:
         message = "a memcpy moves an argument of its sequence, or a view of one"
         return [
             scope.rejected(
