@@ -12,7 +12,8 @@ export function diagram(name, { width, height, leastScale, label }, ...parts) {
   const drawing = shape("svg", { viewBox: `0 0 ${width} ${height}` }, parts);
   const frame = element("div", { class: "diagram scroller", tabindex: 0, "aria-label": label }, drawing);
   const fitting = () => Math.min((frame.offsetWidth - 4) / width, (frame.offsetHeight - 4) / height, 1.2);
-  const scale = () => state.scale ?? Math.max(fitting(), Math.min((frame.offsetWidth - 16) / width, 0.9), leastScale);
+  const readable = () => clamp((frame.offsetWidth - 16) / width, leastScale, 0.9);
+  const scale = () => state.scale ?? (fitting() >= leastScale ? fitting() : readable());
 
   function resize() {
     drawing.setAttribute("width", width * scale());

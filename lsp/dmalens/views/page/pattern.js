@@ -1,7 +1,7 @@
 // The access pattern of one transfer: the one at the editor's cursor, or one chosen from those of the file.
 
 import { oncePerFrame } from "./canvas.js";
-import { button, choice, clamp, element, legend, link, number, prose, refill } from "./dom.js";
+import { button, choice, clamp, counted, element, legend, link, number, prose, refill } from "./dom.js";
 import { hideTip, pointIn, showTip, steer, zoomButtons } from "./gestures.js";
 import { inEditor, remembered, reveal, save } from "./host.js";
 import { contains, geometry, paintWalk, rasterize } from "./pattern_paint.js";
@@ -57,7 +57,7 @@ function figureOf(pattern, side) {
   });
   const [scale, position] = [
     element("small", {}),
-    element("small", { class: "position" }, `${number(walk.steps)} steps`),
+    element("small", { class: "position" }, counted(walk.steps, "step")),
   ];
   const draw = oncePerFrame(paint);
   let [layout, raster] = [null, null];
@@ -146,7 +146,7 @@ function figureOf(pattern, side) {
   const input = ({ target }) => {
     scene.step = Number(target.value);
     const text = `step ${number(scene.step)}: element ${number(walk.elementAt(scene.step))}`;
-    position.textContent = scene.step < walk.steps ? text : `${number(walk.steps)} steps`;
+    position.textContent = scene.step < walk.steps ? text : counted(walk.steps, "step");
     draw();
   };
   const slider = element("input", {
