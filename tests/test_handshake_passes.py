@@ -84,6 +84,7 @@ def test_a_declaration_gets_its_control_ports():
     assert (
         rewritten("func.func private @f(i8) -> i8", LOWER) == "handshake.func private @f(i8, none, ...) -> (i8, none)"
     )
+    circt_opt(rewritten(circt_opt("func.func private @f(i8) -> i8", generic=True), LOWER))
 
 
 def test_a_code_action_lowers_one_function_with_those_tied_to_it_by_calls():
@@ -144,6 +145,8 @@ def test_what_only_task_pipelining_refuses(body, words):
         ("other.print %i // <-\nreturn", "no counterpart"),
         ("%u = other.op %i // <-\ncf.br ^a\n^a:\n%v = other.op %u\nreturn", "cannot tell its type"),
         ("return\n^dead: // <-\nreturn", "no path reaches"),
+        ("^first: // <-\nreturn", "entry block"),
+        ("return // <-\nreturn", "other ops follow"),
         ("return %i : index // <-", "signature"),
         ("%a = arith.addi %i, %b : index // <-\nreturn", "must be mended first"),
     ],

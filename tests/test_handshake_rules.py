@@ -140,9 +140,9 @@ def test_fixes_follow_the_files_prefix_and_line_ends():
 
 
 def test_results_with_no_name_are_named_and_sunk():
-    text = "handshake.func @two() -> (i1, none)\n" + circuit("()", "instance @two() : () -> (i1, none)\nreturn")
+    text = "handshake.func @two() -> (i1, none)\n" + circuit("(%x: i1)", "instance @two() : () -> (i1, none)\nreturn")
     after = fixed(text)
-    assert "%unused:2 = instance" in after
+    assert "sink %x : i1\n  %unused:2 = instance" in after
     assert "sink %unused#1 : none" in after
 
 

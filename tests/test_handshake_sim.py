@@ -94,7 +94,7 @@ def diamond(inputs, mark=""):
 
 def test_a_mux_with_its_inputs_swapped_hangs():
     linted(diamond("%no, %yes"))
-    linted(diamond("%yes, %no", '// => warning: deadlock "has selected `%yes`, which is empty"'))
+    linted(diamond("%yes, %no", '// => error: deadlock "has selected `%yes`, which is empty"'))
     outcome = simulated(diamond("%yes, %no"), 1, "true")
     assert outcome.status == "deadlock"
     assert [op.syntax.name for _, op, _ in outcome.hazards[0].blocked] == ["return", "mux", "cond_br"]
@@ -111,7 +111,7 @@ def test_a_hang_for_every_input_is_an_error_and_is_reported_once():
 
 def test_a_call_owes_each_result_but_a_stream_may_be_filtered():
     body = "%yes, %no = cond_br %flag, %x : i32 {}\nsink %no : i32\nreturn %yes{}"
-    linted(circuit(CALLED, body.format('// => warning: deadlock "`%flag` is false"', ", %go : i32, none")))
+    linted(circuit(CALLED, body.format('// => warning: deadlock "(when `%flag` is false)"', ", %go : i32, none")))
     linted(circuit("(%x: i32, %flag: i1) -> i32", body.format("", " : i32")))
     body = "%yes, %no = cond_br %flag, %x : i32\nreturn %yes, %no, %go : i32, i32, none"
     linted(circuit(CALLED.replace("-> (", "-> (i32, "), body))

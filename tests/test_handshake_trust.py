@@ -3,11 +3,13 @@
 import os
 import random
 import re
+import shlex
 
 import pytest
 
 import dmalens
 from circuits import LOWER, MATERIALIZE, circt_opt, generated, outputs, rewritten, simulated
+from support import ROOT, need
 
 SEEDS = range(int(os.environ.get("DMALENS_EXAMPLES", "150")) // 10)
 OPTIONS = [{}, {"source-constants": True}, {"disable-task-pipelining": True}]
@@ -65,6 +67,19 @@ def test_the_generic_form_is_lowered_alike(seed):
     ours = rewritten(lowered(circt_opt(text, generic=True), {}), MATERIALIZE, "canonicalize", "insert-buffers")
     circt_opt(ours)
     assert outputs(ours, *arguments) == outputs(text, *arguments)
+
+
+def test_circts_runner_programs_print_their_lines():
+    paths = sorted((ROOT.parent / "shared/corpus/handshake/integration_test/handshake-runner").glob("*.mlir"))
+    need(paths, "needs the corpus in ../shared")
+    for path in paths:
+        text = path.read_text()
+        arguments = shlex.split("".join(re.findall(r"RUN: handshake-runner %s(.*?)\|", text)[:1]))
+        if path.name == "cdiv-old-std.mlir":
+            # CIRCT's runner fills every memref from its first argument, and this expected line has that in it.
+            arguments = arguments[:1] * len(arguments)
+        for form in (text, rewritten(text, LOWER, MATERIALIZE)):
+            assert " ".join(outputs(form, *arguments)) == re.findall(r"CHECK: (.*)", text)[0].strip(), path.name
 
 
 def calls_in_flight(seed):

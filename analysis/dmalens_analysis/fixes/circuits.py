@@ -60,7 +60,11 @@ class CircuitEditor:
             if op is not None:
                 edits.append(insert_after(self._file, op, lines))
             elif self.circuit.ops:
-                edits.append(insert_before(self._file, self.circuit.ops[0], lines))
+                top = insert_before(self._file, self.circuit.ops[0], lines)
+                # Names that the first op is given begin at the same place, and the order of two edits there is open.
+                names = [edit for edit in edits if edit.span.offsets() == top.span.offsets()]
+                top.text += "".join([edit.text for edit in names])
+                edits = [top, *[edit for edit in edits if edit not in names]]
         self._lines = {}
         return edits
 

@@ -51,7 +51,9 @@ def _made_from(op: Op) -> list[tuple[Value, list[Value]]]:
     """Each named result, with the operands that it needs."""
     found: list[tuple[Value, list[Value]]] = []
     for inputs, outputs in parts_of(op):
-        operands = [value for value in [op.operands[slot] for slot in inputs] if value is not None]
+        operands = [
+            value for value in [op.operands[slot] for slot in inputs if slot < len(op.operands)] if value is not None
+        ]
         found += [(op.results[index], operands) for index in outputs if index < len(op.results)]
     return found
 

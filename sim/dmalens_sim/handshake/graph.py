@@ -24,8 +24,13 @@ def kind_of(op: Op) -> str:
     return name[len(PREFIX) :] if name.startswith(PREFIX) else ""
 
 
+def has_body(function: Op) -> bool:
+    """The generic form gives a declaration an empty region."""
+    return bool(function.regions) and (bool(function.regions[0].entries) or not function.syntax.generic)
+
+
 def is_circuit(op: Op) -> bool:
-    return op.spec is FUNC and bool(op.regions)
+    return op.spec is FUNC and has_body(op)
 
 
 def callee_of(instance: Op) -> Op | None:

@@ -23,6 +23,7 @@ from dmalens_sim.handshake.graph import (
     MERGES,
     Circuit,
     callee_of,
+    is_circuit,
     is_memref,
     is_registered,
     kind_of,
@@ -35,7 +36,7 @@ from dmalens_sim.handshake.stimuli import Stimulus
 from dmalens_sim.handshake.verify_ops import storage_type
 from dmalens_sim.request import Request
 
-_MAX_NODES: Final = 200_000
+_MAX_OPS: Final = 100_000
 _MAX_DEPTH: Final = 64
 _MAX_BYTES_ZEROED: Final = 1 << 26
 _AMPLE: Final = 1 << 30
@@ -73,6 +74,7 @@ class Network:
         self._bench = bench
         self._stimulus = stimulus
         self._open: list[Op] = []
+        self._size = 0
         self._build(bench.circuit, None, self.views)
 
     def go(self, room: Room, traced: bool) -> None:
@@ -109,12 +111,13 @@ class Network:
     def _add(self, node: Node, is_written: bool = True) -> Node:
         node.is_written = node.is_written and is_written
         self.nodes.append(node)
-        if len(self.nodes) > _MAX_NODES:
-            raise UndecidedError(node.op, "the circuit is too large once its instances are expanded")
         return node
 
     def _build(self, circuit: Circuit, instance: Op | None, views: dict[Value, View]) -> tuple[list[Node], list[Node]]:
         """Returns the nodes at its arguments and at its results, whose outer ends an instance must connect."""
+        self._size += len(circuit.ops)
+        if self._size > _MAX_OPS:
+            raise UndecidedError(instance or circuit.op, "the circuit is too large once its instances are expanded")
         self._open.append(circuit.op)
         makers: list[tuple[Node, Value | None]] = []
         takers: list[tuple[Node, Value | None]] = []
@@ -130,7 +133,7 @@ class Network:
             if kind == "return":
                 exits = [self._exit(op, instance) for _ in op.operands]
                 takers += zip(exits, op.operands)  # noqa: B905
-            elif kind == "instance" and callee is not None and callee.regions:
+            elif kind == "instance" and callee is not None and is_circuit(callee):
                 if callee in self._open or len(self._open) > _MAX_DEPTH:
                     raise UndecidedError(op, "instances that recurse or nest this deep cannot be built")
                 inner_entries, inner_exits = self._build(self._bench.circuits[callee], op, {})

@@ -75,7 +75,7 @@ class LazyFork(Fork):
                 node = channel.consumer
                 if isinstance(node, Buffer):
                     found += [(output, full, False) for full in node.outputs if full.room.value == 0]
-                elif isinstance(node, Strict | Branch):
+                elif isinstance(node, (Strict, Branch)):
                     found += [(output, one, True) for one in node.inputs if not one.tokens and one not in coming]
                     # An eager fork hands out copies while some of its outputs wait.
                     path += [one for one in node.outputs if len(node.outputs) == 1 and one not in path]

@@ -7,7 +7,7 @@ from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.handshake.graph import Circuit, callee_of, is_circuit, kind_of, signature_of
 from dmalens_sim.handshake.network import Bench
-from dmalens_sim.handshake.stimuli import Stimulus, given_stimulus, is_control, samples
+from dmalens_sim.handshake.stimuli import Stimulus, given_stimulus, is_called, is_control, samples
 from dmalens_sim.handshake.verdicts import Verdict
 from dmalens_sim.handshake.verify import circuit_flaws, instance_flaw
 from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
@@ -17,6 +17,7 @@ _MULTIPLE_WITH_DATA: Final = 10
 # The parts of `max-steps` that the linter gives a run, since it makes many.
 _SHARE_OF_FIRST_RUN: Final = 10
 _SHARE_OF_SAMPLE: Final = 100
+_MAX_ARGUMENTS_RULED_OUT: Final = 8
 
 
 def instantiated(entry: Op) -> list[Op]:
@@ -31,7 +32,7 @@ def instantiated(entry: Op) -> list[Op]:
 
 
 def _bench(entry: Op, request: Request) -> Bench:
-    if not entry.regions:
+    if not is_circuit(entry):
         raise UndecidedError(entry, "this circuit has no body")
     circuits = {function: Circuit(function) for function in instantiated(entry)}
     for circuit in circuits.values():
@@ -69,18 +70,39 @@ def examine_circuit(entry: Op, request: Request) -> Outcome:
         return Outcome(entry).give_up(obstacle)
 
 
+def _judge(bench: Bench, sample: Stimulus) -> Verdict:
+    return Verdict(bench, sample, True, bench.request.model.max_steps // _SHARE_OF_SAMPLE)
+
+
 def _try_samples(bench: Bench, given: Stimulus, fallback: Verdict) -> Verdict:
     for sample in samples(given):
-        verdict = Verdict(bench, sample, True, bench.request.model.max_steps // _SHARE_OF_SAMPLE)
+        verdict = _judge(bench, sample)
         if verdict.network.run.fault is not None:
             continue  # an address or a selector out of range may be an input that no caller gives
-        for hazard in verdict.hazards:
-            hazard.certain, hazard.message = False, hazard.message + sample.condition()
         if verdict.hazards:
-            return verdict
+            return _qualified(bench, sample, verdict)
         if verdict.is_decided() and not fallback.is_decided():
             fallback = verdict
     return fallback
+
+
+def _faults(verdict: Verdict) -> list[tuple[Kind, Op]]:
+    return [(hazard.kind, hazard.op) for hazard in verdict.hazards]
+
+
+def _qualified(bench: Bench, sample: Stimulus, verdict: Verdict) -> Verdict:
+    """Its messages name the arguments that its faults depend on. A call that hangs for all of them is certain to."""
+    for value in sample.sampled[:_MAX_ARGUMENTS_RULED_OUT]:
+        vaguer = sample.with_values({value: ["?"]})
+        if _faults(_judge(bench, vaguer)) == _faults(verdict):
+            sample = vaguer
+    others = [_judge(bench, other) for other in sample.other_flags()]
+    is_universal = bool(others) and all(_faults(other) == _faults(verdict) for other in others)
+    is_certain = is_universal and is_called(bench.circuit.op) and all(other.hazards[0].certain for other in others)
+    for hazard in verdict.hazards:
+        hazard.certain = hazard.certain and is_certain
+        hazard.message += sample.condition(is_universal)
+    return verdict
 
 
 def _outcome(entry: Op, verdict: Verdict) -> Outcome:

@@ -12,6 +12,7 @@ from dmalens_sim.handshake.channels import NOTHING
 from dmalens_sim.handshake.graph import Circuit, is_memref, kind_of, resolved, signature_of
 from dmalens_sim.request import BadInputError, Request, fill, number_for, split_list
 
+_FLAGS: Final = ("false", "true")
 _MAX_CONSTANTS_TRIED: Final = 3
 _MAX_FLAGS_COMBINED: Final = 3
 _MAX_ELEMENTS_SAMPLED: Final = 4096
@@ -51,6 +52,19 @@ class Stimulus:
     def repeated(self, calls: int) -> "Stimulus":
         return Stimulus(self.circuit, self.texts, calls)
 
+    def with_values(self, texts: dict[Value, list[str]]) -> "Stimulus":
+        changed = Stimulus(self.circuit, self.texts | texts, self.calls)
+        changed.sampled = [value for value in self.sampled if changed.texts[value] != ["?"]]
+        return changed
+
+    def other_flags(self) -> "list[Stimulus]":
+        """Every other choice of the sampled arguments, if they are just a few `i1`."""
+        flags = [value for value in self.sampled if value in self.tokens and self.texts[value][0] in _FLAGS]
+        if flags != self.sampled or len(flags) > _MAX_FLAGS_COMBINED:
+            return []
+        choices = [{one: [_FLAGS[bits >> at & 1]] for at, one in enumerate(flags)} for bits in range(1 << len(flags))]
+        return [self.with_values(choice) for choice in choices if self.texts | choice != self.texts]
+
     def memories(self) -> dict[Value, View]:
         """New ones for each run."""
         views: dict[Value, View] = {}
@@ -63,13 +77,13 @@ class Stimulus:
                     fill(view, name, texts)
         return views
 
-    def condition(self) -> str:
+    def condition(self, is_universal: bool) -> str:
         """As the end of a sentence."""
         shown = [value for value in self.sampled if value in self.tokens]
         parts = [f"`{value.definition.name}` is {self.texts[value][0]}" for value in shown]
         parts += [f"`{v.definition.name}` begins with {self.texts[v][0]}" for v in self.sampled if v not in shown]
         listed = parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {''.join(parts[-1:])}"
-        return f" (when {listed})" if parts else ""
+        return f" (when {listed}{', and for any other value' * is_universal})" if parts else ""
 
 
 def _token(function: Op, name: str, text: str, written: Type | None, depth: int) -> object:
@@ -134,7 +148,7 @@ class _Sampler:
             return "?"
         if found.bits == 1:
             self.flags_used += 1
-            return "true" if self.flags >> (self.flags_used - 1) % _MAX_FLAGS_COMBINED & 1 else "false"
+            return _FLAGS[self.flags >> (self.flags_used - 1) % _MAX_FLAGS_COMBINED & 1]
         self.number += self.step
         return str(self.number - self.step)
 

@@ -143,6 +143,9 @@ def _terminator(function: Op, block: Block) -> Op:
         raise RefusedError(
             block.ops[-1] if block.ops else block.label or function, "this block does not end in a branch or a return"
         )
+    for op in block.ops[:-1]:
+        if op.syntax.successors or op.spec.terminator:
+            raise RefusedError(op, "this ends its block, but other ops follow it")
     if block.ops[-1].get("flag") is not None:
         raise RefusedError(block.ops[-1], "a split must have two sides", "write this as a chain of `cf.cond_br`")
     return block.ops[-1]

@@ -14,7 +14,7 @@ from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
-from dmalens_sim.handshake.graph import name_of, signature_of, type_of
+from dmalens_sim.handshake.graph import has_body, name_of, signature_of, type_of
 
 _CALLS_BETWEEN_SPLIT_AND_JOIN: Final = 2
 
@@ -169,7 +169,7 @@ def _tag(vertex: Vertex) -> str:
 def _run(call: PassCall) -> PassResult:
     def lower(editor: Editor, function: Op) -> None:
         check_function(function)
-        if function.regions:
+        if has_body(function):
             pipelines = not call.options["disable-task-pipelining"]
             _Lowering(editor, function, bool(call.options["source-constants"]), pipelines).run()
         else:
@@ -179,7 +179,7 @@ def _run(call: PassCall) -> PassResult:
 
 
 def _title(op: Op) -> str | None:
-    if not is_plain_function(op) or not op.regions or op.enclosing(Effect.DEVICE) is not None:
+    if not is_plain_function(op) or not has_body(op) or op.enclosing(Effect.DEVICE) is not None:
         return None
     if any(inner.regions or inner.spec.acts for inner in op.regions[0].entries):
         return None

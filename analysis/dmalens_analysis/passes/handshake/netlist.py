@@ -83,9 +83,10 @@ class Netlist:
             elif before is not None and names[value] != name_of(before):
                 editor.substitute([op], {before: names[value]})
             sunk.add(value)
-        for value, name in names.items() if self.keeps_sinks else {}.items():
+        for value, name in names.items():
             found = circuit.channel_type(value)
-            if found is not None and circuit.uses[value] and not self.users[value] and value not in sunk:
+            is_orphan = bool(circuit.uses[value]) and not self.users[value] and value not in sunk
+            if found is not None and is_orphan and self.keeps_sinks:
                 line = f"{written_prefix(circuit)}sink {name} : {found.text}"
                 if value in self.owners:
                     editor.after(self.owners[value], [line])

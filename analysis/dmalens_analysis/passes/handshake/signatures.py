@@ -7,6 +7,7 @@ from dmalens_parser.cursor import LPAREN, Cursor
 from dmalens_parser.dialects.handshake import FUNC
 from dmalens_parser.ir import Op
 from dmalens_parser.types import FunctionType
+from dmalens_sim.handshake.graph import has_body
 
 
 def lower_signature(editor: Editor, function: Op, start: str) -> None:
@@ -15,8 +16,10 @@ def lower_signature(editor: Editor, function: Op, start: str) -> None:
         raise RefusedError(function, "the type of this function must be written out")
     inputs, results = len(written.type.inputs), len(written.type.results)
     editor.write(function, syntax.name_start, syntax.name_end, f'"{FUNC.name}"' if syntax.generic else FUNC.name)
-    entry = function.regions[0].blocks[0] if function.regions else None
+    entry = function.regions[0].blocks[0] if has_body(function) else None
     label = None if entry is None else entry.label
+    if label is not None and function.arguments:
+        raise RefusedError(label, "a function that names its arguments cannot give its entry block a label")
     is_named = bool(function.arguments) or (entry is not None and label is None and not syntax.generic)
     cursor = Cursor(syntax.text)
     cursor.advance(written.start)
