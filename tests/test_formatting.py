@@ -1,12 +1,14 @@
 """`dmalens fmt`."""
 
 import codecs
+import random
 import re
 import shutil
 import subprocess
 
 import pytest
 
+from dmalens_analysis.ide.differences import differences
 from dmalens_analysis.ide.formatting import format_document, formatted
 from dmalens_parser.document import Document
 from support import FIXTURES, ROOT, fields, need, run
@@ -147,3 +149,17 @@ def test_formatting_the_corpus_settles_and_leaves_the_ir_as_it_was():
             assert fmt(once) == once, path
             assert shapes(once) == shapes(text), path
     assert changed > 100
+
+
+def test_the_differences_of_two_texts_turn_one_into_the_other_at_whole_characters():
+    chance = random.Random(3)
+    for _ in range(2000):
+        old, new = (
+            "".join(chance.choices(["a", "é", "è", "😀", "\n", "\r", "\r\n"], k=chance.randrange(9))).encode()
+            for _ in "ab"
+        )
+        edits = differences(old, new)
+        assert formatted(old, edits) == new
+        for offset in (offset for edit in edits for offset in edit[:2]):
+            assert old[:offset].decode() + old[offset:].decode() == old.decode()
+            assert not (old[:offset].endswith(b"\r") and old[offset:].startswith(b"\n"))

@@ -15,7 +15,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from lsp_editor import PUBLISH, Editor
-from support import COMMAND, FIXTURES, ROOT, need
+from support import COMMAND, FIXTURES, ROOT, memcpy, need, sequence, task
 from test_server import BAD, ENDLESS, GOOD, HANGING, NO_STEP_LIMIT
 
 SHARED = ROOT.parent / "shared"
@@ -270,3 +270,25 @@ def test_every_request_is_answered_anywhere_in_whole_and_truncated_files(tmp_pat
             text = path.read_text()
             ask_everything(editor.open(text), chance, 4)
             ask_everything(editor.replace(text[: chance.randint(0, len(text))]), chance, 1)
+
+
+EXTREMES = {
+    "deep regions": "module {\n" * 250 + "}\n" * 250,
+    "deep brackets": "other.op " + "(" * 5000 + "%a" + ")" * 5000,
+    "one long line": "func.func @f(%é: i32, %a: i32) { " + 'other.op "é" %a ' * 1500 + "}",
+    "huge numbers": sequence(
+        task("%t", f"{{repeat_count = {'9' * 900} : i32}}").replace("len = 64", f"len = {'9' * 900}"),
+        "aiex.dma_start_task(%t)",
+        memcpy("@in").replace("1, 1, 1, 64", ", ".join(["9" * 999] * 4)),
+    ),
+    "cyclic aliases": "#a = loc(#b)\n#b = loc(#a)\n!t = !t\nfunc.func @f(%x: !t) {\n other.op %y loc(#a)\n}",
+    "nothing": "",
+}
+
+
+def test_every_request_is_answered_in_text_at_the_limits(tmp_path):
+    with Editor(tmp_path, options={"simulate": False}) as editor:
+        for text in EXTREMES.values():
+            ask_everything(editor.open(text), random.Random(1), 2)
+        for name in ("aiex.dma_start_task", "aie.dma_bd", "aiex.npu.dma_memcpy_nd"):
+            assert "Moves" in editor.open(EXTREMES["huge numbers"]).hover(name)

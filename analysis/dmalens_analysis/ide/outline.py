@@ -22,6 +22,7 @@ CONSTANT: Final = "constant"
 VARIABLE: Final = "variable"
 
 _LONGEST_DETAIL: Final = 60
+_MOST_NESTED: Final = 60  # symbols, or ranges of a selection: whoever encodes them recurses
 _COMMENT_LINES: Final = re.compile(rb"(?<![^\r\n])(?:[ \t]*+//(?! -----)[^\r\n]*+(?:\r\n?|\n|\Z)){2,}+")
 _BRACKET: Final = re.compile(COMMENT_PATTERN + b"|" + STRING_PATTERN + rb"|->|[<>]=|([(\[{<])|([)\]}>])")
 
@@ -41,11 +42,11 @@ def symbols_of(document: Document) -> list[Symbol]:
     """In the order of the text."""
     found: list[Symbol] = []
     for chunk in document.chunks():
-        _add_symbols(document.data, chunk, -1, found)
+        _add_symbols(document.data, chunk, -1, 0, found)
     return found
 
 
-def _add_symbols(data: bytes, around: Op, parent: int, found: list[Symbol]) -> None:
+def _add_symbols(data: bytes, around: Op, parent: int, depth: int, found: list[Symbol]) -> None:
     at_top = is_container(around)
     for region in around.regions:
         for op in region.entries:
@@ -53,7 +54,8 @@ def _add_symbols(data: bytes, around: Op, parent: int, found: list[Symbol]) -> N
             if kind:
                 found.append(_symbol(data, op, kind, parent, found[parent].name if parent >= 0 else ""))
             if op.regions:
-                _add_symbols(data, op, len(found) - 1 if kind else parent, found)
+                nests = bool(kind) and depth < _MOST_NESTED
+                _add_symbols(data, op, len(found) - 1 if nests else parent, depth + int(nests), found)
 
 
 def _is_named(op: Op) -> bool:
@@ -142,7 +144,7 @@ def selections(document: Document, offset: int) -> list[Offsets]:
         if at[0] <= inner[0] and inner[1] <= at[1] and at not in found:
             found.append(at)
             inner = at
-    return found
+    return found[:_MOST_NESTED]
 
 
 def _length(at: Offsets) -> int:

@@ -9,7 +9,6 @@ from dmalens_analysis.ide.highlighting import MODIFIERS, TYPES, Highlighter
 
 # The tokens of more lines would take more memory than their IR. Editors then ask for the lines in view.
 _MOST_HIGHLIGHTED_LINES = 25_000
-_MOST_NESTED = 60  # ranges of one selection; encoding them recurses
 
 
 def register(workspace: Workspace) -> None:
@@ -31,7 +30,7 @@ def _selections(file: OpenFile, params: types.SelectionRangeParams) -> list[type
     found = []
     for position in params.positions:
         selection = None
-        for at in reversed(outline.selections(file.document, file.offset(position))[:_MOST_NESTED]):
+        for at in reversed(outline.selections(file.document, file.offset(position))):
             selection = types.SelectionRange(file.range(at), selection)
         found.append(selection)
     return found
