@@ -20,8 +20,8 @@ def write_program(path, script):
 
 def install_dmalens(folder):
     """The build under test, as `folder/dmalens`. Each run leaves a line in `folder/runs`."""
-    runs = shlex.quote(str(folder / "runs"))
-    return write_program(folder / "dmalens", f'echo "$$ $*" >>{runs}\nexec {shlex.join(COMMAND)} "$@"')
+    here = shlex.quote(str(folder))
+    return write_program(folder / "dmalens", f'echo "$$ $*" >>{here}/runs\nTMPDIR={here} exec {shlex.join(COMMAND)} "$@"')
 
 
 def private_environment(home, *path):

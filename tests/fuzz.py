@@ -12,8 +12,19 @@ import re
 import sys
 from pathlib import Path
 
+from dmalens import views
+from dmalens.model import located
+from dmalens.settings import Settings
+from dmalens_analysis.analyze import analyze
+from dmalens_analysis.fixes.apply import fix_all
+from dmalens_analysis.ide.formatting import format_document, formatted
+from dmalens_analysis.passes.registry import PASSES
+from dmalens_analysis.rules.registry import RULES
+from dmalens_parser.document import Document
+
 ROOT = Path(__file__).parent.parent
 
+_SETTINGS = Settings().updated({"max-steps": 20_000}, "fuzz")
 _TOKEN = re.compile(r"[%@^#!]?[\w.$]+|\S")
 _KINDS = [re.compile(kind) for kind in (r"(?<![\w%])\d+", r"%\w+", r"@\w+", r"\b[a-z]\w+\.[\w.]+", r"\b[A-Za-z]\w+")]
 _NUMBERS = ["0", "1", "2", "-1", "255", "256", "65536", "4294967296", "-9223372036854775808", "9" * 30, "?", "1.5"]
@@ -22,8 +33,6 @@ _MARKS = [*'{}()[]<>"%^@#!,:=-\\\n\r\t\0é', "//", "\n// -----\n", "{-#", "#-}",
 
 def seeds():
     """The examples, the fixtures, and both examples of each rule."""
-    from dmalens_analysis.rules.registry import RULES
-
     files = sorted([*ROOT.glob("examples/**/*.mlir"), *ROOT.glob("tests/fixtures/**/*.mlir")])
     return [path.read_text() for path in files] + [text for rule in RULES for text in (rule.bad, rule.good) if text]
 
@@ -52,14 +61,7 @@ def mutate(text, rng):
 
 def examine(text):
     """Checking neither raises nor reports an internal error, and a fix leaves a readable text readable."""
-    from dmalens.model import located
-    from dmalens.settings import Settings
-    from dmalens_analysis.analyze import analyze
-    from dmalens_analysis.fixes.apply import fix_all
-    from dmalens_parser.document import Document
-
-    config = Settings().updated({"max-steps": 20_000}, "fuzz").config()
-    document = Document(text.encode())
+    document, config = Document(text.encode()), _SETTINGS.config()
     found = [located(finding, "", document.lines()) for finding in analyze(document, config)]
     assert [finding.message for finding in found if finding.code == "internal-error"] == []
     if any(finding.fixes for finding in found):
@@ -68,12 +70,27 @@ def examine(text):
     return found
 
 
+def examine_other_commands(text):
+    """Nor do `fmt`, `sim --html` and the passes raise, and what they write can be read."""
+    document, config = Document(text.encode()), _SETTINGS.config()
+    views.pictures(document, config, "fuzz.mlir")
+    results = {"fmt": formatted(document.data, format_document(document)[0])}
+    for number, step in enumerate(PASSES):
+        results[f"{step.name} ({number})"] = step.run(document, config, {}).data
+    for name, data in results.items():
+        if data not in (None, document.data) and _is_readable(document):
+            assert _is_readable(Document(data)), name
+
+
+def _is_readable(document):
+    return not document.outline_problems() and not any(unit.problems for unit in document.units())
+
+
 def main():
     import atheris
 
-    with atheris.instrument_imports(include=["dmalens_parser", "dmalens_sim", "dmalens_analysis"]):
-        texts = seeds()
-        examine(texts[0])
+    atheris.instrument_all()
+    texts = seeds()
 
     def mutator(data, most, seed):
         rng = random.Random(seed)
@@ -82,8 +99,12 @@ def main():
         text = data.decode(errors="replace") if data and rng.random() < 0.8 else rng.choice(texts)
         return mutate(text, rng).encode()[:most]
 
+    def target(data):
+        examine(data.decode(errors="replace"))
+        examine_other_commands(data.decode(errors="replace"))
+
     flags = [sys.argv[0], "-max_len=16384", "-len_control=0", "-timeout=60", *sys.argv[1:]]
-    atheris.Setup(flags, lambda data: examine(data.decode(errors="replace")), custom_mutator=mutator)
+    atheris.Setup(flags, target, custom_mutator=mutator)
     atheris.Fuzz()
 
 

@@ -25,7 +25,8 @@ def main(folder):
     run("sim", design, "--html", folder / "a.html")
     assert b"<script" in (folder / "a.html").read_bytes()
     hello = b'{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}}'
-    assert "hoverProvider" in run("server", stdin=b"Content-Length: %d\r\n\r\n%s" % (len(hello), hello))
+    # The protocol asks for status 1 when the client leaves without a shutdown.
+    assert "hoverProvider" in run("server", status=1, stdin=b"Content-Length: %d\r\n\r\n%s" % (len(hello), hello))
     print(f"{version} works")
 
 

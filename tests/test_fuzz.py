@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from fuzz import examine, mutate, seeds
+from fuzz import examine, examine_other_commands, mutate, seeds
 
 SEEDS = seeds()
 EXAMPLES = int(os.environ.get("DMALENS_EXAMPLES", "150"))
@@ -21,6 +21,8 @@ def test_random_edits(batch):
             text = mutate(text, rng)
         try:
             readable += all(finding.code != "syntax-error" for finding in examine(text))
+            if number % 4 == 0:
+                examine_other_commands(text)
         except Exception as error:
             error.add_note(text)
             raise

@@ -53,7 +53,9 @@ function M.simulate(entry)
     vim.bo[buffer].modifiable = false
     if vim.fn.bufwinid(buffer) == -1 then
       local height = math.max(math.min(#lines + 1, math.floor(vim.o.lines / 2)), 1)
-      vim.api.nvim_open_win(buffer, false, { split = 'below', win = -1, height = height, style = 'minimal' })
+      local place = { split = 'below', win = -1, height = height, style = 'minimal' }
+      local options = vim.wo[vim.api.nvim_open_win(buffer, false, place)][0]
+      options.linebreak, options.breakindent = true, true
     end
   end)
 end
