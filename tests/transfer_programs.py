@@ -3,6 +3,12 @@
 import re
 import textwrap
 
+from dmalens_analysis.config import Config
+from dmalens_analysis.simulation import file_of, request_for, run_entry
+from dmalens_parser.document import Document
+from dmalens_parser.symbols import symbol_name
+from dmalens_sim.targets import DEVICES
+
 V, FAST, TAGS = "memref<64xi32>", "memref<64xi32, 1>", "memref<2xi32>"
 HALF = "memref<32xi32, strided<[1], offset: ?>>"
 BIG, SLOTS = "memref<?xi32>", "memref<2x32xi32, 1>"
@@ -58,3 +64,17 @@ def variant(text, bad):
     """`<<x|y>>` is `x` in the faulty program and `y` in its nearest correct one, which has no marks."""
     text = re.sub(r"<<(?!<)(.*?)\|(.*?)>>(?!>)", lambda found: found[1 if bad else 2], text)
     return text if bad else re.sub(r" // =>.*", "", text)
+
+
+def simulated(text, *arguments, device=None, traces=False):
+    """The outcome of `@f`, or else of `@main`."""
+    file = file_of(Document(text.encode()), Config(device=DEVICES.get(device)))
+    request = request_for(file)
+    request.positional, request.traces = [str(argument).split(",") for argument in arguments] or None, traces
+    return run_entry(file, next(unit.op for unit in file.units if symbol_name(unit.op) in ("f", "main")), request)
+
+
+def called(text, n=3, flag=1, **options):
+    """With `%a` counting from 0, and the other buffers full of -1."""
+    counting = ",".join(map(str, range(64)))
+    return simulated(text, counting, -1, -1, "4096:-1", counting, n, n, flag, **options)
