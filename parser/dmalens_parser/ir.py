@@ -176,7 +176,7 @@ class Op:
         """From the name to the first region, or to the end if there is none."""
         syntax = self.syntax
         end = syntax.end if syntax.location is None else syntax.location.start
-        end = min(end, syntax.regions[0].start) if syntax.regions else end
+        end = min(end, syntax.regions[0].start if syntax.regions else len(syntax.text))
         while end > syntax.name_end and syntax.text[end - 1] in " \t\r\n([":
             end -= 1
         return self.span(syntax.name_start, end)
