@@ -175,6 +175,28 @@ PAIRS = {
           scf.yield %both : !dma.token
         }
         wait %all""",
+    "a token that a while loop drops": """
+        %none = dma.completed_token
+        %r:2 = scf.while (%at = %c0, %kept = %none) : (index, !dma.token) -> (!dma.token, index) {
+          %more = arith.cmpi slt, %at, %n : index
+          scf.condition(%more) %kept, %at : !dma.token, index
+        } do {
+        ^bb0(%earlier: !dma.token, %i: index):
+          %from = half %a[%c0]
+          %to = half %big[%i]
+          %t = start %from, %to // => warning: token-dropped
+          %both = dma.combine_tokens %t, <<%none|%earlier>>
+          %next = arith.addi %i, %c32 : index
+          scf.yield %next, %both : index, !dma.token
+        }
+        wait %r#0""",
+    "a write-back that the next fetch overtakes": """
+        scf.for %i = %c0 to %n step %c1 {
+          fetch %a[%c0], %fast[%c0], %c64, %tags[%c0] // => warning: tag-in-use
+          await %tags[%c0], %c64
+          fetch %fast[%c0], %b[%c0], %c64, %tags[%c0]
+          <<|await %tags[%c0], %c64>>
+        }""",
     "the last token of a loop that waits for the one before": """
         %none = dma.completed_token
         %last = scf.for %i = %c0 to %n step %c32 iter_args(%earlier = %none) -> (!dma.token) {
@@ -212,6 +234,14 @@ PAIRS = {
         %t = start %a, %b
         <<|wait %t>>
         {KERNEL} // => warning: use-before-wait
+        }}
+        wait %t""",
+    "a kernel that does not show what it does": f"""
+        %t = start %a, %b
+        <<|wait %t>>
+        quidditch_snitch.memref.microkernel(%b) : {V} {{ // => warning: use-before-wait
+        ^bb0(%in: {V}):
+          "other.compute"(%in) : ({V}) -> ()
         }}
         wait %t""",
     "a transfer before the fence": f"""
@@ -269,7 +299,9 @@ def test_a_fix_leaves_nothing_to_report(name):
     text = function(variant(PAIRS[name], bad=True))
     (finding,) = dmalens.check(text)
     no_single_cure = ("source over destination", "a wait before its start", "a second wait", "the count of a wait")
-    assert bool(finding.fixes) != (name in (*no_single_cure, "a start on one branch", "a tag in use in the next iteration"))
+    assert bool(finding.fixes) != (
+        name in (*no_single_cure, "a start on one branch", "a tag in use in the next iteration")
+    )
     if finding.fixes and name != "a tag in use":  # which has one wait too few
         assert dmalens.check(fixed(text, unsafe=True)) == []
 
@@ -331,6 +363,8 @@ SILENT = {
     "a tag given to an unknown op": f'"other.start"(%tags) : ({TAGS}) -> ()\nawait %tags[%c0], %c1',
     "the caller's tag": "fetch %a[%c0], %fast[%c0], %c64, %c[%c0]\nawait %c[%c1], %c64",
     "tags that may be equal": "fetch %a[%c0], %fast[%c0], %c64, %tags[%n]\nawait %tags[%m], %c64",
+    "a tag that may be the right one": "fetch %a[%c0], %fast[%c0], %c64, %tags[%n]\nawait %tags[%c1], %c64",
+    "a count that may be the right one": "fetch %a[%c0], %fast[%c0], %c64, %tags[%c0]\nawait %tags[%c0], %n",
     "a size query": f"%t = start %a, %b\n%size = memref.dim %b, %c0 : {V}\nwait %t",
     "stored tokens": """
         %kept = memref.alloca() : memref<1x!dma.token>
@@ -478,7 +512,10 @@ def test_a_tensor_copy_before_its_wait():
         ("affine.for %i = 0 to %n step 32 {", ""),
         ("affine.for %i = 0 to %n step 32 {", "affine.yield"),
         ("%r = scf.for %i = %c0 to %n step %c32 iter_args(%s = %n) -> index {", "scf.yield %i : index"),
-        ("%r:2 = scf.for %i = %c0 to %n step %c32 iter_args(%s = %n, %u = %n) -> (index, index) : index {", "scf.yield %i, %i : index, index"),
+        (
+            "%r:2 = scf.for %i = %c0 to %n step %c32 iter_args(%s = %n, %u = %n) -> (index, index) : index {",
+            "scf.yield %i, %i : index, index",
+        ),
     ],
 )
 def test_a_token_is_threaded_through_a_loop_that_has_none(head, end):
@@ -496,7 +533,10 @@ def test_a_new_wait_has_the_spelling_of_its_file():
     old = text.replace("dma.start_transfer", "quidditch_snitch.start_dma_transfer")
     assert "quidditch_snitch.wait_for_dma_transfers %token : !quidditch_snitch.dma_token\n" in fixed(old)
     affine = function(f"affine.dma_start %a[0], %b[0], %tags[%n mod 2], %c64 : {V}, {V}, {TAGS}")
-    assert f"affine.dma_wait %tags[%n mod 2], %c64 : {TAGS}\n" in run("opt", "-", "--pass=insert-waits", stdin=affine).stdout
+    assert (
+        f"affine.dma_wait %tags[%n mod 2], %c64 : {TAGS}\n"
+        in run("opt", "-", "--pass=insert-waits", stdin=affine).stdout
+    )
 
 
 def test_waits_in_a_row_are_merged():

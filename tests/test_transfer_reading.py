@@ -13,7 +13,9 @@ L1 = "#quidditch_snitch.l1_encoding"
 
 def last_op(text, aliases=""):
     source = f"{aliases}\nfunc.func @f(%m: {M}, %k: {M}, %g: {T}, %i: index, %j: index, %x: {X}, %t: !dma.token) {{\n{text}\n}}"
-    assert not [one for one in dmalens.check(source) if one.code in ("syntax-error", "undefined-value", "internal-error")]
+    assert not [
+        one for one in dmalens.check(source) if one.code in ("syntax-error", "undefined-value", "internal-error")
+    ]
     return [op for op in ops_of(source) if op.parent.spec.name == "func.func"][-1]
 
 
@@ -60,7 +62,9 @@ def test_indices_become_a_map_with_dimensions_first():
     assert applied.map.evaluate([-5, 10]) == [17]
 
 
-@pytest.mark.parametrize("alias", ["affine_set<(i)[n] : (i <= n, i mod 2 == 1)>", "(i)[n] : (n - i >= 0, i mod 2 - 1 == 0)"])
+@pytest.mark.parametrize(
+    "alias", ["affine_set<(i)[n] : (i <= n, i mod 2 == 1)>", "(i)[n] : (n - i >= 0, i mod 2 - 1 == 0)"]
+)
 def test_a_set_through_an_alias(alias):
     found = application(last_op("affine.if #set(%i)[%j] {\n}", f"#set = {alias}")).map
     assert [i for i in range(-2, 9) if found.contains([i, 5])] == [-1, 1, 3, 5]

@@ -58,14 +58,17 @@ def test_ids_grow_and_a_combined_token_is_their_maximum():
         %before = snitch_dma.stat
         wait %t
         %after = snitch_dma.stat"""
-    text = function(body, results=" -> (!dma.token, i32, i32)", returned="%both, %before, %after : !dma.token, i32, i32")
+    text = function(
+        body, results=" -> (!dma.token, i32, i32)", returned="%both, %before, %after : !dma.token, i32, i32"
+    )
     assert called(text, device="snitch").outputs[:3] == [[2], [0], [1]]
 
 
 def test_overlapping_a_transfer_with_work_saves_cycles():
     work = "scf.for %i = %c0 to %c64 step %c1 {\n%x = load %c[%i]\n}"
     overlapped, serial = (
-        called(function("%t = start %a, %b\n" + "\n".join(ops))).cycles for ops in ([work, "wait %t"], ["wait %t", work])
+        called(function("%t = start %a, %b\n" + "\n".join(ops))).cycles
+        for ops in ([work, "wait %t"], ["wait %t", work])
     )
     assert serial - overlapped == 16 + 256 // 64
 
@@ -128,14 +131,21 @@ def test_two_cores_share_l1():
 def test_the_command_reports_and_traces(tmp_path):
     text = f"func.func @main(%a: {V}, %b: {V}) {{\n%t = dma.start_transfer from %a : {V} to %b : {V}\ndma.wait_for_transfer %t\nreturn\n}}"
     trace = tmp_path / "trace.json"
-    done = run("sim", "-", "--device=snitch", "--arg=5", "--arg=?", "--output-format=json", "--trace", trace, stdin=text)
+    done = run(
+        "sim", "-", "--device=snitch", "--arg=5", "--arg=?", "--output-format=json", "--trace", trace, stdin=text
+    )
     (report,) = json.loads(done.stdout)["runs"]
-    assert (report["status"], report["outputs"][1], report["bottleneck"]) == ("completed", ",".join("5" * 64), "the DMA engine")
+    assert (report["status"], report["outputs"][1], report["bottleneck"]) == (
+        "completed",
+        ",".join("5" * 64),
+        "the DMA engine",
+    )
     assert "%a to %b" in [event["name"] for event in json.loads(trace.read_text())["traceEvents"]]
 
 
 @pytest.mark.parametrize(
-    ("argument", "words"), [("1,2", "put its shape before"), ("2x2:1,2,3", "has 4 elements, but 3"), ("2:1", "cannot be 2")]
+    ("argument", "words"),
+    [("1,2", "put its shape before"), ("2x2:1,2,3", "has 4 elements, but 3"), ("2:1", "cannot be 2")],
 )
 def test_a_shape_that_does_not_fit_is_named(argument, words):
     done = run("sim", "-", f"--arg={argument}", stdin="func.func @f(%a: memref<?x?xi8>) {\nreturn\n}")

@@ -16,7 +16,11 @@ L1 = "#quidditch_snitch.l1_encoding"
 
 _TYPES = {
     **dict.fromkeys(["%a", "%b", "%c", "%own"], V),
-    **{"%fast": FAST, "%tags": TAGS, "%big": BIG, "%slots": SLOTS, "%grid": "memref<8x8xi32>"},
+    "%fast": FAST,
+    "%tags": TAGS,
+    "%big": BIG,
+    "%slots": SLOTS,
+    "%grid": "memref<8x8xi32>",
 }
 _ARGUMENTS = f"%a: {V}, %b: {V}, %c: {V}, %big: {BIG}, %grid: memref<8x8xi32>, %n: index, %m: index, %flag: i1"
 
@@ -55,7 +59,9 @@ def function(body, before="", results="", returned=""):
     numbers = sorted({int(number) for number in re.findall(r"%c(\d+)\b", body)})
     head = [f"%c{number} = arith.constant {number} : index" for number in numbers]
     head += ["%seven = arith.constant 7 : i32"] * ("%seven" in body)
-    head += [f"{name} = memref.alloc() : {_TYPES[name]}" for name in ("%own", "%fast", "%slots", "%tags") if name in body]
+    head += [
+        f"{name} = memref.alloc() : {_TYPES[name]}" for name in ("%own", "%fast", "%slots", "%tags") if name in body
+    ]
     inside = textwrap.indent("\n".join([*head, body + f"return {returned}".strip()]), "  ")
     return f"{expanded(before) if before else ''}func.func @f({_ARGUMENTS}){results} {{\n{inside}\n}}\n"
 

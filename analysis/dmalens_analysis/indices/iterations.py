@@ -222,7 +222,10 @@ def _in_loop(op: Op) -> bool:
 
 def _first_point(names: list[str], inputs: int, facts: list[str], failure: str) -> list[int] | None:
     """The inputs come first. None unless every input for which the facts can hold also allows the failure."""
-    import islpy
+    try:
+        import islpy
+    except ImportError:  # it has no build for Windows
+        return None
 
     context = islpy.Context()
     context.set_max_operations(_MAX_ISL_OPERATIONS)

@@ -10,8 +10,8 @@ from dmalens_parser.applied import application, initial_values
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import shaped_type
-from dmalens_parser.spec import Effect, Role
-from dmalens_parser.syntax import Definition
+from dmalens_parser.spec import UNKNOWN, Effect, Role
+from dmalens_parser.syntax import Definition, OpSyntax
 from dmalens_parser.types import DYNAMIC
 from dmalens_sim.arithmetic import bits_of
 from dmalens_sim.dataflow import sources
@@ -28,7 +28,9 @@ class Sizes(Indices):
         self._carried: dict[Value, Linear] = {}
 
     def of(self, value: Value | None, depth: int = 0) -> Linear:
-        if value is None or value.is_result or value.index == 0 or value.block is None or depth >= _MAX_DEPTH:
+        if value is None:  # an op that lacks an operand
+            return variable(Value(Op(OpSyntax(UNKNOWN, "", 0)), Definition(0, 0, "?", 1, None), 0, False))
+        if value.is_result or value.index == 0 or value.block is None or depth >= _MAX_DEPTH:
             return super().of(value, depth)
         if value not in self._carried:
             self._carried[value] = variable(value)

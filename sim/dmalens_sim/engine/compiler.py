@@ -25,6 +25,7 @@ class Compiler(Events):
     def __init__(self, body: Op, everything: bool) -> None:
         self.program = Program(body)
         self.passed: dict[Value, Value | None] = {}  # what each argument of the calls now open was given
+        self.max_steps = _MAX_STEPS
         self._everything = everything
         self._registers: dict[Value, int] = {}
         self._counter_of: dict[int, int] = {}  # by register
@@ -116,7 +117,7 @@ class Compiler(Events):
                 self._branch(end, labelled, jumps)
                 continue
             if end is not None and end.parent is self.program.op:
-                self._return(end)
+                self.leave(end)
             elif end is not None:
                 self._copy(end, results, end.operand_list("operands"))
             if block is not region.blocks[-1]:
@@ -125,7 +126,7 @@ class Compiler(Events):
             jump.target = starts.get(name, len(self.program.steps))
         self.land(exits)
 
-    def _return(self, op: Op) -> None:
+    def leave(self, op: Op) -> None:
         sources, results = [self.register(value) for value in op.operand_list("operands")], self.program.results
         results += [self.constant(None) for _ in sources[len(results) :]]
         self.emit(Copy(op, results[: len(sources)], sources, []))
@@ -142,7 +143,7 @@ class Compiler(Events):
         for op in block.ops:
             if op.spec.terminator and op.syntax.fault is None:
                 return op
-            if len(self.program.steps) > _MAX_STEPS:
+            if len(self.program.steps) > self.max_steps:
                 self.emit(GiveUp(op, "the program is too large once its calls are expanded"))
                 break
             if op.effect() is Effect.CONSTANT:

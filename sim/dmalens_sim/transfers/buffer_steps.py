@@ -6,6 +6,7 @@ from typing import Final
 from dmalens_parser.attributes import TextAttr
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import layout_of, memref_type, resolve_type, shaped_type
+from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, resolve_alias
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
 from dmalens_sim.aie.hazards import Kind
@@ -15,12 +16,12 @@ from dmalens_sim.engine.memrefs import read_view
 from dmalens_sim.engine.scalars import from_bytes, parse_number, to_bytes
 from dmalens_sim.engine.views import with_sizes
 from dmalens_sim.targets import SNITCH_L1_BYTES
-from dmalens_sim.transfers.cluster import Core, CoreStep, FaultError
+from dmalens_sim.transfers.cluster import BYTES_PER_STEP, Core, CoreStep, FaultError
 from dmalens_sim.transfers.dma_steps import Operand, Place, forget_contents, shape_text
 from dmalens_sim.transfers.extents import element
 from dmalens_sim.transfers.ledger import Token
 
-MAX_BYTES: Final = 1 << 27
+MAX_BYTES: Final = 1 << 25
 
 _BYTE: Final = Type("i8", 8)
 _WIDE_INDEX: Final = Type("i64", 64)
@@ -93,6 +94,7 @@ class Allocate(CoreStep):
         if view is None and self.type is not None:
             shape = with_sizes(self.type.shape or [], core.integers(self.sizes))
             view = make_buffer(core, self.op.results[0], self.type, shape)
+            core.schedule.steps += (view.memory.size or 0) // BYTES_PER_STEP if cluster.has_data else 0
             if cluster.has_data and self.type.kind == "memref":
                 view.memory.cells = [0] * (view.memory.size or 0)
         if is_shared and view is not None:
@@ -237,6 +239,7 @@ class UseWhole(CoreStep):
         self.operands = operands
         self.source = source
         self.cycles = cycles
+        self.is_external = op.effect() is Effect.CALL or (op.effect() is Effect.KERNEL and not op.regions)
 
     def act(self, core: Core) -> bool:
         source, began = None if self.source is None else core.registers[self.source], core.time
@@ -252,7 +255,7 @@ class UseWhole(CoreStep):
             elif core.cluster.has_data and extent.writes and extent.view.offset is not None and source is not None:
                 core.spend(extent.view.count())
                 fill(extent.view, [source])
-            elif core.cluster.has_data and (extent.writes or not extent.is_whole):
+            elif core.cluster.has_data and (extent.writes or self.is_external):
                 forget_contents(extent.view)
         symbol = self.op.symbol("callee")
         core.owner.record(core, self.op.syntax.name if symbol is None else f"@{symbol.name}", began)
@@ -300,6 +303,12 @@ class Unknown(CoreStep):
             is_buffer = found is not None and found.kind != "vector"
             made = make_buffer(core, value, found, found.shape or []) if found is not None and is_buffer else None
             core.registers[self.results[index]] = made or core.unknown(value)
+        return True
+
+
+class Return(CoreStep):
+    def act(self, core: Core) -> bool:
+        core.returned_at = self.op
         return True
 
 

@@ -12,6 +12,9 @@ from dmalens_sim.engine.run import Run
 from dmalens_sim.transfers.extents import Extent
 from dmalens_sim.transfers.ledger import Flight, Ledger, Token
 
+# Moving data draws on the budget of steps too.
+BYTES_PER_STEP: Final = 64
+
 _SNITCH_QUEUE_DEPTH: Final = 8
 
 
@@ -118,6 +121,7 @@ class Core(Processor):
         self.cluster = cluster
         self.barrier = Semaphore()  # given by the other core
         self.arrived: Op | None = None
+        self.returned_at = program.op
         self.kernel: Flight | None = None  # whose body it is running
         self.allocations: dict[Op, int] = {}
         cluster.cores.append(self)
@@ -139,11 +143,17 @@ class Core(Processor):
         view, memory = extent.view, extent.view.memory
         if not self.cluster.has_data or extent.is_empty:
             return
+        self.schedule.steps += view.bytes() // BYTES_PER_STEP if extent.is_whole else 0
         if memory.freed_by is not None:
             raise FaultError(Kind.FREED, op, f"{extent.name()} is used after it was freed")
         beyond = extent.at < 0 or (memory.size is not None and extent.end() > memory.size)
         if beyond or (view.strays and extent.is_whole):
             raise FaultError(Kind.OUT_OF_BOUNDS, op, f"{extent.name()} reaches outside the buffer that it is a view of")
+
+    def jump(self, target: int) -> bool:
+        if target < self.next:
+            self.spend(1)
+        return super().jump(target)
 
     def unknown(self, value: Value) -> object:
         """What stands for a result that cannot be computed."""

@@ -61,6 +61,10 @@ class FunctionCompiler(Compiler):
     def callee(self, op: Op) -> Op | None:
         return body_called(op)
 
+    def leave(self, op: Op) -> None:
+        super().leave(op)
+        self.emit(buffer_steps.Return(op))
+
     def constant_op(self, op: Op) -> None:
         found = shaped_type(op.results[0]) if op.results else None
         if found is not None and found.kind == "tensor":
@@ -131,13 +135,15 @@ class FunctionCompiler(Compiler):
             self.emit(tensor_steps.StartCopy(op, copy, token, source, self.numbers(op, "pad")))
 
     def _kernel(self, op: Op) -> None:
-        operands = self._operands(op, kernel_touches(op))
-        self.emit(dma_steps.BeginKernel(op, operands))
+        shown = kernel_touches(op)
+        assumed = [one for one in touches_of(op) or [] if one.slot not in [other.slot for other in shown]]
+        self.emit(dma_steps.BeginKernel(op, self._operands(op, shown + assumed)))
+        if assumed or not op.regions:
+            cycles = 0 if op.regions else self._kernel_cycles
+            self.emit(buffer_steps.UseWhole(op, self._operands(op, assumed), None, cycles))
         for body in op.regions[:1]:
             self._enter(op, body, self.numbers(op, "operands"))
             self.region(body, [])
-        if not op.regions:
-            self.emit(buffer_steps.UseWhole(op, operands, None, self._kernel_cycles))
         self.emit(dma_steps.EndKernel(op))
 
     def _enter(self, op: Op, region: Region, given: list[int]) -> None:

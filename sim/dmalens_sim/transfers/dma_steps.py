@@ -101,8 +101,10 @@ class Place:
     def tag(self, core: Core, op: Op) -> Extent | None:
         view, indices = core.view(self.view), core.integers(self.indices)
         tag = None if view is None else element(op.operand(self.field), view, indices, False)
-        if tag is not None and indices is not None and core.cluster.has_data and not tag.view.holds(indices):
-            raise FaultError(Kind.OUT_OF_BOUNDS, op, f"{tag.name()} has no element {indices}")
+        if tag is not None and indices is not None and not tag.view.holds(indices):
+            if core.cluster.has_data:
+                raise FaultError(Kind.OUT_OF_BOUNDS, op, f"{tag.name()} has no element {indices}")
+            tag.footprint = None
         if tag is None or tag.footprint is None:
             core.give_up(op, "its tag depends on a value that is only known at run time")
         return tag

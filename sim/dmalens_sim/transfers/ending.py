@@ -1,7 +1,6 @@
 """Which functions run together, and what is left in flight when they return."""
 
 from dmalens_parser.ir import Op
-from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
 from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.engine.memory import Memory, View
@@ -30,8 +29,7 @@ def _is_on_stack(memory: Memory) -> bool:
 def settle(core: Core) -> None:
     """The caller may await a token or tag that it gets, or that it gave. Any other transfer is lost."""
     cluster, ledger = core.cluster, core.cluster.ledger
-    ends = [block.ops[-1] for block in core.op.regions[0].blocks if block.ops]
-    end = next((op for op in ends[::-1] if op.effect() is Effect.RETURN), core.op)
+    end = core.returned_at
     results = [core.registers[register] for register in core.program.results]
     returned = [result.memory for result in results if isinstance(result, View)]
     tokens = [result for result in results if isinstance(result, Token)]

@@ -61,6 +61,8 @@ def _hazard(group: list[Symptom]) -> Hazard:
         hazard.start, hazard.wait = flight.op, flight.awaited_by
         hazard.early = None if cause.kind is Kind.UNFINISHED or cause.lacks_barrier else cause.op
         hazard.is_ever_awaited = flight.op in cause.awaited
+        if hazard.kind is Kind.TAG_IN_USE and hazard.wait is not None and hazard.wait.start() < flight.op.start():
+            hazard.wait, hazard.is_ever_awaited = None, False  # that wait is meant for the other transfer
         if hazard.kind is Kind.ORDER:
             hazard.early = cause.covered_by
         if hazard.wait is not None and hazard.kind is not Kind.MISMATCH:
@@ -172,10 +174,12 @@ def _no_start(cause: Symptom) -> Hazard:
 
 def _consequence(symptom: Symptom) -> Note:
     if symptom.kind is Kind.FREED:
-        return note(symptom.op, f"{_name(symptom.other)} is freed here, with it in flight")
+        return note(symptom.op, f"{_name(symptom.other)} is freed here, with no wait before it")
     if symptom.kind is Kind.NO_START or symptom.kind is Kind.TAG_IN_USE:
         return note(symptom.op, f"the tag {tag_name(symptom.own)} is out of step here")
-    return note(symptom.op, f"{_name(symptom.own)} is {_verb(symptom.own, 'written', 'read')} here, with it in flight")
+    return note(
+        symptom.op, f"{_name(symptom.own)} is {_verb(symptom.own, 'written', 'read')} here, with no wait before it"
+    )
 
 
 def unmatched_barrier(cluster: Cluster) -> Hazard | None:

@@ -22,7 +22,7 @@ from dmalens_sim.transfers.skipping import Skipper
 
 _MAX_RUNS: Final = 32
 _STEPS_OF_A_RUN: Final = 60_000
-_STEPS_OF_ALL_RUNS: Final = 150_000
+_BUDGETS_OF_ALL_RUNS: Final = 3
 _MAX_FLAGS: Final = 3
 
 
@@ -47,6 +47,12 @@ class _Trial:
         return " and ".join([*self.flags, *ends[:2]])
 
 
+def _recurs(symptom: Symptom, again: Symptom | None) -> bool:
+    if again is None or symptom.kind is not Kind.MISMATCH or symptom.flight is None or again.flight is None:
+        return again is not None
+    return (symptom.count, symptom.flight.count) == (again.count, again.flight.count)
+
+
 def _iterations(trial: _Trial) -> int:
     return trial.samples.iterations
 
@@ -59,13 +65,14 @@ class Exploration:
         self._functions = functions
         self._purposes = Purposes(functions)
         self._programs = [ProbeCompiler(function, self._purposes).compile() for function in functions]
+        self._budget = _STEPS_OF_A_RUN + sum([len(program.steps) for program in self._programs]) * 4
         # The callers of a private function may never take some of its branches.
         self._is_private = functions[0].string("sym_visibility") == "private"
 
     def hazards(self) -> list[Hazard]:
         trials: list[_Trial] = []
         pending: list[tuple[int, list[int]]] = [(ITERATIONS, [])]
-        while pending and len(trials) < _MAX_RUNS and self.steps < _STEPS_OF_ALL_RUNS:
+        while pending and len(trials) < _MAX_RUNS and self.steps < _BUDGETS_OF_ALL_RUNS * self._budget:
             iterations, script = pending.pop(0)
             trial = self._confirmed(iterations, script)
             if not trials and trial.samples.has_ends:
@@ -99,12 +106,14 @@ class Exploration:
         trial = self._run(Samples(self._purposes, iterations, False), script)
         if trial.symptoms and trial.samples.given:
             other = self._run(Samples(self._purposes, iterations, True), trial.choices.taken)
-            trial.symptoms = {key: symptom for key, symptom in trial.symptoms.items() if key in other.symptoms}
+            trial.symptoms = {
+                key: symptom for key, symptom in trial.symptoms.items() if _recurs(symptom, other.symptoms.get(key))
+            }
         return trial
 
     def _run(self, samples: Samples, script: list[int]) -> _Trial:
         trial, decisions = _Trial(samples, Choices(script)), Decisions()
-        run = Run(Model({"max-steps": _STEPS_OF_A_RUN}), trial.choices, ordered=False, moves_data=False)
+        run = Run(Model({"max-steps": self._budget}), trial.choices, ordered=False, moves_data=False)
         cluster = Cluster(run, self._functions[0], in_order=False)
         cluster.ledger.decisions = decisions
         skipper, names = Skipper(cluster, decisions), names_of_cores(self._functions)

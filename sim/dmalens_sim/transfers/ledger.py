@@ -12,6 +12,8 @@ from dmalens_sim.transfers.regularity import SAME_SIGN, Decisions
 # Without data, one op keeps its oldest and its newest transfers in flight. Those between are taken to be right.
 _MAX_FLIGHTS_OF_AN_OP: Final = 24
 
+_FLIGHTS_PER_STEP: Final = 4
+
 
 class Flight:
     """A transfer, or a kernel, from its start until it is known to have finished."""
@@ -103,6 +105,7 @@ class Ledger:
     def access(self, core: Agent, op: Op, extent: Extent, kind: Kind = Kind.EARLY_USE, in_kernel: bool = False) -> bool:
         """Whether it meets nothing that is in flight. Kernels follow each other in order."""
         is_clear = True
+        core.schedule.steps += len(self.live) // _FLIGHTS_PER_STEP
         for flight in self.live + self.unshared if self.unshared else self.live:
             if (flight.done and flight.core is core) or (flight.is_kernel and in_kernel):
                 continue

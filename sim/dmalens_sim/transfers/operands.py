@@ -68,10 +68,8 @@ def _first_output(op: Op) -> int | None:
 
 
 def kernel_touches(kernel: Op) -> list[Touch]:
-    """What a kernel's body does with each of its buffers."""
-    if not kernel.regions:
-        return touches_of(kernel) or []
-    arguments = kernel.regions[0].blocks[0].arguments()[: len(kernel.operands)]
+    """What a kernel's body shows that it does with its buffers."""
+    arguments = kernel.regions[0].blocks[0].arguments()[: len(kernel.operands)] if kernel.regions else []
     found: dict[tuple[int, bool, bool], Touch] = {}
     for op in kernel.descendants():
         for touch in touches_of(op) or []:

@@ -21,6 +21,7 @@ from dmalens_sim.transfers.skipping import Skipper
 
 # A loop whose condition is not known goes round this often, if at all.
 _GUESSED_ROUNDS: Final = 3
+_MAX_STEPS: Final = 200_000
 _NO_CASE: Final = -(1 << 40)
 _LINEAR: Final = ("addi", "subi", "index_cast", "index_castui", "extsi", "extui", "select")
 _CHOOSES: Final = (Effect.IF, Effect.AFFINE_IF, Effect.SWITCH, Effect.BRANCH, Effect.WHILE, Effect.COMPUTE)
@@ -179,6 +180,7 @@ def _may_signal(op: Op) -> bool:
 class ProbeCompiler(FunctionCompiler):
     def __init__(self, function: Op, purposes: Purposes) -> None:
         super().__init__(function, 0)
+        self.max_steps = _MAX_STEPS
         self._needed = purposes.of
 
     def emit(self, step: Step) -> None:

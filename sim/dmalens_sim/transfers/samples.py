@@ -115,6 +115,8 @@ class Purposes:
             applied = application(op)
             found = [by for result in (applied.map.results if applied else []) for by in _divisors_in(result)]
             found += [constant_field(op, "rhs")] if "div" in op.spec.name else []
+            shift = constant_field(op, "rhs") if op.spec.name.startswith("arith.shr") else None
+            found += [1 << shift] if shift is not None and 0 <= shift < 20 else []
         return [divisor for divisor in found if divisor is not None and divisor > 0]
 
 
@@ -182,5 +184,6 @@ class Samples:
         return self.given[value]
 
     def dynamic_size(self, buffer: Value) -> int:
-        is_end = self.purposes.of.get(buffer) is Purpose.END
-        return (self.number(buffer, 0) or 0) if is_end else _LARGE * self.purposes.unit
+        if self.purposes.of.get(buffer) in (Purpose.END, Purpose.SIZE):
+            return self.number(buffer, 0) or 0
+        return _LARGE * self.purposes.unit

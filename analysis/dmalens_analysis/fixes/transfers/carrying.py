@@ -6,17 +6,17 @@ from dmalens_analysis.fixes.text import insert_after, insert_before
 from dmalens_analysis.fixes.transfers.new_ops import TOKEN, combination, has_plural_waits, token_of, token_wait
 from dmalens_analysis.subjects import File
 from dmalens_analysis.values import function_around, name_of, siblings
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Block, Op, Value
 from dmalens_parser.spec import Effect
 
 
 def carry_fix(file: File, start: Op) -> Fix | None:
     loop, end = start.parent, siblings(start)[-1]
-    if loop is None or start.block is None or loop.effect() not in (Effect.FOR, Effect.AFFINE_FOR):
+    if loop is None or start.block is None or loop.effect() not in (Effect.FOR, Effect.AFFINE_FOR, Effect.WHILE):
         return None
     if has_plural_waits(file, start):
         return None
-    function, carried = function_around(start), start.block.arguments()[1:]
+    function, carried = function_around(start), _carried(loop, start.block)
     names = Names(function)
     tokens = start.results[:1]
     for op in siblings(start):
@@ -24,14 +24,25 @@ def carry_fix(file: File, start: Op) -> Fix | None:
             tokens = tokens + op.results
     for use in end.syntax.uses[: len(carried)] if end.effect() is Effect.YIELD else []:
         yielded = end.operands[use.slot]
-        if yielded in tokens:
+        if yielded in tokens and carried[use.slot] is not None:
             both = names.fresh("%so_far")
             combine = combination(start, both, [name_of(carried[use.slot]), name_of(yielded)])
             edits = [insert_before(file, end, [combine]), Edit(end.span_of(use), both)]
             return Fix("Combine it with the token that the loop carries", edits, True, function)
+    if loop.effect() is Effect.WHILE:
+        return None
     if loop.syntax.generic or (end.syntax.generic and end.spec.terminator) or len(loop.results) != len(carried):
         return None
     return Fix("Carry a token through the loop, and wait for it", _thread(file, start, loop, names), True, function)
+
+
+def _carried(loop: Op, body: Block) -> list[Value | None]:
+    """For each value that the body yields, the one that the iteration before it yielded there."""
+    if loop.effect() is not Effect.WHILE:
+        return [*body.arguments()[1:]]
+    test = loop.regions[0].blocks[0]
+    passed = test.ops[-1].operand_list("operands")[: len(body.arguments())] if test.ops and test is not body else []
+    return [body.arguments()[passed.index(value)] if value in passed else None for value in test.arguments()]
 
 
 def _thread(file: File, start: Op, loop: Op, names: Names) -> list[Edit]:

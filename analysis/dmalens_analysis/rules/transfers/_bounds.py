@@ -31,8 +31,8 @@ _MAX_VIEWS: Final = 16
 def check(part: Part) -> list[Finding]:
     unit = part.unit
     ops = [op for op in unit.actors if op.spec.role is Role.LOAD or op.spec.role is Role.STORE]
-    if any(op.spec.transfers for op in unit.actors) and unit.op.regions and not unit.children:
-        ops = [op for op in unit.op.descendants() if op.spec.transfers or op.spec.role in (Role.LOAD, Role.STORE)]
+    if not unit.children and any(op.spec.transfers or op.spec.role is Role.GLOBAL for op in unit.actors):
+        ops = [op for op in unit.op.descendants() if op.spec.transfers or _touches_memory(op)]
     if not ops or unit.problems:
         return []
     quick = QuickBounds()
@@ -44,6 +44,11 @@ def check(part: Part) -> list[Finding]:
     return [finding for finding in found if finding is not None]
 
 
+def _touches_memory(op: Op) -> bool:
+    role = op.spec.role
+    return role is Role.LOAD or role is Role.STORE or role is Role.COPY or op.syntax.name.startswith("linalg.")
+
+
 class _Checker:
     def __init__(self) -> None:
         self.sizes = Sizes()
@@ -51,15 +56,18 @@ class _Checker:
 
     def finding(self, op: Op) -> Finding | None:
         nest, effect = Iterations(op, self.sizes), op.effect()
-        sides = [side for side in ("memref", "source", "target", "tag") if memref_type(op.operand(side)) is not None]
+        for buffer in [value for value in op.operands if memref_type(value) is not None]:
+            found = self._views(nest, op, buffer)
+            if found is not None:
+                return found
+        sides = ["memref"] if op.spec.role is Role.LOAD or op.spec.role is Role.STORE else []
+        if effect is Effect.TAGGED_START:
+            sides = ["source", "target", "tag"]
+        elif effect is Effect.TAGGED_WAIT and not self._follows_start(op):
+            sides = ["tag"]
         for side in sides:
-            found = self._views(nest, op, op.operand(side))
-            if found is None and effect is Effect.TAGGED_START and side != "tag":
-                found = self._transfer(nest, op, side)
-            elif (found is None and effect is not Effect.TOKEN_START and effect is not Effect.TAGGED_WAIT) or (
-                found is None and effect is Effect.TAGGED_WAIT and not self._follows_start(op)
-            ):
-                found = self._indices(nest, op, side, [])
+            is_stretch = side == "source" or side == "target"
+            found = self._transfer(nest, op, side) if is_stretch else self._indices(nest, op, side, [])
             if found is not None:
                 self._reported.add(op)
                 return found

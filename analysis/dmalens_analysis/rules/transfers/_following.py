@@ -1,6 +1,7 @@
 """Runs each function that needs it on sampled inputs, once for all the rules, and remembers what that showed."""
 
 from collections.abc import Callable
+from typing import Final
 
 from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding
 from dmalens_analysis.fixes.transfers.carrying import carry_fix
@@ -9,13 +10,15 @@ from dmalens_analysis.rules.transfers._verifiers import is_malformed
 from dmalens_analysis.subjects import File
 from dmalens_analysis.values import function_around
 from dmalens_parser.applied import map_of
-from dmalens_parser.ir import Op, Unit
+from dmalens_parser.ir import Op, Unit, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_sim.aie.hazards import Hazard, Kind
 from dmalens_sim.targets import SNITCH
 from dmalens_sim.transfers.ending import dma_twin
 from dmalens_sim.transfers.exploration import Exploration
 from dmalens_sim.transfers.operands import body_called
+
+_MAX_FUNCTIONS: Final = 64  # in one run
 
 
 class _Followed:
@@ -55,24 +58,30 @@ def _is_settled_at_once(op: Op) -> bool:
     start, wait = entries[first], entries[first + 1]
     if is_wait:
         return start.effect() is (Effect.TAGGED_START if effect is Effect.TAGGED_WAIT else Effect.TOKEN_START)
-    if start.operand("source") is start.operand("target"):
+    source, target = start.operand("source"), start.operand("target")
+    if source is target or not _is_whole_buffer(target) or not (_is_whole_buffer(source) or source is None):
         return False
-    for buffer in [start.operand(side) for side in ("source", "target") if start.get(side) is not None]:
-        is_own = buffer is not None and buffer.is_result and buffer.owner.spec.role is Role.ALLOCATE
-        if not (
-            is_own or (buffer is not None and not buffer.is_result and buffer.owner.spec.effect is Effect.FUNCTION)
-        ):
-            return False
     if effect is Effect.TOKEN_START:
         return wait.effect() is Effect.TOKEN_WAIT and bool(start.results) and start.results[0] in wait.operands
     return effect is Effect.TAGGED_START and wait.effect() is Effect.TAGGED_WAIT and _have_one_tag(start, wait)
 
 
+def _is_whole_buffer(value: Value | None) -> bool:
+    if value is None:
+        return False
+    return value.owner.spec.role is Role.ALLOCATE or (
+        not value.is_result and value.owner.spec.effect is Effect.FUNCTION
+    )
+
+
 def _have_one_tag(start: Op, wait: Op) -> bool:
     if start.operand("tag") is not wait.operand("tag") or start.operand("count") is not wait.operand("count"):
         return False
-    maps = [None if found is None else found.text() for found in (map_of(start, "tag_map"), map_of(wait, "tag_map"))]
-    return maps[0] == maps[1] and start.operand_list("tag_indices") == wait.operand_list("tag_indices")
+    if start.get("tag_map") is not None or wait.get("tag_map") is not None:
+        first, second = map_of(start, "tag_map"), map_of(wait, "tag_map")
+        if first is None or second is None or first.text() != second.text():
+            return False
+    return start.operand_list("tag_indices") == wait.operand_list("tag_indices")
 
 
 def _unit_of(op: Op) -> Unit | None:
@@ -88,10 +97,10 @@ def _linked(unit: Unit, twin: Op | None) -> list[Unit]:
     for callee in [] if twin is None else [twin]:
         found += [other for other in [_unit_of(callee)] if other is not None and other is not unit]
     for one in found:
-        for call in _memo(one).calls:
+        for call in _memo(one).calls if len(found) <= _MAX_FUNCTIONS else []:
             called = body_called(call)
             other = None if called is None else _unit_of(called)
-            if other is not None and other not in found:
+            if other is not None and len(found) <= _MAX_FUNCTIONS and other not in found:
                 found.append(other)
     return found
 
@@ -105,7 +114,9 @@ def _follow_unit(file: File, unit: Unit, has_twins: bool) -> list[tuple[Hazard, 
     key: list[object] = [file.config, file.newline, *units]
     if memo.own is None or memo.own.key != key:
         followed = _Followed(key)
-        is_sound = not any(one.problems or any(is_malformed(op) for op in one.actors) for one in units)
+        is_sound = len(units) <= _MAX_FUNCTIONS and not any(
+            one.problems or any(is_malformed(op) for op in one.actors) for one in units
+        )
         if is_sound and any(_memo(one).has_transfers for one in units):
             users = [op for op in unit.actors if op.spec.transfers] + memo.calls
             for function in [unit.op] if is_function else dict.fromkeys([function_around(op) for op in users]):

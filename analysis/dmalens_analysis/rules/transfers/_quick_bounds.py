@@ -20,13 +20,16 @@ class QuickBounds:
         effect = op.spec.effect
         if effect is Effect.TAGGED_START:
             count = self.largest(op.operand("count"))
-            is_plain = count >= 0 and op.get("stride") is None and self._fits(op, "tag", "tag_indices", 1)
-            return is_plain and all(self._fits(op, side, f"{side}_indices", count) for side in ("source", "target"))
+            if count < 0 or op.get("stride") is not None or not self._fits(op, "tag", "tag_indices", 1):
+                return False
+            return self._fits(op, "source", "source_indices", count) and self._fits(
+                op, "target", "target_indices", count
+            )
         if effect is Effect.TAGGED_WAIT:
             return self._fits(op, "tag", "tag_indices", 1)
-        if op.spec.transfers:
-            return effect is not Effect.TOKEN_START
-        return self._fits(op, "memref", "indices", 1)
+        if op.spec.role is Role.LOAD or op.spec.role is Role.STORE:
+            return self._fits(op, "memref", "indices", 1)
+        return not any(value is not None and value.owner.spec.role is Role.VIEW for value in op.operands)
 
     def _fits(self, op: Op, field: str, indices_field: str, count: int) -> bool:
         buffer, indices = op.operand(field), op.operand_list(indices_field)

@@ -5,7 +5,7 @@ from typing import Final
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import map_of, tag_and_sizes, uses_of
-from dmalens_parser.attributes import Use
+from dmalens_parser.attributes import ArrayAttr, Use
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.layouts import layout_of, resolve_type
 from dmalens_parser.spec import Effect
@@ -141,10 +141,27 @@ def _bad_operands(op: Op, kind: str, fields: list[str]) -> Finding | None:
     return None
 
 
+def _is_plainly_right(op: Op) -> bool:
+    """A custom `memref` DMA op whose types are written as they are defined. One pass settles these."""
+    for use in op.syntax.uses:
+        value, written = op.operands[use.slot], use.type
+        if value is None or value.type() is not (written or INDEX):
+            return False
+        if written is not None:
+            field = "tag_indices" if use is op.get("tag") else "target_indices" if use.slot else "source_indices"
+            indices = op.get(field)
+            shape = written.shape if isinstance(written, ShapedType) and written.kind == "memref" else None
+            if shape is None or not isinstance(indices, ArrayAttr) or len(indices.items) != len(shape):
+                return False
+    return op.get("stride") is None or op.get("chunk") is not None
+
+
 def malformed(op: Op) -> Finding | None:
     effect = op.effect()
     found: Finding | None = None
     if effect is Effect.TAGGED_START or effect is Effect.TAGGED_WAIT:
+        if not op.syntax.generic and "tag_map" not in op.spec.fields and _is_plainly_right(op):
+            return None
         found = _bad_tagged(op)
     elif effect is Effect.TOKEN_START:
         found = _bad_operands(op, "memref", ["source", "target"])

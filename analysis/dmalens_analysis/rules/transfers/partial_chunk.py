@@ -21,8 +21,14 @@ from dmalens_sim.transfers.dma_steps import strided_side
 
 
 def check(part: Part) -> list[Finding]:
-    found = [_fault(op, tag_and_sizes(op)[1]) for op in part.ops(Effect.TAGGED_START)]
+    found = [_fault(op, tag_and_sizes(op)[1]) for op in part.ops(Effect.TAGGED_START) if _may_be_off(op)]
     return [finding for finding in found if finding is not None]
+
+
+def _may_be_off(op: Op) -> bool:
+    count = op.operand("count")
+    written = None if count is None or not count.is_result else count.owner.integer("value")
+    return written is None or written < 0 or op.get("stride") is not None or op.syntax.generic
 
 
 def _fault(op: Op, uses: list[Use]) -> Finding | None:
