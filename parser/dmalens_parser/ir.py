@@ -41,6 +41,8 @@ class Value:
     def type(self) -> Type | None:
         owner, syntax = self.owner, self.owner.syntax
         if not self.is_result:
+            if self.definition.type is None and owner.effect() is Effect.WHILE and self.index < len(syntax.uses):
+                return syntax.uses[self.index].type
             carried = self.index - (1 if owner.effect() in (Effect.FOR, Effect.AFFINE_FOR) else 0)
             if self.definition.type is None and 0 <= carried < len(syntax.result_types):
                 return syntax.result_types[carried]
