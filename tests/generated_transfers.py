@@ -225,7 +225,9 @@ def staged_loop(seed):
         ],
         ["dma.wait_for_transfer %u"],
     ]
-    bounds = f"{rng.choice([f'%c{low}', f'%c{low}', '%low'])} to {rng.choice([f'%c{high}', '%high'])}"
+    first, end = rng.choice([f"%c{low}", f"%c{low}", "%low"]), rng.choice([f"%c{high}", "%high"])
+    # Below a small constant end only a negative start fills the stages, and the linter would rightly say so.
+    bounds = f"{first} to {'%high' if first == '%low' and trips < 4 else end}"
     bounds += f" step {rng.choice([f'%c{step}', f'%c{step}', '%step'])}"
     staged = [f"quidditch_snitch.pipeline {bounds} {{", "^bb0(%i: index):", *steps[0]]
     for token, lines in zip(("%t", None, "%u"), steps[1:], strict=True):

@@ -333,6 +333,10 @@ def test_lower_pipeline_refuses(old, new, blamed, words):
     check_refusal("lower-pipeline", PIPELINE.replace(old, new), blamed, words)
 
 
+def test_a_pipeline_outside_any_function_is_checked_too():
+    check_refusal("lower-pipeline", "quidditch_snitch.pipeline %a to %a step %a {\n^bb0(%i: index):\n}", "%a", "mended")
+
+
 CORES = """
     func.func @f(%a: memref<4xf32>, %l1: memref<4xf32>) {
       %t = dma.start_transfer from %a : memref<4xf32> to %l1 : memref<4xf32>

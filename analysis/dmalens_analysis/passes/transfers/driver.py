@@ -45,6 +45,8 @@ def unreadable_near(document: Document, op: Op, strict: bool = True) -> Problem 
     """What keeps the function around the op from being read with certainty."""
     function = _unit_around(op)
     problems = document.outline_problems() + ([] if function.unit is None else _unreadable(function.unit.problems))
+    outer = None if function.parent is None else _unit_around(function.parent).unit
+    problems += [one for one in _unreadable([] if outer is None else outer.problems) if one.span.op is function]
     # The linter lets text that it cannot read pass in an old `func`, which a pass that adds ops cannot afford.
     for op in [function, *(function.descendants() if strict and function.syntax.name == "func" else [])]:
         fault = op.syntax.fault
@@ -56,9 +58,13 @@ def unreadable_near(document: Document, op: Op, strict: bool = True) -> Problem 
 def require_readable(document: Document, op: Op, strict: bool = True) -> None:
     problem = unreadable_near(document, op, strict)
     if problem is not None:
-        refusal = RefusedError(op, f"this must be mended first: {problem.message}")
-        refusal.finding.span = problem.span
-        raise refusal
+        raise _unmended(op, problem)
+
+
+def _unmended(op: Op, problem: Problem) -> RefusedError:
+    refusal = RefusedError(op, f"this must be mended first: {problem.message}")
+    refusal.finding.span = problem.span
+    return refusal
 
 
 def require_custom_form(op: Op) -> None:
@@ -103,6 +109,8 @@ class Rounds:
             return False
         after = Document(spliced(data, splices))
         if len(_all_unreadable(after)) > len(_all_unreadable(self.document)):
+            for problem in _all_unreadable(self.call.document)[:1]:  # broken text has swallowed an edit
+                raise _unmended(ops_in(self.call.document)[0], problem)
             raise BrokenFixError(f"{self.name} wrote text that cannot be read")
         self.document = after
         self._history.append(splices)

@@ -190,7 +190,8 @@ class Prefetching:
     def _check_inner_use(self, op: Op, fetches: list[Fetch]) -> None:
         buffer, holder = fetches[0].buffer, ancestor_in(self.body, op)
         name = name_of(buffer)
-        if op.spec.name == "memref.dim" or any(op is fetch.start for fetch in fetches):
+        is_fetch = any(op is fetch.start for fetch in fetches) and bool(sides_naming(op, buffer))
+        if op.spec.name == "memref.dim" or is_fetch:
             return
         if op.spec.role is Role.FREE and self.is_inside(buffer) and holder is op:
             return
