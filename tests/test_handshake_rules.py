@@ -2,7 +2,7 @@
 
 import pytest
 
-from circuits import circt_opt, circuit
+from circuits import LOWER, MATERIALIZE, circt_opt, circuit, rewritten
 from support import FIXTURES, check_findings, check_fix, fixed, quick_check
 
 ARGUMENTS = "(%x: i32, %flag: i1, %at: index, %pair: tuple<i32, i1>, %go: none)"
@@ -195,3 +195,9 @@ def test_a_mux_cannot_start_a_cycle_that_makes_its_own_selector():
         ("warning", "cycle-without-token")
     ]
     check_findings(circuit("(%first: i1)", body.replace("{}", "{initValues = [0]}")))
+
+
+def test_a_lowered_loop_that_loses_its_first_token_gets_it_back():
+    loop = "func.func @f(%c: i1) {\n  cf.br ^a\n^a:\n  cf.cond_br %c, ^b, ^a\n^b:\n  return\n}"
+    working = rewritten(loop, LOWER, "canonicalize", MATERIALIZE, ("insert-buffers", {"strategy": "cycles"}))
+    check_fix(working.replace(" {initValues = [0]}", ""), working, "unsafe")

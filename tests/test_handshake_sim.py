@@ -2,6 +2,7 @@
 
 import json
 
+import numpy
 import pytest
 
 import dmalens
@@ -223,3 +224,9 @@ def test_the_command_prints_outputs_and_statistics():
 def test_bad_arguments_are_named(arguments, words):
     done = run("sim", "-", *[f"--arg={argument}" for argument in arguments], stdin=diamond("%no, %yes"))
     assert (done.returncode, words in done.stderr) == (2, True)
+
+
+def test_a_tuple_is_saved_as_text(tmp_path):
+    text = circuit("(%p: tuple<i8, tuple<i8>>) -> tuple<i8, tuple<i8>>", "return %p : tuple<i8, tuple<i8>>")
+    run("sim", "-", "--arg", "(1,(2))", "--output-dir", tmp_path, stdin=text)
+    assert numpy.load(tmp_path / "main_0.npy").tolist() == ["(1, (2))"]

@@ -17,7 +17,7 @@ from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
-from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
+from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome, shown
 from dmalens_sim.request import BadInputError, split_list
 
 
@@ -57,6 +57,7 @@ def _save(outcome: Outcome, folder: str) -> None:
     os.makedirs(folder, exist_ok=True)
     for index, values in enumerate(outcome.outputs):
         path = os.path.join(folder, f"{symbol_name(outcome.entry)}_{index}.npy")
+        values = [shown(value) if isinstance(value, tuple) else value for value in values]
         numpy.save(path, numpy.array([numpy.nan if value is None else value for value in values]))
         if None in values:
             say(f"{path}: {values.count(None)} elements are unknown, and are saved as NaN")

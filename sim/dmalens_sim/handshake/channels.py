@@ -15,6 +15,7 @@ from dmalens_sim.inputs import Choices
 NOTHING: Final = "none"
 
 _STEPS_AFTER_THE_RETURN: Final = 5000
+_TURNS_TO_SETTLE: Final = 10
 _LONGEST_WAIT_FOR_A_TURN: Final = 20_000
 
 
@@ -45,7 +46,8 @@ class CircuitRun(Run):
         """Once no result is missing, a part that runs freely gets only a little longer."""
         self.missing += more
         if self.missing == 0:
-            self.limit = min(self.limit, 2 * self.schedule.steps + _STEPS_AFTER_THE_RETURN)
+            grace = _STEPS_AFTER_THE_RETURN + _TURNS_TO_SETTLE * len(self.schedule.agents)
+            self.limit = min(self.limit, 2 * self.schedule.steps + grace)
 
 
 class Channel:

@@ -80,6 +80,15 @@ class ChannelGraph:
         """The groups of channels that lie on a cycle together, in the order of the text."""
         return [[self.values[node] for node in group] for group in strong_components(self._successors)]
 
+    def first_tangles(self) -> list[list[Value]]:
+        """Those that no other leads to."""
+        groups = strong_components(self._successors)
+        exits: list[int] = []
+        for group in groups:
+            exits += {after for node in group for after in self._successors[node]}.difference(group)
+        behind = set(_search(self._successors, exits)[0])
+        return [[self.values[node] for node in group] for group in groups if group[0] not in behind]
+
     def heads(self) -> list[Value]:
         """Channels of which each cycle has one."""
         return [self.values[node] for node in _search(self._successors, list(range(len(self.values))))[1]]

@@ -10,38 +10,47 @@ from dmalens_parser.ir import Value
 from dmalens_sim.handshake.cycles import ChannelGraph, starved
 from dmalens_sim.handshake.graph import Circuit, is_registered, kind_of, name_of, resolved
 
-_MAX_PLACES_TRIED: Final = 4
+_MAX_PLACES_TRIED: Final = 12
+_MAX_REPORTED: Final = 10
 
 
 def check(part: Part) -> list[Finding]:
     found = valid(part)
     if found is None or not found.starved:
         return []
-    circuit, graph = found.circuit, ChannelGraph(found.circuit, found.starved)
-    tangles, findings = graph.tangles(), list[Finding]()
-    for tangle in tangles:
-        others = [value for other in tangles if other is not tangle for value in other]
-        # One that only waits for another is not at fault.
-        if not set(tangle).isdisjoint(starved(circuit, others)):
-            findings.append(_report(part.file, circuit, graph, tangle))
-    return findings
+    graph = ChannelGraph(found.circuit, found.starved)
+    # One that lies behind another may only be waiting for it.
+    return [_report(part.file, found.circuit, graph, tangle) for tangle in graph.first_tangles()[:_MAX_REPORTED]]
 
 
 def _is_register(value: Value) -> bool:
     return kind_of(value.owner) == "buffer" and is_registered(value.owner)
 
 
+def _slots(value: Value) -> int:
+    """A buffer of one slot is the likeliest to have been meant to hold a token."""
+    return value.owner.integer("slots") or 0
+
+
 def _report(file: File, circuit: Circuit, graph: ChannelGraph, tangle: list[Value]) -> Finding:
-    places = [value for value in tangle if _is_register(value)] + tangle[::-1]
-    cures = [value for value in places[:_MAX_PLACES_TRIED] if set(tangle).isdisjoint(starved(circuit, [value]))]
-    cycle = graph.shortest_cycle((cures or places)[0])
-    lost = [value for value in circuit.ops[-1].operands if value is not None and value in graph.reached_from(tangle)]
+    places = sorted([value for value in tangle if _is_register(value)], key=_slots) + tangle[::-1]
+    cure = _first_cure(circuit, tangle, places[:_MAX_PLACES_TRIED])
+    cycle = graph.shortest_cycle(cure or places[0])
+    behind = graph.reached_from(tangle)
+    lost = [value for value in circuit.ops[-1].operands if value is not None and value in behind]
     message = f"no token can ever enter the cycle {route(cycle)}: each op on it waits for the one before"
     if lost:
         message += f", so the result `{name_of(lost[0])}` never comes"
     advice = "give a `seq` buffer on it `initValues`, or let a token in through a `merge` or a `mux`"
-    fix = _prime(file, circuit, cures[0]) if cures else None
+    fix = None if cure is None else _prime(file, circuit, cure)
     return Finding(ERROR if lost else WARNING, cycle[0].span(), message, route_notes(cycle), advice, fix)
+
+
+def _first_cure(circuit: Circuit, tangle: list[Value], places: list[Value]) -> Value | None:
+    for value in places:
+        if set(tangle).isdisjoint(starved(circuit, [value])):
+            return value
+    return None
 
 
 def _prime(file: File, circuit: Circuit, value: Value) -> Fix | None:
