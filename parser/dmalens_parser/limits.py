@@ -5,5 +5,6 @@ from typing import Final
 MAX_REGION_DEPTH: Final = 200
 MAX_BRACKET_DEPTH: Final = 100
 MAX_EXPRESSION_DEPTH: Final = 200
+MAX_RANK: Final = 100
 MAX_DIGITS: Final = 1000
 MAX_RESULTS: Final = 65536

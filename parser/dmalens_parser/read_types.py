@@ -15,7 +15,7 @@ from dmalens_parser.cursor import (
     as_unicode,
     is_letter,
 )
-from dmalens_parser.limits import MAX_BRACKET_DEPTH
+from dmalens_parser.limits import MAX_BRACKET_DEPTH, MAX_RANK
 from dmalens_parser.types import DYNAMIC, INDEX, FunctionType, ShapedType, Type
 
 _SCALAR: Final = re.compile(r"(?:[su]?i|bf|tf|f)(\d{1,8})(?:E\d\w*)?")
@@ -130,6 +130,9 @@ def _parse_shaped(cursor: Cursor, kind: str, text: str) -> Type | None:
     shape: list[int] = []
     ranked = True
     while dimension := _DIMENSION.match(cursor.text, cursor.pos):
+        if len(shape) == MAX_RANK:
+            cursor.want(f"at most {MAX_RANK} dimensions")
+            return None
         size = dimension[1]
         ranked = ranked and size != "*"
         shape.append(int(size) if size.isdigit() else DYNAMIC)
