@@ -20,6 +20,7 @@ EXAMPLES = {
     "stale_output.mlir": ["unfinished-transfer", "await-takes-older-token"],
     "legacy_queue.mlir": ["dropped-push"],
     "transpose.mlir": [],
+    "double_buffer.mlir": [],
     "wait_before_fill.mlir": ["deadlock"],
 }
 

@@ -170,6 +170,9 @@ def main(arguments: list[str] | None = None) -> int:
     except OSError as error:
         print(f"dmalens: {f'{error.filename}: {error.strerror}' if error.filename else error}", file=sys.stderr)
         return FAILED
+    except Exception as error:
+        complain(f"internal error: {type(error).__name__}: {error}; this is a bug in dmalens, not in the file")
+        return FAILED
     return status
 
 
