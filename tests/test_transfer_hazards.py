@@ -56,6 +56,14 @@ PAIRS = {
         %u = dma.start_transfer from %b : {V} to %y : {V} // => warning: buffer-race
         %both = dma.combine_tokens %t, %u
         wait %both""",
+    "a buffer from an unknown op": f"""
+        %given = other.binding set(0) : {V}
+        %t = dma.start_transfer from %a : {V} to %given : {V}
+        <<|wait %t>>
+        scf.for %i = %c0 to %n step %c1 {{
+          %x = memref.load %given[%i] : {V} // => warning: use-before-wait
+        }}
+        wait %t""",
     "unrelated offsets": """
         %x = half %big[%n]
         %y = half %big[<<%n|%m>>]
@@ -338,6 +346,12 @@ def test_the_work_does_not_grow_with_a_loop():
         return exploration.steps
 
     assert steps("%c1000000") == steps("%c1000") < 5000
+
+
+def test_a_deep_nest_of_computation_does_not_hide_the_end_of_a_function():
+    loops = "".join(f"scf.for %i{depth} = %c0 to %c32 step %c1 {{\n" for depth in range(9))
+    start = "fetch %a[%c0], %slots[%c1, %c0], %c32, %tags[%c0] // => warning: unfinished-transfer"
+    check_findings(function(f"{start}\n{loops}%x = load %slots[%c0, %i8]\n" + "}\n" * 9))
 
 
 def test_a_branch_deep_in_a_long_loop_is_not_skipped():

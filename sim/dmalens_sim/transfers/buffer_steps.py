@@ -5,7 +5,7 @@ from typing import Final
 
 from dmalens_parser.attributes import TextAttr
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.layouts import layout_of, memref_type, resolve_type, shaped_type
+from dmalens_parser.layouts import layout_of, resolve_type, shaped_type
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, resolve_alias
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
@@ -61,6 +61,8 @@ def make_buffer(core: Core, value: Value, found: ShapedType, shape: list[int]) -
     view = new_buffer(value, found, shape)
     core.cluster.serial += 1
     view.memory.origin, view.memory.serial = value.owner, core.cluster.serial
+    if core.cluster.has_data:
+        core.schedule.steps += (view.memory.size or 0) // BYTES_PER_STEP
     if (view.memory.size or 0) > MAX_BYTES:
         core.give_up(value.owner, f"a buffer of {view.memory.size:,} bytes is too large to simulate")
     return view
@@ -94,7 +96,6 @@ class Allocate(CoreStep):
         if view is None and self.type is not None:
             shape = with_sizes(self.type.shape or [], core.integers(self.sizes))
             view = make_buffer(core, self.op.results[0], self.type, shape)
-            core.schedule.steps += (view.memory.size or 0) // BYTES_PER_STEP if cluster.has_data else 0
             if cluster.has_data and self.type.kind == "memref":
                 view.memory.cells = [0] * (view.memory.size or 0)
         if is_shared and view is not None:
@@ -292,15 +293,17 @@ class HandOver(CoreStep):
 class Unknown(CoreStep):
     """Results that cannot be computed. A buffer among them is taken to be a new one."""
 
-    def __init__(self, op: Op, values: list[Value], results: list[int]) -> None:
+    def __init__(self, op: Op, types: list[ShapedType | None], results: list[int]) -> None:
         super().__init__(op)
-        self.values = values
+        self.types = types
         self.results = results
 
     def act(self, core: Core) -> bool:
-        for index, value in enumerate(self.values):
-            found = shaped_type(value) if core.cluster.has_data else memref_type(value)
-            is_buffer = found is not None and found.kind != "vector"
+        for index, value in enumerate(self.op.results):
+            found = self.types[index]
+            is_buffer = found is not None and (
+                found.kind == "memref" or (found.kind == "tensor" and core.cluster.has_data)
+            )
             made = make_buffer(core, value, found, found.shape or []) if found is not None and is_buffer else None
             core.registers[self.results[index]] = made or core.unknown(value)
         return True

@@ -5,9 +5,10 @@ from typing import Final
 from dmalens_parser.affine import CONSTANT, INPUT, PRODUCT, SUM, AffineMap, Expr, combine, negated
 from dmalens_parser.applied import tag_and_sizes
 from dmalens_parser.ir import Op, Region, Value
-from dmalens_parser.layouts import L1, layout_of, memref_type, shaped_type
+from dmalens_parser.layouts import L1, layout_of, memref_type, resolve_type, shaped_type
 from dmalens_parser.limits import MAX_EXPRESSION_DEPTH
 from dmalens_parser.spec import Effect, Role
+from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.engine.affine import Apply, delinearization, linearization
 from dmalens_sim.engine.compiler import Compiler
 from dmalens_sim.engine.program import Copy, Count, GiveUp, Jump, JumpUnless, LeaveLoop, Work
@@ -48,6 +49,7 @@ class FunctionCompiler(Compiler):
         super().__init__(function, True)
         self._kernel_cycles = kernel_cycles
         self._l1_slots = 0
+        self._written: dict[Value | None, Type] | None = None
 
     def is_event(self, op: Op) -> bool:
         return op.effect() not in _STRUCTURE
@@ -273,7 +275,25 @@ class FunctionCompiler(Compiler):
         elif op.symbol("callee") is not None:
             self.emit(Work(op, f"@{op.syntax.symbols[0].name}", 0, 1))
         if op.results:
-            self.emit(buffer_steps.Unknown(op, op.results, self.registers(op.results)))
+            self.unknown(op)
+
+    def unknown(self, op: Op) -> None:
+        types = [self._type_of(value) for value in op.results]
+        self.emit(buffer_steps.Unknown(op, types, self.registers(op.results)))
+
+    def is_buffer(self, value: Value | None) -> bool:
+        found = self._type_of(value)
+        return found is not None and found.kind == "memref"
+
+    def _type_of(self, value: Value | None) -> ShapedType | None:
+        """The custom form of an unknown op does not give its type away, but its users do."""
+        if value is None or value.type() is not None:
+            return shaped_type(value)
+        if self._written is None:
+            uses = [(op.operands[use.slot], use.type) for op in self.relevance.ops() for use in op.syntax.uses]
+            self._written = {used: written for used, written in uses if written is not None}
+        found = resolve_type(value.owner, self._written.get(value))
+        return found if isinstance(found, ShapedType) else None
 
 
 def _behind(steps: int) -> Expr:

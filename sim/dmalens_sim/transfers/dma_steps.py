@@ -41,8 +41,7 @@ class StartWithToken(CoreStep):
         core.registers[self.token] = Token([], 0)
         if target is None or (source is None and self.source is not None):
             core.give_up(op, "a buffer of this transfer is not known")
-            return True
-        if source is target:
+        if target is None or source is target:
             return True
         extents = [] if source is None else [whole(op.operand("source"), source, False)]
         flight = Flight(op, core, [*extents, whole(op.operand("target"), target, True)])

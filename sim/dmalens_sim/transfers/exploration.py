@@ -66,8 +66,6 @@ class Exploration:
         self._purposes = Purposes(functions)
         self._programs = [ProbeCompiler(function, self._purposes).compile() for function in functions]
         self._budget = _STEPS_OF_A_RUN + sum([len(program.steps) for program in self._programs]) * 4
-        # The callers of a private function may never take some of its branches.
-        self._is_private = functions[0].string("sym_visibility") == "private"
 
     def hazards(self) -> list[Hazard]:
         trials: list[_Trial] = []
@@ -87,11 +85,10 @@ class Exploration:
     def _merge(self, trials: list[_Trial], everywhere: set[object]) -> list[Hazard]:
         """One guess is a way that some data goes. Several may contradict each other."""
         found: dict[object, Hazard] = {}
-        most_doubts = 0 if self._is_private else 1
         for trial in sorted(trials, key=_iterations):
             if found and trial.samples.iterations != ITERATIONS:
                 break  # with one more iteration, the same fault can show in another way
-            real = [one for key, one in trial.symptoms.items() if one.doubts <= most_doubts or key in everywhere]
+            real = [one for key, one in trial.symptoms.items() if one.doubts <= 1 or key in everywhere]
             always = {one.op for key, one in trial.symptoms.items() if key in everywhere}
             always.update([one.flight.op for key, one in trial.symptoms.items() if key in everywhere and one.flight])
             for hazard in hazards_of(real):
@@ -141,7 +138,7 @@ class Exploration:
         if is_token(argument):
             return Token([], 0)
         is_flag = written is not None and written.text == "i1" and argument in self._purposes.of
-        if not is_flag or self._is_private or len(trial.flags) >= _MAX_FLAGS:
+        if not is_flag or len(trial.flags) >= _MAX_FLAGS:
             return core.unknown(argument)
         holds = trial.choices.pick(2) == 0
         trial.flags.append(f"`{argument.definition.name}` is {'true' if holds else 'false'}")

@@ -10,7 +10,6 @@ from dmalens_parser.spec import Effect, Role
 from dmalens_sim.arithmetic import bits_of
 from dmalens_sim.engine.affine import Apply
 from dmalens_sim.engine.program import Compute, Copy, Jump, JumpUnless, LeaveLoop, Processor, Program, Step
-from dmalens_sim.transfers.buffer_steps import Unknown
 from dmalens_sim.transfers.cluster import Cluster, Core
 from dmalens_sim.transfers.compiler import FunctionCompiler
 from dmalens_sim.transfers.ledger import Token
@@ -149,7 +148,10 @@ class _Guess(Step):
 
 
 class _SkipIfIdle(Jump):
-    """Over a loop or branch without DMA, if nothing in flight concerns its buffers."""
+    """Over a loop or branch without DMA, if nothing in flight concerns its buffers.
+
+    Late in the budget it always skips, so that the run still gets to its end.
+    """
 
     def __init__(self, op: Op, buffers: list[int]) -> None:
         super().__init__(op)
@@ -157,7 +159,8 @@ class _SkipIfIdle(Jump):
 
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Probe)
-        for register in self.buffers:
+        is_late = agent.schedule.steps > agent.owner.model.max_steps // 2
+        for register in [] if is_late else self.buffers:
             view = agent.view(register)
             if view is not None and agent.cluster.ledger.concerns(view.memory):
                 return True
@@ -198,13 +201,13 @@ class ProbeCompiler(FunctionCompiler):
         if skip is not None:
             self.land([skip])
         if op.spec.role is Role.LOAD and op.results and op.results[0] in self._needed:
-            self.emit(Unknown(op, op.results, self.registers(op.results)))
+            self.unknown(op)
 
     def _skip(self, op: Op) -> Jump | None:
         ops = [op, *op.descendants()]
         if any(value in self._needed or _is_handle(value) for value in op.results) or any(map(_may_signal, ops)):
             return None
-        used = dict.fromkeys([value for inner in ops for value in inner.operands if memref_type(value) is not None])
+        used = dict.fromkeys([value for inner in ops for value in inner.operands if self.is_buffer(value)])
         return self.jump(_SkipIfIdle(op, [self.register(value) for value in used]))
 
     def compute(self, op: Op) -> None:
@@ -229,4 +232,4 @@ class ProbeCompiler(FunctionCompiler):
         counters = [value for value in op.regions[0].blocks[0].arguments() if memref_type(value) is None]
         self.emit(Copy(op, self.registers(counters), [self.constant(0) for _ in counters], []))
         self.region(op.regions[0], [])
-        self.emit(Unknown(op, op.results, self.registers(op.results)))
+        self.unknown(op)

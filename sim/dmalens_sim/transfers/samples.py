@@ -13,7 +13,7 @@ from dmalens_parser.applied import application, dimensions, tag_and_sizes, uses_
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_sim.arithmetic import constant_field
-from dmalens_sim.dataflow import sources
+from dmalens_sim.dataflow import first_values, sources
 from dmalens_sim.transfers.operands import body_called
 
 # Enough to fill any usual pipeline, and a multiple of 2, 3 and 4. The other scenario has one more.
@@ -115,6 +115,9 @@ class Purposes:
             applied = application(op)
             found = [by for result in (applied.map.results if applied else []) for by in _divisors_in(result)]
             found += [constant_field(op, "rhs")] if "div" in op.spec.name else []
+            counter = op.operand("lhs")  # of a loop that is written with branches
+            if op.spec.name == "arith.addi" and counter is not None and op.results[0] in first_values(counter):
+                found.append(constant_field(op, "rhs"))
             shift = constant_field(op, "rhs") if op.spec.name.startswith("arith.shr") else None
             found += [1 << shift] if shift is not None and 0 <= shift < 20 else []
         return [divisor for divisor in found if divisor is not None and divisor > 0]

@@ -103,7 +103,7 @@ def bad_access(op: Op, side: str) -> Finding | None:
 
 def _bad_tagged(op: Op) -> Finding | None:
     starts = op.effect() is Effect.TAGGED_START
-    for side in ("source", "target", "tag") if starts else ("tag",):
+    for side in ["source", "target", "tag"] if starts else ["tag"]:
         found = bad_access(op, side)
         if found is not None:
             return found
