@@ -5,6 +5,8 @@ import re
 import pytest
 
 import dmalens
+from dmalens_analysis.analyze import analyze
+from dmalens_analysis.config import Config
 from dmalens_parser.document import Document
 from dmalens_sim.transfers.exploration import Exploration
 from support import check_findings, fixed, run
@@ -515,7 +517,7 @@ def test_a_tensor_copy_before_its_wait():
           return %r : {kind}
         }}"""
     check_findings(text)
-    assert f"%ready = dma.wait_for_tensor_copy of %x : {kind} to %copy using %t -> {kind}" in fixed(text)
+    assert f"%ready_copy = dma.wait_for_tensor_copy of %x : {kind} to %copy using %t -> {kind}" in fixed(text)
     assert dmalens.check(fixed(text)) == []
 
 
@@ -538,14 +540,14 @@ def test_a_token_is_threaded_through_a_loop_that_has_none(head, end):
     after = run("opt", "-", "--pass=carry-tokens", stdin=text).stdout
     assert after == fixed(text)
     assert dmalens.check(after) == []
-    assert re.search(r"// kept\s+%so_far = dma.combine_tokens %earlier, %token\n", after)
+    assert re.search(r"// kept\s+%so_far = dma.combine_tokens %earlier, %token_to\n", after)
     assert "}\n  dma.wait_for_transfer %all\n" in after
 
 
 def test_a_new_wait_has_the_spelling_of_its_file():
     text = function(variant(PAIRS["a token never awaited"], bad=True))
     old = text.replace("dma.start_transfer", "quidditch_snitch.start_dma_transfer")
-    assert "quidditch_snitch.wait_for_dma_transfers %token : !quidditch_snitch.dma_token\n" in fixed(old)
+    assert "quidditch_snitch.wait_for_dma_transfers %token_b : !quidditch_snitch.dma_token\n" in fixed(old)
     affine = function(f"affine.dma_start %a[0], %b[0], %tags[%n mod 2], %c64 : {V}, {V}, {TAGS}")
     assert (
         f"affine.dma_wait %tags[%n mod 2], %c64 : {TAGS}\n"
@@ -558,3 +560,23 @@ def test_waits_in_a_row_are_merged():
     before = function(f"{starts}wait %t // first\nwait %u // second")
     after = function(f"{starts}// first\n%all = dma.combine_tokens %t, %u\nwait %all // second")
     assert run("opt", "-", "--pass=merge-waits", stdin=before).stdout == after
+
+
+def test_every_finding_of_a_long_function_gets_its_fix_in_the_end():
+    step = f"%m = memref.alloc() : {V}\ndma.start_transfer from %a : {V} to %m : {V}\nmemref.dealloc %m : {V}\n"
+    text = function("".join(step.replace("%m", f"%m{at}") for at in range(120)))
+    assert len(dmalens.check(text)) == 120
+    assert dmalens.check(fixed(text)) == []
+
+
+def test_an_edit_to_a_callee_changes_the_findings_of_its_caller():
+    helper = "func.func @end(%t: !dma.token) {\nwait %t\nreturn\n}"
+    text = function("%t = start %a, %b\ncall @end(%t) : (!dma.token) -> ()", helper).encode()
+    document, config = Document(text), Config()
+    for edited, codes in [
+        (text, []),
+        (text.replace(b"dma.wait_for_transfer %t", b""), ["unfinished-transfer"]),
+        (text, []),
+    ]:
+        document.replace(edited)
+        assert [finding.code for finding in analyze(document, config)] == codes

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import designs
 from support import run
 from test_transfer_hazards import PAIRS, two_cores
 from transfer_programs import L1, V, called, function, simulated, variant
@@ -126,6 +127,20 @@ def test_two_cores_share_l1():
     assert simulated(two_cores(compute, f"{fetch}\n{barrier}"), counting, 0).outputs[0][:3] == [1, 1, 2]
     hung = simulated(two_cores(compute, fetch), counting, 0)
     assert (hung.status, hung.hazards[0].blocked[0][0]) == ("deadlock", "the compute core")
+
+
+def test_an_aie_core_runs_affine_loops():
+    core = f"""aie.core(%a) {{
+      affine.for %k = 0 to ROUNDS {{
+        %object = aie.objectfifo.acquire @out(Produce, 1) : !aie.objectfifosubview<{V}>
+        aie.objectfifo.release @out(Produce, 1)
+      }}
+      aie.end
+    }}"""
+    fifo = f"aie.objectfifo @out(%a, {{%shim}}, 2 : i32) : !aie.objectfifo<{V}>"
+    drain = "aiex.npu.dma_memcpy_nd(%dst[0, 0, 0, 0][1, 1, 1, 192][0, 0, 0, 1]) {id = 0 : i64, metadata = @out}"
+    text = designs.design([fifo, core], f"{drain} : {designs.BUFFER}", "aiex.npu.dma_wait {symbol = @out}")
+    assert [designs.outcome(text.replace("ROUNDS", rounds)).status for rounds in "23"] == ["deadlock", "completed"]
 
 
 def test_the_command_reports_and_traces(tmp_path):

@@ -9,9 +9,10 @@ from dmalens_sim.engine.memory import Memory
 from dmalens_sim.transfers.extents import Extent, meet
 from dmalens_sim.transfers.regularity import SAME_SIGN, Decisions
 
-# Without data, one op keeps its oldest and its newest transfers in flight. Those between are taken to be right.
+# Without data, only the oldest and the newest transfers are kept in flight. Those between are taken to be right.
 _MAX_FLIGHTS_OF_AN_OP: Final = 24
 
+_MAX_FLIGHTS: Final = 128
 _FLIGHTS_PER_STEP: Final = 4
 
 
@@ -141,6 +142,8 @@ class Ledger:
             same = [other for other in self.live if other.op is flight.op]
             if len(same) > _MAX_FLIGHTS_OF_AN_OP:
                 self.forget([same[_MAX_FLIGHTS_OF_AN_OP // 2]])
+            elif len(self.live) > _MAX_FLIGHTS:
+                self.forget([self.live[_MAX_FLIGHTS // 2]])
 
     def signalling(self, tag: Extent) -> list[Flight]:
         """The transfers that may signal this tag element."""

@@ -70,5 +70,6 @@ def token_of(start: Op, names: Names) -> tuple[str, list[Edit]]:
     """Its name, and the edit that gives it one if it has none."""
     if start.results:
         return name_of(start.results[0]), []
-    name = names.fresh("%token")
+    target = start.operand("target")
+    name = names.fresh("%token" if target is None else f"%token_{target.definition.name[1:]}")
     return name, [Edit(start.span(start.syntax.start, start.syntax.start), f"{name} = ")]

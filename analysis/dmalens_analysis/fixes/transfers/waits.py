@@ -1,5 +1,7 @@
 """Moves a wait up to where it is needed, or inserts one."""
 
+from typing import Final
+
 from dmalens_analysis.findings import Edit, Fix
 from dmalens_analysis.fixes.task_ops import Names
 from dmalens_analysis.fixes.text import copy_with, insert_after, insert_before, remove_op
@@ -9,6 +11,9 @@ from dmalens_analysis.values import ancestor_in, function_around, name_of, sibli
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.hazards import Hazard, Kind
+
+# For one function at a time, since each fix looks through all of it. The rest are offered once these are made.
+MAX_FIXES: Final = 50
 
 
 def wait_fix(file: File, hazard: Hazard) -> Fix | None:
@@ -74,7 +79,7 @@ def _insert_for_token(file: File, start: Op, early: Op | None) -> Fix:
         if early is None or _after(carrier.owner, early) is not None:
             name, made = name_of(carrier), carrier.owner
     wait = _place(file, made, early, token_wait(file, start, [name]))
-    return Fix("Wait for the transfer", [*edits, wait], True, function if edits else None)
+    return Fix("Wait for the transfer", [*edits, wait], True, (function, name) if edits else None)
 
 
 def _carriers(start: Op) -> list[Value]:

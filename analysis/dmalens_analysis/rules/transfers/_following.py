@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Final
 
-from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding
+from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding, Fix
 from dmalens_analysis.fixes.transfers.carrying import carry_fix
-from dmalens_analysis.fixes.transfers.waits import wait_fix
+from dmalens_analysis.fixes.transfers.waits import MAX_FIXES, wait_fix
 from dmalens_analysis.rules.transfers._verifiers import is_malformed
 from dmalens_analysis.subjects import File
 from dmalens_analysis.values import function_around
@@ -123,17 +123,19 @@ def _follow_unit(file: File, unit: Unit, has_twins: bool) -> list[tuple[Hazard, 
                 if function.spec.name == "func.func":
                     other = dma_twin(function)
                     hazards = Exploration([function] if other is None else [function, other]).hazards()
-                    followed.findings += [(hazard, _finding(file, hazard)) for hazard in hazards]
+                    followed.findings += [(one, _finding(file, one, at < MAX_FIXES)) for at, one in enumerate(hazards)]
         memo.own = followed
     return memo.own.findings
 
 
-def _finding(file: File, hazard: Hazard) -> Finding:
+def _finding(file: File, hazard: Hazard, with_fix: bool) -> Finding:
     severity = ERROR if hazard.certain else WARNING
     if hazard.harmless_in_order and file.config.device is SNITCH:
         severity = INFO
-    fix = carry_fix(file, hazard.op) if hazard.kind is Kind.TOKEN_DROPPED else None
-    fix = fix or (None if hazard.kind is Kind.MISMATCH else wait_fix(file, hazard))
+    fix: Fix | None = None
+    if with_fix and hazard.kind is not Kind.MISMATCH:
+        fix = carry_fix(file, hazard.op) if hazard.kind is Kind.TOKEN_DROPPED else None
+        fix = fix or wait_fix(file, hazard)
     return Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice, fix)
 
 

@@ -3,6 +3,7 @@ from typing import Final
 from dmalens_analysis.findings import WARNING, Edit, Finding, Fix
 from dmalens_analysis.fixes.task_ops import Names
 from dmalens_analysis.fixes.text import insert_before
+from dmalens_analysis.fixes.transfers.waits import MAX_FIXES
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.transfers._examples import (
     function,
@@ -26,6 +27,9 @@ def check(part: Part) -> list[Finding]:
         return []
     ops, findings = part.unit.op.descendants(), list[Finding]()
     reported: set[Op] = set()
+    waits: dict[Value | None, list[Op]] = {}
+    for op in [op for op in part.ops(Effect.TENSOR_WAIT) if op.results]:
+        waits.setdefault(op.operand("copy"), []).append(op)
     for op in [op for op in ops if _needs_contents(op)]:
         for use in op.syntax.uses:
             value = op.operands[use.slot]
@@ -34,7 +38,9 @@ def check(part: Part) -> list[Finding]:
             start = None if found is None or found.kind != "tensor" or is_awaited else _start_of(value)
             if start is not None and start not in reported:
                 reported.add(start)
-                findings.append(_finding(part, op, use, start, ops))
+                findings.append(_finding(op, use, start, waits.get(value, [])))
+                if not findings[-1].fixes and len(findings) <= MAX_FIXES:
+                    findings[-1].fixes = _insert_wait(part, op, use, start)
     return findings
 
 
@@ -72,9 +78,8 @@ def _from_stage_before(value: Value | None) -> Value | None:
     return value
 
 
-def _finding(part: Part, op: Op, use: Use, start: Op, ops: list[Op]) -> Finding:
+def _finding(op: Op, use: Use, start: Op, waits: list[Op]) -> Finding:
     value = op.operands[use.slot]
-    waits = [one for one in ops if one.effect() is Effect.TENSOR_WAIT and one.operand("copy") is value and one.results]
     message = f"`{name_of(value)}` is a copy that has not been awaited, so its contents are unspecified"
     notes = [note(start, "the copy starts here"), *[note(one, "this gives the awaited copy") for one in waits[:1]]]
     finding = Finding(WARNING, op.span_of(use), message, notes, "use the result of `dma.wait_for_tensor_copy`")
@@ -82,19 +87,23 @@ def _finding(part: Part, op: Op, use: Use, start: Op, ops: list[Op]) -> Finding:
         anchor = ancestor_in(one.block, op)
         if anchor is not None and anchor.index > one.index:
             finding.fixes = [Fix("Use the awaited copy", [Edit(op.span_of(use), name_of(one.results[0]))], True)]
-            return finding
+    return finding
+
+
+def _insert_wait(part: Part, op: Op, use: Use, start: Op) -> list[Fix]:
+    value = op.operands[use.slot]
     source, copy = start.operand("source"), start.results[0].type()
     source_type = None if source is None else source.type()
     if value is start.results[0] and len(start.results) == 2 and source_type and copy and not start.syntax.generic:
         function = function_around(op)
-        ready, name = Names(function).fresh("%ready"), start.syntax.name.replace("start_", "wait_for_")
+        ready, name = Names(function).fresh(f"%ready_{use.name[1:]}"), start.syntax.name.replace("start_", "wait_for_")
         text = (
             f"{ready} = {name} of {name_of(source)} : {source_type.text} to {name_of(value)}"
             f" using {name_of(start.results[1])} -> {copy.text}"
         )
         edits = [insert_before(part.file, op, [text]), Edit(op.span_of(use), ready)]
-        finding.fixes = [Fix("Wait for the copy, and use the result", edits, True, function)]
-    return finding
+        return [Fix("Wait for the copy, and use the result", edits, True, (function, ready))]
+    return []
 
 
 def _program(used: str) -> str:
