@@ -230,3 +230,11 @@ def test_a_tuple_is_saved_as_text(tmp_path):
     text = circuit("(%p: tuple<i8, tuple<i8>>) -> tuple<i8, tuple<i8>>", "return %p : tuple<i8, tuple<i8>>")
     run("sim", "-", "--arg", "(1,(2))", "--output-dir", tmp_path, stdin=text)
     assert numpy.load(tmp_path / "main_0.npy").tolist() == ["(1, (2))"]
+
+
+@pytest.mark.parametrize(("levels", "copies", "words"), [(30, 2, "at most 200,000 are run"), (40, 1, "32 deep")])
+def test_instances_are_counted_before_they_are_built(levels, copies, words):
+    names = ["main", *[f"level{number}" for number in range(levels)]]
+    bodies = [f"instance @{name}() : () -> ()\n" * copies + "return" for name in names[1:]] + ["return"]
+    outcome = simulated("".join(circuit("()", body, name) for name, body in zip(names, bodies, strict=True)))
+    assert (outcome.status, words in outcome.reason()) == ("undecided", True)

@@ -19,7 +19,8 @@ from dmalens_sim.aie.simulate import simulate
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.functions import call
 from dmalens_sim.handshake.graph import is_circuit
-from dmalens_sim.handshake.simulate import examine_circuit, instantiated, run_circuit
+from dmalens_sim.handshake.instances import instantiated
+from dmalens_sim.handshake.simulate import examine_circuit, run_circuit
 from dmalens_sim.outcome import COMPLETED, Outcome
 from dmalens_sim.request import Request
 

@@ -36,14 +36,12 @@ from dmalens_sim.handshake.stimuli import Stimulus
 from dmalens_sim.handshake.verify_ops import storage_type
 from dmalens_sim.request import Request
 
-_MAX_OPS: Final = 100_000
-_MAX_DEPTH: Final = 64
 _MAX_BYTES_ZEROED: Final = 1 << 26
 _AMPLE: Final = 1 << 30
 
 
 class Bench:
-    """What all the runs of one circuit share."""
+    """What all the runs of one circuit share. `check_size` must have bounded its instances."""
 
     def __init__(self, entry: Op, circuits: dict[Op, Circuit], request: Request) -> None:
         self.circuit = circuits[entry]
@@ -73,8 +71,6 @@ class Network:
         self.is_at_rest = False
         self._bench = bench
         self._stimulus = stimulus
-        self._open: list[Op] = []
-        self._size = 0
         self._build(bench.circuit, None, self.views)
 
     def go(self, room: Room, traced: bool) -> None:
@@ -115,10 +111,6 @@ class Network:
 
     def _build(self, circuit: Circuit, instance: Op | None, views: dict[Value, View]) -> tuple[list[Node], list[Node]]:
         """Returns the nodes at its arguments and at its results, whose outer ends an instance must connect."""
-        self._size += len(circuit.ops)
-        if self._size > _MAX_OPS:
-            raise UndecidedError(instance or circuit.op, "the circuit is too large once its instances are expanded")
-        self._open.append(circuit.op)
         makers: list[tuple[Node, Value | None]] = []
         takers: list[tuple[Node, Value | None]] = []
         entries = [self._entry(circuit, value, instance) for value in circuit.arguments if value not in views]
@@ -134,8 +126,6 @@ class Network:
                 exits = [self._exit(op, instance) for _ in op.operands]
                 takers += zip(exits, op.operands)  # noqa: B905
             elif kind == "instance" and callee is not None and is_circuit(callee):
-                if callee in self._open or len(self._open) > _MAX_DEPTH:
-                    raise UndecidedError(op, "instances that recurse or nest this deep cannot be built")
                 inner_entries, inner_exits = self._build(self._bench.circuits[callee], op, {})
                 takers += zip(inner_entries, op.operands)  # noqa: B905
                 makers += [(node, _result(op, index)) for index, node in enumerate(inner_exits)]
@@ -146,7 +136,6 @@ class Network:
                     takers += [(node, op.operands[slot]) for slot in inputs]
                     makers += [(node, _result(op, number)) for number in outputs]
         self._connect(makers, takers)
-        self._open.pop()
         return entries, exits
 
     def _entry(self, circuit: Circuit, argument: Value, instance: Op | None) -> Node:

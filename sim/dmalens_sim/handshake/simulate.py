@@ -5,7 +5,8 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.handshake.graph import Circuit, callee_of, is_circuit, kind_of, signature_of
+from dmalens_sim.handshake.graph import Circuit, is_circuit, kind_of, signature_of
+from dmalens_sim.handshake.instances import check_size, instantiated
 from dmalens_sim.handshake.network import Bench
 from dmalens_sim.handshake.stimuli import Stimulus, given_stimulus, is_called, is_control, samples
 from dmalens_sim.handshake.verdicts import Verdict
@@ -17,23 +18,14 @@ _MULTIPLE_WITH_DATA: Final = 10
 # The parts of `max-steps` that the linter gives a run, since it makes many.
 _SHARE_OF_FIRST_RUN: Final = 10
 _SHARE_OF_SAMPLE: Final = 100
+_STEPS_PER_OP: Final = 10  # a circuit that would get fewer is not built
 _MAX_ARGUMENTS_RULED_OUT: Final = 8
 
 
-def instantiated(entry: Op) -> list[Op]:
-    """The circuit, and all that it holds a copy of."""
-    found = [entry]
-    for function in found:
-        for op in function.descendants():
-            callee = callee_of(op) if kind_of(op) == "instance" else None
-            if callee is not None and is_circuit(callee) and callee not in found:
-                found.append(callee)
-    return found
-
-
-def _bench(entry: Op, request: Request) -> Bench:
+def _bench(entry: Op, request: Request, steps: int) -> Bench:
     if not is_circuit(entry):
         raise UndecidedError(entry, "this circuit has no body")
+    check_size(entry, steps // _STEPS_PER_OP)
     circuits = {function: Circuit(function) for function in instantiated(entry)}
     for circuit in circuits.values():
         calls = [instance_flaw(op) for op in circuit.ops if kind_of(op) == "instance"]
@@ -45,7 +37,7 @@ def _bench(entry: Op, request: Request) -> Bench:
 def run_circuit(entry: Op, request: Request) -> Outcome:
     """The caller sends exactly the given tokens, and memories begin as zeros."""
     try:
-        bench = _bench(entry, request)
+        bench = _bench(entry, request, request.model.max_steps)
         return _outcome(
             entry,
             Verdict(
@@ -59,10 +51,11 @@ def run_circuit(entry: Op, request: Request) -> Outcome:
 def examine_circuit(entry: Op, request: Request) -> Outcome:
     """First with unknown arguments, which speaks for all inputs. If those steer it, with a few real ones."""
     try:
-        bench = _bench(entry, request)
+        steps = request.model.max_steps // _SHARE_OF_FIRST_RUN
+        bench = _bench(entry, request, steps)
         bench.zeroes_memory = False
         given = given_stimulus(bench.circuit, request)
-        verdict = Verdict(bench, given, True, request.model.max_steps // _SHARE_OF_FIRST_RUN)
+        verdict = Verdict(bench, given, True, steps)
         if verdict.hazards or (verdict.network.obstacle() is None and not verdict.conflicts):
             return _outcome(entry, verdict)
         return _outcome(entry, _try_samples(bench, given, verdict))

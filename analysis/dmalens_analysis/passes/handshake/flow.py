@@ -153,6 +153,8 @@ def _terminator(function: Op, block: Block) -> Op:
 
 def _check_edge(edge: Edge) -> None:
     block, end = edge.target.block, edge.source.end
+    if edge.side > 0 and end.operand("condition") is None:
+        raise RefusedError(end, "this branch has two sides, but no condition")
     if edge.target.number == 0:
         raise RefusedError(end, "nothing may branch to the entry block")
     if block is not None and len(edge.passed) != len(block.arguments()):
