@@ -21,7 +21,9 @@ def write_program(path, script):
 def install_dmalens(folder):
     """The build under test, as `folder/dmalens`. Each run leaves a line in `folder/runs`."""
     here = shlex.quote(str(folder))
-    return write_program(folder / "dmalens", f'echo "$$ $*" >>{here}/runs\nTMPDIR={here} exec {shlex.join(COMMAND)} "$@"')
+    return write_program(
+        folder / "dmalens", f'echo "$$ $*" >>{here}/runs\nTMPDIR={here} exec {shlex.join(COMMAND)} "$@"'
+    )
 
 
 def private_environment(home, *path):

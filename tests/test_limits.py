@@ -49,6 +49,7 @@ REFUSED = {
     "memrefs": (f"%m = memref.alloc() : {nested('memref<1x', 'i1', '>', 1000)}", "at most 100 levels of brackets"),
     "affine brackets": (f"#m = affine_map<(d0) -> ({nested('(', 'd0', ')')})>", "at most 100 levels of brackets"),
     "affine sums": (f"#m = affine_map<(d0) -> ({'d0 + ' * DEEP}1)>", "at most 200 operators"),
+    "dimensions": (f"%m = memref.alloc() : memref<{'9x' * DEEP}i32>", "at most 100 dimensions"),
     "digits": (f"%a = arith.constant {'9' * DEEP} : i32", "at most 1000 digits"),
     "results": (f'%a:{HUGE} = "a.b"() : () -> i1', "from 1 to 65536"),
 }
@@ -60,7 +61,6 @@ SURVIVED = {
     "a constant": f"%a = arith.constant dense<{nested('[', '1', ']')}> : tensor<1xi32>",
     "call sites": '"a.b"(%undefined) : (i1) -> () loc(' + nested('callsite("a" at ', '"b.py":1:1', ")") + ")",
     "ops on one line": '"a.b"() : () -> () ' * 20_000,
-    "a rank": function(f"%m = memref.alloc() : memref<{'9x' * DEEP}i32>"),
     "a length": COPY.replace("len = 1024", f"len = {HUGE}"),
     "a depth": COPY.replace("2 : i32", f"{HUGE} : i32"),
     "a tile": COPY.replace("(0, 1)", f"({HUGE}, 1)"),
@@ -93,6 +93,12 @@ SURVIVED = {
     "chained calls": calls(1, 2000),
     "doubling calls": calls(2, 60),
     "a recursive call": function("func.call @main(%i, %c) : (index, i1) -> ()"),
+    "doubling instances": chain(
+        "handshake.func @f{this}(%a: i32) -> i32 {{\n%b = instance @f{next}(%a) : (i32) -> i32\n"
+        "%c = instance @f{next}(%b) : (i32) -> i32\nreturn %c : i32\n}}",
+        60,
+    )
+    + "handshake.func @f60(%a: i32) -> i32 {\nreturn %a : i32\n}",
     "a value made of itself": "%a = arith.addi %a, %a : i32\n%m = memref.cast %m : memref<4xi32> to memref<4xi32>",
     "an endless loop": "func.func @main() {\ncf.br ^again\n^again:\ncf.br ^again\n}",
 }
