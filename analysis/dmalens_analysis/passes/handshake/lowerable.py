@@ -67,7 +67,7 @@ def check_function(function: Op) -> None:
                 raise RefusedError(value.owner, f"`{value.definition.name}` is a memref, which no channel can carry")
             _check_storage(value)
         for op in block.ops:
-            _check_op(op, op is block.ops[-1])
+            _check_op(op)
             if op.effect() is Effect.RETURN:
                 _check_types(op, [type_of(value) for value in op.operands], signature.results, function)
 
@@ -84,7 +84,7 @@ def _check_storage(value: Value) -> None:
         raise RefusedError(value.owner, reason, "flatten it, and compute each address")
 
 
-def _check_op(op: Op, is_last: bool) -> None:
+def _check_op(op: Op) -> None:
     name, effect = f"`{op.syntax.name}`", op.effect()
     memrefs = [value for value in op.operands + op.results if value is not None and memref_type(value) is not None]
     if op.regions:
@@ -103,7 +103,7 @@ def _check_op(op: Op, is_last: bool) -> None:
         raise RefusedError(op, reason, "Handshake has no DMA op" if "dma" in name else "")
     elif effect is Effect.CALL:
         _check_call(op)
-    elif not (_is_computed(op) or op.spec.role is Role.FREE or (is_last and op.spec.terminator)):
+    elif not (_is_computed(op) or op.spec.role is Role.FREE or op.spec.terminator):
         raise RefusedError(op, f"{name} has no counterpart in a circuit")
 
 
