@@ -77,8 +77,7 @@ class BuildInBatches(build_ext):
         modules = [Path(name) for name in library.sources if "dmalens_core" not in name and "__native_" in name]
         often = write_batches([one for one in modules if not SELDOM_RUN.search(one.name)], "often")
         seldom = write_batches([one for one in modules if SELDOM_RUN.search(one.name)], "seldom")
-        # Calls between modules then need no lookup, at start-up or later.
-        flags = library.extra_compile_args = [*library.extra_compile_args, "-fvisibility=hidden"]
+        flags = library.extra_compile_args
 
         def object_of(batch: Path) -> str:
             own = [*flags, "-O0"] if batch in seldom else flags
