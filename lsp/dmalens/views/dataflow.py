@@ -11,8 +11,8 @@ from dmalens_parser.lines import Lines
 from dmalens_sim.engine.run import Doing
 from dmalens_sim.handshake import channels as simulated
 from dmalens_sim.handshake.graph import callee_of, kind_of, name_of, type_of
+from dmalens_sim.handshake.instances import instantiated
 from dmalens_sim.handshake.nodes import Collector
-from dmalens_sim.handshake.simulate import instantiated
 from dmalens_sim.outcome import DEADLOCK, Outcome, shown
 
 MOST_NODES = 1500
