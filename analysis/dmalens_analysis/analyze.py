@@ -26,11 +26,9 @@ from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.channels import controlled_tiles
 from dmalens_sim.aie.events import Fault, Trace
 from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.aie.host import Setting
-from dmalens_sim.aie.ids import static_ids
 from dmalens_sim.aie.sequence import follow
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import CancelledError
@@ -235,9 +233,7 @@ class Analysis:
     def _follow(self, sequence: FollowedSequence, container: Op, key: list[object]) -> list[Finding]:
         sequence.trace, sequence.trace_key, sequence.findings_key = Trace(), None, None
         try:
-            setting = Setting(self.file.target(sequence.op), not self.file.legacy, controlled_tiles(container))
-            if setting.target is not None:
-                setting.static_ids = static_ids(container, setting.target)
+            setting = Setting(container, self.file.target(sequence.op), not self.file.legacy)
             sequence.trace = follow(sequence.op, setting)
         except Exception as error:
             return [_internal_error("following a sequence", error, sequence.op)]

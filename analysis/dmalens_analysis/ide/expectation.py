@@ -27,7 +27,6 @@ class Reading:
         self.form = form
         self.wanted: list[Element] = []  # what could go on at the end of the text
         self.phrases: list[str] = []  # the same in words, as a syntax error would have it
-        self.last_read: Element | None = None
         self.draft = Draft(text)
         self.draft.explain = True
         self.draft.advance(start)
@@ -59,8 +58,6 @@ class Reading:
         if draft.furthest >= draft.size:
             self.wanted.append(element)
             self.phrases += draft.wanted
-        elif found and draft.pos > checkpoint[0]:
-            self.last_read = element
         return found
 
 

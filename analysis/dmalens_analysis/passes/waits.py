@@ -7,7 +7,7 @@ from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.findings import Finding
 from dmalens_analysis.fixes.apply import fix_all
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult
-from dmalens_analysis.passes.transfers.driver import require_readable, targets_of
+from dmalens_analysis.passes.driver import require_readable, targets_of
 from dmalens_analysis.rules.registry import RULES
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op

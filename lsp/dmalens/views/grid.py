@@ -10,10 +10,8 @@ from dmalens_parser.binder import is_container
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.budgets import Budget, Budgets, Resource
-from dmalens_sim.aie.channels import controlled_tiles
 from dmalens_sim.aie.design import Design, Tile
 from dmalens_sim.aie.host import Setting
-from dmalens_sim.aie.ids import static_ids
 from dmalens_sim.aie.routes import Routes
 from dmalens_sim.aie.sequence import follow
 from dmalens_sim.aie.transfers import transfers_of
@@ -39,8 +37,7 @@ def device_of(op: Op) -> Op | None:
 def _ids_of_sequences(design: Design, legacy: bool) -> dict[object, int]:
     """By tile: the most descriptor ids that any one sequence uses."""
     device, target = design.device, design.target
-    setting = Setting(target, not legacy, controlled_tiles(device))
-    setting.static_ids = static_ids(device, target)
+    setting = Setting(device, target, not legacy)
     most: dict[object, int] = defaultdict(int)
     for sequence in design.named("aie.runtime_sequence"):
         assigned = follow(sequence, setting).ids

@@ -9,10 +9,10 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.types import ShapedType
 from dmalens_sim.aie import registers
-from dmalens_sim.aie.channels import MM2S, S2MM, Channel, channel_of, channel_symbol
+from dmalens_sim.aie.channels import MM2S, S2MM, Channel, channel_of, channel_symbol, controlled_tiles
 from dmalens_sim.aie.effects import has_unknown_effect
 from dmalens_sim.aie.events import Event, Fault, Trace
-from dmalens_sim.aie.ids import Lease
+from dmalens_sim.aie.ids import Lease, static_ids
 from dmalens_sim.aie.leases import Leases
 from dmalens_sim.aie.registers import Register
 from dmalens_sim.aie.tasks import flag, own_repeat, pushes_for, task_repeat
@@ -52,12 +52,12 @@ class _Snapshot:
 class Setting:
     """What is the same for every run of a sequence."""
 
-    def __init__(self, target: Target | None, splits_repeats: bool, fed_elsewhere: list[Channel]) -> None:
+    def __init__(self, container: Op, target: Target | None, splits_repeats: bool) -> None:
         self.target = target
         self.splits_repeats = splits_repeats
-        self.fed_elsewhere = fed_elsewhere  # channels whose tokens may come from outside the sequence
+        self.fed_elsewhere = controlled_tiles(container)  # channels whose tokens may come from outside the sequence
         self.channels: dict[Op, Channel] = {}
-        self.static_ids: dict[object, dict[int, Op]] = {}
+        self.static_ids: dict[object, dict[int, Op]] = {} if target is None else static_ids(container, target)
 
     def channel(self, op: Op) -> Channel:
         found = self.channels.get(op)

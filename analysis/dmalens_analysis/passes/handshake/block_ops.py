@@ -5,8 +5,8 @@ from typing import Final
 from dmalens_analysis.fixes.circuits import Names
 from dmalens_analysis.fixes.text import location_of, written
 from dmalens_analysis.passes.base import RefusedError
+from dmalens_analysis.passes.editor import Editor
 from dmalens_analysis.passes.handshake.lowerable import ACCESSES, memref_type
-from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser import affine
 from dmalens_parser.applied import Applied, application, subscripts
 from dmalens_parser.attributes import AliasAttr

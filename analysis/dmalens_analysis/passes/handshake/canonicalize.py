@@ -3,9 +3,9 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult
+from dmalens_analysis.passes.editor import Editor
 from dmalens_analysis.passes.handshake.netlist import Netlist
 from dmalens_analysis.passes.handshake.running import rewrite_circuits
-from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser.ir import Op, Value
 from dmalens_sim.handshake.graph import FORKS, MERGES, Circuit, initial_count, is_circuit
 

@@ -4,9 +4,9 @@ from typing import Final
 
 from dmalens_analysis.fixes.circuits import Names
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult
+from dmalens_analysis.passes.editor import Editor
 from dmalens_analysis.passes.handshake.flow import Arm, Flow, Vertex, refusal
 from dmalens_analysis.passes.handshake.running import is_plain_function, rewrite_each
-from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser.ir import Op
 
 _ADVICE: Final = "restructure it, or lower it with `disable-task-pipelining`, which needs no merge blocks"

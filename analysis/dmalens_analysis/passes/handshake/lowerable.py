@@ -3,8 +3,8 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import PassCall, RefusedError
+from dmalens_analysis.passes.driver import ops_in, targets_of
 from dmalens_analysis.passes.handshake.running import is_plain_function
-from dmalens_analysis.passes.transfers.driver import ops_in, targets_of
 from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import UNKNOWN, Effect, Role

@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Option, Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.passes.editor import Editor
 from dmalens_analysis.passes.handshake.block_ops import BlockWriter, Context
 from dmalens_analysis.passes.handshake.flow import Arm, Edge, Flow, Vertex
 from dmalens_analysis.passes.handshake.lowerable import check_function, functions_to_lower, memref_type
@@ -10,7 +11,6 @@ from dmalens_analysis.passes.handshake.pipelining import plan_pipelining
 from dmalens_analysis.passes.handshake.remove_blocks import comment_out
 from dmalens_analysis.passes.handshake.running import is_plain_function, rewrite
 from dmalens_analysis.passes.handshake.signatures import lower_signature
-from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name

@@ -4,8 +4,8 @@ from typing import Final
 
 from dmalens_analysis.fixes.circuits import CircuitEditor
 from dmalens_analysis.passes.base import Option, Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.passes.editor import Editor
 from dmalens_analysis.passes.handshake.running import rewrite_circuits
-from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser.ir import Op
 from dmalens_sim.handshake.cycles import buffer_places, combinational
 from dmalens_sim.handshake.graph import Circuit, is_circuit

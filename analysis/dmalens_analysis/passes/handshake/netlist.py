@@ -2,7 +2,7 @@
 
 from dmalens_analysis.fixes.circuits import written_prefix
 from dmalens_analysis.fixes.text import location_of, written
-from dmalens_analysis.passes.transfers.editor import Editor
+from dmalens_analysis.passes.editor import Editor
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.syntax import Definition
 from dmalens_sim.handshake.graph import Circuit, kind_of, name_of

@@ -3,8 +3,8 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.passes.editor import Editor
 from dmalens_analysis.passes.handshake.running import rewrite_each
-from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_sim.dataflow import sources

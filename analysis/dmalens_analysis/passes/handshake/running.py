@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from dmalens_analysis.fixes.apply import BrokenFixError
 from dmalens_analysis.passes.base import PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import require_readable, targets_of, unreadable_near
-from dmalens_analysis.passes.transfers.editor import Editor, spliced
+from dmalens_analysis.passes.driver import require_readable, targets_of, unreadable_near
+from dmalens_analysis.passes.editor import Editor, spliced
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op

@@ -1,7 +1,7 @@
 """Turns the head of a `func.func` into that of a circuit, with one more argument and result for control."""
 
 from dmalens_analysis.passes.base import RefusedError
-from dmalens_analysis.passes.transfers.editor import Editor
+from dmalens_analysis.passes.editor import Editor
 from dmalens_parser.attributes import ArrayAttr, TypeAttr
 from dmalens_parser.cursor import LPAREN, Cursor
 from dmalens_parser.dialects.handshake import FUNC

@@ -3,10 +3,10 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import Rounds, ops_in, targets_of
+from dmalens_analysis.passes.driver import Rounds, ops_in, targets_of
 from dmalens_analysis.passes.transfers.merge_waits import merge_waits, waits_around, waits_fold
 from dmalens_analysis.passes.transfers.tensor_folds import fold_tensor_start, fold_tensor_wait, tensor_start_folds
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import is_completed, maker, name_of
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type

@@ -5,13 +5,13 @@ from typing import Final
 from dmalens_analysis.indices.nests import Indices
 from dmalens_analysis.indices.ranges import Loop
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.passes.driver import Rounds, require_custom_form, targets_of
 from dmalens_analysis.passes.transfers.capacity import Occupancy, buffer_bytes, fast_capacity
-from dmalens_analysis.passes.transfers.driver import Rounds, require_custom_form, targets_of
 from dmalens_analysis.passes.transfers.flights import wait_of
 from dmalens_analysis.passes.transfers.footprints import is_incoming, space_of
 from dmalens_analysis.passes.transfers.prefetching import Fetch, Prefetching
 from dmalens_analysis.passes.transfers.skewing import Skewing
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import function_around, is_within, name_of, siblings
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, Role

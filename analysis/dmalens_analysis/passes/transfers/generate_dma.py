@@ -3,11 +3,11 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Option, Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.passes.driver import Rounds, targets_of
 from dmalens_analysis.passes.transfers.capacity import fast_capacity
-from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
 from dmalens_analysis.passes.transfers.placement import Placement, is_slow_access
 from dmalens_analysis.passes.transfers.staging import Staging
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.writer import Writer
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 

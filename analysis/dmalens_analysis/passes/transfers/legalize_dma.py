@@ -4,10 +4,10 @@ from typing import Final
 
 from dmalens_analysis.fixes.text import location_of
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
-from dmalens_analysis.passes.transfers.editor import Editor, comments_in
+from dmalens_analysis.passes.driver import Rounds, targets_of
+from dmalens_analysis.passes.editor import Editor, comments_in
 from dmalens_analysis.passes.transfers.strided import Strided, outer_dimensions
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.suppressions import may_suppress
 from dmalens_analysis.values import name_of
 from dmalens_parser.ir import Op

@@ -4,9 +4,9 @@ from typing import Final
 
 from dmalens_analysis.fixes.text import location_of
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
-from dmalens_analysis.passes.transfers.editor import Editor, comments_in, region_offsets
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.driver import Rounds, targets_of
+from dmalens_analysis.passes.editor import Editor, comments_in, region_offsets
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import copied_name, is_within, name_of, with_inner
 from dmalens_analysis.wording import count_of
 from dmalens_parser.ir import Op, Region, Value

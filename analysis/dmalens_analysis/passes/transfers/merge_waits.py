@@ -4,9 +4,9 @@ from typing import Final
 
 from dmalens_analysis.fixes.text import location_of
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult
-from dmalens_analysis.passes.transfers.driver import Rounds, targets_of
-from dmalens_analysis.passes.transfers.spelling import PLURAL_WAIT
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.driver import Rounds, targets_of
+from dmalens_analysis.passes.spelling import PLURAL_WAIT
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import is_completed, name_of
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect

@@ -3,8 +3,8 @@
 import re
 from typing import Final
 
-from dmalens_analysis.passes.transfers.spelling import OLD_TOKEN
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.spelling import OLD_TOKEN
+from dmalens_analysis.passes.writer import Writer
 from dmalens_parser.ir import Op
 
 _PIECE: Final = re.compile(

@@ -4,8 +4,8 @@ from typing import Final
 
 from dmalens_analysis.indices.nests import Indices
 from dmalens_analysis.passes.base import RefusedError
+from dmalens_analysis.passes.driver import require_custom_form
 from dmalens_analysis.passes.transfers.capacity import Occupancy, element_bytes
-from dmalens_analysis.passes.transfers.driver import require_custom_form
 from dmalens_analysis.passes.transfers.flights import unawaited_at
 from dmalens_analysis.passes.transfers.footprints import space_of
 from dmalens_analysis.passes.transfers.regions import Region

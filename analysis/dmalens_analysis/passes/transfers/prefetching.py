@@ -4,8 +4,8 @@ from dmalens_analysis.indices.linear import Division, variable
 from dmalens_analysis.indices.nests import Indices
 from dmalens_analysis.indices.ranges import Loop, greatest
 from dmalens_analysis.passes.base import RefusedError
+from dmalens_analysis.passes.driver import require_custom_form
 from dmalens_analysis.passes.transfers.contents import Contents, allocation_of, sides_naming
-from dmalens_analysis.passes.transfers.driver import require_custom_form
 from dmalens_analysis.passes.transfers.flights import unawaited_at, wait_of
 from dmalens_analysis.passes.transfers.footprints import footprint, is_incoming
 from dmalens_analysis.values import (

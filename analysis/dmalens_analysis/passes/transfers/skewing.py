@@ -3,11 +3,11 @@
 from typing import Final
 
 from dmalens_analysis.indices.linear import Linear, variable
+from dmalens_analysis.passes.editor import Editor
 from dmalens_analysis.passes.transfers.contents import allocation_of, sides_naming
-from dmalens_analysis.passes.transfers.editor import Editor
 from dmalens_analysis.passes.transfers.prefetching import Fetch, Prefetching
 from dmalens_analysis.passes.transfers.strided import memref_text
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import copied_name, is_within, left_unused, name_of, subscript_name
 from dmalens_parser.applied import initial_values
 from dmalens_parser.ir import Op, Value

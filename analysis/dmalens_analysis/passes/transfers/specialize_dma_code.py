@@ -5,9 +5,9 @@ from typing import Final
 
 from dmalens_analysis.fixes.text import location_of, set_attribute
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import Rounds, ops_in
-from dmalens_analysis.passes.transfers.editor import Editor, region_offsets
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.driver import Rounds, ops_in
+from dmalens_analysis.passes.editor import Editor, region_offsets
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import (
     is_pure,
     left_unused,

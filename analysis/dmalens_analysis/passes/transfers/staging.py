@@ -5,7 +5,7 @@ from math import prod
 from dmalens_analysis.indices.linear import ZERO, Linear
 from dmalens_analysis.passes.transfers.regions import Region, Side
 from dmalens_analysis.passes.transfers.strided import memref_text
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import name_of, subscript_name
 from dmalens_parser.applied import subscript_span
 from dmalens_parser.types import DYNAMIC

@@ -1,6 +1,6 @@
 """The folds of `dma.start_tensor_copy` and `dma.wait_for_tensor_copy`."""
 
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import maker, name_of
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
 from dmalens_parser.ir import Op, Value

@@ -5,10 +5,10 @@ from typing import Final
 
 from dmalens_analysis.fixes.text import location_of, set_attribute
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.driver import Rounds
+from dmalens_analysis.passes.driver import Rounds
+from dmalens_analysis.passes.spelling import PLURAL_WAIT, has_old_prefix, is_bare_map
 from dmalens_analysis.passes.transfers.old_types import upgrade_types
-from dmalens_analysis.passes.transfers.spelling import PLURAL_WAIT, has_old_prefix, is_bare_map
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import name_of
 from dmalens_parser.attributes import ArrayAttr, Attr, DictAttr, IntAttr, MapAttr, SymbolAttr
 from dmalens_parser.ir import Op

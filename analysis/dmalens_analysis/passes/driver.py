@@ -6,8 +6,8 @@ from typing import Final
 from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.fixes.apply import BrokenFixError
 from dmalens_analysis.passes.base import PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.transfers.editor import Splice, spliced
-from dmalens_analysis.passes.transfers.writer import Writer
+from dmalens_analysis.passes.editor import Splice, spliced
+from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.subjects import File
 from dmalens_analysis.values import function_around
 from dmalens_parser.document import Document

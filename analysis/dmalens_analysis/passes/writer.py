@@ -5,8 +5,8 @@ from typing import Final
 
 from dmalens_analysis.fixes.text import location_of
 from dmalens_analysis.indices.linear import Linear, variable
-from dmalens_analysis.passes.transfers.editor import NAME, Editor
-from dmalens_analysis.passes.transfers.spelling import Spelling
+from dmalens_analysis.passes.editor import NAME, Editor
+from dmalens_analysis.passes.spelling import Spelling
 from dmalens_analysis.subjects import File
 from dmalens_analysis.values import function_around, name_of, siblings, users_in
 from dmalens_parser.ir import Block, Op, Value
