@@ -37,14 +37,7 @@ def compiled_core() -> list[Extension]:
     modules = sorted(str(path) for package in CORE for path in Path(package).rglob("*.py"))
     # pyproject.toml has mypy check the public package too. A build has neither its dependencies nor islpy.
     flags = ["--config-file=", "--ignore-missing-imports"]
-    return mypycify(
-        [*flags, *modules],
-        opt_level="2",
-        debug_level="0",
-        group_name="dmalens_core",
-        multi_file=True,
-        include_runtime_files=True,
-    )
+    return mypycify([*flags, *modules], opt_level="2", debug_level="0", group_name="dmalens_core", multi_file=True)
 
 
 def write_batches(sources: list[Path], name: str) -> list[Path]:
