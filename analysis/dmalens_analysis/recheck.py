@@ -1,8 +1,29 @@
 """Which ops of a long sequence an edit can have given a new hardware fault, so that the rest need no second look."""
 
 from dmalens_analysis.findings import Finding
-from dmalens_parser.ir import Op, Value
+from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
+
+
+class _Seen:
+    """One of the sequence's own ops and what is inside it, as they were when they had no finding."""
+
+    def __init__(self, ops: list[Op], starts: list[Op] | None) -> None:
+        self.ops = ops
+        self.operands = [op.operands for op in ops]
+        self.starts = starts
+
+    def is_still(self, ops: list[Op], changed: set[Op]) -> bool:
+        if len(ops) != len(self.ops):
+            return False
+        for index, op in enumerate(ops):
+            before = self.operands[index]
+            if op is not self.ops[index] or len(op.operands) != len(before):
+                return False
+            for slot, value in enumerate(op.operands):
+                if value is not before[slot] or (value is not None and value.owner in changed):
+                    return False
+        return True
 
 
 class Recheck:
@@ -10,38 +31,28 @@ class Recheck:
 
     def __init__(self, key: list[object]) -> None:
         self.key = key  # all that the sequence sees from outside
-        self._operands: dict[Op, list[Value | None]] = {}
-        self._clean: dict[Op, int] = {}  # the sequence's own ops that had no finding, and how many each holds
-        self._starts: dict[Op, list[Op]] = {}
+        self._clean: dict[Op, _Seen] = {}
 
     def doubtful(self, sequence: Op, starts: dict[Op, list[Op]]) -> list[Op]:
         """Those ops, with what is inside them. All are then taken to be clean, until `blame` says otherwise."""
-        before, changed = self._operands, set[Op]()
-        self._operands, clean, sizes = {}, self._clean, dict[Op, int]()
+        before, changed = self._clean, set[Op]()
+        self._clean = {}
         for op in sequence.regions[0].entries:
-            inside = op.descendants() if op.regions else None
-            is_changed = self._has_changed(op, before, changed)
-            for inner in inside or []:
-                is_changed = self._has_changed(inner, before, changed) or is_changed
-            sizes[op] = len(inside or [])
-            if is_changed or clean.get(op) != sizes[op] or (op.regions and not _is_one_descriptor_block(op)):
-                changed.add(op)
-        ops: list[Op] = []
-        for op in sizes:
-            own = starts.get(op)
-            if op in changed or own != self._starts.get(op) or (own is not None and not changed.isdisjoint(own)):
-                ops += [op, *op.descendants()]
-        self._clean, self._starts = sizes, starts
-        return ops
-
-    def _has_changed(self, op: Op, before: dict[Op, list[Value | None]], changed: set[Op]) -> bool:
-        operands = self._operands[op] = op.operands
-        is_changed = before.get(op) != operands
-        for value in operands if changed and not is_changed else []:
-            is_changed = is_changed or (value is not None and value.owner in changed)
-        if is_changed:
-            changed.add(op)
-        return is_changed
+            ops, seen = [op, *op.descendants()] if op.regions else [op], before.get(op)
+            if seen is None or not seen.is_still(ops, changed) or (op.regions and not _is_one_descriptor_block(op)):
+                changed.update(ops)
+                seen = _Seen(ops, starts.get(op))
+            self._clean[op] = seen
+        doubted: list[Op] = []
+        for op in sequence.regions[0].entries:
+            if op in changed:
+                doubted += self._clean[op].ops
+            elif op.results:
+                seen, own = self._clean[op], starts.get(op)
+                if own != seen.starts or (own is not None and not changed.isdisjoint(own)):
+                    doubted += seen.ops
+                    seen.starts = own
+        return doubted
 
     def blame(self, sequence: Op, findings: list[Finding]) -> None:
         for finding in findings:

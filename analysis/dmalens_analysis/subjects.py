@@ -55,7 +55,8 @@ class _ByEffect:
         present = [effect for effect in effects if effect in self._lists]
         if len(present) < 2:
             return list(self._lists[present[0]]) if present else []
-        return [op for op in self._actors if op.effect() in present]
+        wanted = set(present)
+        return [op for op in self._actors if op.effect() in wanted]
 
 
 class Part:

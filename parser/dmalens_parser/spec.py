@@ -75,6 +75,10 @@ class Effect(Enum):
     RELOAD = auto()
 
 
+# An Enum is hashed by a call into Python, and ops are sorted by their effect at every keystroke.
+setattr(Effect, "__hash__", object.__hash__)  # noqa: B010
+
+
 class Role(Enum):
     """What an op with no other effect does with buffers."""
 

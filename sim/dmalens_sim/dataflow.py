@@ -133,7 +133,7 @@ class Slice:
         op: Op | None = first
         while op is not None and op not in self.ops:
             self.ops.add(op)
-            if op.regions:
+            if op.regions and op.spec.effect is not Effect.CONFIGURE:
                 self._add_branches(op)
                 self._pending += [op.operand(field) for field in ("lower", "upper", "step", "condition", "index")]
                 if op.spec.name.startswith("affine."):

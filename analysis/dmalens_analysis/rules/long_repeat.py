@@ -22,6 +22,8 @@ def check(sequence: Sequence) -> list[Finding]:
         if start.get("repeat_parameter") is not None or conflicting:
             continue
         repeat = repeat_of(start)
+        if repeat is not None and _count(repeat) <= target.architecture.max_repeat:
+            continue
         possible = [repeat] if repeat else [task_repeat(op) for op in sequence.trace.started.get(start, [])]
         long = [one for one in possible if _count(one) > target.architecture.max_repeat]
         if long:

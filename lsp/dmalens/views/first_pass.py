@@ -15,7 +15,7 @@ from dmalens_sim.engine.views import MakeView
 from dmalens_sim.inputs import Choices
 from dmalens_sim.transfers.buffer_steps import new_buffer
 
-_MOST_VALUES = 100
+_MOST_VALUES = 60  # each is three calls deep, and `constant_value` recurses below the last
 _MOST_VIEWS = 64
 
 

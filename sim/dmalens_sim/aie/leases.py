@@ -24,7 +24,7 @@ class Leases:
         self._record = record
         self._tables: dict[object, IdTable] = {}
         self._by_channel: dict[object, IdTable | None] = {}
-        self._in_flight: dict[object, deque[tuple[Lease, Push]]] = {}  # by channel key
+        self._in_flight: dict[object, deque[tuple[Lease, Push]]] = {}  # by channel key, while it has any
 
     def _table(self, op: Op, channel: Channel, key: object) -> IdTable | None:
         if key not in self._by_channel:
@@ -91,22 +91,27 @@ class Leases:
     def pushed(self, lease: Lease, push: Push, key: object, guarded_depth: int) -> None:
         """A guarded push waits for room, which shows that the one a whole queue before it has finished."""
         lease.last_push, lease.covered_by, lease.proven = push, None, False
-        pending = self._in_flight.setdefault(key, deque())
+        pending = self._in_flight.get(key)
+        if pending is None:
+            pending = self._in_flight[key] = deque()
         pending.append((lease, push))
         if guarded_depth:
             _cover(pending, push.number - guarded_depth - 1, push.op, True)
 
     def waited(self, wait: Op, channel: Channel, key: object, finished: int) -> None:
         """An output may have needed every transfer before it."""
-        for other, pending in self._in_flight.items():
-            if other == key:
-                _cover(pending, finished, wait, True)
-            elif channel.direction != MM2S:
-                _cover(pending, None, wait, False)
+        own = self._in_flight.pop(key, None)
+        if channel.direction != MM2S:
+            self.assume_finished(wait)
+        if own is not None:
+            _cover(own, finished, wait, True)
+            if own:
+                self._in_flight[key] = own
 
     def assume_finished(self, cause: Op) -> None:
         for pending in self._in_flight.values():
             _cover(pending, None, cause, False)
+        self._in_flight.clear()
 
     def finish(self) -> None:
         for table in self._tables.values():

@@ -15,7 +15,6 @@ from dmalens_sim.interpreter import AssertedError, Interpreter
 MAX_RUNS: Final = 64
 MAX_STEPS: Final = 200_000
 
-_STEERED_BY_OPERANDS: Final = (Effect.WAIT, Effect.WRITE_REGISTER, Effect.POLL)
 # Any other fault is certain only if every run has it.
 _REJECTED_WHEREVER_REACHED: Final = (Fault.FREED_TWICE, Fault.ID_TAKEN)
 _ONCE_PER_CHANNEL: Final = (Fault.TOKEN_LEFT, Fault.QUEUE_FULL, Fault.QUEUE_OVERRUN)
@@ -74,7 +73,8 @@ def _slice(sequence: Op) -> Slice:
             for op in region.entries:
                 effect = op.effect()
                 if op.spec.acts or has_unknown_effect(op):
-                    relevant.add(op, op.operands if effect in _STEERED_BY_OPERANDS else [op.operand("task")])
+                    is_steered = effect is Effect.WAIT or effect is Effect.WRITE_REGISTER or effect is Effect.POLL
+                    relevant.add(op, op.operands if is_steered else [op.operand("task")])
                 elif effect is Effect.ASSERT:
                     relevant.add(op, op.operands)
                 elif op.regions:

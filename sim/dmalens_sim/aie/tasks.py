@@ -50,10 +50,9 @@ class Repeat:
 
 
 def own_repeat(op: Op) -> Repeat | None:
-    for field in ("repeat", "repeat_count"):
-        if op.get(field) is not None:
-            return Repeat(op, field)
-    return None
+    if op.get("repeat") is not None:
+        return Repeat(op, "repeat")
+    return None if op.get("repeat_count") is None else Repeat(op, "repeat_count")
 
 
 def task_repeat(configure: Op) -> Repeat:
@@ -66,7 +65,7 @@ def repeat_of(start: Op) -> Repeat | None:
     if own is not None:
         return own
     repeats = [task_repeat(configure) for configure in configures_of(start)]
-    return repeats[0] if len({repeat.count for repeat in repeats}) == 1 else None
+    return repeats[0] if len(repeats) == 1 or len({repeat.count for repeat in repeats}) == 1 else None
 
 
 def pushes_for(count: int, max_repeat: int) -> int:

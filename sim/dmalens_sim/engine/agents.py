@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Final
 
 from dmalens_parser.ir import Op
+from dmalens_sim.engine.clocks import Clock, merged, tick_of
 
 # How far an agent goes before the others get a turn, if nothing blocks it.
 QUANTUM: Final = 16
@@ -24,10 +25,10 @@ class UndecidedError(Exception):
 
 
 class Stamp:
-    def __init__(self, agent: int, tick: int, clock: list[int], time: int) -> None:
+    def __init__(self, agent: int, tick: int, clock: Clock, time: int) -> None:
         self.agent = agent
         self.tick = tick
-        self.clock = clock  # shared, and never changed
+        self.clock = clock
         self.time = time
 
 
@@ -75,7 +76,7 @@ class Agent:
         self.site = ""  # the tile or unit that it belongs to, for pictures
         self.id = len(schedule.agents)
         schedule.agents.append(self)
-        self.clock: list[int] = []
+        self.clock: Clock = []
         self.tick = 0
         self.time = 0
         self.busy = Gauge()
@@ -116,23 +117,15 @@ class Agent:
 
     def knows(self, agent: int, tick: int) -> bool:
         """Whether that tick of that agent happens before the present, in every schedule."""
-        return agent == self.id or (agent < len(self.clock) and self.clock[agent] >= tick)
+        return agent == self.id or tick_of(self.clock, agent) >= tick
 
     def learn(self, stamp: Stamp) -> None:
         if stamp.time > self.time:
             if self.schedule.on_stall is not None:
                 self.schedule.on_stall(self, stamp)
             self.time = stamp.time
-        if not self.schedule.ordered or self.knows(stamp.agent, stamp.tick):
-            return
-        clock, other = self.clock.copy(), stamp.clock
-        if len(clock) < len(self.schedule.agents):
-            clock += [0] * (len(self.schedule.agents) - len(clock))
-        for index in range(len(other)):
-            if other[index] > clock[index]:
-                clock[index] = other[index]
-        clock[stamp.agent] = stamp.tick
-        self.clock = clock
+        if self.schedule.ordered and not self.knows(stamp.agent, stamp.tick):
+            self.clock = merged(self.clock, stamp.clock, stamp.agent, stamp.tick)
 
 
 class _Grant:

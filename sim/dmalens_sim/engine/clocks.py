@@ -1,0 +1,49 @@
+"""Vector clocks: the last tick of each agent that is known to have happened.
+
+A clock is a list of pages. Clocks and pages are shared and never changed, so
+agents that have nothing to do with each other add almost nothing to a merge.
+"""
+
+from typing import Final
+
+Clock = list[list[int]]
+
+_PAGE: Final = 16
+_BLANK: Final[list[int]] = [0] * _PAGE
+
+
+def tick_of(clock: Clock, agent: int) -> int:
+    page = agent // _PAGE
+    return clock[page][agent % _PAGE] if page < len(clock) else 0
+
+
+def merged(mine: Clock, theirs: Clock, agent: int, tick: int) -> Clock:
+    """All that either knows, and that tick of that agent."""
+    clock = mine.copy()
+    while len(clock) < len(theirs) or len(clock) <= agent // _PAGE:
+        clock.append(_BLANK)
+    for index in range(len(theirs)):
+        page = theirs[index]
+        if page is not _BLANK and page is not clock[index]:
+            clock[index] = _later(clock[index], page)
+    page = clock[agent // _PAGE] = clock[agent // _PAGE].copy()
+    page[agent % _PAGE] = tick
+    return clock
+
+
+def _later(mine: list[int], theirs: list[int]) -> list[int]:
+    mine_leads = theirs_leads = False
+    for index in range(_PAGE):
+        if mine[index] > theirs[index]:
+            mine_leads = True
+        elif mine[index] < theirs[index]:
+            theirs_leads = True
+    if not mine_leads:
+        return theirs
+    if not theirs_leads:
+        return mine
+    page = mine.copy()
+    for index in range(_PAGE):
+        if theirs[index] > page[index]:
+            page[index] = theirs[index]
+    return page
