@@ -49,9 +49,13 @@ def test_the_readme_shows_real_output():
     assert run("check", "examples/wait_before_fill.mlir", cwd=ROOT).stdout.rstrip() in (ROOT / "README.md").read_text()
 
 
+# Not `runner`: test_handshake_trust.py has its programs, one with the arguments that its expected line came from.
+CHECKS = ["reading", "decided", "quiet", "cases", "upstream-aie", "upstream-mlir", "upstream-handshake"]
+
+
 def test_the_shared_corpus_is_read_and_decided_with_no_false_error():
     need(SHARED.is_dir(), "needs the corpus in ../shared")
-    command = [sys.executable, SHARED / "tools/score.py", "-v", "reading", "decided", "quiet", "upstream-aie"]
+    command = [sys.executable, SHARED / "tools/score.py", "-v", *CHECKS]
     done = subprocess.run(
         command, env={**os.environ, "DMALENS": shlex.join(COMMAND)}, capture_output=True, text=True, check=False
     )

@@ -140,8 +140,8 @@ class Analysis:
     def _add_simulated(self, findings: list[Finding], index: int, entry: Op, request: Request) -> list[Finding]:
         try:
             outcome = lint_entry(self.file, entry, request)
-        except BadInputError as error:
-            outcome = Outcome(entry).give_up(UndecidedError(entry, str(error)))
+        except BadInputError as refusal:  # compiled code gives each name one type
+            outcome = Outcome(entry).give_up(UndecidedError(entry, str(refusal)))
         except CancelledError:
             raise
         except Exception as error:

@@ -46,6 +46,11 @@ class Chain:
         self.waits: list[Wait] = []
         self.last: Node = self.collector
         self._passed: set[Node] = {self.collector}
+        self.held = 0
+        self.is_cycle = False
+        self._follow()  # apart, or compiled code would take `last` to stay a collector
+
+    def _follow(self) -> None:
         while self._extend(self._is_new_holder):
             pass
         self.held = len(self.waits)  # the waits from here on only say why the last holder gets nothing

@@ -56,8 +56,10 @@ def _visited(transfer: Transfer) -> int | None:
 
 
 def _fixes(transfer: Transfer, visited: int) -> list[Fix]:
-    """Unsafe, as it may be the sizes that are wrong."""
+    """Unsafe, as it may be the sizes that are wrong. A length of 0 is an empty slice, which must not be filled."""
     op, written, offset = transfer.op, transfer.op.get("len"), transfer.offset
+    if transfer.length == 0:
+        return []
     if isinstance(written, IntAttr):
         edits: list[Edit] | None = [Edit(op.span_of(written), str(visited))]
     else:

@@ -6,7 +6,7 @@ from dmalens_analysis.hardware import Scope
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._common import in_sequence, task
 from dmalens_sim.aie.events import Fault
-from dmalens_sim.aie.tasks import task_name
+from dmalens_sim.aie.tasks import flag, task_name
 
 
 def check(scope: Scope) -> list[Finding]:
@@ -15,7 +15,8 @@ def check(scope: Scope) -> list[Finding]:
         return []
     findings: list[Finding] = []
     for op, lease in trace.unreleased.items():
-        fixes = free_finished(scope.file, [lease]) if lease.proven else []
+        # A task with a token lacks its await, which other rules report.
+        fixes = free_finished(scope.file, [lease]) if lease.proven and not flag(op, "issue_token") else []
         if fixes:
             message = f"{task_name(op)} is neither awaited nor freed, unlike other tasks of this sequence"
             findings.append(
