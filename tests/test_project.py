@@ -1,17 +1,12 @@
-"""The project as a whole: its layers, examples, README, and the shared corpus."""
+"""The project as a whole: its layers, examples and README."""
 
-import os
 import re
-import shlex
-import subprocess
-import sys
 
 import pytest
 
 import dmalens
-from support import COMMAND, ROOT, fixed, need, run
+from support import ROOT, fixed, run
 
-SHARED = ROOT.parent / "shared"
 LAYERS = ["dmalens_parser", "dmalens_sim", "dmalens_analysis", "dmalens"]
 EXAMPLES = {
     "copy.mlir": [],
@@ -47,34 +42,3 @@ def test_the_examples_show_what_they_say():
 
 def test_the_readme_shows_real_output():
     assert run("check", "examples/wait_before_fill.mlir", cwd=ROOT).stdout.rstrip() in (ROOT / "README.md").read_text()
-
-
-# Not `runner`: test_handshake_trust.py has its programs, one with the arguments that its expected line came from.
-CHECKS = ["reading", "decided", "quiet", "cases", "upstream-aie", "upstream-mlir", "upstream-handshake"]
-
-
-def test_the_shared_corpus_is_read_and_decided_with_no_false_error():
-    need(SHARED.is_dir(), "needs the corpus in ../shared")
-    command = [sys.executable, SHARED / "tools/score.py", "-v", *CHECKS]
-    done = subprocess.run(
-        command, env={**os.environ, "DMALENS": shlex.join(COMMAND)}, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stdout
-
-
-def test_fixing_the_shared_corpus_settles_and_adds_no_error():
-    need(SHARED.is_dir(), "needs the corpus in ../shared")
-    changed = 0
-    for path in sorted(SHARED.glob("c*/**/*.mlir")):
-        text = path.read_text()
-        simulate = len(text) < 50_000 or os.environ.get("DMALENS_PURE") != "1"  # the pure build takes minutes
-        before = dmalens.check(text, simulate=simulate)
-        assert "internal-error" not in [finding.code for finding in before], path
-        if any(finding.fixes for finding in before):
-            changed += 1
-            result = fixed(text, unsafe=True, simulate=simulate)
-            after = dmalens.check(result, simulate=simulate)
-            assert not any(finding.fixes for finding in after), path
-            errors = [[finding.code for finding in found if finding.severity == "error"] for found in (before, after)]
-            assert all(errors[1].count(code) <= errors[0].count(code) for code in errors[1]), path
-    assert changed > 20

@@ -32,18 +32,13 @@ def merged(mine: Clock, theirs: Clock, agent: int, tick: int) -> Clock:
 
 
 def _later(mine: list[int], theirs: list[int]) -> list[int]:
-    mine_leads = theirs_leads = False
+    page, mine_leads = mine, False
     for index in range(_PAGE):
-        if mine[index] > theirs[index]:
+        own, other = mine[index], theirs[index]
+        if other > own:
+            if page is mine:
+                page = mine.copy()
+            page[index] = other
+        elif own > other:
             mine_leads = True
-        elif mine[index] < theirs[index]:
-            theirs_leads = True
-    if not mine_leads:
-        return theirs
-    if not theirs_leads:
-        return mine
-    page = mine.copy()
-    for index in range(_PAGE):
-        if theirs[index] > page[index]:
-            page[index] = theirs[index]
-    return page
+    return page if mine_leads else theirs
