@@ -68,7 +68,9 @@ def test_each_fix_and_all_together_settle_and_add_no_error(corpus):
         after = dmalens.check(fixed(text, unsafe=True, simulate=simulate), simulate=simulate)
         assert not any(finding.fixes for finding in after), path
         assert errors(after) <= errors(before), path
-        for fix in [fix for finding in before for fix in finding.fixes][: 3 if IS_PURE else None]:
+        fixes = [fix for finding in before for fix in finding.fixes]
+        # A large file offers the same few fixes many times over.
+        for fix in {fix.title[:10]: fix for fix in fixes}.values() if IS_PURE or len(text) >= LARGE else fixes:
             result = with_fix(text, fix)
             assert result != text, (path, fix.title)
             assert errors(dmalens.check(result, simulate=simulate)) <= errors(before), (path, fix.title)

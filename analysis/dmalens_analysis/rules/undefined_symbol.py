@@ -26,11 +26,23 @@ def check(file: File) -> list[Finding]:
                     name = "::@".join([symbol.name, *symbol.nested])
                     findings.append(Finding(ERROR, op.span_of(symbol), f"`@{name}` is not defined"))
                     if len(findings) <= _MOST_SUGGESTIONS and not symbol.nested and syntax.text[symbol.start] == "@":
-                        suggest(findings[-1], findings[-1].span, "@", name, _symbols_around(op))
+                        suggest(findings[-1], findings[-1].span, "@", name, _candidates(file, op))
             for alias in syntax.aliases:
                 if not lookup(op, alias.name) and not is_fragment(op):
                     findings.append(Finding(ERROR, op.span_of(alias), f"the alias `{alias.name}` is not defined"))
     return findings
+
+
+def _candidates(file: File, user: Op) -> list[str]:
+    names = _symbols_around(user)
+    if not user.spec.opens_symbol:
+        return names
+    # A sequence can load only a device of its own kind.
+    return [name for name in names if all(_is_like(file, named, user) for named in lookup(user, name))]
+
+
+def _is_like(file: File, device: Op, user: Op) -> bool:
+    return device.spec.effect is Effect.DEVICE and file.target(device) is file.target(user)
 
 
 def _symbols_around(user: Op) -> list[str]:
