@@ -82,8 +82,9 @@ def long_sequence(path: Path, repeats: int) -> None:
     try:
         client.open(aie_sequence(60, seed=2))  # so that opening is not charged with the first use of anything
         opening = client.open(text).milliseconds
-        (edit,) = keystrokes([client], text, r"aie\.dma_bd\(%", repeats)
-        row("Edit in one 10,000-line AIE sequence, beside opening it", edit, opening)
+        for what, pattern in (("a descriptor", r"aie\.dma_bd\(%"), ("a start", r"dma_start_task\(%")):
+            (edit,) = keystrokes([client], text, pattern, repeats)
+            row(f"Edit of {what} in one 10,000-line AIE sequence, beside opening it", edit, opening)
     finally:
         client.close()
 

@@ -12,6 +12,7 @@ from dmalens.model import located
 from dmalens_analysis.analyze import Analysis, analyze
 from dmalens_analysis.config import Config
 from dmalens_analysis.rules.registry import RULES
+from dmalens_analysis.survey import survey_of
 from dmalens_parser import outline
 from dmalens_parser.document import Document
 from dmalens_parser.lines import CHARACTERS, UTF8, UTF16, Lines
@@ -160,10 +161,19 @@ CHANGES = [
     ("aiex.dma_start_task(", "// aiex.dma_start_task("),
     ("  aie.dma_bd(", "  // aie.dma_bd("),
     ("[8, 0, 4, 1]", "[8, 0, 0, 1]"),
+    ("[8, 0, 4, 1])", "[8, 0, 4, 1]) {bd_id = 3 : i32}"),
+    ("dma_bd(%", "dma_bd(%no"),
     ("for @in {", "for @out {"),
     ("(%shim, MM2S, 0)", "(%core, MM2S, 0)"),
     ("aie.end", "aie.end }"),
 ]
+
+
+def descriptor_ids(document, config):
+    analyze(document, config)
+    traces = [sequence.trace for unit in document.units() for sequence in survey_of(unit).sequences]
+    ops = document.chunks()[0].descendants()
+    return [list(trace.ids.get(op, [])) for trace in traces for op in ops]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -181,5 +191,6 @@ def test_edits_of_a_long_sequence_give_the_findings_of_a_fresh_check(seed):
                 for version in (document, Document(text.encode()))
             )
             assert edited == fresh
+            assert descriptor_ids(document, config) == descriptor_ids(Document(text.encode()), config)
             codes.update(code for code, _, _ in fresh)
     assert {"out-of-bounds", "length-mismatch", "stride-out-of-range"} & codes

@@ -180,15 +180,10 @@ class Analysis:
         return kept.findings
 
     def _check_transfers(self, sequence: FollowedSequence) -> list[Finding]:
-        op, trace, document = sequence.op, sequence.trace, self.file.document
-        key: list[object] = sequence.trace_key or []
-        if not is_long(op) or sequence.trace_key is None or sequence.configures or document.outline_problems():
-            document.kept.pop(op, None)
+        op, trace, recheck = sequence.op, sequence.trace, self.file.document.kept.get(sequence.op)
+        if not isinstance(recheck, Recheck):
             return self._check_hardware(op, op.descendants(), trace)
-        recheck = document.kept.get(op)
-        if not isinstance(recheck, Recheck) or recheck.key != key:
-            recheck = document.kept[op] = Recheck(key)
-        findings = self._check_hardware(op, recheck.doubtful(op, trace.starts), trace)
+        findings = self._check_hardware(op, recheck.doubtful(trace.starts), trace)
         recheck.blame(op, findings)
         return findings
 
@@ -231,14 +226,27 @@ class Analysis:
         return findings
 
     def _follow(self, sequence: FollowedSequence, container: Op, key: list[object]) -> list[Finding]:
+        op, kept, recheck = sequence.op, self.file.document.kept, self._recheck(sequence, key)
         sequence.trace, sequence.trace_key, sequence.findings_key = Trace(), None, None
+        kept.pop(op, None)
         try:
-            setting = Setting(container, self.file.target(sequence.op), not self.file.legacy)
-            sequence.trace = follow(sequence.op, setting)
+            trace = None if recheck is None else recheck.trace
+            sequence.trace = trace or follow(op, Setting(container, self.file.target(op), not self.file.legacy))
         except Exception as error:
-            return [_internal_error("following a sequence", error, sequence.op)]
+            return [_internal_error("following a sequence", error, op)]
         sequence.trace_key = key
+        if recheck is not None:
+            recheck.trace, kept[op] = sequence.trace, recheck
         return []
+
+    def _recheck(self, sequence: FollowedSequence, key: list[object]) -> Recheck | None:
+        op, document = sequence.op, self.file.document
+        if not is_long(op) or sequence.configures or document.outline_problems():
+            return None
+        kept = document.kept.get(op)
+        recheck = kept if isinstance(kept, Recheck) and kept.key == key else Recheck(key)
+        recheck.catch_up(op)
+        return recheck
 
 
 def _fears_full_queue(finding: Finding) -> bool:
