@@ -236,6 +236,11 @@ def test_double_buffer_refuses(old, new, blamed, words):
     check_refusal("double-buffer", FETCHING.replace(old, new), blamed, words)
 
 
+def test_an_alignment_clause_is_kept():
+    text = rewritten("double-buffer", FETCHING.replace("{alignment = 64}", "alignment = 64"))
+    assert "memref.alloc() alignment = 64 : memref<2x4xi32, 1>" in text
+
+
 def test_a_store_to_what_was_already_fetched_is_no_obstacle():
     text = FETCHING.replace("%b[%i]", "%a[%i * 4 + 3]")
     check_trust(Program(text, [COUNTING, "0"]), rewritten("double-buffer", text))

@@ -158,6 +158,11 @@ aie.flow(%s, DMA : 0, %t, DMA : 1) via (%m : South : 0 -> North : 0, %k : South 
 aie.packet_flow(4, mask = 0x1c) { aie.packet_source<%s, DMA : 0> aie.packet_dest<%t, "TileControl" : 1> }
 aie.shim_dma_allocation @in(%s, MM2S, 1, <pkt_type = 0, pkt_id = 5>)
 aie.route_endpoint @p(%m) DMA
+%m = memref.alloc(%n) alignment = 64 {my.note} : memref<?xf32>
+memref.global "private" constant @g : memref<2xf32> = dense<[0.5, 1.5]> alignment = 64
+%v = memref.load %m[%i] alignment(16) nontemporal(true) invariant(true) : memref<4xf32>
+memref.store %v, %m[%i] nontemporal(true) : memref<4xf32>
+%r = func.call @f(%v) <no_inline> : (f32) -> f32
 aie.route from @p to [@q, @r]
 %0 = aie.dma_start(MM2S, @endpoint, ^bd, ^next)
 %0 = aie.dma(S2MM, 1) {loop = false} [{ aie.dma_bd(%b : memref<4xi32>) }, { aie.dma_bd(%b : memref<4xi32>) }]
@@ -212,6 +217,7 @@ def test_unknown_dialects_pass_in_silence():
     check_findings("""
         flow.executable private @e<"a" = 1> {
           hw.module.extern @outside(in %a : i1, out b : i1)
+          sim.func.dpi @host(out first: i1, in %second: i1)
           circuit.func @f(%x: i32, %go: none, ...) -> i32 {
             %sum = arith.addi %p#0, %p#1 : i32
             %p:2 = fork [2] %x : i32

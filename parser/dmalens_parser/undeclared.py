@@ -113,7 +113,8 @@ def _read_symbol(draft: Draft) -> bool:
         draft.balanced()
     typed = draft.skip(LPAREN)
     draft.word()
-    typed = typed and draft.use() is not None and draft.char == COLON
+    is_output = draft.word() != "" and draft.char == COLON  # `out name: type`, which is no value
+    typed = typed and (is_output or (draft.use() is not None and draft.char == COLON))
     draft.rewind(checkpoint)
     return typed
 

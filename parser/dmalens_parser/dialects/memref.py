@@ -6,13 +6,16 @@ from dmalens_parser.dialects.std import std
 from dmalens_parser.spec import Effect, OpSpec, Role
 
 _TO_RESULT: Final = "attrs : type(source) to type(results)"
+# Since August 2026 these are clauses, and no longer entries of the dictionary.
+_ALIGNED: Final = "(? alignment = $alignment ?)"
+_HINTS: Final = "(* (| alignment ( $alignment ) | (| nontemporal | invariant |) (? ( (| true | false |) ) ?) |) *)"
 SLICE_FIELDS: Final = "offsets:numbers sizes:numbers strides:numbers"
 SLICE_RENAMES: Final = "static_offsets=offsets static_sizes=sizes static_strides=strides"
 
 
 def _allocates(name: str, summary: str) -> OpSpec:
-    form = "( $sizes ) (? [ $symbols ] ?) attrs : type(results)"
-    fields, old = "sizes:values symbols:values", std(name.removeprefix("memref."))
+    form = f"( $sizes ) (? [ $symbols ] ?) {_ALIGNED} attrs : type(results)"
+    fields, old = "sizes:values symbols:values alignment:int", std(name.removeprefix("memref."))
     return OpSpec(name, summary, fields, (form,), results="1", other_names=old, traits="checked", role=Role.ALLOCATE)
 
 
@@ -30,8 +33,8 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "memref.load",
         "Read one element.",
-        fields="memref:value indices:values",
-        forms=("$memref [ $indices ] attrs : type(memref)",),
+        fields="memref:value indices:values alignment:int",
+        forms=(f"$memref [ $indices ] {_HINTS} attrs : type(memref)",),
         results="1",
         other_names=std("load"),
         role=Role.LOAD,
@@ -39,8 +42,8 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "memref.store",
         "Write one element.",
-        fields="value:value memref:value indices:values",
-        forms=("$value , $memref [ $indices ] attrs : type(memref)",),
+        fields="value:value memref:value indices:values alignment:int",
+        forms=(f"$value , $memref [ $indices ] {_HINTS} attrs : type(memref)",),
         other_names=std("store"),
         role=Role.STORE,
     ),
@@ -54,9 +57,10 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "memref.global",
         "A named buffer.",
-        fields="sym_name:name sym_visibility:string type:type initial_value:attr",
+        fields="sym_name:name sym_visibility:string type:type initial_value:attr alignment:int",
         forms=(
-            "(? $sym_visibility ?) (? constant ?) $sym_name : $type (? = (| uninitialized | $initial_value |) ?) attrs",
+            "(? $sym_visibility ?) (? constant ?) $sym_name : $type (? = (| uninitialized | $initial_value |) ?)"
+            f" {_ALIGNED} attrs",
         ),
         other_names=std("global_memref"),
     ),

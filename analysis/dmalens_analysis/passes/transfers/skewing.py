@@ -94,6 +94,9 @@ class Skewing:
             else:
                 sizes = [copied_name(size, {}, renames) for size in alloc.operand_list("sizes")]
             attributes = "" if alloc is None or alloc.syntax.generic else self.writer.attributes_of(alloc)
+            if alloc is not None and alloc.integer("alignment") and "alignment" not in attributes:
+                clause = f" alignment = {alloc.integer('alignment')}"
+                attributes = f" {{{clause.strip()}}}" if alloc.syntax.generic else clause + attributes
             lines.append(f"{doubled.name} = {name}({', '.join(sizes)}){attributes} : {doubled.kind}")
         return lines
 
