@@ -64,6 +64,13 @@ def test_the_form_of_a_file_changes_neither_findings_nor_fixes(name, form):
     assert fixed(change(clean), unsafe=True, simulate=True) == change(fixed(clean, unsafe=True, simulate=True))
 
 
+@pytest.mark.parametrize("ending", [" ", " // a note {"])
+@pytest.mark.parametrize("name", [*EXAMPLES, "double_buffer"])
+def test_what_ends_a_line_changes_no_finding(name, ending):
+    clean = example(name)
+    assert marked(clean.replace("\n", f"{ending}\n")) == marked(clean)
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_module_on_one_line(name):
     clean = example(name)

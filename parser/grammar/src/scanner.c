@@ -226,8 +226,9 @@ static bool scan_text(Scan *s, bool label) {
       if (peek(s) == '-') {
         step(s);
         if (peek(s) == '#') return false;
-      } else if ((!s->angles || at_line_end(s)) && brace_opens_region(s)) {
-        return true;
+      } else {
+        skip_spaces(s);
+        if ((!s->angles || at_line_end(s)) && brace_opens_region(s)) return true;
       }
       s->braces++;
     } else if (c == '"') {
@@ -238,9 +239,10 @@ static bool scan_text(Scan *s, bool label) {
       if (c == '(' || c == '[') s->brackets++;
       if ((c == ')' || c == ']') && s->brackets) s->brackets--;
       if (c == '}') s->braces--;
-      if (c == '<' && is_word(s->last)) s->angles++;
+      bool opens_angle = c == '<' && is_word(s->last);
       if (c == '>' && s->last != '-' && s->angles) s->angles--;
       take(s);
+      if (opens_angle && peek(s) != '=') s->angles++;  // not the `<=` of a set
       if (label && c == ':' && !s->brackets) break;
     }
   }
