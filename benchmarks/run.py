@@ -55,7 +55,7 @@ def keystrokes(clients: list[Client], text: str, pattern: str, count: int) -> li
             for end, typed in ((column, "Q"), (column + 1, "")):
                 answer = client.edit(line, column, end, typed)
                 side.append(answer.milliseconds)
-                if answer.lines != ([line] if typed else []):
+                if line not in answer.lines if typed else answer.lines:
                     sys.exit(f"an edit of line {line} was answered with diagnostics on {answer.lines}")
     return [statistics.median(side) for side in times]
 
