@@ -166,6 +166,10 @@ def test_the_life_of_a_task():
     check_findings(sequence(task("%t").replace("{\n", "{ // => warning: task-never-started\n"), FREE))
 
 
+def test_a_misspelt_start_is_the_only_finding():
+    check_findings(sequence(task("%fill"), "aiex.dma_start_task(%fil) // => error: undefined-value"))
+
+
 def test_a_task_may_be_started_by_means_that_are_not_followed():
     pinned = task("%t").replace("64)", "64) {bd_id = 1 : i32}")
     check_findings(

@@ -15,8 +15,8 @@ _ONLY_PASS_IT_ON: Final = (Effect.FREE, Effect.AWAIT, Effect.FOR, Effect.WHILE, 
 
 def check(sequence: Sequence) -> list[Finding]:
     suspects = [op for op in sequence.ops(Effect.CONFIGURE) if op not in sequence.trace.starts]
-    # A start that is still being typed names no task yet.
-    if not suspects or any(op.syntax.fault is not None for op in sequence.actors):
+    # A start that is misspelt, or still being typed, names no task yet.
+    if not suspects or any(op.syntax.fault is not None or None in op.operands for op in sequence.actors):
         return []
     excused = _maybe_started(sequence)
     # An await of such a task is reported already.
