@@ -13,6 +13,7 @@ from dmalens_parser.repair import STRAY_BRACE, Repaired, is_unclosed
 from dmalens_parser.spec import ALIAS, CHUNK, LABEL
 from dmalens_parser.syntax import OpSyntax
 
+_READ_BY_A_KEYSTROKE: Final = 10
 _HOLE: Final = chr(HOLE)
 
 
@@ -171,7 +172,9 @@ class Builder:
             old.unit = None
         else:
             self.statements_read += 1
-            ops = [Op(syntax) for syntax in read_statement(text, implied_prefix(region.owner.spec))]
+            # The few statements that a keystroke reads are half typed, and would only fill the memory.
+            remember = self.statements_read > _READ_BY_A_KEYSTROKE
+            ops = [Op(syntax) for syntax in read_statement(text, implied_prefix(region.owner.spec), remember)]
         stretch = 0
         for op in ops:
             op_start = start + op.syntax.start + stretch

@@ -53,7 +53,7 @@ def spec_named(name: str, prefix: str) -> OpSpec | None:
     return (find_spec(prefix + name) if prefix and "." not in name else None) or find_spec(name)
 
 
-def read_statement(text: str, prefix: str = "") -> list[OpSyntax]:
+def read_statement(text: str, prefix: str, remember: bool) -> list[OpSyntax]:
     """Never fails: what cannot be read becomes an op with a fault."""
     remembered = _remembered[prefix]
     found = remembered.get(text)
@@ -62,7 +62,7 @@ def read_statement(text: str, prefix: str = "") -> list[OpSyntax]:
         found = []
         while draft.char != END:
             found.append(_read_entry(draft))
-        if len(text) <= _LONGEST_REMEMBERED:
+        if remember and len(text) <= _LONGEST_REMEMBERED:
             if len(remembered) >= _MAX_REMEMBERED:
                 remembered.clear()
             remembered[text] = found
