@@ -72,18 +72,12 @@ def request_for(file: File, cancelled: Callable[[], bool] | None = None) -> Requ
 
 def unreadable_part(file: File, entry: Op) -> UndecidedError | None:
     """The first syntax or name error in the chunk of the entry point."""
-    chunk = _chunk(entry)
+    chunk = entry.chunk()
     problems = file.document.outline_problems() + [problem for unit in file.units for problem in unit.problems]
     for problem in problems:
-        if _chunk(problem.span.op) is chunk:
+        if problem.span.op.chunk() is chunk:
             return UndecidedError(problem.span.op, f"the file has an error: {problem.message}")
     return None
-
-
-def _chunk(op: Op) -> Op:
-    while op.parent is not None:
-        op = op.parent
-    return op
 
 
 def run_entry(file: File, entry: Op, request: Request) -> Outcome:

@@ -55,6 +55,10 @@ class Document:
         self._catch_up()
         return self._chunks
 
+    def ops(self) -> list[Op]:
+        """Every op, in the order of the text."""
+        return [op for chunk in self.chunks() for op in chunk.descendants()]
+
     def units(self) -> list[Unit]:
         """Outer ones first."""
         units = [chunk.unit for chunk in self.chunks() if chunk.unit is not None]

@@ -221,6 +221,19 @@ class Op:
         _collect(self, found)
         return found
 
+    def chunk(self) -> "Op":
+        op = self
+        while op.parent is not None:
+            op = op.parent
+        return op
+
+    def nearest_unit(self) -> "Unit | None":
+        """Its own, or that of the nearest op around it that has one."""
+        op = self
+        while op.unit is None and op.parent is not None:
+            op = op.parent
+        return op.unit
+
     def enclosing(self, effect: Effect) -> "Op | None":
         parent = self.parent
         while parent is not None and parent.spec.effect is not effect:

@@ -21,9 +21,7 @@ def _dialect(name: str) -> str:
 
 class Habits:
     def __init__(self, region: Region, legacy: bool) -> None:
-        chunk = region.owner
-        while chunk.parent is not None:
-            chunk = chunk.parent
+        chunk = region.owner.chunk()
         self.ops = [op for op in chunk.descendants() if op.syntax.fault is None]
         self._legacy = legacy
         self._prefix = implied_prefix(region.owner.spec)

@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.survey import survey_of
+from dmalens_analysis.values import ancestor_in
 from dmalens_parser.applied import subscripts
 from dmalens_parser.ir import Op, Unit, Value
 from dmalens_parser.spec import Effect
@@ -16,16 +17,9 @@ Completions = dict[Op, dict[Op, None]]  # by wait: its starts, in order
 _REACH: Final = 64
 
 
-def _unit_of(op: Op) -> Unit | None:
-    around: Op | None = op
-    while around is not None and around.unit is None:
-        around = around.parent
-    return None if around is None else around.unit
-
-
 def trace_of(op: Op) -> Trace | None:
     """Of the runtime sequence that the op is in, as the last analysis left it."""
-    unit = _unit_of(op)
+    unit = op.nearest_unit()
     for sequence in survey_of(unit).sequences if unit is not None else []:
         if sequence.op is op.enclosing(sequence.op.spec.effect):
             return sequence.trace
@@ -54,7 +48,7 @@ class Waits:
         return self.completed_by(op) or self.waits_for(op)
 
     def _completions(self, op: Op) -> Completions:
-        unit = _unit_of(op)
+        unit = op.nearest_unit()
         if unit is None or not op.spec.transfers:
             trace = trace_of(op)
             return {} if trace is None else trace.finished_by
@@ -151,7 +145,4 @@ def _starts_reaching(elements: list[_Element], index: int) -> list[Op]:
 
 
 def _always_precedes(earlier: Op, op: Op) -> bool:
-    around: Op | None = op
-    while around is not None and around.block is not earlier.block:
-        around = around.parent
-    return around is not None
+    return ancestor_in(earlier.block, op) is not None

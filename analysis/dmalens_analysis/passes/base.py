@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dmalens_analysis.config import Config
 from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.values import is_within
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 
@@ -36,10 +37,7 @@ class PassCall:
         self.scope = scope  # the one op to rewrite, with what is in it; None for the whole file
 
     def covers(self, op: Op) -> bool:
-        around: Op | None = op
-        while around is not None and around is not self.scope:
-            around = around.parent
-        return around is self.scope
+        return self.scope is None or is_within(op, self.scope)
 
     def unchanged(self) -> PassResult:
         return PassResult(self.document.data, self.document, [])

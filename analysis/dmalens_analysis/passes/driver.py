@@ -17,13 +17,9 @@ from dmalens_parser.navigation import op_at
 _UNREADABLE: Final = ("syntax-error", "undefined-value", "undefined-block", "redefined-name")
 
 
-def ops_in(document: Document) -> list[Op]:
-    return [op for chunk in document.chunks() for op in chunk.descendants()]
-
-
 def targets_of(call: PassCall, wanted: Callable[[Op], bool]) -> list[Op]:
     """The ops to rewrite, each after those inside it."""
-    ops = ops_in(call.document) if call.scope is None else [call.scope, *call.scope.descendants()]
+    ops = call.document.ops() if call.scope is None else [call.scope, *call.scope.descendants()]
     return sorted([op for op in ops if wanted(op)], key=Op.end)
 
 
@@ -110,7 +106,7 @@ class Rounds:
         after = Document(spliced(data, splices))
         if len(_all_unreadable(after)) > len(_all_unreadable(self.document)):
             for problem in _all_unreadable(self.call.document)[:1]:  # broken text has swallowed an edit
-                raise _unmended(ops_in(self.call.document)[0], problem)
+                raise _unmended(self.call.document.ops()[0], problem)
             raise BrokenFixError(f"{self.name} wrote text that cannot be read")
         self.document = after
         self._history.append(splices)
@@ -180,7 +176,7 @@ class Rounds:
         untouched = Writer(File(self.call.document, self.call.config, [], None))
         while self._history:
             writer = self.writer()
-            for op in ops_in(self.document):
+            for op in self.document.ops():
                 if op.spec.name in names and op.results and op.results[0] not in writer.users(op):
                     before = self.original(op)
                     if before.spec is not op.spec or any(one in untouched.users(before) for one in before.results):

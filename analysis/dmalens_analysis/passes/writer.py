@@ -38,8 +38,7 @@ class Writer(Editor):
         self._constants: dict[tuple[Block | None, int], tuple[int, str]] = {}
 
     def spelling(self, op: Op) -> Spelling:
-        while op.parent is not None:
-            op = op.parent
+        op = op.chunk()
         if op not in self._spellings:
             self._spellings[op] = Spelling(op)
         return self._spellings[op]

@@ -5,6 +5,7 @@ from dmalens_analysis.fixes.text import remove_op
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._common import in_sequence, task
 from dmalens_analysis.subjects import Sequence
+from dmalens_analysis.values import ancestor_in
 from dmalens_analysis.wording import error_if_always, when
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.events import Event, Fault
@@ -28,9 +29,7 @@ def _report(sequence: Sequence, event: Event, first: Op) -> Finding:
 
 
 def _always_precedes(first: Op, second: Op) -> bool:
-    op: Op | None = second
-    while op is not None and op.block is not first.block:
-        op = op.parent
+    op = ancestor_in(first.block, second)
     return op is not None and first.index < op.index
 
 

@@ -46,5 +46,4 @@ def pattern_at(document: Document, config: Config, offset: int) -> Data | None:
 
 
 def all_patterns(file: File) -> list[Data]:
-    ops = (op for chunk in file.document.chunks() for op in chunk.descendants())
-    return list(islice((found for op in ops if (found := _pattern(op, file))), MOST_LISTED))
+    return list(islice((found for op in file.document.ops() if (found := _pattern(op, file))), MOST_LISTED))

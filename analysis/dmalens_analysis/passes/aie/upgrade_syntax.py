@@ -73,10 +73,6 @@ def _names(rewriter: Rewriter, ops: list[Op]) -> None:
 _STEPS: Final[list[Callable[[Rewriter, list[Op]], None]]] = [_devices_and_sequences, _acquires, _single_ops, _names]
 
 
-def _ops_of(document: Document) -> list[Op]:
-    return [op for chunk in document.chunks() for op in chunk.descendants()]
-
-
 def _check_readable(document: Document, ops: list[Op]) -> None:
     for problem in document.outline_problems() + [one for unit in document.units() for one in unit.problems]:
         raise RefusedError(problem.span.op, f"the file has an error: {problem.message}")
@@ -87,7 +83,7 @@ def _check_readable(document: Document, ops: list[Op]) -> None:
 
 def _upgrade(call: PassCall) -> PassResult:
     document = call.document
-    ops = _ops_of(document)
+    ops = document.ops()
     if not any(_is_aie(op) for op in ops):
         return call.unchanged()
     _check_readable(document, ops)
@@ -101,7 +97,7 @@ def _upgrade(call: PassCall) -> PassResult:
             step(rewriter, ops)
             if rewriter.edits:
                 document = Document(rewriter.result())
-                ops = _ops_of(document)
+                ops = document.ops()
         for op in [op for op in ops if _is_old(op)][:1]:
             raise RefusedError(op, f"this spelling of `{op.syntax.name}` cannot be upgraded")
     except RefusedError as refusal:

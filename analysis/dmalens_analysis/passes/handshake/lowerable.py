@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import PassCall, RefusedError
-from dmalens_analysis.passes.driver import ops_in, targets_of
+from dmalens_analysis.passes.driver import targets_of
 from dmalens_analysis.passes.handshake.running import is_plain_function
 from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.ir import Op, Value
@@ -19,7 +19,7 @@ _TO_BRANCHES: Final = "turn it into branches first, with mlir-opt's `-lower-affi
 
 def functions_to_lower(call: PassCall) -> list[Op]:
     """A circuit can call only a circuit, and only a circuit can call one. So callers and callees come along."""
-    users = [op for op in ops_in(call.document) if op.syntax.symbols and kind_of(op) != "instance"]
+    users = [op for op in call.document.ops() if op.syntax.symbols and kind_of(op) != "instance"]
     pairs = [(op, named) for op in users for name in op.syntax.symbols for named in resolve_symbol(op, name)[:1]]
     related: dict[Op | None, list[Op | None]] = {}
     for user, named in [(user, named) for user, named in pairs if is_plain_function(named)]:

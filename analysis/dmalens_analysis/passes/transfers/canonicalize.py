@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.driver import Rounds, ops_in, targets_of
+from dmalens_analysis.passes.driver import Rounds, targets_of
 from dmalens_analysis.passes.transfers.merge_waits import merge_waits, waits_around, waits_fold
 from dmalens_analysis.passes.transfers.tensor_folds import fold_tensor_start, fold_tensor_wait, tensor_start_folds
 from dmalens_analysis.passes.writer import Writer
@@ -90,7 +90,7 @@ def _run(call: PassCall) -> PassResult:
                 claimed.update([user for result in op.results for user in writer.users(op).get(result, [])])
         if not rounds.commit(writer):
             break
-        targets = [op for op in ops_in(rounds.document) if _folds(op) and rounds.covers(op)]
+        targets = [op for op in rounds.document.ops() if _folds(op) and rounds.covers(op)]
     rounds.sweep(("memref.cast", "dma.completed_token", "arith.constant"))
     return rounds.result(partly=True)
 

@@ -5,7 +5,7 @@ from typing import Final
 
 from dmalens_analysis.fixes.text import location_of, set_attribute
 from dmalens_analysis.passes.base import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.passes.driver import Rounds, ops_in
+from dmalens_analysis.passes.driver import Rounds
 from dmalens_analysis.passes.editor import Editor, region_offsets
 from dmalens_analysis.passes.writer import Writer
 from dmalens_analysis.values import (
@@ -61,7 +61,7 @@ def _twin_symbol(function: Op) -> str:
 
 def _functions(call: PassCall) -> list[Op]:
     """Those that give the cores different work, themselves or through a call."""
-    bodies = {op: op.descendants() for op in ops_in(call.document) if _is_candidate(op)}
+    bodies = {op: op.descendants() for op in call.document.ops() if _is_candidate(op)}
     callees = {op: [found for inner in body if (found := _callee(inner)) is not None] for op, body in bodies.items()}
     split = {op for op, body in bodies.items() if any(inner.effect() in _SHARED_OUT for inner in body)}
     split |= {op for op, body in bodies.items() if any(inner.effect() is Effect.TENSOR_START for inner in body)}

@@ -161,12 +161,6 @@ def _is_ours(chunk: Op) -> bool:
     return not any(op.spec.name.startswith(_OTHER_FAMILIES) for op in chunk.descendants())
 
 
-def _chunk_of(op: Op) -> Op:
-    while op.parent is not None:
-        op = op.parent
-    return op
-
-
 def _is_old(op: Op) -> bool:
     return op.spec.name == PLURAL_WAIT or _todays_name(op) != op.syntax.name
 
@@ -174,9 +168,9 @@ def _is_old(op: Op) -> bool:
 def _run(call: PassCall) -> PassResult:
     rounds, scope = Rounds(call, _NAME), call.scope
     # A token's type is in signatures too, so the ops of the old prefix can only change together.
-    tops = call.document.chunks() if scope is None else [_chunk_of(scope) if has_old_prefix(scope) else scope]
+    tops = call.document.chunks() if scope is None else [scope.chunk() if has_old_prefix(scope) else scope]
     writer = rounds.writer()
-    for top in [top for top in tops if _is_ours(_chunk_of(top))]:
+    for top in [top for top in tops if _is_ours(top.chunk())]:
         entries = _entries(top)
         writer.spelling(top).std_arith = False  # for the constants that are added
         has_std = any(_is_old(op) and not op.spec.transfers for op in entries)
@@ -195,7 +189,7 @@ def _run(call: PassCall) -> PassResult:
 
 
 def _title(op: Op) -> str | None:
-    if not _is_old(op) or not _is_ours(_chunk_of(op)):
+    if not _is_old(op) or not _is_ours(op.chunk()):
         return None
     if has_old_prefix(op):
         return "Upgrade this module to the `dma` dialect"

@@ -84,22 +84,15 @@ def _have_one_tag(start: Op, wait: Op) -> bool:
     return start.operand_list("tag_indices") == wait.operand_list("tag_indices")
 
 
-def _unit_of(op: Op) -> Unit | None:
-    around: Op | None = op
-    while around is not None and around.unit is None:
-        around = around.parent
-    return None if around is None else around.unit
-
-
 def _linked(unit: Unit, twin: Op | None) -> list[Unit]:
     """The unit, and those whose functions run with it or for it."""
     found = [unit]
     for callee in [] if twin is None else [twin]:
-        found += [other for other in [_unit_of(callee)] if other is not None and other is not unit]
+        found += [other for other in [callee.nearest_unit()] if other is not None and other is not unit]
     for one in found:
         for call in _memo(one).calls if len(found) <= _MAX_FUNCTIONS else []:
             called = body_called(call)
-            other = None if called is None else _unit_of(called)
+            other = None if called is None else called.nearest_unit()
             if other is not None and len(found) <= _MAX_FUNCTIONS and other not in found:
                 found.append(other)
     return found
