@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Final, TypeVar
 
+from dmalens_analysis.aie.recheck import Recheck
+from dmalens_analysis.aie.scope import Scope, is_long
+from dmalens_analysis.aie.survey import FollowedSequence, Survey, declarations_seen_from, outside_sequences, survey_of
 from dmalens_analysis.config import Config
 from dmalens_analysis.findings import ERROR, HINT, Finding
-from dmalens_analysis.hardware import Scope, is_long
-from dmalens_analysis.recheck import Recheck
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
 from dmalens_analysis.simulation import (
@@ -22,18 +23,18 @@ from dmalens_analysis.simulation import (
 )
 from dmalens_analysis.subjects import Part, Peers, Sequence
 from dmalens_analysis.suppressions import is_suppressed, may_suppress
-from dmalens_analysis.survey import FollowedSequence, Survey, declarations_seen_from, outside_sequences, survey_of
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.events import Fault, Trace
-from dmalens_sim.aie.hazards import Kind
-from dmalens_sim.aie.host import Setting
-from dmalens_sim.aie.sequence import follow
+from dmalens_sim.aie.queues.events import Fault, Trace
+from dmalens_sim.aie.queues.paths import follow
+from dmalens_sim.aie.queues.tracker import Setting
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import CancelledError
-from dmalens_sim.outcome import UNDECIDED, Outcome
-from dmalens_sim.request import BadInputError, Request
+from dmalens_sim.model.hazards import Kind
+from dmalens_sim.model.outcome import UNDECIDED, Outcome
+from dmalens_sim.model.request import BadInputError, Request
 
 Subject = TypeVar("Subject")
 
@@ -95,7 +96,7 @@ class Analysis:
         by_container: dict[Op | None, list[FollowedSequence]] = {}
         alive: set[Op] = set()
         for unit in self.file.units:
-            if unit.problems or unit.actors or unit.op.spec.effect is Effect.SEQUENCE:
+            if unit.problems or unit.actors or unit.op.spec.effect is Aie.SEQUENCE:
                 survey = survey_of(unit)
                 findings += self._check_part(unit, survey)
                 if survey.holds_tiles:
@@ -121,7 +122,7 @@ class Analysis:
         request = request_for(file, cancelled)
         errors = {finding.span.op for finding in quick if finding.severity == ERROR}
         # What the compiler rejects never runs, and a hang that is known needs no second finding.
-        faulty = {op.enclosing(Effect.SEQUENCE) or op.enclosing(Effect.DEVICE) for op in errors}
+        faulty = {op.enclosing(Aie.SEQUENCE) or op.enclosing(Aie.DEVICE) for op in errors}
         for index, entry in enumerate(entry_points(file)):
             if entry in faulty or entry.parent in faulty or not is_design(entry) or file.target(entry) is None:
                 continue

@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from dmalens_sim.engine.model import Model
-from dmalens_sim.targets import Target
+from dmalens_sim.aie.model.targets import Target
+from dmalens_sim.model.assumptions import Model
 
 AUTO: Final = "auto"
 CURRENT: Final = "current"

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.hardware import Scope
 from dmalens_analysis.simulation import Simulated
 from dmalens_analysis.subjects import File, Part, Sequence
 

@@ -4,25 +4,24 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from dmalens_analysis.aie.survey import oldest_op, survey_of
 from dmalens_analysis.config import Config
+from dmalens_analysis.edit.edits import apply_fixes
 from dmalens_analysis.findings import Fix
-from dmalens_analysis.fixes.edits import apply_fixes
 from dmalens_analysis.subjects import File
-from dmalens_analysis.survey import oldest_op, survey_of
-from dmalens_parser.binder import is_container
-from dmalens_parser.dialects.handshake import FUNC
+from dmalens_parser.dialects.handshake.ops import FUNC
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.simulate import simulate
+from dmalens_sim.aie.run.simulate import simulate
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.functions import call
 from dmalens_sim.handshake.graph import is_circuit
 from dmalens_sim.handshake.instances import instantiated
 from dmalens_sim.handshake.simulate import examine_circuit, run_circuit
-from dmalens_sim.outcome import COMPLETED, Outcome
-from dmalens_sim.request import Request
+from dmalens_sim.model.outcome import COMPLETED, Outcome
+from dmalens_sim.model.request import Request
+from dmalens_sim.transfers.call import call
 
 _ARGUMENTS: Final = re.compile(rb"//[^\n]*\bdmalens:\s*args\s*\[([^\]\n]*)\]")
 _CONNECTIONS: Final = ("aie.objectfifo", "aie.flow", "aie.packet_flow", "aie.switchbox", "aie.core")
@@ -43,7 +42,7 @@ def entry_points(file: File) -> list[Op]:
 
 
 def _may_hold_design(op: Op) -> bool:
-    return bool(op.regions) and op.parent is not None and is_container(op)
+    return bool(op.regions) and op.parent is not None and op.spec.container
 
 
 def _start(op: Op) -> int:

@@ -4,10 +4,10 @@ from dmalens_analysis.config import AUTO, LEGACY, Config
 from dmalens_analysis.findings import ERROR, WARNING
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Note, Op, Unit
-from dmalens_parser.spec import Effect
-from dmalens_sim.aie.channels import Channel, target_of
-from dmalens_sim.aie.events import Trace
-from dmalens_sim.targets import Target
+from dmalens_parser.spec import AnyEffect
+from dmalens_sim.aie.model.channels import Channel, target_of
+from dmalens_sim.aie.model.targets import Target
+from dmalens_sim.aie.queues.events import Trace
 
 
 class File:
@@ -41,7 +41,7 @@ class _ByEffect:
 
     def __init__(self, actors: list[Op]) -> None:
         self._actors = actors
-        self._lists: dict[Effect, list[Op]] = {}
+        self._lists: dict[AnyEffect, list[Op]] = {}
         for op in actors:
             effect = op.effect()
             listed = self._lists.get(effect)
@@ -50,7 +50,7 @@ class _ByEffect:
             else:
                 listed.append(op)
 
-    def ops(self, effects: tuple[Effect, ...]) -> list[Op]:
+    def ops(self, effects: tuple[AnyEffect, ...]) -> list[Op]:
         """In the order of the text."""
         present = [effect for effect in effects if effect in self._lists]
         if len(present) < 2:
@@ -67,7 +67,7 @@ class Part:
         self.unit = unit
         self._by_effect = _ByEffect(unit.actors)
 
-    def ops(self, *effects: Effect) -> list[Op]:
+    def ops(self, *effects: AnyEffect) -> list[Op]:
         return self._by_effect.ops(effects)
 
 
@@ -94,5 +94,5 @@ class Sequence:
         self.target = file.target(op)
         self._by_effect = _ByEffect(actors)
 
-    def ops(self, *effects: Effect) -> list[Op]:
+    def ops(self, *effects: AnyEffect) -> list[Op]:
         return self._by_effect.ops(effects)

@@ -2,19 +2,13 @@
 
 from typing import Final
 
-from dmalens_parser.ir import Block, Op, Value
+from dmalens_parser.dialects.transfers.effects import Dma
+from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type, resolve_type
 from dmalens_parser.spec import Effect, Role
+from dmalens_parser.walks import maker, name_of
 
 _PURE: Final = ("memref.dim", "affine.linearize_index", "affine.delinearize_index")
-
-
-def name_of(value: Value | None) -> str:
-    assert value is not None, "a function with an undefined value is not rewritten"
-    definition = value.definition
-    if definition.count == 1:
-        return definition.name
-    return f"{definition.name}#{value.index - [one.definition for one in value.owner.results].index(definition)}"
 
 
 def subscript_name(value: Value) -> str:
@@ -31,58 +25,15 @@ def copied_name(value: Value | None, names: dict[Value, str], renames: dict[str,
     return renames.get(name, name) + mark + position
 
 
-def function_around(op: Op) -> Op:
-    """Or else the chunk."""
-    while op.parent is not None and op.spec.effect is not Effect.FUNCTION:
-        op = op.parent
-    return op
-
-
-def is_within(op: Op, outer: Op) -> bool:
-    around: Op | None = op
-    while around is not None and around is not outer:
-        around = around.parent
-    return around is outer
-
-
-def ancestor_in(block: Block | None, op: Op) -> Op | None:
-    """The op of the block that is `op` or holds it."""
-    around: Op | None = op
-    while around is not None and around.block is not block:
-        around = around.parent
-    return around
-
-
-def with_inner(ops: list[Op]) -> list[Op]:
-    return [found for op in ops for found in [op, *op.descendants()]]
-
-
-def siblings(op: Op) -> list[Op]:
-    return [] if op.block is None else op.block.ops
-
-
-def maker(value: Value | None) -> Op | None:
-    return value.owner if value is not None and value.is_result else None
-
-
 def is_completed(token: Value | None) -> bool:
     op = maker(token)
-    return op is not None and op.effect() is Effect.COMBINE_TOKENS and not op.operands
+    return op is not None and op.effect() is Dma.COMBINE_TOKENS and not op.operands
 
 
 def is_pure(op: Op) -> bool:
     """It may be copied, moved or dropped."""
     effect = op.effect()
     return effect is Effect.CONSTANT or effect is Effect.COMPUTE or op.spec.role is Role.VIEW or op.spec.name in _PURE
-
-
-def users_in(ops: list[Op]) -> dict[Value, list[Op]]:
-    users: dict[Value, list[Op]] = {}
-    for op in ops:
-        for value in dict.fromkeys(op.operands):
-            if value is not None:
-                users.setdefault(value, []).append(op)
-    return users
 
 
 def left_unused(candidates: list[Op], gone: list[Op], users: dict[Value, list[Op]]) -> list[Op]:
@@ -135,7 +86,7 @@ def roots(value: Value | None) -> set[Value | str]:
 def _unseen(op: Op) -> list[Value]:
     """The buffers that an op gets, if we cannot tell what it does with them."""
     effect = op.effect()
-    opaque = effect is Effect.UNKNOWN or effect is Effect.CALL or effect is Effect.KERNEL
+    opaque = effect is Effect.UNKNOWN or effect is Effect.CALL or effect is Dma.KERNEL
     return [value for value in op.operands if value is not None and may_be_memref(value)] if opaque else []
 
 
@@ -145,7 +96,7 @@ def _named(op: Op, field: str) -> list[Value]:
 
 
 def _copies(op: Op) -> bool:
-    return op.spec.role is Role.COPY or op.effect() is Effect.TAGGED_START or op.effect() is Effect.TOKEN_START
+    return op.spec.role is Role.COPY or op.effect() is Dma.TAGGED_START or op.effect() is Dma.TOKEN_START
 
 
 def written_by(op: Op) -> list[Value]:

@@ -2,7 +2,7 @@
 
 from dmalens_analysis.findings import ERROR, WARNING
 from dmalens_parser.ir import Note, Op
-from dmalens_sim.aie.events import Event
+from dmalens_sim.aie.queues.events import Event
 
 
 def count_of(count: int, one: str, many: str = "") -> str:

@@ -4,7 +4,7 @@ import textwrap
 
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
-from dmalens_sim.targets import SNITCH, SNITCH_L1_BYTES, TARGETS, Target
+from dmalens_sim.aie.model.targets import SNITCH, SNITCH_L1_BYTES, TARGETS, Target
 
 
 def table(rows: list[list[str]]) -> str:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
 from dmalens_analysis.rules.registry import RULES_BY_CODE
-from dmalens_sim.engine.model import DEFAULTS, Model
-from dmalens_sim.targets import DEVICES
+from dmalens_sim.aie.model.targets import DEVICES
+from dmalens_sim.model.assumptions import DEFAULTS, Model
 
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")
 KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "simulate", "args", "watch", *DEFAULTS)

@@ -3,17 +3,13 @@
 A unit that was not rebuilt, and that sees the same outer names as before, is left as it is.
 """
 
-from typing import Final
-
 from dmalens_parser.attributes import Use
+from dmalens_parser.dialects.registry import ONCE_IN_CAPITALS, ORDINARY
 from dmalens_parser.dominance import Dominance
 from dmalens_parser.ir import Block, Note, Op, Problem, Region, Unit, Value
-from dmalens_parser.spec import ALIAS, CHUNK, LABEL, UNKNOWN, Effect
+from dmalens_parser.spec import ALIAS, CHUNK, LABEL, UNKNOWN
 from dmalens_parser.symbols import index_symbols
 from dmalens_parser.syntax import Definition
-
-# Their ops' regions hold ordinary ops, even where dmalens does not declare them.
-_ORDINARY_DIALECTS: Final = ("affine.", "scf.", "linalg.", "tensor.", "memref.", "aie.", "aiex.")
 
 
 class _Scope:
@@ -36,8 +32,8 @@ def _is_foreign(op: Op) -> bool:
     """Whether the op's dialect may allow text in its regions that is wrong elsewhere."""
     name = op.syntax.name
     if op.spec is UNKNOWN:
-        return op.syntax.guessed and bool(name) and not name.startswith(_ORDINARY_DIALECTS)
-    return name == "func" or name.startswith("AIE")
+        return op.syntax.guessed and bool(name) and not name.startswith(ORDINARY)
+    return name == "func" or name.startswith(ONCE_IN_CAPITALS)
 
 
 def _is_payload(op: Op, scope: _Scope) -> bool:
@@ -45,10 +41,6 @@ def _is_payload(op: Op, scope: _Scope) -> bool:
     syntax = op.syntax
     only_name = not (syntax.results or syntax.uses) and syntax.text[syntax.name_end :].lstrip().startswith("{")
     return only_name and scope.region.owner.spec is UNKNOWN and len(scope.region.entries) == 1
-
-
-def is_container(op: Op) -> bool:
-    return op.spec.effect is Effect.MODULE or op.spec.effect is Effect.DEVICE
 
 
 class Binder:
@@ -101,7 +93,7 @@ class Binder:
             self.units_bound += 1
             unit = op.unit = self._unit = Unit(op, context)
             for region in op.regions:
-                self._bind_region(region, scope, context if is_container(op) else None)
+                self._bind_region(region, scope, context if op.spec.container else None)
             self._unit = around
         around.children.append(unit)
 
@@ -205,6 +197,7 @@ class Binder:
             unit.legacy = op
         if op.spec.checked:
             unit.actors.append(op)
+            unit.dialects.add(op.spec.dialect)
 
     def _resolve(self, op: Op, use: Use, scope: _Scope) -> Value | None:
         value = self._visible.get(use.name)

@@ -8,7 +8,7 @@ from dmalens_parser import outline
 from dmalens_parser.cursor import HOLE
 from dmalens_parser.ir import Block, Op, Problem, Region, Span
 from dmalens_parser.limits import MAX_REGION_DEPTH
-from dmalens_parser.reader import implied_prefix, read_statement
+from dmalens_parser.reader import read_statement
 from dmalens_parser.repair import STRAY_BRACE, Repaired, is_unclosed
 from dmalens_parser.spec import ALIAS, CHUNK, LABEL
 from dmalens_parser.syntax import OpSyntax
@@ -174,7 +174,7 @@ class Builder:
             self.statements_read += 1
             # The few statements that a keystroke reads are half typed, and would only fill the memory.
             remember = self.statements_read > _READ_BY_A_KEYSTROKE
-            ops = [Op(syntax) for syntax in read_statement(text, implied_prefix(region.owner.spec), remember)]
+            ops = [Op(syntax) for syntax in read_statement(text, region.owner.spec.implies, remember)]
         stretch = 0
         for op in ops:
             op_start = start + op.syntax.start + stretch
@@ -239,7 +239,7 @@ class Builder:
 def _reads_alike(old: Op, region: Region) -> bool:
     """Whether names with no dialect mean the same in `region` as where the op was."""
     before = old.parent
-    return before is region.owner or before is None or implied_prefix(before.spec) == implied_prefix(region.owner.spec)
+    return before is region.owner or before is None or before.spec.implies == region.owner.spec.implies
 
 
 def _depth(op: Op) -> int:

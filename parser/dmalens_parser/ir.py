@@ -7,7 +7,7 @@ siblings along one path, and whatever was worked out for other ops stays true.
 from typing import Final
 
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, StringAttr, SymbolAttr, TextAttr, Use
-from dmalens_parser.spec import Effect
+from dmalens_parser.spec import AnyEffect, Effect
 from dmalens_parser.syntax import Definition, OpSyntax
 from dmalens_parser.types import INDEX, ShapedType, Type
 
@@ -34,6 +34,13 @@ class Value:
         self.index = index
         self.is_result = is_result
         self.block: Block | None = None
+
+    def name(self) -> str:
+        """Returns the name that a use writes, such as `%pair#1`."""
+        definition = self.definition
+        if definition.count == 1:
+            return definition.name
+        return f"{definition.name}#{self.index - [one.definition for one in self.owner.results].index(definition)}"
 
     def span(self) -> Span:
         return self.owner.span(self.definition.start, self.definition.end)
@@ -118,6 +125,7 @@ class Unit:
         self.problems: list[Problem] = []
         self.referrers: list[Op] = []  # ops that name a symbol or an alias
         self.actors: list[Op] = []  # ops with an effect on DMA, and others that rules check
+        self.dialects: set[str] = set()  # those of the actors
         self.legacy: Op | None = None  # the first in a dropped spelling
         self.analysis: object = None  # for the layer above to keep its results in
         self.transfers: object = None  # likewise, for what following its transfers showed
@@ -183,12 +191,12 @@ class Op:
             end -= 1
         return self.span(syntax.name_start, end)
 
-    def effect(self) -> Effect:
+    def effect(self) -> AnyEffect:
         """An op that could not be read does who knows what, but a container is still one."""
-        effect = self.spec.effect
+        spec = self.spec
         if self.syntax.fault is not None:
-            return effect if effect in _SURVIVES_FAULTS else Effect.UNKNOWN
-        return Effect.UNKNOWN if self.unclosed and effect is Effect.CONFIGURE else effect
+            return spec.effect if spec.effect is Effect.NONE or spec.container or spec.callable else Effect.UNKNOWN
+        return Effect.UNKNOWN if self.unclosed and spec.describes else spec.effect
 
     def get(self, field: str) -> Attr | None:
         return self.syntax.fields.get(field)
@@ -234,20 +242,11 @@ class Op:
             op = op.parent
         return op.unit
 
-    def enclosing(self, effect: Effect) -> "Op | None":
+    def enclosing(self, effect: AnyEffect) -> "Op | None":
         parent = self.parent
         while parent is not None and parent.spec.effect is not effect:
             parent = parent.parent
         return parent
-
-
-_SURVIVES_FAULTS: Final = (
-    Effect.NONE,
-    Effect.MODULE,
-    Effect.FUNCTION,
-    Effect.DEVICE,
-    Effect.SEQUENCE,
-)
 
 
 def _collect(op: Op, found: list[Op]) -> None:

@@ -22,13 +22,11 @@ from dmalens_parser.cursor import (
     is_letter,
     is_word,
 )
-from dmalens_parser.dialects import handshake
 from dmalens_parser.dialects.registry import find_spec, is_legacy_name
 from dmalens_parser.draft import Checkpoint, Draft
 from dmalens_parser.elements import read_arguments
 from dmalens_parser.formats import custom_form
 from dmalens_parser.generic import read_generic
-from dmalens_parser.handshake_types import complete_types
 from dmalens_parser.limits import MAX_RESULTS
 from dmalens_parser.normalize import normalize
 from dmalens_parser.read_attributes import read_attribute, read_dictionary, read_location
@@ -40,12 +38,7 @@ _MAX_REMEMBERED: Final = 10_000
 _LONGEST_REMEMBERED: Final = 500
 _OP_NAME: Final = "an op name such as `dialect.op`"
 
-_remembered: Final[dict[str, dict[str, list[OpSyntax]]]] = {"": {}, handshake.PREFIX: {}}
-
-
-def implied_prefix(owner: OpSpec) -> str:
-    """What the ops directly in its regions may leave out of their names."""
-    return handshake.PREFIX if owner is handshake.FUNC else ""
+_remembered: Final[dict[str, dict[str, list[OpSyntax]]]] = {}  # by implied prefix, then by text
 
 
 def spec_named(name: str, prefix: str) -> OpSpec | None:
@@ -55,7 +48,9 @@ def spec_named(name: str, prefix: str) -> OpSpec | None:
 
 def read_statement(text: str, prefix: str, remember: bool) -> list[OpSyntax]:
     """Never fails: what cannot be read becomes an op with a fault."""
-    remembered = _remembered[prefix]
+    remembered = _remembered.get(prefix)
+    if remembered is None:
+        remembered = _remembered[prefix] = {}
     found = remembered.get(text)
     if found is None:
         draft = Draft(text, prefix)
@@ -75,8 +70,10 @@ def _read_entry(draft: Draft) -> OpSyntax:
     if _read(draft, syntax):
         draft.hand_over(syntax)
         normalize(syntax)
-        if syntax.spec.name.startswith(handshake.PREFIX):
-            _complete_handshake(syntax)
+        if syntax.spec.complete is not None and not syntax.generic:
+            syntax.spec.complete(syntax)
+        if syntax.spec.implies:
+            _find_inline_ops(syntax)
         _check_result_count(syntax)
         return syntax
     draft.rewind(start)
@@ -85,12 +82,10 @@ def _read_entry(draft: Draft) -> OpSyntax:
     return _read_broken(draft, start)
 
 
-def _complete_handshake(syntax: OpSyntax) -> None:
-    if not syntax.generic:
-        complete_types(syntax)
+def _find_inline_ops(syntax: OpSyntax) -> None:
     for region in syntax.regions:
         for only in region.inline or []:
-            only.spec = spec_named(only.name, implied_prefix(syntax.spec)) or UNKNOWN
+            only.spec = spec_named(only.name, syntax.spec.implies) or UNKNOWN
 
 
 def _read(draft: Draft, syntax: OpSyntax) -> bool:
@@ -279,7 +274,7 @@ def _read_broken(draft: Draft, start: Checkpoint) -> OpSyntax:
 def _explain(draft: Draft, syntax: OpSyntax) -> SyntaxFault:
     wanted = draft.wanted
     listed = wanted[0] if len(wanted) == 1 else f"{', '.join(wanted[:-1])} or {wanted[-1]}"
-    is_named = "." in syntax.name or syntax.spec.name.startswith(handshake.PREFIX)
+    is_named = "." in syntax.name or _is_implied(syntax, draft)
     expected = f"expected {listed} in `{syntax.name}`" if is_named else f"expected {listed}"
     start, after = draft.furthest, draft.furthest_after
     c = draft.at(start)

@@ -14,13 +14,24 @@ The notation of `forms` is described in formats.py.
 
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from dmalens_parser.attributes import Attr
 
+if TYPE_CHECKING:
+    from dmalens_parser.syntax import OpSyntax
 
-class Effect(Enum):
-    """What an op does. Rules and the interpreter ask this, not the op's name."""
+
+class AnyEffect(Enum):
+    """What an op does. Shared code asks this, not the op's name. A family lists its own effects in a subclass."""
+
+
+# An Enum is hashed by a call into Python, and ops are sorted by their effect at every keystroke.
+setattr(AnyEffect, "__hash__", object.__hash__)  # noqa: B010
+
+
+class Effect(AnyEffect):
+    """The effects that every family knows: those of control flow and arithmetic."""
 
     UNKNOWN = auto()
     NONE = auto()  # nothing that a DMA channel or control flow can see
@@ -41,42 +52,6 @@ class Effect(Enum):
     AFFINE_FOR = auto()
     AFFINE_PARALLEL = auto()
     AFFINE_IF = auto()
-    # From here on they concern DMA: first transfers between buffers, with tokens or tags.
-    TOKEN_START = auto()
-    TOKEN_WAIT = auto()
-    COMBINE_TOKENS = auto()  # of none, for a completed token
-    TENSOR_START = auto()
-    TENSOR_WAIT = auto()
-    TAGGED_START = auto()
-    TAGGED_WAIT = auto()
-    KERNEL = auto()  # goes on until a fence
-    FENCE = auto()
-    BARRIER = auto()
-    PIPELINE = auto()
-    # Then AIE's channels.
-    DEVICE = auto()
-    TILE = auto()
-    FIFO = auto()
-    ALLOCATION = auto()  # names a channel
-    DESCRIPTOR = auto()
-    STATIC_START = auto()
-    SEQUENCE = auto()
-    CONFIGURE = auto()
-    CONFIGURE_AND_START = auto()
-    START = auto()
-    AWAIT = auto()  # names a task
-    FREE = auto()
-    MEMCPY = auto()
-    PUSH = auto()
-    WAIT = auto()  # names a channel
-    WRITE_REGISTER = auto()
-    POLL = auto()
-    RESET = auto()
-    RELOAD = auto()
-
-
-# An Enum is hashed by a call into Python, and ops are sorted by their effect at every keystroke.
-setattr(Effect, "__hash__", object.__hash__)  # noqa: B010
 
 
 class Role(Enum):
@@ -108,13 +83,15 @@ LEGACY: Final = "legacy "
 
 
 class OpSpec:
+    """The one record of an op, which drives reading, checking, the editor and the simulator."""
+
     def __init__(
         self,
         name: str,
         summary: str,
         fields: str = "",
         forms: tuple[str, ...] = ("attrs",),
-        effect: Effect = Effect.NONE,
+        effect: AnyEffect = Effect.NONE,
         results: str = "",
         other_names: tuple[str, ...] = (),
         renames: str = "",
@@ -123,14 +100,21 @@ class OpSpec:
         enums: dict[str, list[str]] | None = None,
         normalize: Normalizer | None = None,
         role: Role = Role.NONE,
+        default_name: str | None = None,
+        implies: str = "",
+        complete: "Callable[[OpSyntax], None] | None" = None,
     ) -> None:
         """
         results: "" for none, "*" for any number, "1" for one whose type is written, or that one's type.
         renames: `old=field` pairs, for attributes whose generic or older name is not the field's.
         dropped: attributes and result types that today's compiler no longer has.
         normalize: rewrites the fields of an older spelling, in place, to those of today's.
+        default_name: the symbol that the op defines if it writes none.
+        implies: the prefix that the ops directly in its regions may leave out of their names.
+        complete: fills in the types that the custom form leaves unsaid.
         """
         self.name = name
+        self.dialect = name.partition(".")[0]
         self.summary = summary
         self.forms = forms
         self.effect = effect
@@ -139,24 +123,30 @@ class OpSpec:
         self.other_names = other_names
         self.dropped = dropped.split()
         self.normalize = normalize
+        self.default_name = default_name
+        self.implies = implies
+        self.complete = complete
         self.renames = {pair.partition("=")[0]: pair.partition("=")[2] for pair in renames.split()}
         self.fields: dict[str, Field] = {}
         for declared in fields.split():
             field, _, kind = declared.partition(":")
             self.fields[field] = Field(field, kind, enums.get(kind, []) if enums else [])
         flags = traits.split()
-        self.acts: bool = effect.value >= Effect.DEVICE.value
-        self.transfers: bool = Effect.TOKEN_START.value <= effect.value < Effect.DEVICE.value
-        self.checked: bool = self.acts or self.transfers or "checked" in flags  # its unit lists it for the rules
+        self.acts = not isinstance(effect, Effect)  # its effect is a family's own
+        self.checked = self.acts or "checked" in flags  # its unit lists it for the rules
+        self.container = "container" in flags  # each op in it that has regions is a unit of its own
+        self.callable = "callable" in flags  # its region is a program that someone outside starts
+        self.describes = "describes" in flags  # its region describes something, and control never enters it
         self.isolated = "isolated" in flags  # its regions cannot use outer values
         self.symbol_table = "symbol_table" in flags
         self.graph = "graph" in flags  # uses may come before definitions
         self.terminator = "terminator" in flags
         self.late_symbols = "late_symbols" in flags  # a later pass may define what it names
         self.opens_symbol = "opens_symbol" in flags  # ops inside also see the symbols of its `symbol`
+        self.once_referred = "once_referred" in flags  # in a legacy spelling its name refers to another op's
 
 
 UNKNOWN: Final = OpSpec("", "", effect=Effect.UNKNOWN, results="*")
 LABEL: Final = OpSpec("^", "A block.")
 ALIAS: Final = OpSpec("#", "An alias.")
-CHUNK: Final = OpSpec("", "A file, or a part of one.", effect=Effect.MODULE, traits="symbol_table graph")
+CHUNK: Final = OpSpec("", "A file, or a part of one.", effect=Effect.MODULE, traits="container symbol_table graph")

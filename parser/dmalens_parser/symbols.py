@@ -4,7 +4,7 @@ from typing import Final
 
 from dmalens_parser.attributes import AliasAttr, Attr, SymbolAttr
 from dmalens_parser.ir import Note, Op, Problem, Region, Span
-from dmalens_parser.spec import ALIAS, Effect
+from dmalens_parser.spec import ALIAS
 
 _MAX_ALIAS_CHAIN: Final = 100
 
@@ -13,9 +13,7 @@ def symbol_name(op: Op) -> str | None:
     if op.spec is ALIAS:
         return op.syntax.name
     name = op.string("sym_name")
-    if name is None and op.spec.effect is Effect.DEVICE:
-        return "main"
-    return "sequence" if name is None and op.spec.effect is Effect.SEQUENCE else name
+    return op.spec.default_name if name is None else name
 
 
 def symbol_span(op: Op) -> Span:
@@ -25,7 +23,7 @@ def symbol_span(op: Op) -> Span:
 
 def _owns_its_name(op: Op) -> bool:
     """Older allocations refer to a `memref.global` of their name; a guessed name may be a reference too."""
-    if op.spec.effect is Effect.ALLOCATION and op.syntax.legacy:
+    if op.spec.once_referred and op.syntax.legacy:
         return False
     return op.spec is ALIAS or ("sym_name" in op.spec.fields and op.get("sym_name") is not None)
 

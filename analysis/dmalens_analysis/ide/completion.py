@@ -13,13 +13,13 @@ from dmalens_analysis.subjects import File
 from dmalens_parser import elements
 from dmalens_parser.attributes import ArrayAttr, Use
 from dmalens_parser.cursor import as_unicode
-from dmalens_parser.dialects.registry import SPECS
+from dmalens_parser.dialects.registry import all_specs
 from dmalens_parser.dominance import Dominance
 from dmalens_parser.ir import Block, Op, Region, Value
 from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN
 from dmalens_parser.symbols import lookup
+from dmalens_sim.aie.model.targets import TARGETS
 from dmalens_sim.handshake.graph import name_of
-from dmalens_sim.targets import TARGETS
 
 OP: Final = "op"
 VALUE: Final = "value"
@@ -134,7 +134,7 @@ def _ops(file: File, place: Place, snippets: bool) -> list[Item]:
     rest = file.document.data[place.offset : lines.end(lines.line_of(place.offset))]
     is_alone = re.match(rb"[\w$.]*\s*(?://|\}|$)", rest) is not None  # otherwise only the name is being changed
     items: list[Item] = []
-    for spec in sorted(SPECS, key=habits.rank):
+    for spec in sorted(all_specs(), key=habits.rank):
         if spec.results or not place.has_results:
             name, form = habits.name(spec), habits.form(spec)
             names_result = not place.has_results

@@ -11,7 +11,7 @@ from dmalens_parser.draft import Draft
 from dmalens_parser.elements import Choice, Element, Repeat, Sequence
 from dmalens_parser.ir import Op, Region
 from dmalens_parser.navigation import op_at
-from dmalens_parser.reader import implied_prefix, spec_named
+from dmalens_parser.reader import spec_named
 from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN
 
 _TYPED: Final = re.compile(rb"(?:[%^@#!][\w$.-]*|[\w$.]+)\Z")
@@ -80,7 +80,7 @@ class Place:
         inside = _region_at(around, before) if before else document.chunks()[0].regions[0]
         self.region: Region = inside or (around.regions[0] if around.block is None else around.block.region)
         self.op = None if inside is not None or around.block is None else around
-        self.prefix = implied_prefix(self.region.owner.spec)
+        self.prefix = self.region.owner.spec.implies
         self.spec = UNKNOWN
         self.name = ""
         self.text = ""  # of the op so far

@@ -4,6 +4,7 @@ from typing import Final
 
 from dmalens_analysis.ide.vocabulary import dictionary_fields, value_template, words_of
 from dmalens_parser import affine_elements, elements
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.elements import Choice, Element, FieldElement, Repeat, Sequence
 from dmalens_parser.formats import custom_form
 from dmalens_parser.spec import Effect, OpSpec
@@ -199,7 +200,7 @@ class Snippet(_Writer):
         has_region = any(isinstance(leaf, elements.RegionElement) for leaf in leaves(form))
         may_have_none = spec.results == "*" and (has_region or "callee" in spec.fields)
         if names_result and spec.results and not may_have_none:
-            self.text = f"{self.blank('%task' if spec.effect is Effect.CONFIGURE else '%result', [])} = {name}"
+            self.text = f"{self.blank('%task' if spec.effect is Aie.CONFIGURE else '%result', [])} = {name}"
         self.form(form)
 
     def choice(self, choice: Choice) -> None:
@@ -242,6 +243,6 @@ class Snippet(_Writer):
         spec = self._spec
         body = "" if self._has_body or self._stops < 0 else "$0"
         self._has_body = True
-        if spec.effect is Effect.CONFIGURE or (spec.name.startswith("aie.") and "tile" in spec.fields):
+        if spec.effect is Aie.CONFIGURE or (spec.name.startswith("aie.") and "tile" in spec.fields):
             body += "\n\taie.end"
         self.write(f"{{\n\t{body}\n}}")

@@ -3,14 +3,14 @@
 from dmalens_analysis.ide.quantities import listed, moved
 from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import tag_and_sizes
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.lines import Lines
-from dmalens_parser.spec import Effect
 from dmalens_parser.types import ShapedType
-from dmalens_sim.arithmetic import constant_value
 from dmalens_sim.engine.memory import bytes_of
 from dmalens_sim.handshake.graph import Circuit, is_circuit
+from dmalens_sim.model.arithmetic import constant_value
 
 
 def _sizes(op: Op) -> list[int | None]:
@@ -28,11 +28,11 @@ def _shaped(op: Op, field: str) -> ShapedType | None:
 def volume_of(op: Op) -> tuple[int, ShapedType] | None:
     """How many elements a start moves, and a type that has them, if the text says."""
     effect = op.effect()
-    if effect not in (Effect.TAGGED_START, Effect.TOKEN_START, Effect.TENSOR_START):
+    if effect not in (Dma.TAGGED_START, Dma.TOKEN_START, Dma.TENSOR_START):
         return None
     for shaped in (_shaped(op, "source"), _shaped(op, "target")):
         if shaped is not None:
-            count = next(iter(_sizes(op)), None) if effect is Effect.TAGGED_START else shaped.element_count()
+            count = next(iter(_sizes(op)), None) if effect is Dma.TAGGED_START else shaped.element_count()
             if count is not None and count >= 0:
                 return count, shaped
     return None
@@ -49,7 +49,7 @@ def transfer_facts(op: Op) -> list[str]:
         return []
     count, element = volume[0], volume[1].element
     facts = [f"Moves {moved(count, bytes_of(element), element.text)}"]
-    sizes = _sizes(op) if op.effect() is Effect.TAGGED_START else []
+    sizes = _sizes(op) if op.effect() is Dma.TAGGED_START else []
     if len(sizes) == 3 and sizes[1] is not None and sizes[2] is not None:
         facts.append(f"In chunks of {count_of(sizes[2], 'element')}, {sizes[1]:,} apart")
     return facts

@@ -6,7 +6,6 @@ from dmalens_analysis.ide.expectation import Reading
 from dmalens_analysis.ide.forms import forms_of, is_older
 from dmalens_parser.elements import Element
 from dmalens_parser.ir import Op, Region
-from dmalens_parser.reader import implied_prefix
 from dmalens_parser.spec import LEGACY, UNKNOWN, OpSpec
 
 # MLIR prints these without their dialect.
@@ -24,7 +23,7 @@ class Habits:
         chunk = region.owner.chunk()
         self.ops = [op for op in chunk.descendants() if op.syntax.fault is None]
         self._legacy = legacy
-        self._prefix = implied_prefix(region.owner.spec)
+        self._prefix = region.owner.spec.implies
         self._examples: dict[OpSpec, Op] = {}
         for op in self.ops:
             if op.spec is not UNKNOWN and not op.syntax.generic:

@@ -2,20 +2,21 @@
 
 from typing import Final
 
-from dmalens_analysis.ide.aie_facts import descriptor_ids, push_count, run_count
+from dmalens_analysis.aie.facts import descriptor_ids, push_count, run_count
 from dmalens_analysis.ide.function_facts import bytes_moved
 from dmalens_analysis.ide.quantities import listed, short_size
 from dmalens_analysis.ide.waits import Waits, trace_of
 from dmalens_analysis.subjects import File
 from dmalens_analysis.wording import count_of
+from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
 from dmalens_parser.ir import Op
 from dmalens_parser.navigation import ops_between
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.channels import channel_symbol
-from dmalens_sim.aie.ids import static_ids
-from dmalens_sim.aie.tasks import task_name
-from dmalens_sim.aie.transfers import transfer_at
-from dmalens_sim.targets import Target
+from dmalens_sim.aie.model.channels import channel_symbol
+from dmalens_sim.aie.model.ids import static_ids
+from dmalens_sim.aie.model.targets import Target
+from dmalens_sim.aie.model.tasks import task_name
+from dmalens_sim.aie.model.transfers import transfer_at
 
 BYTES: Final = "bytes"
 RUNS: Final = "runs"
@@ -24,7 +25,7 @@ BD_ID: Final = "bd-id"
 WAITS: Final = "waits"
 KINDS: Final = [BYTES, RUNS, QUEUE, BD_ID, WAITS]
 
-_PUSHERS: Final = (Effect.START, Effect.CONFIGURE_AND_START, Effect.MEMCPY, Effect.PUSH, Effect.STATIC_START)
+_PUSHERS: Final = (Aie.START, Aie.CONFIGURE_AND_START, Aie.MEMCPY, Aie.PUSH, Aie.STATIC_START)
 
 
 class Hint:
@@ -45,7 +46,7 @@ def hints_between(file: File, start: int, end: int, kinds: list[str]) -> list[Hi
     for op in ops_between(file.document, start, end) if kinds else []:
         if op.syntax.fault is not None or not op.spec.checked:
             continue
-        target = file.target(op) if op.spec.acts else None
+        target = file.target(op) if has_aie_effect(op) else None
         if target is not None:
             hints += _of_transfer(op, target, statics) + _of_push(op, target, file.legacy)
         if (size := bytes_moved(op)) is not None:
@@ -71,15 +72,15 @@ def start_name(file: File, start: Op) -> str:
 
 
 def _of_transfer(op: Op, target: Target, statics: dict[Op, dict[object, dict[int, Op]]]) -> list[Hint]:
-    if op.effect() is not Effect.DESCRIPTOR and op.effect() is not Effect.MEMCPY:
+    if op.effect() is not Aie.DESCRIPTOR and op.effect() is not Aie.MEMCPY:
         return []
     hints: list[Hint] = []
     transfer = transfer_at(op, target)
     if transfer is not None and transfer.unit and transfer.length is not None and transfer.length >= 0:
         size = transfer.length * transfer.unit
         hints.append(Hint(op, BYTES, short_size(size), f"Moves {size:,} bytes in each run"))
-    device = op.enclosing(Effect.DEVICE) or op.enclosing(Effect.MODULE)
-    if device is not None and op.effect() is Effect.DESCRIPTOR and op.get("bd_id") is None:
+    device = op.enclosing(Aie.DEVICE) or op.enclosing(Effect.MODULE)
+    if device is not None and op.effect() is Aie.DESCRIPTOR and op.get("bd_id") is None:
         if device not in statics:
             statics[device] = static_ids(device, target)
         if ids := descriptor_ids(op, statics[device]):

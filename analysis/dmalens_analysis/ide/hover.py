@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dmalens_analysis.ide.aie_facts import AieFacts
+from dmalens_analysis.aie.facts import AieFacts
 from dmalens_analysis.ide.forms import Signature, forms_of
 from dmalens_analysis.ide.function_facts import channel_facts, transfer_facts
 from dmalens_analysis.ide.hints import start_name
@@ -19,7 +19,7 @@ from dmalens_parser.lines import decode
 from dmalens_parser.navigation import op_at
 from dmalens_parser.spec import ALIAS, LABEL, Effect
 from dmalens_parser.types import ShapedType
-from dmalens_sim.arithmetic import constant_value
+from dmalens_sim.model.arithmetic import constant_value
 
 _LONGEST_QUOTE: Final = 200
 

@@ -17,12 +17,13 @@ from dmalens_analysis.ide.tokens import (
 )
 from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.cursor import Cursor
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.navigation import op_at
-from dmalens_parser.spec import LABEL, Effect
+from dmalens_parser.spec import LABEL
 from dmalens_parser.symbols import lookup, resolve_symbol, symbol_span
-from dmalens_sim.aie.channels import SHIM_SUFFIX
+from dmalens_sim.aie.model.channels import SHIM_SUFFIX
 
 _OUTER_SYMBOLS: Final = re.compile(b"(?:@(?:" + STRING_PATTERN + b"|" + NAME_CHARACTER + rb"++)\s*::\s*)+$")
 _LONGEST_PATH: Final = 500
@@ -143,7 +144,7 @@ def _symbol(document: Document, op: Op, at: Offsets, written: str) -> Name | Non
     if targets:
         return Name("@", text, at, targets[0])
     for fifo in lookup(op, text.removesuffix(SHIM_SUFFIX)):
-        if fifo.effect() is Effect.FIFO:
+        if fifo.effect() is Aie.FIFO:
             name = Name("@", text.removesuffix(SHIM_SUFFIX), at, fifo)
             name.suffix = SHIM_SUFFIX
             return name

@@ -4,7 +4,7 @@ import re
 from typing import Final, NamedTuple
 
 from dmalens_analysis.ide.tokens import COMMENT_PATTERN, STRING_PATTERN, Offsets, region_ranges, token_at
-from dmalens_parser.binder import is_container
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
@@ -47,7 +47,7 @@ def symbols_of(document: Document) -> list[Symbol]:
 
 
 def _add_symbols(data: bytes, around: Op, parent: int, depth: int, found: list[Symbol]) -> None:
-    at_top = is_container(around)
+    at_top = around.spec.container
     for region in around.regions:
         for op in region.entries:
             kind = _kind(op, at_top)
@@ -69,13 +69,13 @@ def _kind(op: Op, at_top: bool) -> str:
         return BLOCK
     if op.spec is ALIAS:
         return "" if op.syntax.name.startswith("#loc") else CONSTANT
-    if is_container(op):
+    if op.spec.container:
         return CONTAINER
-    if effect is Effect.FIFO or effect is Effect.ALLOCATION:
+    if effect is Aie.FIFO or effect is Aie.ALLOCATION:
         return CHANNEL
-    if effect is Effect.TILE:
+    if effect is Aie.TILE:
         return TILE
-    if effect is Effect.CONFIGURE or effect is Effect.CONFIGURE_AND_START:
+    if effect is Aie.CONFIGURE or effect is Aie.CONFIGURE_AND_START:
         return TASK
     if effect is Effect.FUNCTION or (op.regions and op.syntax.name and (at_top or _is_named(op))):
         return FUNCTION

@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.wording import count_of
-from dmalens_sim.walks import Walk
+from dmalens_sim.model.walks import Walk
 
 _UNITS: Final = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")]
 _FIRST_STEPS: Final = 8

@@ -2,10 +2,12 @@
 
 from typing import Final
 
+from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, OpSpec
 from dmalens_parser.types import ShapedType
-from dmalens_sim.targets import TARGETS
+from dmalens_sim.aie.model.targets import TARGETS
 
 _TOKEN: Final = ("issue_token", "bool", "", "Give a token when the transfer has finished, for a wait to take.")
 _REPEAT: Final = ("repeat_count", "int", " : i32", "How many more times it runs after the first.")
@@ -69,7 +71,7 @@ def value_template(spec: OpSpec, name: str) -> str:
 def words_of(spec: OpSpec, name: str) -> list[str]:
     """All that a field may be, if that is a few words."""
     field = spec.fields.get(name)
-    if spec.effect is Effect.DEVICE and name == "device":
+    if spec.effect is Aie.DEVICE and name == "device":
         current = [target.name for target in TARGETS.values() if target.architecture.released and not target.removed]
         return [one for one in current if one.startswith("npu")] + [one for one in current if one[:3] != "npu"]
     if field is not None and field.words:
@@ -107,15 +109,15 @@ def fits_operand(spec: OpSpec, field: str, value: Value) -> bool | None:
         return None
     is_handle = value.is_result and owner.spec.name.startswith("aie") and owner.spec.results == "index"
     if is_aie and (field in _TILES or (field in ("source", "dest") and spec.effect is Effect.NONE)):
-        return maker is Effect.TILE or (None if is_handle and owner.regions and not owner.spec.acts else False)
+        return maker is Aie.TILE or (None if is_handle and owner.regions and not has_aie_effect(owner) else False)
     if is_aie and field == "task":
-        is_task = maker is Effect.CONFIGURE or maker is Effect.CONFIGURE_AND_START
+        is_task = maker is Aie.CONFIGURE or maker is Aie.CONFIGURE_AND_START
         is_carried = maker in (Effect.FOR, Effect.IF, Effect.WHILE) or not (value.is_result or _is_entry(owner))
         return is_task or (None if is_carried and found.text == "index" else False)
     if is_aie and field == "lock":
-        is_passed = not value.is_result and found.text == "index" and owner.spec.effect is not Effect.SEQUENCE
+        is_passed = not value.is_result and found.text == "index" and owner.spec.effect is not Aie.SEQUENCE
         return owner.spec.name == "aie.lock" or (None if is_passed else False)
-    is_memory = spec.name.startswith(("memref.", "affine.")) or spec.effect is Effect.TOKEN_START
+    is_memory = spec.name.startswith(("memref.", "affine.")) or spec.effect is Dma.TOKEN_START
     if field in _BUFFERS or (is_memory and field in ("source", "target")):
         return isinstance(found, ShapedType) and found.kind == "memref"
     if field in ("token", "tokens"):
@@ -131,23 +133,23 @@ def fits_operand(spec: OpSpec, field: str, value: Value) -> bool | None:
 
 
 def _is_entry(op: Op) -> bool:
-    return op.spec.effect is Effect.FUNCTION or op.spec.effect is Effect.SEQUENCE
+    return op.spec.effect is Effect.FUNCTION or op.spec.effect is Aie.SEQUENCE
 
 
 def fits_symbol(spec: OpSpec, field: str, named: Op) -> bool:
     effect = named.spec.effect
-    if field in _CHANNELS or (field == "symbol" and spec.effect is Effect.WAIT):
-        return effect is Effect.ALLOCATION or effect is Effect.FIFO or named.spec.name == "aie.route_endpoint"
+    if field in _CHANNELS or (field == "symbol" and spec.effect is Aie.WAIT):
+        return effect is Aie.ALLOCATION or effect is Aie.FIFO or named.spec.name == "aie.route_endpoint"
     if field in _FIFOS:
-        return effect is Effect.FIFO or named.spec.name.endswith("_endpoint")
+        return effect is Aie.FIFO or named.spec.name.endswith("_endpoint")
     if field in ("callee", "module"):
         return effect is Effect.FUNCTION or effect is Effect.UNKNOWN
-    if spec.effect is Effect.RELOAD:
-        return effect is Effect.DEVICE
-    if field == "symbol" and spec.effect is Effect.CONFIGURE_AND_START:
+    if spec.effect is Aie.RELOAD:
+        return effect is Aie.DEVICE
+    if field == "symbol" and spec.effect is Aie.CONFIGURE_AND_START:
         return named.spec.name == "aie.bd_chain"
     if field == "runtime_sequence_symbol":
-        return effect is Effect.SEQUENCE
+        return effect is Aie.SEQUENCE
     if field.endswith("parameter") or field == "lock":
         return named.spec.name.endswith(field.rpartition("_")[2])
     return named.spec.name == "memref.global" if spec.name == "memref.get_global" else True

@@ -2,14 +2,16 @@
 
 from typing import Final
 
-from dmalens_analysis.survey import survey_of
-from dmalens_analysis.values import ancestor_in
+from dmalens_analysis.aie.survey import survey_of
 from dmalens_parser.applied import subscripts
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Unit, Value
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.events import Trace
-from dmalens_sim.arithmetic import constant_value
-from dmalens_sim.dataflow import first_values, origins
+from dmalens_parser.walks import ancestor_in
+from dmalens_sim.aie.queues.events import Trace
+from dmalens_sim.model.arithmetic import constant_value
+from dmalens_sim.model.dataflow import first_values, origins
 
 Completions = dict[Op, dict[Op, None]]  # by wait: its starts, in order
 
@@ -40,7 +42,7 @@ class Waits:
         """Of a start. A descriptor or a configure stands for all the starts of its task."""
         starts, trace = {op}, trace_of(op)
         if trace is not None:
-            task = op.enclosing(Effect.CONFIGURE) if op.effect() is Effect.DESCRIPTOR else op
+            task = op.enclosing(Aie.CONFIGURE) if op.effect() is Aie.DESCRIPTOR else op
             starts.update([start for start, tasks in trace.started.items() if task in tasks])
         return [wait for wait, completed in self._completions(op).items() if not starts.isdisjoint(completed)]
 
@@ -49,11 +51,11 @@ class Waits:
 
     def _completions(self, op: Op) -> Completions:
         unit = op.nearest_unit()
-        if unit is None or not op.spec.transfers:
+        if unit is None or not has_dma_effect(op):
             trace = trace_of(op)
             return {} if trace is None else trace.finished_by
         if unit not in self._by_unit:
-            ops = [actor for actor in unit.actors if actor.spec.transfers and actor.syntax.fault is None]
+            ops = [actor for actor in unit.actors if has_dma_effect(actor) and actor.syntax.fault is None]
             self._by_unit[unit] = _by_token(ops) | _by_tag(ops) | _by_fence(ops)
         return self._by_unit[unit]
 
@@ -61,7 +63,7 @@ class Waits:
 def _by_token(ops: list[Op]) -> Completions:
     found: Completions = {}
     for wait in ops:
-        if wait.effect() is Effect.TOKEN_WAIT or wait.effect() is Effect.TENSOR_WAIT:
+        if wait.effect() is Dma.TOKEN_WAIT or wait.effect() is Dma.TENSOR_WAIT:
             makers = origins(wait.operand("token"))
             makers += [maker for token in wait.operand_list("tokens") for maker in origins(token)]
             starts: dict[Op, None] = {}
@@ -69,10 +71,10 @@ def _by_token(ops: list[Op]) -> Completions:
             for maker in makers:
                 if maker is None or maker in combined:
                     continue
-                if maker.effect() is Effect.COMBINE_TOKENS:
+                if maker.effect() is Dma.COMBINE_TOKENS:
                     combined.add(maker)
                     makers += [inner for token in maker.operand_list("tokens") for inner in origins(token)]
-                elif maker.effect() is Effect.TOKEN_START or maker.effect() is Effect.TENSOR_START:
+                elif maker.effect() is Dma.TOKEN_START or maker.effect() is Dma.TENSOR_START:
                     starts[maker] = None
             found[wait] = starts
     return found
@@ -82,9 +84,9 @@ def _by_fence(ops: list[Op]) -> Completions:
     found: Completions = {}
     running: dict[Op, None] = {}
     for op in ops:
-        if op.effect() is Effect.KERNEL:
+        if op.effect() is Dma.KERNEL:
             running[op] = None
-        elif op.effect() is Effect.FENCE:
+        elif op.effect() is Dma.FENCE:
             found[op], running = running, {}
     return found
 
@@ -116,7 +118,7 @@ def _by_tag(ops: list[Op]) -> Completions:
     found: Completions = {}
     for elements in by_memory.values():
         for index, element in enumerate(elements):
-            if element.op.effect() is Effect.TAGGED_WAIT:
+            if element.op.effect() is Dma.TAGGED_WAIT:
                 found.setdefault(element.op, {}).update(dict.fromkeys(_starts_reaching(elements, index)))
     return found
 
@@ -127,7 +129,7 @@ def _starts_reaching(elements: list[_Element], index: int) -> list[Op]:
     loop = wait.op.enclosing(Effect.FOR) or wait.op.enclosing(Effect.AFFINE_FOR) or wait.op.enclosing(Effect.WHILE)
     starts: list[Op] = []
     for other in elements[max(index - _REACH, 0) : index][::-1]:
-        if other.op.effect() is Effect.TAGGED_START and other.may_be(wait):
+        if other.op.effect() is Dma.TAGGED_START and other.may_be(wait):
             starts.insert(0, other.op)
         if other.is_surely(wait) and _always_precedes(other.op, wait.op):
             loop = loop if loop is not None and other.op.start() < loop.start() else None
@@ -136,10 +138,10 @@ def _starts_reaching(elements: list[_Element], index: int) -> list[Op]:
         if (
             loop is None
             or other.op.start() >= loop.end()
-            or (other.op.effect() is Effect.TAGGED_WAIT and other.is_surely(wait))
+            or (other.op.effect() is Dma.TAGGED_WAIT and other.is_surely(wait))
         ):
             break
-        if other.op.effect() is Effect.TAGGED_START and other.may_be(wait):
+        if other.op.effect() is Dma.TAGGED_START and other.may_be(wait):
             starts.append(other.op)
     return starts
 

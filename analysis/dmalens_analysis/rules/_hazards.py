@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from dmalens_analysis.aie.fixes.hangs import fixes_for
+from dmalens_analysis.aie.fixes.rewrites import fixes_for_rewrite
 from dmalens_analysis.findings import ERROR, WARNING, Finding
-from dmalens_analysis.fixes.hangs import fixes_for
-from dmalens_analysis.fixes.rewrites import fixes_for_rewrite
 from dmalens_analysis.rules._common import in_sequence
 from dmalens_analysis.simulation import Simulated
-from dmalens_sim.aie.hazards import Kind
+from dmalens_sim.model.hazards import Kind
 
 
 def reporter(kind: Kind) -> Callable[[Simulated], list[Finding]]:

@@ -1,11 +1,11 @@
 from typing import Final
 
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.fixes.circuits import make_room
+from dmalens_analysis.handshake.fixes.circuits import make_room
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import loopback, reporter, transfer
 from dmalens_analysis.simulation import Simulated
-from dmalens_sim.aie.hazards import Kind
+from dmalens_sim.model.hazards import Kind
 
 
 def check(simulated: Simulated) -> list[Finding]:

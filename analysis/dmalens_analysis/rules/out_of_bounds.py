@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rules import bounds, examples
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import reporter
-from dmalens_analysis.rules.aie import bounds, examples
-from dmalens_analysis.rules.transfers import _bounds
-from dmalens_sim.aie.hazards import Kind
+from dmalens_analysis.transfers.rules import _bounds
+from dmalens_sim.model.hazards import Kind
 
 RULE: Final[Rule] = Rule(
     code="out-of-bounds",

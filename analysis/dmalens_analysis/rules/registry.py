@@ -2,40 +2,42 @@
 
 from typing import Final
 
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules import (
+from dmalens_analysis.aie.rules import (
     await_takes_older_token,
     await_without_token,
     bd_id_out_of_range,
     bd_rewritten,
-    buffer_race,
     conflicting_repeat,
-    deadlock,
     double_free,
     dropped_push,
-    internal_error,
     lock_out_of_range,
     long_repeat,
-    out_of_bounds,
     queue_overflow,
-    redefined_name,
     repeat_out_of_range,
     repeat_parameter_misuse,
     start_after_free,
-    syntax_error,
     task_never_started,
     token_left_over,
+    unknown_device,
+    volume_mismatch,
+)
+from dmalens_analysis.aie.rules.registry import RULES as AIE
+from dmalens_analysis.handshake.rules.registry import RULES as HANDSHAKE
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules import (
+    buffer_race,
+    deadlock,
+    internal_error,
+    out_of_bounds,
+    redefined_name,
+    syntax_error,
     undecided,
     undefined_block,
     undefined_symbol,
     undefined_value,
     unfinished_transfer,
-    unknown_device,
-    volume_mismatch,
 )
-from dmalens_analysis.rules.aie.registry import RULES as AIE
-from dmalens_analysis.rules.handshake.registry import RULES as HANDSHAKE
-from dmalens_analysis.rules.transfers.registry import RULES as TRANSFERS
+from dmalens_analysis.transfers.rules.registry import RULES as TRANSFERS
 
 RULES: Final[list[Rule]] = [
     syntax_error.RULE,

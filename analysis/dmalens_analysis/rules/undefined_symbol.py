@@ -1,13 +1,13 @@
 from typing import Final
 
+from dmalens_analysis.edit.suggestions import suggest
 from dmalens_analysis.findings import ERROR, Finding
-from dmalens_analysis.fixes.spelling import suggest
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
-from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, resolve_symbol
-from dmalens_sim.aie.channels import is_fragment
+from dmalens_sim.aie.model.channels import is_fragment
 
 _MOST_SUGGESTIONS: Final = 20
 # Lowering makes symbols such as `@in_shim_alloc` and `@in_cons_buff_0` from a fifo's name.
@@ -42,7 +42,7 @@ def _candidates(file: File, user: Op) -> list[str]:
 
 
 def _is_like(file: File, device: Op, user: Op) -> bool:
-    return device.spec.effect is Effect.DEVICE and file.target(device) is file.target(user)
+    return device.spec.effect is Aie.DEVICE and file.target(device) is file.target(user)
 
 
 def _symbols_around(user: Op) -> list[str]:
@@ -59,13 +59,13 @@ def _symbols_around(user: Op) -> list[str]:
 def _may_be_defined_elsewhere(op: Op, name: str) -> bool:
     for suffix in _LOWERED_FROM_FIFO:
         stem = name.rpartition(suffix)[0]
-        if stem and any(named.spec.effect is Effect.FIFO for named in lookup(op, stem)):
+        if stem and any(named.spec.effect is Aie.FIFO for named in lookup(op, stem)):
             return True
     # Inside the configure of a device that is missing, nothing of that device can be found.
-    configure = op.enclosing(Effect.RELOAD)
+    configure = op.enclosing(Aie.RELOAD)
     device = configure.symbol("symbol") if configure else None
     return (device is not None and not lookup(op, device.name)) or (
-        is_fragment(op) and op.enclosing(Effect.DEVICE) is None
+        is_fragment(op) and op.enclosing(Aie.DEVICE) is None
     )
 
 

@@ -1,7 +1,7 @@
 from typing import Final
 
+from dmalens_analysis.edit.suggestions import suggest
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.fixes.spelling import suggest
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._common import findings_of
 from dmalens_analysis.subjects import Part

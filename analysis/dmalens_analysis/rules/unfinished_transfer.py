@@ -2,8 +2,8 @@ from typing import Final
 
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import loopback, reporter, transfer
-from dmalens_analysis.rules.transfers._following import follower
-from dmalens_sim.aie.hazards import Kind
+from dmalens_analysis.transfers.rules._following import follower
+from dmalens_sim.model.hazards import Kind
 
 _DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
 _AWAIT: Final = "aiex.dma_await_task(%drain)"

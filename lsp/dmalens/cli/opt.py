@@ -9,8 +9,8 @@ from dmalens.cli.worker import report_of
 from dmalens.reports import render
 from dmalens.settings import Settings, SettingsError, unknown
 from dmalens.sources import read_source
-from dmalens_analysis.passes.base import Option, Pass
-from dmalens_analysis.passes.registry import PASSES, passes_named
+from dmalens_analysis.edit.pass_registry import PASSES, passes_named
+from dmalens_analysis.edit.passes import Option, Pass
 from dmalens_parser.document import Document
 
 _BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}

@@ -2,8 +2,8 @@
 
 import textwrap
 
-from dmalens_analysis.passes.base import Option
-from dmalens_analysis.passes.registry import PASSES, passes_named
+from dmalens_analysis.edit.pass_registry import PASSES, passes_named
+from dmalens_analysis.edit.passes import Option
 
 _INDENT = " " * 6
 _WIDTH = 100

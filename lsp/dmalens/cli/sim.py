@@ -13,12 +13,13 @@ from dmalens.settings import SettingsError, unknown
 from dmalens.sources import read_source
 from dmalens_analysis.simulation import entry_points, file_of, request_for, run_entry
 from dmalens_analysis.subjects import File
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
-from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome, shown
-from dmalens_sim.request import BadInputError, split_list
+from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, shown
+from dmalens_sim.model.request import BadInputError, split_list
 
 
 def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
@@ -31,8 +32,8 @@ def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
                 f"{path}: " + unknown("entry", wanted, [symbol_name(op) or "" for op in found + functions])
             )
         return named
-    if found or any(unit.op.spec.effect is Effect.DEVICE for unit in file.units):
-        return found or [unit.op for unit in file.units if unit.op.spec.effect is Effect.DEVICE]
+    if found or any(unit.op.spec.effect is Aie.DEVICE for unit in file.units):
+        return found or [unit.op for unit in file.units if unit.op.spec.effect is Aie.DEVICE]
     mains = [op for op in functions if symbol_name(op) == "main" or len(functions) == 1]
     if not mains:
         advice = "name a function with `--entry`" if functions else "it has no sequence, device or function"

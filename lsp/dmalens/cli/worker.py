@@ -13,7 +13,7 @@ from dmalens.reports.terminal import shown_lines
 from dmalens.sources import STDIN, Source, SourceError, read_source, replace_source
 from dmalens_analysis import findings as core
 from dmalens_analysis.analyze import analyze
-from dmalens_analysis.fixes.apply import fix_all
+from dmalens_analysis.edit.apply import fix_all
 from dmalens_parser.document import Document
 
 # Below this many bytes, starting processes costs more than it saves.

@@ -9,7 +9,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.run import Doing
-from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage, shown
+from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage, shown
 
 _LONGEST_OUTPUT = 2000  # characters, as text
 

@@ -11,10 +11,10 @@ from dmalens.server.open_file import OpenFile
 from dmalens.server.snapshots import Snapshot
 from dmalens.server.worker import JobError
 from dmalens.server.workspace import Workspace
+from dmalens_analysis.edit.pass_registry import PASSES
+from dmalens_analysis.edit.passes import Pass
 from dmalens_analysis.ide.differences import Replacement
 from dmalens_analysis.ide.silencing import silence
-from dmalens_analysis.passes.base import Pass
-from dmalens_analysis.passes.registry import PASSES
 from dmalens_parser.ir import Op
 from dmalens_parser.navigation import op_at
 

@@ -11,6 +11,7 @@ from dmalens_analysis.ide.hints import hints_between
 from dmalens_analysis.ide.hover import hover
 from dmalens_analysis.rules.registry import RULES_BY_CODE
 from dmalens_analysis.simulation import entry_points
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 
@@ -68,7 +69,7 @@ def _lenses(file: OpenFile) -> list[types.CodeLens]:
     lenses = []
     for op in sorted(entries | functions, key=lambda op: op.start()):
         # What is wrong in the rest of its device is wrong with a sequence too.
-        scope = op.enclosing(Effect.DEVICE) or op if op in entries else op
+        scope = op.enclosing(Aie.DEVICE) or op if op in entries else op
         own = findings[bisect_left(starts, scope.start()) : bisect_left(starts, scope.end())]
         siblings = [(one.start(), one.end()) for one in entries if one is not op and one.parent is scope] if own else []
         own = [one for one in own if not any(start <= one.at[0] < end for start, end in siblings)]

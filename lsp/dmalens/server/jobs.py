@@ -8,14 +8,14 @@ from dmalens.server.worker import Bench, JobError
 from dmalens.settings import Settings
 from dmalens.sources import SourceError, read_source
 from dmalens_analysis.analyze import Analysis, analyze, reported
-from dmalens_analysis.fixes.apply import fix_all
+from dmalens_analysis.edit.apply import fix_all
 from dmalens_analysis.ide.differences import Replacement, differences
 from dmalens_analysis.ide.outline import Symbol, symbols_of
 from dmalens_analysis.rules.registry import RULES
 from dmalens_analysis.simulation import file_of, request_for, run_entry, unreadable_part
 from dmalens_parser.document import Document
 from dmalens_parser.navigation import op_at
-from dmalens_sim.request import BadInputError
+from dmalens_sim.model.request import BadInputError
 
 Indexed = tuple[Symbol, tuple[int, int], tuple[int, int]]  # with the line and column where its name starts and ends
 
@@ -93,7 +93,7 @@ def fix_everything(bench: Bench, data: bytes, settings: Settings, simulates: boo
 
 def run_pass(bench: Bench, data: bytes, settings: Settings, number: int, scope: int) -> tuple[list[Replacement], str]:
     """The edits, and what the pass had to leave. Raises JobError with the reason if it refuses."""
-    from dmalens_analysis.passes.registry import PASSES
+    from dmalens_analysis.edit.pass_registry import PASSES
 
     document, config = bench.load(data, settings)
     result = PASSES[number].run(document, config, {}, op_at(document, scope))

@@ -3,7 +3,7 @@
 from dmalens.server.snapshots import Run, Snapshot
 from dmalens_analysis.findings import ERROR, WARNING
 from dmalens_analysis.wording import count_of
-from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED
+from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED
 
 _WORST_FIRST = (DEADLOCK, FAULT, UNDECIDED, COMPLETED)
 

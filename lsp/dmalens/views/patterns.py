@@ -2,17 +2,17 @@
 
 from itertools import islice
 
-from dmalens.views.aie_patterns import aie_pattern
-from dmalens.views.function_patterns import function_pattern
-from dmalens.views.places import Data, place
+from dmalens_analysis.aie.pictures.patterns import aie_pattern
 from dmalens_analysis.config import Config
+from dmalens_analysis.pictures.places import Data, place
 from dmalens_analysis.simulation import file_of
 from dmalens_analysis.subjects import File
+from dmalens_analysis.transfers.pictures.patterns import function_pattern
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.navigation import op_at
-from dmalens_parser.spec import Effect
-from dmalens_sim.aie.tasks import configures_of, descriptors_of, is_configure
+from dmalens_sim.aie.model.tasks import configures_of, descriptors_of, is_configure
 
 MOST_LISTED = 2000
 
@@ -27,7 +27,7 @@ def _pattern(op: Op, file: File) -> Data | None:
 
 def _stood_for(op: Op) -> list[Op]:
     """The descriptors of the task that an op configures, is part of, starts or awaits."""
-    if op.effect() in (Effect.START, Effect.AWAIT, Effect.FREE):
+    if op.effect() in (Aie.START, Aie.AWAIT, Aie.FREE):
         configures = configures_of(op)
     else:
         configures = [one for one in (op, op.parent) if one is not None and is_configure(one)]

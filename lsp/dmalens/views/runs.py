@@ -1,9 +1,9 @@
 """The verdict of one run, with its timeline."""
 
-from dmalens.views.places import Data, place
 from dmalens.views.timeline import timeline_of
+from dmalens_analysis.pictures.places import Data, place
 from dmalens_parser.lines import Lines
-from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
+from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome
 
 
 def headline(reason: str, causes: list[str]) -> str:

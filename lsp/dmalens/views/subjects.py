@@ -3,14 +3,16 @@
 from collections.abc import Callable
 
 from dmalens.views.assets import page
-from dmalens.views.dataflow import dataflow_of
-from dmalens.views.grid import device_of, grid_of
 from dmalens.views.patterns import all_patterns, pattern_at
-from dmalens.views.places import Data, place
 from dmalens.views.runs import run_of
+from dmalens_analysis.aie.pictures.grid import device_of, grid_of
 from dmalens_analysis.config import Config
+from dmalens_analysis.handshake.pictures.dataflow import dataflow_of
+from dmalens_analysis.pictures.places import Data, place
 from dmalens_analysis.simulation import circuits_of, entry_points, file_of, lint_entry, request_for
 from dmalens_analysis.subjects import File
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
@@ -18,18 +20,18 @@ from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.handshake.graph import is_circuit
-from dmalens_sim.outcome import COMPLETED, DEADLOCK, FAULT, Outcome
-from dmalens_sim.request import BadInputError
+from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome
+from dmalens_sim.model.request import BadInputError
 from dmalens_sim.transfers.ending import dma_twin
 
-_STARTS = (Effect.TOKEN_START, Effect.TAGGED_START, Effect.TENSOR_START)
+_STARTS = (Dma.TOKEN_START, Dma.TAGGED_START, Dma.TENSOR_START)
 
 
 def _names(ops: list[Op]) -> list[str]:
     """Namesakes are told apart by their devices, or else by number: an edit does not change those."""
     own = [f"@{symbol_name(op) or 'main'}" for op in ops]
     names = [
-        f"{name} of @{symbol_name(device)}" if own.count(name) > 1 and (device := op.enclosing(Effect.DEVICE)) else name
+        f"{name} of @{symbol_name(device)}" if own.count(name) > 1 and (device := op.enclosing(Aie.DEVICE)) else name
         for op, name in zip(ops, own, strict=True)
     ]
     return [

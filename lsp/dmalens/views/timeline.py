@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from dmalens.views.places import Data, place, plain
+from dmalens_analysis.pictures.places import Data, place, plain
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
-from dmalens_sim.aie.dispatcher import Dispatcher
-from dmalens_sim.aie.explain import source_of
+from dmalens_sim.aie.run.explain import source_of
+from dmalens_sim.aie.run.host import Dispatcher
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
 from dmalens_sim.handshake.channels import Node
-from dmalens_sim.outcome import Outcome
+from dmalens_sim.model.outcome import Outcome
 
 _KINDS = ("sequence", "core", "queue", "channel", "op")
 

@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_parser.attributes import ArrayAttr, Attr, MapAttr, Use
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.spec import Effect, OpSpec, Role
 from dmalens_parser.types import ShapedType
 
@@ -149,7 +150,7 @@ OPS: Final[list[OpSpec]] = [
             "$source subscripts(source_map,source_indices) , $target subscripts(target_map,target_indices) ,"
             f" {_TAG} (? , $stride (? , $chunk ?) ?) (? , ?) attrs : type(source) , type(target) , type(tag)",
         ),
-        effect=Effect.TAGGED_START,
+        effect=Dma.TAGGED_START,
         renames="src_map=source_map dst_map=target_map",
         normalize=_split_at_memrefs,
     ),
@@ -158,6 +159,6 @@ OPS: Final[list[OpSpec]] = [
         "Block until the transfer that signals this tag element has finished.",
         fields="tag:value tag_indices:values count:value tag_map:attr",
         forms=(f"{_TAG} attrs : type(tag)",),
-        effect=Effect.TAGGED_WAIT,
+        effect=Dma.TAGGED_WAIT,
     ),
 ]

@@ -12,7 +12,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("(? $sym_name ?) attributes region",),
         effect=Effect.MODULE,
         other_names=("module",),
-        traits="isolated symbol_table graph",
+        traits="container isolated symbol_table graph",
     ),
     OpSpec(
         "builtin.unrealized_conversion_cast",

@@ -13,7 +13,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("(? $sym_visibility ?) $sym_name signature attributes (? region ?)",),
         effect=Effect.FUNCTION,
         other_names=("func", "builtin.func"),
-        traits="isolated",
+        traits="callable isolated",
         enums={"visibility": ["public", "private", "nested"]},
     ),
     OpSpec(

@@ -3,7 +3,8 @@
 from typing import Final
 
 from dmalens_parser.dialects.std import std
-from dmalens_parser.spec import Effect, OpSpec, Role
+from dmalens_parser.dialects.transfers.effects import Dma
+from dmalens_parser.spec import OpSpec, Role
 
 _TO_RESULT: Final = "attrs : type(source) to type(results)"
 # Since August 2026 these are clauses, and no longer entries of the dictionary.
@@ -175,7 +176,7 @@ OPS: Final[list[OpSpec]] = [
             "$source [ $source_indices ] , $target [ $target_indices ] , $count , $tag [ $tag_indices ]"
             " (? , $stride (? , $chunk ?) ?) attrs : type(source) , type(target) , type(tag)",
         ),
-        effect=Effect.TAGGED_START,
+        effect=Dma.TAGGED_START,
         other_names=std("dma_start"),
     ),
     OpSpec(
@@ -183,7 +184,7 @@ OPS: Final[list[OpSpec]] = [
         "Block until the transfer that signals this tag element has finished.",
         fields="tag:value tag_indices:values count:value",
         forms=("$tag [ $tag_indices ] , $count attrs : type(tag)",),
-        effect=Effect.TAGGED_WAIT,
+        effect=Dma.TAGGED_WAIT,
         other_names=std("dma_wait"),
     ),
 ]

@@ -7,8 +7,6 @@ from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
 from dmalens_parser.ir import Block, Op, Region, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import resolve_alias
-from dmalens_sim.arithmetic import bits_of
-from dmalens_sim.dataflow import case_values, edges
 from dmalens_sim.engine import memrefs, summaries
 from dmalens_sim.engine.affine import Apply
 from dmalens_sim.engine.counters import Counters
@@ -16,6 +14,8 @@ from dmalens_sim.engine.program import Compute, Copy, Count, GiveUp, Jump, JumpU
 from dmalens_sim.engine.relevance import Events, Relevance, call_operands, is_buffer, root_of
 from dmalens_sim.engine.scalars import constant_of
 from dmalens_sim.engine.views import MakeView
+from dmalens_sim.model.arithmetic import bits_of
+from dmalens_sim.model.dataflow import case_values, edges
 
 _MAX_STEPS: Final = 1_000_000
 _MAX_CALL_DEPTH: Final = 8

@@ -5,9 +5,9 @@ from typing import Final
 
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
-from dmalens_sim.arithmetic import bits_of, constant_field
-from dmalens_sim.dataflow import sources
 from dmalens_sim.engine.relevance import Relevance
+from dmalens_sim.model.arithmetic import bits_of, constant_field
+from dmalens_sim.model.dataflow import sources
 
 _CASTS: Final = ("arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui", "arith.trunci")
 _MAX_MODULUS: Final = 1024

@@ -6,9 +6,9 @@ from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import QUANTUM, Countdown, Gauge, Semaphore, Stamp, UndecidedError
 from dmalens_sim.engine.locks import LockUse
 from dmalens_sim.engine.memory import STILL_GOING, UNKNOWN_BYTE, Access, Memory
-from dmalens_sim.engine.patterns import Footprint, Pattern
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Relay, Route, Sender
+from dmalens_sim.model.patterns import Footprint, Pattern
 
 ENDLESS: Final = -1
 

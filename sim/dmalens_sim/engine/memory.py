@@ -6,7 +6,7 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
 from dmalens_sim.engine.agents import Agent
-from dmalens_sim.engine.patterns import PADDING, Footprint, Pattern, shared_byte
+from dmalens_sim.model.patterns import PADDING, Footprint, Pattern, shared_byte
 
 UNKNOWN_BYTE: Final = -1
 STILL_GOING: Final = 1 << 60

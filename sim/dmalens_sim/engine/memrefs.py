@@ -5,9 +5,9 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.engine.memory import Access, Memory, View, bytes_of, dense_view
-from dmalens_sim.engine.patterns import Footprint
 from dmalens_sim.engine.program import Processor, Step
 from dmalens_sim.engine.scalars import from_bytes, to_bytes
+from dmalens_sim.model.patterns import Footprint
 
 
 def new_view(name: str, found: Type | None) -> View | None:

@@ -6,7 +6,7 @@ from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import lookup
 from dmalens_parser.types import ShapedType
-from dmalens_sim.dataflow import Slice
+from dmalens_sim.model.dataflow import Slice
 
 _MAX_CALL_DEPTH: Final = 8
 

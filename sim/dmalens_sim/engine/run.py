@@ -6,9 +6,9 @@ from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import Agent, Gauge, Schedule, Semaphore, Stamp, UndecidedError
-from dmalens_sim.engine.model import Model
+from dmalens_sim.engine.inputs import Choices
 from dmalens_sim.engine.steady import FOR_EVER, SteadyStates
-from dmalens_sim.inputs import Choices
+from dmalens_sim.model.assumptions import Model
 
 MAX_ACTIVITIES: Final = 500_000
 

@@ -8,8 +8,8 @@ from dmalens_parser.attributes import IntAttr, TextAttr
 from dmalens_parser.ir import Op
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import Type
-from dmalens_sim.arithmetic import bits_of, compute, constant_result, wrap
 from dmalens_sim.engine.memory import UNKNOWN_BYTE, bytes_of
+from dmalens_sim.model.arithmetic import bits_of, compute, constant_result, wrap
 
 _FORMATS: Final = {"f16": "<e", "f32": "<f", "f64": "<d", "bf16": "<f"}
 

@@ -2,29 +2,21 @@
 
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect, Role
-from dmalens_sim.arithmetic import constant_field
 from dmalens_sim.engine.scalars import constant_of
+from dmalens_sim.model.arithmetic import constant_trips
 
 
 def touches(op: Op) -> bool:
     if op.effect() is Effect.NONE:
         return op.spec.role in (Role.LOAD, Role.STORE, Role.COPY)
-    return op.effect() is Effect.CALL or op.effect() is Effect.UNKNOWN or op.spec.transfers
-
-
-def _trips(loop: Op) -> int | None:
-    """None unless it is a loop with constant bounds."""
-    if loop.effect() is not Effect.FOR:
-        return None
-    lower, upper, step = (constant_field(loop, field) for field in ("lower", "upper", "step"))
-    return None if lower is None or upper is None or not step else max(-((lower - upper) // step), 0)
+    return op.effect() is Effect.CALL or op.effect() is Effect.UNKNOWN or op.spec.acts
 
 
 def is_sure_to_run(inner: Op, outer: Op) -> bool:
     op: Op | None = inner
     while op is not None and op is not outer:
         op = op.parent
-        if op is None or not _trips(op):
+        if op is None or not constant_trips(op):
             return False
     return True
 
@@ -41,7 +33,7 @@ def constant_indices(op: Op) -> list[int] | None:
 def cost_of(op: Op) -> tuple[int, int]:
     """A cycle for each op, and the number of calls."""
     cycles, kernels = int(op.effect() is not Effect.CONSTANT), int(op.effect() is Effect.CALL)
-    trips = _trips(op) or 1
+    trips = constant_trips(op) or 1
     for region in op.regions[:1]:
         for inner in region.entries:
             inner_cycles, inner_kernels = cost_of(inner)

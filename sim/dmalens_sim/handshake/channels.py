@@ -4,12 +4,12 @@ from enum import Enum
 from typing import Final
 
 from dmalens_parser.ir import Op, Value
-from dmalens_sim.aie.hazards import Hazard
 from dmalens_sim.engine.agents import QUANTUM, Agent, Semaphore, Stamp
-from dmalens_sim.engine.model import Model
+from dmalens_sim.engine.inputs import Choices
 from dmalens_sim.engine.run import Run
 from dmalens_sim.handshake.graph import name_of
-from dmalens_sim.inputs import Choices
+from dmalens_sim.model.assumptions import Model
+from dmalens_sim.model.hazards import Hazard
 
 # What a token of type `none` holds.
 NOTHING: Final = "none"

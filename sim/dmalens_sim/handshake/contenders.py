@@ -4,11 +4,11 @@ They fire only when nothing else can, so every token that could contend has arri
 """
 
 from dmalens_parser.ir import Op
-from dmalens_sim.aie.hazards import Hazard, Kind
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.scalars import from_bytes, to_bytes
 from dmalens_sim.handshake.channels import NOTHING, Channel, CircuitRun, Node
+from dmalens_sim.model.hazards import Hazard, Kind
 
 
 class Conflict:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_sim.aie.hazards import Hazard, Kind, note
 from dmalens_sim.handshake import nodes
 from dmalens_sim.handshake.channels import Channel, Node
 from dmalens_sim.handshake.flaws import counted
 from dmalens_sim.handshake.network import Network
+from dmalens_sim.model.hazards import Hazard, Kind, note
 
 _CAUSES_IN_MESSAGE: Final = 3
 _MAX_NOTES: Final = 12

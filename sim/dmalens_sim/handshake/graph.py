@@ -4,8 +4,8 @@ import re
 from typing import Final
 
 from dmalens_parser.attributes import AliasAttr, ArrayAttr, TypeAttr, Use
-from dmalens_parser.dialects.handshake import FUNC, PREFIX
-from dmalens_parser.handshake_types import tuple_elements
+from dmalens_parser.dialects.handshake.ops import FUNC, PREFIX
+from dmalens_parser.dialects.handshake.types import tuple_elements
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.symbols import resolve_alias, resolve_symbol
 from dmalens_parser.types import FunctionType, ShapedType, Type

@@ -3,12 +3,11 @@
 from typing import Final
 
 from dmalens_parser.attributes import ArrayAttr, IntAttr
-from dmalens_parser.handshake_types import tuple_elements
+from dmalens_parser.dialects.handshake.types import tuple_elements
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import Type
-from dmalens_sim.arithmetic import wrap
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.memrefs import new_view
@@ -34,7 +33,8 @@ from dmalens_sim.handshake.graph import (
 )
 from dmalens_sim.handshake.stimuli import Stimulus
 from dmalens_sim.handshake.verify_ops import storage_type
-from dmalens_sim.request import Request
+from dmalens_sim.model.arithmetic import wrap
+from dmalens_sim.model.request import Request
 
 _MAX_BYTES_ZEROED: Final = 1 << 26
 _AMPLE: Final = 1 << 30

@@ -4,10 +4,10 @@ from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.hazards import Hazard, Kind
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.scalars import evaluate
 from dmalens_sim.handshake.channels import NOTHING, Channel, CircuitRun, Node
+from dmalens_sim.model.hazards import Hazard, Kind
 
 _MAX_SURPLUS: Final = 1000
 _TRUNCATED: Final = "CIRCT's runner stops here; its hardware looks at the low bits alone"

@@ -3,7 +3,6 @@
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.handshake.graph import Circuit, is_circuit, kind_of, signature_of
 from dmalens_sim.handshake.instances import check_size, instantiated
@@ -11,8 +10,9 @@ from dmalens_sim.handshake.network import Bench
 from dmalens_sim.handshake.stimuli import Stimulus, given_stimulus, is_called, is_control, samples
 from dmalens_sim.handshake.verdicts import Verdict
 from dmalens_sim.handshake.verify import circuit_flaws, instance_flaw
-from dmalens_sim.outcome import DEADLOCK, FAULT, Outcome
-from dmalens_sim.request import Request, contents
+from dmalens_sim.model.hazards import Kind
+from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome
+from dmalens_sim.model.request import Request, contents
 
 _MULTIPLE_WITH_DATA: Final = 10
 # The parts of `max-steps` that the linter gives a run, since it makes many.

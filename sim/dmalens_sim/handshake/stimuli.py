@@ -2,15 +2,15 @@
 
 from typing import Final
 
-from dmalens_parser.handshake_types import tuple_elements
+from dmalens_parser.dialects.handshake.types import tuple_elements
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.types import ShapedType, Type
-from dmalens_sim.arithmetic import constant_result
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.memrefs import new_view
 from dmalens_sim.handshake.channels import NOTHING
 from dmalens_sim.handshake.graph import Circuit, is_memref, kind_of, resolved, signature_of
-from dmalens_sim.request import BadInputError, Request, fill, number_for, split_list
+from dmalens_sim.model.arithmetic import constant_result
+from dmalens_sim.model.request import BadInputError, Request, fill, number_for, split_list
 
 _FLAGS: Final = ("false", "true")
 _MAX_CONSTANTS_TRIED: Final = 3

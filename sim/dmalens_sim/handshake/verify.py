@@ -1,7 +1,7 @@
 """Verifies a circuit as a whole, and against the circuits that it instantiates."""
 
 from dmalens_parser.attributes import ArrayAttr, StringAttr
-from dmalens_parser.dialects.handshake import FUNC
+from dmalens_parser.dialects.handshake.ops import FUNC
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import UNKNOWN, Effect
 from dmalens_parser.symbols import resolve_alias, symbol_name, symbol_span

@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from dmalens_parser.attributes import ArrayAttr, IntAttr, StringAttr, TextAttr, TypeAttr
-from dmalens_parser.handshake_types import BOOLEAN, NONE, tuple_elements
+from dmalens_parser.dialects.handshake.types import BOOLEAN, NONE, tuple_elements
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import ShapedType, Type

@@ -8,7 +8,7 @@ from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import resolve_type, shaped_type
 from dmalens_parser.types import DYNAMIC, ShapedType
 from dmalens_sim.engine.memory import View
-from dmalens_sim.request import BadInputError, Request, number_for
+from dmalens_sim.model.request import BadInputError, Request, number_for
 from dmalens_sim.transfers.buffer_steps import MAX_BYTES, fill, new_buffer
 from dmalens_sim.transfers.ledger import Token
 from dmalens_sim.transfers.operands import is_token

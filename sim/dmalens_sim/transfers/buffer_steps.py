@@ -4,18 +4,19 @@ import re
 from typing import Final
 
 from dmalens_parser.attributes import TextAttr
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import layout_of, resolve_type, shaped_type
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, resolve_alias
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
-from dmalens_sim.aie.hazards import Kind
+from dmalens_sim.aie.model.targets import SNITCH_L1_BYTES
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View, bytes_of, dense_view
 from dmalens_sim.engine.memrefs import read_view
 from dmalens_sim.engine.scalars import from_bytes, parse_number, to_bytes
 from dmalens_sim.engine.views import with_sizes
-from dmalens_sim.targets import SNITCH_L1_BYTES
+from dmalens_sim.model.hazards import Kind
 from dmalens_sim.transfers.cluster import BYTES_PER_STEP, Core, CoreStep, FaultError
 from dmalens_sim.transfers.dma_steps import Operand, Place, forget_contents, shape_text
 from dmalens_sim.transfers.extents import element
@@ -240,7 +241,7 @@ class UseWhole(CoreStep):
         self.operands = operands
         self.source = source
         self.cycles = cycles
-        self.is_external = op.effect() is Effect.CALL or (op.effect() is Effect.KERNEL and not op.regions)
+        self.is_external = op.effect() is Effect.CALL or (op.effect() is Dma.KERNEL and not op.regions)
 
     def act(self, core: Core) -> bool:
         source, began = None if self.source is None else core.registers[self.source], core.time

@@ -2,13 +2,14 @@
 
 from typing import Final
 
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.hazards import Hazard, Kind
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View
 from dmalens_sim.engine.program import Processor, Program, Step
 from dmalens_sim.engine.run import Run
+from dmalens_sim.model.hazards import Hazard, Kind
 from dmalens_sim.transfers.extents import Extent
 from dmalens_sim.transfers.ledger import Flight, Ledger, Token
 
@@ -175,4 +176,4 @@ class CoreStep(Step):
 
 
 def is_loop(op: Op) -> bool:
-    return op.effect() in (Effect.FOR, Effect.AFFINE_FOR, Effect.AFFINE_PARALLEL, Effect.WHILE, Effect.PIPELINE)
+    return op.effect() in (Effect.FOR, Effect.AFFINE_FOR, Effect.AFFINE_PARALLEL, Effect.WHILE, Dma.PIPELINE)

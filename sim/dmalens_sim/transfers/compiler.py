@@ -4,10 +4,12 @@ from typing import Final
 
 from dmalens_parser.affine import CONSTANT, INPUT, PRODUCT, SUM, AffineMap, Expr, combine, negated
 from dmalens_parser.applied import tag_and_sizes
+from dmalens_parser.dialects.aie.effects import has_aie_effect
+from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.layouts import L1, layout_of, memref_type, resolve_type, shaped_type
 from dmalens_parser.limits import MAX_EXPRESSION_DEPTH
-from dmalens_parser.spec import Effect, Role
+from dmalens_parser.spec import AnyEffect, Effect, Role
 from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.engine.affine import Apply, delinearization, linearization
 from dmalens_sim.engine.compiler import Compiler
@@ -37,10 +39,10 @@ def is_in_l1(value: Value) -> bool:
 
 def copies_of(op: Op) -> int:
     """How many buffers lowering makes of one alloca: a pipeline has one for each stage."""
-    copies, pipeline = 1, op.enclosing(Effect.PIPELINE)
+    copies, pipeline = 1, op.enclosing(Dma.PIPELINE)
     while pipeline is not None:
         copies *= len(pipeline.regions)
-        pipeline = pipeline.enclosing(Effect.PIPELINE)
+        pipeline = pipeline.enclosing(Dma.PIPELINE)
     return copies
 
 
@@ -73,9 +75,9 @@ class FunctionCompiler(Compiler):
             self.emit(buffer_steps.GetShared(op, self._result(op)))
 
     def event(self, op: Op) -> None:
-        if op.syntax.fault is not None or op.spec.acts or self.callee(op) is not None:
+        if op.syntax.fault is not None or has_aie_effect(op) or self.callee(op) is not None:
             self.emit(GiveUp(op, f"`{op.syntax.name}` is not simulated here"))
-        elif op.spec.transfers:
+        elif has_dma_effect(op):
             self._transfer(op, op.effect())
         elif op.effect() is Effect.ASSERT:
             self.emit(buffer_steps.Assert(op, self._field(op, "condition")))
@@ -99,33 +101,33 @@ class FunctionCompiler(Compiler):
             Operand(op, one.slot, self.register(op.operands[one.slot]), one.writes, one.is_whole) for one in touches
         ]
 
-    def _transfer(self, op: Op, effect: Effect) -> None:
-        if effect is Effect.TOKEN_START:
+    def _transfer(self, op: Op, effect: AnyEffect) -> None:
+        if effect is Dma.TOKEN_START:
             source = self._field(op, "source") if "source" in op.spec.fields else None
             self.emit(dma_steps.StartWithToken(op, self._result(op), source, self._field(op, "target")))
-        elif effect is Effect.TOKEN_WAIT:
+        elif effect is Dma.TOKEN_WAIT:
             self.emit(dma_steps.WaitForTokens(op, self.numbers(op, "tokens")))
-        elif effect is Effect.COMBINE_TOKENS:
+        elif effect is Dma.COMBINE_TOKENS:
             self.emit(dma_steps.Combine(op, self._result(op), self.numbers(op, "tokens")))
-        elif effect is Effect.TAGGED_START or effect is Effect.TAGGED_WAIT:
+        elif effect is Dma.TAGGED_START or effect is Dma.TAGGED_WAIT:
             self._tagged(op)
-        elif effect is Effect.TENSOR_START:
+        elif effect is Dma.TENSOR_START:
             self.start_tensor_copy(op)
-        elif effect is Effect.TENSOR_WAIT:
+        elif effect is Dma.TENSOR_WAIT:
             self.emit(dma_steps.WaitForTokens(op, [self._field(op, "token")]))
             self.emit(Copy(op, [self._result(op)], [self._field(op, "copy")], []))
-        elif effect is Effect.KERNEL:
+        elif effect is Dma.KERNEL:
             self._kernel(op)
-        elif effect is Effect.PIPELINE:
+        elif effect is Dma.PIPELINE:
             self._pipeline(op)
         else:
-            self.emit(dma_steps.Fence(op) if effect is Effect.FENCE else dma_steps.Barrier(op))
+            self.emit(dma_steps.Fence(op) if effect is Dma.FENCE else dma_steps.Barrier(op))
 
     def _tagged(self, op: Op) -> None:
         sizes = [self.number(op, use) for use in tag_and_sizes(op)[1]]
         if len(sizes) not in (1, 3):
             self.emit(GiveUp(op, "it needs a count, and both a stride and a chunk or neither"))
-        elif op.effect() is Effect.TAGGED_WAIT:
+        elif op.effect() is Dma.TAGGED_WAIT:
             self.emit(dma_steps.WaitForTag(op, self._place(op, "tag"), sizes[0]))
         else:
             source, target, tag = self._place(op, "source"), self._place(op, "target"), self._place(op, "tag")
@@ -264,7 +266,7 @@ class FunctionCompiler(Compiler):
         touches, inside = touches_of(op), op.descendants()
         given = [value for inner in [op, *inside] for value in inner.operands]
         if touches is None or op.effect() is Effect.CALL:
-            holds_dma = any(inner.spec.transfers or inner.spec.acts or self.callee(inner) for inner in inside)
+            holds_dma = any(has_dma_effect(inner) or has_aie_effect(inner) or self.callee(inner) for inner in inside)
             registers = [self.register(value) for value in dict.fromkeys(given)]
             self.emit(buffer_steps.HandOver(op, registers, touches is None, holds_dma))
         if touches:

@@ -3,10 +3,10 @@
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.types import DYNAMIC
-from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.engine.agents import Semaphore
 from dmalens_sim.engine.memory import UNKNOWN_BYTE, View
 from dmalens_sim.engine.memrefs import read_view
+from dmalens_sim.model.hazards import Kind
 from dmalens_sim.transfers.cluster import Core, CoreStep, FaultError
 from dmalens_sim.transfers.extents import Extent, Stretch, element, whole
 from dmalens_sim.transfers.ledger import Flight, Token, combined

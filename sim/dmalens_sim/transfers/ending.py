@@ -2,8 +2,8 @@
 
 from dmalens_parser.ir import Op
 from dmalens_parser.symbols import lookup
-from dmalens_sim.aie.hazards import Kind
 from dmalens_sim.engine.memory import Memory, View
+from dmalens_sim.model.hazards import Kind
 from dmalens_sim.transfers.cluster import Core
 from dmalens_sim.transfers.compiler import is_in_l1
 from dmalens_sim.transfers.ledger import Token

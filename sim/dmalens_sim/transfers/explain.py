@@ -2,9 +2,10 @@
 
 from typing import Final
 
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.hazards import Hazard, Kind, note
+from dmalens_sim.model.hazards import Hazard, Kind, note
 from dmalens_sim.transfers.cluster import Cluster, is_loop
 from dmalens_sim.transfers.extents import Extent
 from dmalens_sim.transfers.ledger import Flight, Symptom
@@ -80,11 +81,11 @@ def _dropping_loop(flight: Flight, cause: Symptom) -> Op | None:
     loop = flight.op.parent
     while loop is not None and not is_loop(loop):
         loop = loop.parent
-    if loop is None or not flight.has_token() or loop.effect() is Effect.PIPELINE:
+    if loop is None or not flight.has_token() or loop.effect() is Dma.PIPELINE:
         return None
     inside = loop.descendants()
     users = [op for op in inside if any(result in op.operands for result in flight.op.results)]
-    if any(op.effect() is Effect.TOKEN_WAIT for op in inside if users or op is cause.covered_by):
+    if any(op.effect() is Dma.TOKEN_WAIT for op in inside if users or op is cause.covered_by):
         return None
     return loop if users or cause.kind is Kind.UNFINISHED or cause.op not in inside else None
 
@@ -157,7 +158,7 @@ def _direct(cause: Symptom) -> Hazard:
         notes = [note(flight.op, f"the other starts here{again}")]
         return Hazard(kind, op, message, False, notes, "wait for the other first: transfers finish in any order")
     message = f"{own} is {_verb(cause.own, 'written', 'read')} while a {what} may still be {doing} it"
-    kernel = op.enclosing(Effect.KERNEL)
+    kernel = op.enclosing(Dma.KERNEL)
     notes += [] if kernel is None else [note(kernel, "in this kernel")]
     return Hazard(kind, op, message, False, notes, f"{wait} first")
 
@@ -191,9 +192,9 @@ def unmatched_barrier(cluster: Cluster) -> Hazard | None:
                 counted = f", after {met}" if cluster.has_data else ""
                 message = f"{core.name} waits at this barrier for ever: {other.name} has returned{counted}"
                 notes = [note(other.op, f"{other.name} runs this, and meets fewer barriers")]
-                notes += [
-                    note(op, "it meets this one") for op in other.op.descendants() if op.effect() is Effect.BARRIER
-                ][-4:]
+                notes += [note(op, "it meets this one") for op in other.op.descendants() if op.effect() is Dma.BARRIER][
+                    -4:
+                ]
                 hazard = Hazard(
                     Kind.BARRIER, core.arrived, message, True, notes, "give both the same barriers on every path"
                 )

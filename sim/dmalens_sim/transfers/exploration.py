@@ -5,10 +5,10 @@ from typing import Final
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.types import DYNAMIC
-from dmalens_sim.aie.hazards import Hazard, Kind
-from dmalens_sim.engine.model import Model
+from dmalens_sim.engine.inputs import Choices
 from dmalens_sim.engine.run import Run
-from dmalens_sim.inputs import Choices
+from dmalens_sim.model.assumptions import Model
+from dmalens_sim.model.hazards import Hazard, Kind
 from dmalens_sim.transfers.buffer_steps import new_buffer
 from dmalens_sim.transfers.cluster import Cluster
 from dmalens_sim.transfers.ending import names_of_cores, settle

@@ -5,7 +5,7 @@ from typing import Final
 from dmalens_parser.ir import Value
 from dmalens_parser.types import DYNAMIC
 from dmalens_sim.engine.memory import View
-from dmalens_sim.engine.patterns import Footprint, Pattern, shared_byte
+from dmalens_sim.model.patterns import Footprint, Pattern, shared_byte
 
 _MAX_PARENTS: Final = 64
 

@@ -3,9 +3,9 @@
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_sim.aie.hazards import Hazard, Kind
 from dmalens_sim.engine.agents import Agent, Stamp
 from dmalens_sim.engine.memory import Memory
+from dmalens_sim.model.hazards import Hazard, Kind
 from dmalens_sim.transfers.extents import Extent, meet
 from dmalens_sim.transfers.regularity import SAME_SIGN, Decisions
 

@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_parser.applied import integers_of
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import Effect, Role
@@ -46,7 +47,7 @@ def touches_of(op: Op) -> list[Touch] | None:
         return [Touch(slot, slot == 1, True) for slot in slots]
     if role is Role.LOAD or role is Role.STORE or name in _ELEMENT_OPS:
         return [Touch(slot, role is Role.STORE or _ELEMENT_OPS.get(name, False), False) for slot in slots]
-    if op.effect() is Effect.CALL or op.effect() is Effect.KERNEL:
+    if op.effect() is Effect.CALL or op.effect() is Dma.KERNEL:
         return [Touch(slot, False, False) for slot in slots]
     first_output = _first_output(op) if name.startswith("linalg.") else None
     return None if first_output is None else [Touch(slot, slot >= first_output, True) for slot in slots]

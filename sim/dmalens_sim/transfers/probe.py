@@ -4,12 +4,13 @@ from typing import Final
 
 from dmalens_parser.affine import CONSTANT, PRODUCT, SUM, Expr
 from dmalens_parser.applied import integers_of
+from dmalens_parser.dialects.transfers.effects import has_dma_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import Effect, Role
-from dmalens_sim.arithmetic import bits_of
 from dmalens_sim.engine.affine import Apply
 from dmalens_sim.engine.program import Compute, Copy, Jump, JumpUnless, LeaveLoop, Processor, Program, Step
+from dmalens_sim.model.arithmetic import bits_of
 from dmalens_sim.transfers.cluster import Cluster, Core
 from dmalens_sim.transfers.compiler import FunctionCompiler
 from dmalens_sim.transfers.ledger import Token
@@ -173,7 +174,7 @@ def _is_handle(value: Value | None) -> bool:
 
 def _may_signal(op: Op) -> bool:
     """Whether it can change what is in flight."""
-    if op.spec.transfers or op.effect() in (Effect.CALL, Effect.ASSERT) or op.spec.role in (Role.FREE, Role.GLOBAL):
+    if has_dma_effect(op) or op.effect() in (Effect.CALL, Effect.ASSERT) or op.spec.role in (Role.FREE, Role.GLOBAL):
         return True
     if op.effect() is Effect.UNKNOWN and touches_of(op) is None:
         return any(_is_handle(value) for value in op.operands)

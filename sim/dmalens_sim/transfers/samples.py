@@ -10,10 +10,11 @@ from typing import Final
 
 from dmalens_parser.affine import CONSTANT, PRODUCT, SUM, Expr
 from dmalens_parser.applied import application, dimensions, tag_and_sizes, uses_of
+from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, Role
-from dmalens_sim.arithmetic import constant_field
-from dmalens_sim.dataflow import first_values, sources
+from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.dataflow import first_values, sources
 from dmalens_sim.transfers.operands import body_called
 
 # Enough to fill any usual pipeline, and a multiple of 2, 3 and 4. The other scenario has one more.
@@ -80,12 +81,12 @@ class Purposes:
 
     def _link(self, op: Op) -> None:
         callee = body_called(op)
-        body = op if op.effect() is Effect.KERNEL and op.regions else callee
+        body = op if op.effect() is Dma.KERNEL and op.regions else callee
         for argument, given in zip(_arguments(body) if body else [], op.operands):  # noqa: B905
             self._links.setdefault(argument, []).append(given)
         ends = [] if callee is None else [block.ops[-1] for block in callee.regions[0].blocks if block.ops]
         pairs = [(op.results, end) for end in ends if end.effect() is Effect.RETURN]
-        if op.effect() is Effect.YIELD and op.block and op.parent and op.parent.effect() is Effect.PIPELINE:
+        if op.effect() is Effect.YIELD and op.block and op.parent and op.parent.effect() is Dma.PIPELINE:
             stages = op.parent.regions[op.parent.regions.index(op.block.region) + 1 :]
             pairs = [(stage.blocks[0].arguments()[1:], op) for stage in stages[:1]]
         for values, end in pairs:
@@ -106,7 +107,7 @@ class Purposes:
 
     def _divisors(self, op: Op) -> list[int]:
         found: list[int | None] = []
-        if op.effect() is Effect.FOR or op.effect() is Effect.PIPELINE:
+        if op.effect() is Effect.FOR or op.effect() is Dma.PIPELINE:
             found = [constant_field(op, "step")] if constant_field(op, "upper") is None else []
         elif op.effect() is Effect.AFFINE_FOR or op.effect() is Effect.AFFINE_PARALLEL:
             for one in [one for one in dimensions(op) or [] if one.upper.uses]:
@@ -143,7 +144,7 @@ def _seed(op: Op, seeds: dict[Purpose, list[Value | None]]) -> None:
             seeds[Purpose.END] += one.upper.operands
     elif effect is Effect.AFFINE_IF:
         seeds[Purpose.CONDITION] += op.operands
-    elif effect is Effect.TAGGED_START or effect is Effect.TAGGED_WAIT:
+    elif effect is Dma.TAGGED_START or effect is Dma.TAGGED_WAIT:
         seeds[Purpose.SIZE] += [op.operands[use.slot] for use in tag_and_sizes(op)[1]]
     if not op.spec.name.startswith("tensor."):
         # A loop that is written with branches ends where its condition says.

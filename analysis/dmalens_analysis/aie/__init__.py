@@ -1,0 +1,1 @@
+"""The AIE family: designs in the `aie` and `aiex` dialects."""

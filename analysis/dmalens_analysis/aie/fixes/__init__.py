@@ -1,0 +1,1 @@
+"""The fixes that the AIE rules offer."""

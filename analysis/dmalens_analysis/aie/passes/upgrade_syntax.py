@@ -1,0 +1,116 @@
+"""`upgrade-syntax` for the AIE dialects. It always takes the whole file, as no compiler reads a mixture."""
+
+from collections.abc import Callable
+from typing import Final
+
+from dmalens_analysis.aie.passes import upgrade_fifos, upgrade_structure
+from dmalens_analysis.aie.passes.rewriter import Rewriter
+from dmalens_analysis.aie.passes.upgrade_transfers import UPGRADES
+from dmalens_analysis.aie.survey import survey_of
+from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.simulation import file_of
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.document import Document
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+
+_BUNDLES: Final = ("bundle", "source_bundle", "dest_bundle")
+
+
+def _is_aie(op: Op) -> bool:
+    return op.syntax.name.lower().startswith(("aie.", "aiex."))
+
+
+def _is_old(op: Op) -> bool:
+    return op.syntax.legacy and _is_aie(op)
+
+
+def _devices_and_sequences(rewriter: Rewriter, ops: list[Op]) -> None:
+    for unit in rewriter.file.units:
+        op, target = unit.op, rewriter.file.target(unit.op)
+        if op.spec.effect is Aie.DEVICE:
+            upgrade_structure.upgrade_device(rewriter, op)
+        if survey_of(unit).holds_tiles and target is not None and rewriter.file.has_legacy_syntax:
+            upgrade_fifos.keep_depths(rewriter, op, target)
+        if op.spec.effect is Effect.FUNCTION and any(sequence.op is op for sequence in survey_of(unit).sequences):
+            upgrade_structure.upgrade_function(rewriter, op)
+    upgrade_structure.declare_tiles(rewriter, [op for op in ops if _is_old(op) and op.spec.effect is Aie.ALLOCATION])
+
+
+def _acquires(rewriter: Rewriter, ops: list[Op]) -> None:
+    for unit in rewriter.file.units:
+        if not unit.children and unit.legacy is not None:
+            upgrade_fifos.upgrade_acquires(rewriter, unit.op)
+
+
+def _single_ops(rewriter: Rewriter, ops: list[Op]) -> None:
+    for op in ops:
+        name = op.spec.name
+        if not _is_old(op):
+            continue
+        if name in UPGRADES:
+            UPGRADES[name](rewriter, op)
+        elif name == "aie.shim_dma_allocation" and op.get("col") is not None:
+            upgrade_structure.upgrade_allocation(rewriter, op)
+        elif name == "aie.objectfifo.link":
+            upgrade_fifos.upgrade_link(rewriter, op)
+        elif name == "aie.objectfifo":
+            upgrade_fifos.upgrade_fifo(rewriter, op)
+
+
+def _names(rewriter: Rewriter, ops: list[Op]) -> None:
+    for op in ops:
+        syntax = op.syntax
+        if _is_old(op) and syntax.name != op.spec.name:
+            start = syntax.text.index(syntax.name, syntax.name_start)
+            rewriter.replace(op, start, start + len(syntax.name), op.spec.name)
+        for field in _BUNDLES if _is_aie(op) and not syntax.generic else ():
+            bundle = op.get(field)
+            if bundle is not None and op.string(field) == "Ctrl":
+                rewriter.replace(op, bundle.start, bundle.end, "TileControl")
+
+
+# The edits of one step would overlap those of another.
+_STEPS: Final[list[Callable[[Rewriter, list[Op]], None]]] = [_devices_and_sequences, _acquires, _single_ops, _names]
+
+
+def _check_readable(document: Document, ops: list[Op]) -> None:
+    for problem in document.outline_problems() + [one for unit in document.units() for one in unit.problems]:
+        raise RefusedError(problem.span.op, f"the file has an error: {problem.message}")
+    for op in ops:
+        if op.syntax.guessed and (op.syntax.name.startswith("AIE") or "createObjectFifo" in op.syntax.name):
+            raise RefusedError(op, f"`{op.syntax.name}` is older than any spelling that can be upgraded")
+
+
+def _upgrade(call: PassCall) -> PassResult:
+    document = call.document
+    ops = document.ops()
+    if not any(_is_aie(op) for op in ops):
+        return call.unchanged()
+    _check_readable(document, ops)
+    # Every refusal comes from the user's own text, so that it points there.
+    for step in _STEPS[:2]:
+        step(Rewriter(file_of(document, call.config)), ops)
+    _single_ops(Rewriter(file_of(document, call.config)), [op for op in ops if op.spec.effect is not Aie.ALLOCATION])
+    try:
+        for step in _STEPS:
+            rewriter = Rewriter(file_of(document, call.config))
+            step(rewriter, ops)
+            if rewriter.edits:
+                document = Document(rewriter.result())
+                ops = document.ops()
+        for op in [op for op in ops if _is_old(op)][:1]:
+            raise RefusedError(op, f"this spelling of `{op.syntax.name}` cannot be upgraded")
+    except RefusedError as refusal:
+        refusal.finding.code = PASS.name
+        return PassResult(None, document, [refusal.finding])
+    return PassResult(document.data, document, [])
+
+
+def _title(op: Op) -> str | None:
+    return "Upgrade this file to today's AIE syntax" if _is_old(op) else None
+
+
+PASS: Final[Pass] = Pass(
+    "upgrade-syntax", "Rewrite older spellings of the AIE ops to today's.", _upgrade, title_at=_title
+)

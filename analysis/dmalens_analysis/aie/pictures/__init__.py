@@ -1,0 +1,1 @@
+"""The data behind the tile grid and the access patterns of AIE designs."""

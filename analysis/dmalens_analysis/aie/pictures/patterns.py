@@ -1,0 +1,98 @@
+"""The access patterns of AIE descriptors, memcpys and fifos."""
+
+from math import prod
+
+from dmalens_analysis.pictures.places import Data
+from dmalens_analysis.pictures.sides import Buffer, side_of, undrawn
+from dmalens_analysis.transfers.pictures.first_pass import FirstPass
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_symbol
+from dmalens_sim.aie.model.design import Design
+from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
+from dmalens_sim.aie.model.targets import Target
+from dmalens_sim.aie.model.transfers import Form, Transfer, has_ambiguous_offsets, transfer_at
+from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.memory import bytes_of
+
+_VERBS = {MM2S: "Reads", S2MM: "Writes"}
+
+
+def _padding_note(padding: list[tuple[int, int]]) -> list[str]:
+    amounts = ", ".join(f"{before} + {after}" for before, after in padding)
+    return [f"The stream also gets padding (before + after: {amounts})."] if any(map(any, padding)) else []
+
+
+def _buffer_name(transfer: Transfer) -> str:
+    return "its buffer" if transfer.buffer is None else transfer.buffer.definition.name
+
+
+def _offset(transfer: Transfer, first_pass: FirstPass) -> int | None:
+    op = transfer.op
+    if transfer.moves_at_run_time() or has_ambiguous_offsets(op):
+        return None
+    if transfer.offset is not None:
+        return transfer.offset
+    is_memcpy = transfer.form is Form.MEMCPY
+    offsets = first_pass.listed(op, "offsets" if is_memcpy else "offset")
+    weights = transfer.strides if is_memcpy else [1]
+    terms = [at * by for at, by in zip(offsets, weights, strict=False) if at is not None and by is not None]
+    return sum(terms) if len(terms) == len(offsets) == len(weights) else None
+
+
+def _side(transfer: Transfer) -> Data:
+    shaped, inner = transfer.type, transfer.inner()
+    title = f"{_VERBS.get(transfer.direction or '', 'Walks')} `{_buffer_name(transfer)}`"
+    title += "" if shaped is None else f" : `{shaped.text}`"
+    if inner is None:
+        return undrawn(title, "Its sizes or strides are only known at run time.")
+    notes = _padding_note(transfer.padding)
+    run = prod(size for size, _ in inner)
+    if transfer.length not in (None, run) and not notes:
+        notes.append(f"Its length is {transfer.length:,}, though these sizes make {run:,} a run.")
+    if transfer.grows_at_run_time():
+        notes.append("A parameter adds to its length at run time.")
+    first_pass = FirstPass()
+    offset = _offset(transfer, first_pass)
+    buffer = Buffer(title, None if shaped is None else shaped.shape, transfer.unit, transfer.direction == S2MM)
+    return side_of(buffer, offset, transfer.outer() + inner, notes + ([] if offset is None else first_pass.notes()))
+
+
+def _fifo_sides(fifo: Fifo) -> list[Data]:
+    """Consumers that write alike share a picture."""
+    alike: dict[tuple[bool, tuple[tuple[int, int], ...]], list[int]] = {}
+    for end in range(len(fifo.tiles)):
+        if fifo.layout(end):
+            alike.setdefault((end != PRODUCER, tuple(fifo.layout(end))), []).append(end)
+    sides: list[Data] = []
+    for (writes, layout), ends in alike.items():
+        shaped, tiles = fifo.type_at(ends[0]), ", ".join(fifo.tiles[end].name for end in ends)
+        title = f"{'Writes' if writes else 'Reads'} each `{shaped.text}` on {tiles}"
+        notes = [] if writes else _padding_note(fifo.padding)
+        sides.append(side_of(Buffer(title, shaped.shape, bytes_of(shaped.element), writes), 0, list(layout), notes))
+    return sides
+
+
+def _has_layout(fifo: Op) -> bool:
+    return fifo.get("dimensionsToStream") is not None or fifo.get("dimensionsFromStreamPerConsumer") is not None
+
+
+def aie_pattern(op: Op, target: Target | None) -> Data | None:
+    if target is None:
+        return None
+    if op.effect() is Aie.FIFO and op.parent is not None and _has_layout(op):
+        try:
+            fifo = Fifo(Design(op.parent, target, to_run=False), op)
+        except UndecidedError:
+            return None
+        sides = _fifo_sides(fifo)
+        return {"title": f"@{op.string('sym_name')}", "sides": sides} if sides else None
+    transfer = transfer_at(op, target) if op.effect() in (Aie.DESCRIPTOR, Aie.MEMCPY) else None
+    if transfer is None:
+        return None
+    symbol, name = channel_symbol(transfer.holder), _buffer_name(transfer)
+    channel = (
+        f"@{symbol.name}" if symbol else "" if transfer.channel is None else f"{transfer.direction} {transfer.channel}"
+    )
+    ends = [channel, name] if transfer.direction == S2MM else [name, channel]
+    return {"title": " → ".join(filter(None, ends)), "sides": [_side(transfer)]}

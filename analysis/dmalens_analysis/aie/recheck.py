@@ -1,0 +1,100 @@
+"""What an edit of a long sequence can have changed, so that the rest needs no second look."""
+
+from dmalens_analysis.findings import Finding
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.queues.events import Fault, Trace
+
+
+class _Seen:
+    """One of the sequence's own ops and what is inside it, as they were at the last look."""
+
+    def __init__(self, ops: list[Op]) -> None:
+        self.ops = ops
+        self.operands = [op.operands for op in ops]
+        self.starts: list[Op] | None = None
+        self.had_finding = False
+
+    def is_still(self, ops: list[Op], changed: set[Op]) -> bool:
+        if len(ops) != len(self.ops):
+            return False
+        for index, op in enumerate(ops):
+            before = self.operands[index]
+            if op is not self.ops[index] or len(op.operands) != len(before):
+                return False
+            for slot, value in enumerate(op.operands):
+                if value is not before[slot] or (value is not None and value.owner in changed):
+                    return False
+        return True
+
+    def steers_alike(self, ops: list[Op], replaced: dict[Op, Op]) -> bool:
+        """Whether nothing but the patterns of descriptors differs. Those that were read anew go in `replaced`."""
+        if len(ops) != len(self.ops):
+            return False
+        for index, op in enumerate(ops):
+            old = self.ops[index]
+            if op.effect() is Aie.DESCRIPTOR and old.effect() is Aie.DESCRIPTOR and _id_of(op) == _id_of(old):
+                replaced[old] = op
+            elif op is not old or op.operands != self.operands[index]:
+                return False
+        return True
+
+
+class Recheck:
+    """It outlasts the sequence's unit. An op that keeps its text keeps its identity, and so do its results."""
+
+    def __init__(self, key: list[object]) -> None:
+        self.key = key  # all that the sequence sees from outside
+        self.trace: Trace | None = None
+        self._seen: dict[Op, _Seen] = {}
+        self._changed: set[Op] = set()
+
+    def catch_up(self, sequence: Op) -> None:
+        """Drops the trace, unless following the sequence again would give the same."""
+        before, changed, replaced = self._seen, set[Op](), dict[Op, Op]()
+        entries = sequence.regions[0].entries
+        self._seen, self._changed, is_alike = {}, changed, len(entries) == len(before)
+        for op in entries:
+            ops, seen = [op, *op.descendants()] if op.regions else [op], before.get(op)
+            if seen is None or not seen.is_still(ops, changed) or (op.regions and not _is_one_descriptor_block(op)):
+                is_alike = is_alike and seen is not None and seen.steers_alike(ops, replaced)
+                changed.update(ops)
+                seen = _Seen(ops)
+            self._seen[op] = seen
+        trace = self.trace
+        if trace is None or not is_alike or trace.of(Fault.ID_TAKEN) or trace.of(Fault.ID_REUSED):
+            self.trace = None
+            return
+        for old, new in replaced.items():
+            if old in trace.ids:
+                trace.ids[new] = trace.ids.pop(old)
+
+    def doubtful(self, starts: dict[Op, list[Op]]) -> list[Op]:
+        """The ops that may have a hardware fault, with what is inside them. `blame` says which did."""
+        doubted: list[Op] = []
+        changed, self._changed = self._changed, set()
+        for op, seen in self._seen.items():
+            own = starts.get(op) if op.results else None
+            if seen.had_finding or op in changed or own != seen.starts or not changed.isdisjoint(own or []):
+                doubted += seen.ops
+                seen.starts, seen.had_finding = own, False
+        return doubted
+
+    def blame(self, sequence: Op, findings: list[Finding]) -> None:
+        for finding in findings:
+            op: Op | None = finding.span.op
+            while op is not None and op.parent is not sequence:
+                op = op.parent
+            own = None if op is None else self._seen.get(op)
+            # With none, it is in a named chain, or about the sequence as a whole.
+            for seen in list(self._seen.values()) if own is None else [own]:
+                seen.had_finding = True
+
+
+def _id_of(descriptor: Op) -> tuple[int | None, bool, bool]:
+    return descriptor.integer("bd_id"), descriptor.get("bd_id") is None, descriptor.get("bd_id_val") is None
+
+
+def _is_one_descriptor_block(op: Op) -> bool:
+    """Anything else with a region is always looked at again."""
+    return op.effect() is Aie.CONFIGURE and len(op.regions[0].blocks) == 1

@@ -1,0 +1,81 @@
+"""What the rules on a pattern's fields share: naming a dimension, and judging what the compiler makes of it."""
+
+from typing import Final
+
+from dmalens_analysis.aie.fixes.relayout import relayout
+from dmalens_analysis.aie.scope import Scope, at
+from dmalens_analysis.findings import INFO, WARNING, Finding
+from dmalens_parser.attributes import Attr
+from dmalens_parser.ir import Span
+from dmalens_sim.aie.model.layouts import Fields
+from dmalens_sim.aie.model.programs import lock_uses_in
+from dmalens_sim.aie.model.targets import AIE1, WORD
+from dmalens_sim.aie.model.tasks import descriptors_of, runtime_control_around
+from dmalens_sim.aie.model.transfers import Form, Transfer
+from dmalens_sim.model.walks import Walk
+
+_MOST_TASK_PIECES: Final = 1024
+
+
+def dimension_name(transfer: Transfer, level: int) -> str:
+    if level < transfer.outer_count():
+        return "the iteration dimension"
+    return f"dimension {len(transfer.sizes) - 1 - level}"
+
+
+def number_span(transfer: Transfer, attrs: list[Attr], level: int) -> Span:
+    """Unless the list is in an alias, or the number is implied."""
+    op, attr = transfer.op, attrs[level]
+    whole = op.get("sizes" if attrs is transfer.size_attrs else "strides")
+    is_here = whole is not None and whole.start <= attr.start < attr.end <= whole.end
+    return op.span_of(attr) if is_here else at(op, "sizes")
+
+
+def amount(elements: int, unit: int) -> str:
+    """With what it comes to in the hardware's unit."""
+    if unit == WORD:
+        return f"{elements} word{'s' * (elements != 1)}"
+    size = elements * unit
+    scaled = f"{size} byte{'s' * (size != 1)}" if size % WORD else f"{size // WORD} words"
+    return f"{elements} element{'s' * (elements != 1)} ({scaled})"
+
+
+def beyond_repair(scope: Scope, transfer: Transfer) -> str | None:
+    """Why today's compiler cannot divide a pattern whose sizes are too large. None if it can."""
+    op, walk, limits = transfer.op, transfer.walk(), transfer.limits
+    if transfer.form is Form.STATIC or scope.target.architecture is AIE1:
+        return "the compiler never divides a static descriptor" if transfer.form is Form.STATIC else ""
+    if transfer.dimensions is None or transfer.length is None or transfer.grows_at_run_time():
+        return "the compiler divides only a constant pattern"
+    walk, most = walk or Walk(0, transfer.dimensions), _MOST_TASK_PIECES
+    if transfer.form is Form.MEMCPY:
+        most = limits.descriptors if limits else most
+        if Walk(0, transfer.inner() or []).is_contiguous():
+            return "the compiler does not divide a contiguous memcpy"
+    elif transfer.padding or len(descriptors_of(transfer.holder)) > 1 or (op.block and lock_uses_in(op.block)):
+        return "the compiler divides only a task of one descriptor, with no locks or padding"
+    elif op.get("out_of_order_id") is not None or runtime_control_around(transfer.holder) is not None:
+        most = 1
+    if limits and Fields(limits, transfer.unit, False, limits.max_iterations()).divide(walk, most) is None:
+        return f"the compiler cannot lay it out in {'one descriptor' if most == 1 else f'{most} pieces'}"
+    return None
+
+
+def oversized(scope: Scope, transfer: Transfer, span: Span, message: str) -> Finding:
+    """For a breach that today's compiler may repair."""
+    reason, repairs = beyond_repair(scope, transfer), scope.repairs_patterns()
+    if reason is not None:
+        finding = scope.rejected(span, message, reason)
+    elif repairs:
+        finding = Finding(INFO, span, f"{message}; the compiler will divide it")
+    elif repairs is None:
+        finding = Finding(WARNING, span, message, scope.file.why_legacy(), "compilers before July 2026 reject this")
+    else:
+        finding = scope.rejected(span, message, "only today's compiler divides it", scope.file.why_legacy())
+    return with_relayout(scope, transfer, finding)
+
+
+def with_relayout(scope: Scope, transfer: Transfer, finding: Finding) -> Finding:
+    fix = relayout(scope, transfer)
+    finding.fixes = [] if fix is None else [fix]
+    return finding

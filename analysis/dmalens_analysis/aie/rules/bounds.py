@@ -1,0 +1,78 @@
+"""The AIE half of `out-of-bounds`."""
+
+from dmalens_analysis.aie.scope import Scope, at
+from dmalens_analysis.findings import WARNING, Finding
+from dmalens_parser.ir import Note
+from dmalens_sim.aie.model.channels import MM2S, S2MM
+from dmalens_sim.aie.model.sweeps import Sweep, induction_at, runs_of, sweep_of
+from dmalens_sim.aie.model.transfers import Form, Transfer
+from dmalens_sim.model.walks import Walk
+
+
+def check(scope: Scope) -> list[Finding]:
+    findings: list[Finding] = []
+    for transfer in scope.transfers:
+        buffer = transfer.buffer
+        if buffer is None or transfer.capacity is None:
+            continue
+        on_tile = buffer.is_result and buffer.owner.spec.name in ("aie.buffer", "aie.get_buffer")
+        # A view may be only a way to name a place in a larger buffer.
+        if on_tile or not buffer.is_result or buffer.owner.spec.name == "aie.external_buffer":
+            finding = _overrun(scope, transfer, transfer.capacity, on_tile)
+            findings += [] if finding is None else [finding]
+    return findings
+
+
+def _overrun(scope: Scope, transfer: Transfer, capacity: int, on_tile: bool) -> Finding | None:
+    op = transfer.op
+    if on_tile and transfer.moves_at_run_time() and op.get("len") is None:
+        message = "without `len` this moves the whole buffer, so any offset from the scratchpad runs past its end"
+        return scope.rejected_today(op.head_span(), message, "give it a `len`")
+    walk = transfer.walk()
+    if walk is not None and walk.highest() < capacity and walk.lowest() >= 0:
+        return None
+    # The compiler takes the dimensions of a descriptor at their word, however far it then goes.
+    by_compiler = walk is not None and bool(transfer.sizes) and (on_tile or transfer.form is Form.STATIC)
+    sweep = sweep_of(transfer, runs_of(transfer, scope.starts(transfer.holder)))
+    indices = None if sweep is None else sweep.walk.first_outside(capacity)
+    if indices is None and by_compiler and not transfer.iteration and walk is not None:
+        sweep, indices = Sweep(walk, []), walk.first_outside(capacity)
+    if sweep is None or indices is None:
+        return None
+    finding = _described(transfer, sweep, indices, capacity)
+    reach = Walk(0, transfer.dimensions or []).highest()
+    if transfer.form is Form.STATIC and reach >= capacity:
+        return scope.rejected(finding.span, finding.message, finding.advice, finding.notes)
+    if on_tile:
+        return scope.rejected_today(finding.span, finding.message, finding.advice, finding.notes)
+    finding.advice = finding.advice or "this is safe only if the host passes a larger buffer than the type says"
+    return finding
+
+
+def _described(transfer: Transfer, sweep: Sweep, indices: list[int], capacity: int) -> Finding:
+    op, buffer, walk = transfer.op, transfer.buffer, sweep.walk
+    assert buffer is not None
+    verb = "writes" if transfer.direction == S2MM else "reads" if transfer.direction == MM2S else "visits"
+    element, loops = walk.element(indices), len(sweep.loops)
+    message = f"this {verb} element {element} of `{buffer.definition.name}`, which has {capacity}"
+    steps = indices[loops:]
+    if len(steps) > 1 and any(steps):
+        message += f", at index [{', '.join([str(index) for index in steps])}] of its pattern"
+    if loops:
+        message += f" when {' and '.join([induction_at(sweep.loops[level], indices[level]) for level in range(loops)])}"
+    if walk.highest() > element >= 0:
+        message += f", and goes on to {walk.highest()}"
+    advice = ""
+    if transfer.form is not Form.MEMCPY and op.get("len") is None and not transfer.sizes:
+        advice = "without `len`, the length is that of the whole buffer, even from an offset"
+    elif transfer.form is Form.MEMCPY and walk.offset >= capacity:
+        advice = "each offset is multiplied by the stride of its dimension"
+    span = at(
+        op,
+        ("offsets" if transfer.form is Form.MEMCPY else "offset")
+        if not any(steps)
+        else "sizes"
+        if transfer.sizes
+        else "len",
+    )
+    return Finding(WARNING, span, message, [Note(buffer.span(), "the buffer")], advice)

@@ -1,0 +1,33 @@
+from typing import Final
+
+from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules._common import in_sequence, task
+from dmalens_analysis.subjects import Part
+from dmalens_parser.dialects.aie.effects import Aie
+
+
+def check(part: Part) -> list[Finding]:
+    findings: list[Finding] = []
+    for start in part.ops(Aie.START):
+        given = [f"`{field}`" for field in ("repeat", "repeat_count", "repeat_parameter") if start.get(field)]
+        if len(given) > 1:
+            message = f"this start has {' and '.join(given)}, but takes only one repeat count"
+            findings.append(Finding(ERROR, start.head_span(), message, advice="keep one of them"))
+    return findings
+
+
+_TWO: Final = "%two = arith.constant 2 : i32"
+
+RULE: Final[Rule] = Rule(
+    code="conflicting-repeat",
+    summary="A start with more than one repeat count.",
+    severity="error",
+    explanation="""
+A start may replace its task's count in one of three ways: the attribute `repeat_count`, the operand
+`repeat %n`, or a scratchpad `repeat_parameter`. The compiler rejects a start that has two of them.
+""",
+    bad=in_sequence(task("%t"), _TWO, "aiex.dma_start_task(%t) repeat %two : i32 {repeat_count = 3 : i32}"),
+    good=in_sequence(task("%t"), _TWO, "aiex.dma_start_task(%t) repeat %two : i32"),
+    on_part=check,
+)

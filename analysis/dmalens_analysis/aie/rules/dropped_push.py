@@ -1,0 +1,28 @@
+from typing import Final
+
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules._hazards import loopback, reporter, transfer
+from dmalens_sim.model.hazards import Kind
+
+_DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 24576", token=True)
+_AWAIT: Final = "aiex.dma_await_task(%drain)"
+_FILLS: Final = [transfer("fill", "in", "len = 4096"), *["aiex.dma_start_task(%fill)"] * 5]
+
+
+def _legacy(*ops: str) -> str:
+    return loopback(*ops).replace("aie.runtime_sequence", "aiex.runtime_sequence")
+
+
+RULE: Final[Rule] = Rule(
+    code="dropped-push",
+    summary="A push that is certain to meet a full queue, with nothing to make it wait.",
+    severity="error",
+    explanation="""
+A legacy compiler, or a raw write to the queue register, pushes without looking. Here the channel cannot drain
+until later in the sequence, so its queue is full in every run. The hardware drops the push, and that transfer
+never happens. Where the loss depends on timing, `queue-overflow` warns instead.
+""",
+    bad=_legacy(*_FILLS, _DRAIN, _AWAIT),
+    good=_legacy(_FILLS[0].replace("}\n", "} {repeat_count = 5 : i32}\n"), _DRAIN, _AWAIT),
+    on_outcome=reporter(Kind.DROPPED_PUSH),
+)

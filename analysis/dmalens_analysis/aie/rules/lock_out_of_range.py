@@ -1,0 +1,50 @@
+from typing import Final
+
+from dmalens_analysis.aie.scope import Scope, at
+from dmalens_analysis.findings import Finding
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules._hazards import reporter
+from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.hazards import Kind
+
+
+def check_constants(scope: Scope) -> list[Finding]:
+    findings: list[Finding] = []
+    most = scope.target.architecture.max_lock_value
+    for op in scope.named("aie.lock", "aiex.set_lock"):
+        field = "init" if op.spec.name == "aie.lock" else "value"
+        value = constant_field(op, field)
+        if value is not None and not 0 <= value <= most and (most > 1 or field == "init"):
+            message = f"a lock of `{scope.target.name}` holds 0 to {most}, not {value}"
+            findings.append(scope.rejected(at(op, field), message))
+    return findings
+
+
+def _program(releases: int) -> str:
+    return f"""
+aie.device(npu2) {{
+  %tile = aie.tile(0, 2)
+  %lock = aie.lock(%tile) {{init = 0 : i32}}
+  aie.core(%tile) {{
+    %count = arith.constant {releases} : i32
+    aie.use_lock(%lock, Release, %count)
+    aie.use_lock(%lock, AcquireGreaterEqual, %count)
+    aie.end
+  }}
+}}
+"""
+
+
+RULE: Final[Rule] = Rule(
+    code="lock-out-of-range",
+    summary="A lock that is given a value that it cannot hold.",
+    severity="error; warning if it depends on timing",
+    explanation="""
+A lock counts from 0 to 63, or is binary on AIE1. Its `init`, a `set_lock`, or releases that outrun the acquires
+can take it outside that. What the hardware then does is not documented.
+""",
+    bad=_program(64),
+    good=_program(63),
+    on_hardware=check_constants,
+    on_outcome=reporter(Kind.LOCK_RANGE),
+)

@@ -1,0 +1,99 @@
+from typing import Final
+
+from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.scope import Scope
+from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.wording import count_of, notes_at
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_sim.aie.model.budgets import acquired_count
+from dmalens_sim.aie.model.programs import is_whole
+
+
+def check(scope: Scope) -> list[Finding]:
+    by_end: dict[object, list[Op]] = {}
+    for core in scope.named("aie.core"):
+        for op in core.descendants() if is_whole(core) else []:
+            name = op.symbol("objFifo_name")
+            if name is not None:
+                by_end.setdefault((core, name.name, op.string("port")), []).append(op)
+    return [finding for ops in by_end.values() for finding in _of_end(scope, ops)[:1]]
+
+
+def _of_end(scope: Scope, ops: list[Op]) -> list[Finding]:
+    """Only where all that touches the end in a loop, or in a core, stands in its one block."""
+    by_owner: dict[Op, list[Op]] = {}
+    mixed: set[Op] = set()
+    for op in ops:
+        around = op.parent
+        if around is not None:
+            by_owner.setdefault(around, []).append(op)
+        while around is not None and around.spec.name != "aie.core":
+            around = around.parent
+            mixed.update([] if around is None else [around])
+    findings: list[Finding] = []
+    for owner, own in by_owner.items():
+        if owner not in mixed and len(owner.regions[0].blocks) == 1:
+            if owner.effect() is Effect.FOR:
+                findings += _of_loop(scope, own)
+            elif owner.spec.name == "aie.core":
+                findings += _of_straight_line(own)
+    return findings
+
+
+def _is_acquire(op: Op) -> bool:
+    return op.spec.name == "aie.objectfifo.acquire"
+
+
+def _name(op: Op) -> str:
+    symbol = op.symbol("objFifo_name")
+    return "" if symbol is None else f"`@{symbol.name}`"
+
+
+def _of_loop(scope: Scope, ops: list[Op]) -> list[Finding]:
+    acquires, releases = [op for op in ops if _is_acquire(op)], [op for op in ops if not _is_acquire(op)]
+    taken, given = sum([acquired_count(op) for op in acquires]), sum([op.integer("size") or 0 for op in releases])
+    # Older compilers let a loop hand back what was acquired before it.
+    if given <= taken or (not acquires and scope.file.legacy):
+        return []
+    message = f"each iteration releases {count_of(given, 'object')} of {_name(ops[0])}, and acquires {taken or 'none'}"
+    advice = "the other end is handed objects that were never filled or read"
+    return [scope.rejected_today(releases[-1].head_span(), message, advice, notes_at(acquires, "acquired here"))]
+
+
+def _of_straight_line(ops: list[Op]) -> list[Finding]:
+    held = 0
+    for op in ops:
+        count = acquired_count(op)
+        if not _is_acquire(op) and count > held:
+            message = f"this releases {count_of(count, 'object')} of {_name(op)}, and the core holds {held or 'none'}"
+            advice = "`acquire n` means holding n in all, so two acquires of 1 hold one object"
+            return [Finding(WARNING, op.head_span(), message, advice=advice)]
+        held = max(held, count) if _is_acquire(op) else held - count
+    return []
+
+
+def _program(released: int) -> str:
+    tiles = ["%shim = aie.tile(0, 0)", "%core = aie.tile(0, 2)"]
+    bounds = [f"%c{number} = arith.constant {number} : index" for number in (0, 1, 8)]
+    body = [
+        "  %object = aie.objectfifo.acquire @in(Consume, 1) : memref<256xi32>",
+        f"  aie.objectfifo.release @in(Consume, {released})",
+    ]
+    loop = ["scf.for %i = %c0 to %c8 step %c1 {", *body, "}"]
+    return examples.device(*tiles, examples.fifo("in", "%shim -> %core"), examples.core("%core", *bounds, *loop))
+
+
+RULE: Final[Rule] = Rule(
+    code="over-release",
+    summary="A core that releases more objects than it holds.",
+    severity="error in a loop; warning outside one, or for a legacy toolchain",
+    explanation="""
+A release is only a count on a lock, so nothing stops it at run time: the other end goes on with objects that are not
+ready. Acquires do not add up. `acquire 3` after `acquire 2` holds three objects, not five.
+""",
+    bad=_program(2),
+    good=_program(1),
+    on_hardware=check,
+)

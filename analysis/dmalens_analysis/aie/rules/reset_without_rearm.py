@@ -1,0 +1,81 @@
+from typing import Final
+
+from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.scope import Scope, at
+from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.subjects import File
+from dmalens_analysis.wording import notes_at
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_sim.aie.model.channels import channel_of
+from dmalens_sim.aie.model.design import declared, display_name
+from dmalens_sim.aie.model.programs import is_release, is_whole
+from dmalens_sim.aie.model.tasks import flag
+
+
+def check(file: File) -> list[Finding]:
+    """On the whole file, as the locks may be set in any sequence of the device."""
+    findings: list[Finding] = []
+    for unit in file.units if b"dma_channel_reset" in file.document.data else []:
+        target = file.target(unit.op)
+        if unit.op.spec.effect is Aie.DEVICE and target is not None and is_whole(unit.op):
+            findings += _of_device(Scope(file, unit.op, target, unit.op.descendants(), None))
+    return findings
+
+
+def _of_device(scope: Scope) -> list[Finding]:
+    findings: list[Finding] = []
+    rearmed = {declared(op, "lock") for op in scope.named("aiex.set_lock")}
+    for reset in scope.named("aiex.dma_channel_reset"):
+        tile, channel = scope.tile(reset), channel_of(reset)
+        for chain in scope.chains:
+            home = scope.tile(chain.start.parent)
+            if (
+                tile is None
+                or home is None
+                or (home.key(), chain.direction, chain.index) != (tile.key(), channel.direction, channel.index)
+            ):
+                continue
+            uses = [use for use in chain.lock_uses() if chain.is_ring or not is_release(use)]
+            stale = [lock for use in uses if (lock := declared(use, "lock")) is not None and lock not in rearmed]
+            if stale:
+                names = " and ".join(dict.fromkeys([display_name(lock) for lock in stale]))
+                message = f"this resets {channel.describe()}, but nothing sets {names} back"
+                advice = "a reset leaves locks as they were; follow it with an `aiex.set_lock` for each"
+                findings.append(
+                    Finding(WARNING, reset.head_span(), message, notes_at(stale, "the channel uses it"), advice)
+                )
+    budgets = scope.budgets()
+    for reset in scope.named("aiex.dma_channel_reset_for"):
+        fifo = None if budgets is None else budgets.fifos.get(declared(reset, "objfifo") or reset)
+        if fifo is not None and fifo.is_in_shared_memory() and flag(fifo.op, "disable_synchronization"):
+            message = f"{fifo.name} has no channel and no lock to re-arm: it lies in shared memory, unsynchronised"
+            findings.append(scope.rejected(at(reset, "objfifo"), message))
+    return findings
+
+
+def _program(*then: str) -> str:
+    block = [
+        "%one = arith.constant 1 : i32",
+        "aie.use_lock(%lock, AcquireGreaterEqual, %one)",
+        examples.descriptor("len = 64"),
+        "aie.use_lock(%lock, Release, %one)",
+    ]
+    head = examples.program(*block, also="%lock = aie.lock(%tile) {init = 1 : i32}").removesuffix("}")
+    body = "\n    ".join(["aiex.dma_channel_reset(%tile, MM2S, 0)", *then])
+    return f"{head}  aie.runtime_sequence() {{\n    {body}\n  }}\n}}"
+
+
+RULE: Final[Rule] = Rule(
+    code="reset-without-rearm",
+    summary="A channel reset that leaves the channel's locks as they were.",
+    severity="warning; error for a fifo with nothing to re-arm",
+    explanation="""
+A reset stops a channel wherever it is, so a lock that it had acquired is never released. Some sequence of the device
+must set each lock that the channel's static descriptors use. `aiex.dma_channel_reset_for` does all of this for a
+fifo, which must then have a channel or a lock.
+""",
+    bad=_program(),
+    good=_program("%start = arith.constant 1 : i32", "aiex.set_lock(%lock, %start)"),
+    on_file=check,
+)

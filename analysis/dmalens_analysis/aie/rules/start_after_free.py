@@ -1,0 +1,40 @@
+from typing import Final
+
+from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules._common import in_sequence, task
+from dmalens_analysis.subjects import Sequence
+from dmalens_analysis.wording import notes_at, when
+from dmalens_sim.aie.model.tasks import task_name
+from dmalens_sim.aie.queues.events import Fault
+
+
+def check(sequence: Sequence) -> list[Finding]:
+    return [
+        Finding(
+            WARNING,
+            event.op.head_span(),
+            f"{task_name(event.op)} is started after it was freed{when(event)}; "
+            "another task may have overwritten its descriptors",
+            notes_at([event.cause] if event.cause else [], "freed here"),
+            "free the task after its last start, or configure it again",
+        )
+        for event in sequence.trace.of(Fault.STARTED_AFTER_FREE)
+    ]
+
+
+_START: Final = "aiex.dma_start_task(%t)"
+
+RULE: Final[Rule] = Rule(
+    code="start-after-free",
+    summary="A task that is started after it was freed.",
+    severity="warning",
+    explanation="""
+`aiex.dma_free_task` gives the task's descriptor ids back at once, and the next configure on that tile takes
+the lowest free ones. A later start pushes ids that may by then describe another transfer. The newest
+compilers reject this; released ones let it through.
+""",
+    bad=in_sequence(task("%t"), _START, "aiex.dma_free_task(%t)", _START),
+    good=in_sequence(task("%t"), _START, _START, "aiex.dma_free_task(%t)"),
+    on_sequence=check,
+)

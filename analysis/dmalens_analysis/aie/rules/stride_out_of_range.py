@@ -1,0 +1,75 @@
+from typing import Final
+
+from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.rules._patterns import amount, dimension_name, number_span, with_relayout
+from dmalens_analysis.aie.scope import Scope
+from dmalens_analysis.findings import Finding
+from dmalens_analysis.rule import Rule
+from dmalens_sim.aie.model.targets import AIE1, WORD, TileLimits
+from dmalens_sim.aie.model.transfers import Form, Transfer
+
+
+def check(scope: Scope) -> list[Finding]:
+    findings: list[Finding] = []
+    for transfer in scope.transfers:
+        limits = transfer.limits
+        if limits is None or not transfer.unit or len(transfer.sizes) != len(transfer.strides):
+            continue
+        for level, stride in enumerate(transfer.strides):
+            finding = None if stride is None else _judge(scope, transfer, limits, level, stride)
+            if finding is not None:
+                findings.append(finding)
+                break
+    return findings
+
+
+def _judge(scope: Scope, transfer: Transfer, limits: TileLimits, level: int, stride: int) -> Finding | None:
+    size, is_static, most = transfer.sizes[level], transfer.form is Form.STATIC, limits.max_stride()
+    words = stride if is_static else stride * transfer.unit // WORD
+    steps, least = size is not None and size > 1, 0 if level < transfer.outer_count() else 1
+    if (least <= stride and words <= most) or not (steps or (is_static and stride)):
+        return None
+    if transfer.form is Form.MEMCPY and scope.target.architecture is AIE1:
+        return None
+    span, name = number_span(transfer, transfer.stride_attrs, level), dimension_name(transfer, level)
+    if stride < least:
+        message = f"the stride of {name} is {stride}, and must be at least {least}"
+        advice = (
+            "to send the same elements again, use a repeat count" if stride == 0 else "a descriptor only steps forwards"
+        )
+    else:
+        written = f"{stride} elements" if is_static else amount(stride, transfer.unit)
+        message = (
+            f"the stride of {name} is {written}, above the {most}{'' if is_static else ' words'} of {transfer.place()}"
+        )
+        advice = "give each step of that dimension its own descriptor"
+    # Dimensions beyond the fourth become offsets when the compiler divides the task.
+    return (
+        None
+        if level < transfer.outer_count() - 1
+        else with_relayout(scope, transfer, scope.rejected(span, message, advice))
+    )
+
+
+def _chained(first: str, second: str) -> str:
+    return examples.started(
+        f"{first})\n  aie.next_bd ^part1\n^part1:\n  aie.dma_bd(%data : memref<4194304xi32> {second})",
+        buffer="memref<4194304xi32>",
+    )
+
+
+RULE: Final[Rule] = Rule(
+    code="stride-out-of-range",
+    summary="A stride that does not fit its field.",
+    severity="error",
+    explanation="""
+A stride is 1 to 1048576 words on a shim, to 131072 on a mem tile and to 8192 on a core tile. In a static
+descriptor the compiler compares it in elements. Only the iteration dimension may have stride 0, which repeats.
+No compiler repairs a stride: dividing a dimension leaves it as long as it was.
+
+The fix gives each step its own descriptor or memcpy, if eight are enough.
+""",
+    bad=examples.started("len = 512 sizes = [2, 256] strides = [2097152, 1])", buffer="memref<4194304xi32>"),
+    good=_chained("len = 256", "offset = 2097152 len = 256"),
+    on_hardware=check,
+)

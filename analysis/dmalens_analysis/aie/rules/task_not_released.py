@@ -1,0 +1,45 @@
+from typing import Final
+
+from dmalens_analysis.aie.fixes.frees import free_finished
+from dmalens_analysis.aie.scope import Scope
+from dmalens_analysis.findings import HINT, Finding
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules._common import in_sequence, task
+from dmalens_sim.aie.model.tasks import flag, task_name
+from dmalens_sim.aie.queues.events import Fault
+
+
+def check(scope: Scope) -> list[Finding]:
+    trace = scope.trace
+    if trace is None or trace.opaque or not trace.frees_tasks or trace.of(Fault.IDS_EXHAUSTED):
+        return []
+    findings: list[Finding] = []
+    for op, lease in trace.unreleased.items():
+        # A task with a token lacks its await, which other rules report.
+        fixes = free_finished(scope.file, [lease]) if lease.proven and not flag(op, "issue_token") else []
+        if fixes:
+            message = f"{task_name(op)} is neither awaited nor freed, unlike other tasks of this sequence"
+            findings.append(
+                Finding(HINT, op.head_span(), message, advice="it holds its descriptors to the end", fix=fixes[0])
+            )
+    return findings
+
+
+def _program(*frees: str) -> str:
+    tasks = [task("%a"), task("%b"), task("%c", "{issue_token = true}")]
+    starts = [f"aiex.dma_start_task(%{name})" for name in "abc"]
+    return in_sequence(*tasks, *starts, "aiex.dma_await_task(%c)", *frees, "aiex.dma_free_task(%a)")
+
+
+RULE: Final[Rule] = Rule(
+    code="task-not-released",
+    summary="A finished task that is never freed, in a sequence that frees others.",
+    severity="hint",
+    explanation="""
+Ids are handed out anew for each sequence, so this does no harm until the sequence grows and they run out. A sequence
+that frees nothing is left alone.
+""",
+    bad=_program(),
+    good=_program("aiex.dma_free_task(%b)"),
+    on_hardware=check,
+)

@@ -1,0 +1,23 @@
+from typing import Final
+
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.rules._hazards import loopback, reporter, transfer
+from dmalens_sim.model.hazards import Kind
+
+_DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
+_AWAIT: Final = "aiex.dma_await_task(%drain)"
+_FILL: Final = transfer("fill", "in", "len = 1024")
+
+RULE: Final[Rule] = Rule(
+    code="volume-mismatch",
+    summary="More data at one end of a stream than the other end takes.",
+    severity="warning",
+    explanation="""
+The sequence completes, but a transfer ends in the middle of an object, or has words left that nothing takes.
+They stay in the array, and the next dispatch finds them in front of its own data. Where the mismatch makes a wait
+hang, `deadlock` gives the numbers instead.
+""",
+    bad=loopback(_FILL.replace("1024", "1100"), _DRAIN, _AWAIT),
+    good=loopback(_FILL, _DRAIN, _AWAIT),
+    on_outcome=reporter(Kind.VOLUME),
+)

@@ -1,0 +1,61 @@
+"""Fixes a document until nothing more can be."""
+
+from collections.abc import Callable
+from typing import Final
+
+from dmalens_analysis.edit.edits import apply_fixes
+from dmalens_analysis.findings import Finding, Fix
+from dmalens_parser.document import Document
+
+_MAX_ROUNDS: Final = 100
+_UNREADABLE: Final = ("syntax-error", "undefined-value", "redefined-name")
+
+
+class BrokenFixError(Exception):
+    """A fix would have made the file unreadable. That is a bug in dmalens."""
+
+
+class Fixed:
+    def __init__(self, document: Document, findings: list[Finding], count: int) -> None:
+        self.document = document
+        self.findings = findings  # those that remain
+        self.count = count
+
+
+def fix_all(document: Document, find: Callable[[Document], list[Finding]], unsafe: bool) -> Fixed:
+    """Fix what `find` reports until nothing more can be."""
+    fixed = Fixed(document, find(document), 0)
+    # Where braces do not balance, which op an edit lands in is a guess.
+    for _ in range(0 if document.outline_problems() else _MAX_ROUNDS):
+        fixable = [finding for finding in fixed.findings if finding.fixes]
+        # Safe ones first: they often make an unsafe one needless.
+        chosen = [finding for finding in fixable if finding.fixes[0].safe] or (fixable if unsafe else [])
+        if not chosen:
+            break
+        after, applied = _apply(fixed.document, [finding.fixes[0] for finding in chosen])
+        if not applied:
+            break
+        fixed = Fixed(after, find(after), fixed.count + applied)
+    return fixed
+
+
+def _apply(document: Document, fixes: list[Fix]) -> tuple[Document, int]:
+    """A fix that copies a half-typed op would copy its error too, so it waits until that is mended."""
+    before = _unreadable(document)
+    data, applied = apply_fixes(document.data, fixes)
+    after = Document(data)
+    if _unreadable(after) <= before:
+        return after, applied
+    if not before:
+        raise BrokenFixError(f"the fix '{fixes[0].title}' or one after it gave text that cannot be read")
+    half = len(fixes) // 2
+    for some in [fixes[:half], fixes[half:]] if half else []:
+        after, applied = _apply(document, some)
+        if applied:
+            return after, applied
+    return document, 0
+
+
+def _unreadable(document: Document) -> int:
+    problems = [problem for unit in document.units() for problem in unit.problems if problem.code in _UNREADABLE]
+    return len(problems) + len(document.outline_problems())

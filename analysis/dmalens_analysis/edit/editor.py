@@ -1,0 +1,221 @@
+"""Collects the edits of one round of a pass.
+
+New code is a list of lines, indented against each other. The editor gives them the file's indentation and line ends.
+"""
+
+import re
+from typing import Final
+
+from dmalens_analysis.edit.text import insert_after, insert_before, remove_op
+from dmalens_analysis.findings import Edit
+from dmalens_analysis.subjects import File
+from dmalens_parser.attributes import Attr, Use
+from dmalens_parser.ir import Op, Region, Value
+from dmalens_parser.lines import indentation, line_start
+
+_PASSED_OVER: Final = r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*'  # strings and comments
+NAME: Final = re.compile(_PASSED_OVER + r"|(%(?:\d+|[A-Za-z_$.-][\w$.-]*))")
+_BLANKS: Final = re.compile(rb"[ \t]*")
+_TRAILING_COMMENT: Final = re.compile(rb"[ \t]*//[^\r\n]*")
+_BREAK: Final = re.compile(r"\r\n?|\n")
+_KEEP_BYTES: Final = "surrogateescape"
+
+
+class Splice:
+    """Bytes `start` to `end` become `data`."""
+
+    def __init__(self, start: int, end: int, data: bytes) -> None:
+        self.start = start
+        self.end = end
+        self.data = data
+
+
+def _order(splice: Splice) -> tuple[int, bool, int]:
+    return splice.start, splice.end > splice.start, -splice.end
+
+
+def spliced(data: bytes, splices: list[Splice]) -> bytes:
+    pieces: list[bytes] = []
+    position = 0
+    for splice in splices:
+        pieces += [data[position : splice.start], splice.data]
+        position = splice.end
+    return b"".join([*pieces, data[position:]])
+
+
+def region_offsets(region: Region) -> tuple[int, int]:
+    """With its braces."""
+    written = region.owner.syntax.regions[region.owner.regions.index(region)]
+    return region.owner.span(written.start, written.end).offsets()
+
+
+def comments_in(text: str) -> list[str]:
+    return [found[0] for found in NAME.finditer(text) if found[0].startswith("//")]
+
+
+class Editor:
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self.data = file.document.data
+        self._splices: list[Splice] = []
+        self._heads: dict[Op, list[str]] = {}
+        self._before: dict[Op, list[str]] = {}
+        self._after: dict[Op, list[str]] = {}
+        self._instead: dict[Op, list[str]] = {}
+
+    def text(self, start: int, end: int) -> str:
+        return self.data[start:end].decode("utf-8", _KEEP_BYTES)
+
+    def text_of(self, op: Op, attr: Attr) -> str:
+        start, end = op.span_of(attr).offsets()
+        return self.text(start, end)
+
+    def margin(self, op: Op) -> str:
+        start = line_start(self.data, op.start())
+        blanks = _BLANKS.match(self.data, start)
+        return self.text(start, blanks.end() if blanks else start)
+
+    def indented(self, near: Op, lines: list[str]) -> list[str]:
+        """One level deeper, as the file does it around this op."""
+        own, outer = self.margin(near), "" if near.parent is None else self.margin(near.parent)
+        level = own[len(outer) :] if own.startswith(outer) else ""
+        return [(level or "  ") + line if line else "" for line in lines]
+
+    def splice(self, start: int, end: int, text: str) -> None:
+        self._splices.append(_splice(start, end, text))
+
+    def write(self, op: Op, start: int, end: int, text: str) -> None:
+        """Replace a part of the op's own text, given by its positions in the op's syntax."""
+        self.make(Edit(op.span(start, end), text))
+
+    def make(self, edit: Edit) -> None:
+        self._splices.append(_of_edit(edit))
+
+    def substitute(self, ops: list[Op], names: dict[Value, str]) -> None:
+        """Make these ops use other values."""
+        for op in ops:
+            for use in op.syntax.uses:
+                value = op.operands[use.slot]
+                if value is not None and value in names:
+                    self.write(op, use.start, use.end, names[value])
+
+    def retype(self, op: Op, use: Use, text: str) -> bool:
+        """Change the type that is written for a buffer operand. False if the op does not show it."""
+        typed = [one for one in op.syntax.uses if one.type is not None and one.type.text.startswith(("memref", "!"))]
+        position = typed[0].end if typed else 0
+        for one in typed:  # types come in the order of their operands
+            written = "" if one.type is None else one.type.text.encode().decode("latin-1")
+            found = re.compile(f"{_PASSED_OVER}|({re.escape(written)})").finditer(op.syntax.text, position)
+            places = [match for match in found if match[1]]
+            if not places:
+                break
+            position = places[0].end()
+            if one is use:
+                self.write(op, places[0].start(), position, text)
+                return True
+        return False
+
+    def rebase(self, op: Op, field: str, name: str, kind: str) -> None:
+        """Make a field name another buffer, of another type."""
+        use = op.get(field)
+        if isinstance(use, Use):
+            self.write(op, use.start, use.end, name)
+            self.retype(op, use, kind)
+
+    def before(self, op: Op, lines: list[str], first: bool = False) -> None:
+        """With `first`, ahead of all that is added without it."""
+        (self._heads if first else self._before).setdefault(op, []).extend(lines)
+
+    def after(self, op: Op, lines: list[str]) -> None:
+        self._after.setdefault(op, []).extend(lines)
+
+    def remove(self, op: Op) -> None:
+        self._instead[op] = []
+
+    def replace(self, op: Op, lines: list[str], keep_comments: bool = True) -> None:
+        self._instead[op] = (comments_in(self.text(op.start(), op.end())) if keep_comments else []) + lines
+
+    def is_removed(self, op: Op) -> bool:
+        return op in self._instead
+
+    def splices(self) -> list[Splice]:
+        """In order. An edit inside text that another replaces is dropped."""
+        found: list[Splice] = []
+        for op in {**self._heads, **self._before, **self._after, **self._instead}:
+            found += self._around(op)
+        kept: list[Splice] = []
+        for splice in sorted(found + self._splices, key=_order):
+            if not kept or splice.start >= kept[-1].end:
+                kept.append(splice)
+            elif splice.end > kept[-1].end:
+                kept.append(Splice(kept[-1].end, splice.end, splice.data))  # two removals share a blank
+        return kept
+
+    def _around(self, op: Op) -> list[Splice]:
+        before, after = self._heads.get(op, []) + self._before.get(op, []), self._after.get(op, [])
+        instead = self._instead.get(op)
+        if instead == [] and (before or after):
+            instead, before, after = comments_in(self.text(op.start(), op.end())) + before + after, [], []
+        edits = [insert_before(self.file, op, [self._joined(op, before)])] if before else []
+        if after:  # it begins with a line break, so that a first line may be blank
+            edits.append(Edit(insert_after(self.file, op, []).span, self._joined(op, ["", *after])))
+        edits += [remove_op(self.file, op)] if instead == [] else []
+        return [_of_edit(edit) for edit in edits] + (
+            [_splice(op.start(), op.end(), self._joined(op, instead))] if instead else []
+        )
+
+    def _joined(self, op: Op, lines: list[str]) -> str:
+        newline, margin = self.file.newline, self.margin(op)
+        text = lines[0] + "".join([newline + margin + line if line else newline for line in lines[1:]])
+        swallows_the_rest = indentation(self.data, op.start()) < 0 and bool(comments_in(lines[-1]))
+        return text + newline + margin if swallows_the_rest else text
+
+    def copy_of(self, op: Op, renames: dict[str, str]) -> list[str]:
+        """The op as edited here, with the comment after it and those above that silence a rule.
+
+        Here and below, `renames` apply to the old text alone.
+        """
+        start, end = op.start(), op.end()
+        comment = _TRAILING_COMMENT.match(self.data, end)
+        top = insert_before(self.file, op, []).span.offsets()[0]
+        return self._lines(min(top, start), comment.end() if comment else end, self.margin(op), renames)
+
+    def edited(self, op: Op, renames: dict[str, str]) -> list[str]:
+        """To put in the op's place."""
+        return self._lines(op.start(), op.end(), self.margin(op), renames)
+
+    def copy_inside(self, region: Region, renames: dict[str, str]) -> list[str]:
+        """What a region of one block holds, as edited here, without the label."""
+        start, end = region_offsets(region)
+        block = region.blocks[0]
+        start = start + 1 if block.label is None else block.label.end()
+        lines = self._lines(start, end - 1, self.margin(block.ops[0] if block.ops else region.owner), renames)
+        while lines and not lines[-1]:
+            lines.pop()
+        while lines and not lines[0]:
+            del lines[0]
+        return lines
+
+    def _lines(self, start: int, end: int, margin: str, renames: dict[str, str]) -> list[str]:
+        pieces: list[str] = []
+        for splice in self.splices():
+            if start <= splice.start and splice.end <= end:
+                pieces += [_renamed(self.text(start, splice.start), renames), splice.data.decode("utf-8", _KEEP_BYTES)]
+                start = splice.end
+        text = "".join([*pieces, _renamed(self.text(start, end), renames)])
+        first, *rest = _BREAK.split(text)
+        lines = [first.lstrip()] + [line[len(margin) :] if line.startswith(margin) else line.lstrip() for line in rest]
+        return [line.rstrip() for line in lines]
+
+
+def _renamed(text: str, renames: dict[str, str]) -> str:
+    return NAME.sub(lambda found: renames.get(found[0], found[0]), text) if renames else text
+
+
+def _splice(start: int, end: int, text: str) -> Splice:
+    return Splice(start, end, text.encode("utf-8", _KEEP_BYTES))
+
+
+def _of_edit(edit: Edit) -> Splice:
+    start, end = edit.span.offsets()
+    return _splice(start, end, edit.text)

@@ -1,0 +1,1 @@
+"""The Handshake family: dataflow circuits."""

@@ -1,0 +1,29 @@
+from typing import Final
+
+from dmalens_analysis.findings import Finding
+from dmalens_analysis.handshake.rules._circuits import circuit, flaws_of
+from dmalens_analysis.rule import Rule
+from dmalens_analysis.subjects import Part
+from dmalens_sim.handshake.flaws import Topic
+
+
+def check(part: Part) -> list[Finding]:
+    return flaws_of(part, Topic.BUFFER)
+
+
+_BODY: Final = circuit(
+    "(%x: i32) -> i32", "%late = buffer [2] seq %x {initValues = [0, 0]} : i32", "return %late : i32"
+)
+
+RULE: Final[Rule] = Rule(
+    code="invalid-circuit-buffer",
+    summary="A `handshake.buffer` with no slot, or with initial values that do not fit it.",
+    severity="error",
+    explanation="""
+A buffer has at least one slot. Only a `seq` buffer can hold tokens at reset, and then `initValues` fills every slot.
+The values are `i64` integers, whatever the buffer carries.
+""",
+    bad=_BODY.replace("[0, 0]", "[0]"),
+    good=_BODY,
+    on_part=check,
+)

@@ -1,1 +1,0 @@
-"""Index expressions, loop bounds, and what follows from them."""

@@ -1,1 +1,0 @@
-"""Passes: text edits made all over a file, or inside one op of it."""

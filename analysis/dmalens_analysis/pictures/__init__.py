@@ -1,0 +1,1 @@
+"""The plain data that the pictures of every family are made of."""

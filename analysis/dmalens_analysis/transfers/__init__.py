@@ -1,0 +1,1 @@
+"""The transfers family: functions that move buffers with tokens or tags."""

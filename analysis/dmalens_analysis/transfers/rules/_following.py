@@ -1,0 +1,156 @@
+"""Runs each function that needs it on sampled inputs, once for all the rules, and remembers what that showed."""
+
+from collections.abc import Callable
+from typing import Final
+
+from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding, Fix
+from dmalens_analysis.subjects import File
+from dmalens_analysis.transfers.fixes.carrying import carry_fix
+from dmalens_analysis.transfers.fixes.waits import MAX_FIXES, wait_fix
+from dmalens_analysis.transfers.rules._verifiers import is_malformed
+from dmalens_parser.applied import map_of
+from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
+from dmalens_parser.ir import Op, Unit, Value
+from dmalens_parser.spec import Effect, Role
+from dmalens_parser.walks import function_around
+from dmalens_sim.aie.model.targets import SNITCH
+from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.transfers.ending import dma_twin
+from dmalens_sim.transfers.exploration import Exploration
+from dmalens_sim.transfers.operands import body_called
+
+_MAX_FUNCTIONS: Final = 64  # in one run
+
+
+class _Followed:
+    """What was found, and all that it depends on."""
+
+    def __init__(self, key: list[object]) -> None:
+        self.key = key
+        self.findings: list[tuple[Hazard, Finding]] = []
+
+
+class _Memo:
+    def __init__(self, unit: Unit) -> None:
+        self.has_transfers = any(has_dma_effect(op) for op in unit.actors)
+        self.calls = [op for op in unit.referrers if op.spec.effect is Effect.CALL]
+        self.has_barriers = any(op.spec.effect is Dma.BARRIER for op in unit.actors)
+        self.is_twin = (unit.op.string("sym_name") or "").endswith("$dma")
+        self.is_plain = not self.calls and all(_is_settled_at_once(op) for op in unit.actors if has_dma_effect(op))
+        self.own: _Followed | None = None
+        self.whole_file: _Followed | None = None  # on the first unit, which every edit replaces
+
+
+def _memo(unit: Unit) -> _Memo:
+    memo = unit.transfers
+    if isinstance(memo, _Memo):
+        return memo
+    made = unit.transfers = _Memo(unit)
+    return made
+
+
+def _is_settled_at_once(op: Op) -> bool:
+    """A transfer between two different buffers whose wait comes next can do no harm, and needs no run."""
+    effect, entries = op.effect(), [] if op.block is None else op.block.region.entries
+    is_wait = effect is Dma.TAGGED_WAIT or effect is Dma.TOKEN_WAIT
+    first = op.index - int(is_wait)
+    if not 0 <= first < len(entries) - 1:
+        return False
+    start, wait = entries[first], entries[first + 1]
+    if is_wait:
+        return start.effect() is (Dma.TAGGED_START if effect is Dma.TAGGED_WAIT else Dma.TOKEN_START)
+    source, target = start.operand("source"), start.operand("target")
+    if source is target or not _is_whole_buffer(target) or not (_is_whole_buffer(source) or source is None):
+        return False
+    if effect is Dma.TOKEN_START:
+        return wait.effect() is Dma.TOKEN_WAIT and bool(start.results) and start.results[0] in wait.operands
+    return effect is Dma.TAGGED_START and wait.effect() is Dma.TAGGED_WAIT and _have_one_tag(start, wait)
+
+
+def _is_whole_buffer(value: Value | None) -> bool:
+    if value is None:
+        return False
+    return value.owner.spec.role is Role.ALLOCATE or (
+        not value.is_result and value.owner.spec.effect is Effect.FUNCTION
+    )
+
+
+def _have_one_tag(start: Op, wait: Op) -> bool:
+    if start.operand("tag") is not wait.operand("tag") or start.operand("count") is not wait.operand("count"):
+        return False
+    if start.get("tag_map") is not None or wait.get("tag_map") is not None:
+        first, second = map_of(start, "tag_map"), map_of(wait, "tag_map")
+        if first is None or second is None or first.text() != second.text():
+            return False
+    return start.operand_list("tag_indices") == wait.operand_list("tag_indices")
+
+
+def _linked(unit: Unit, twin: Op | None) -> list[Unit]:
+    """The unit, and those whose functions run with it or for it."""
+    found = [unit]
+    for callee in [] if twin is None else [twin]:
+        found += [other for other in [callee.nearest_unit()] if other is not None and other is not unit]
+    for one in found:
+        for call in _memo(one).calls if len(found) <= _MAX_FUNCTIONS else []:
+            called = body_called(call)
+            other = None if called is None else called.nearest_unit()
+            if other is not None and len(found) <= _MAX_FUNCTIONS and other not in found:
+                found.append(other)
+    return found
+
+
+def _follow_unit(file: File, unit: Unit, has_twins: bool) -> list[tuple[Hazard, Finding]]:
+    memo, is_function = _memo(unit), unit.op.spec.name == "func.func"
+    twin = dma_twin(unit.op) if is_function and has_twins else None
+    if memo.is_plain and twin is None:
+        return []
+    units = _linked(unit, twin)
+    key: list[object] = [file.config, file.newline, *units]
+    if memo.own is None or memo.own.key != key:
+        followed = _Followed(key)
+        is_sound = len(units) <= _MAX_FUNCTIONS and not any(
+            one.problems or any(is_malformed(op) for op in one.actors) for one in units
+        )
+        if is_sound and any(_memo(one).has_transfers for one in units):
+            users = [op for op in unit.actors if has_dma_effect(op)] + memo.calls
+            for function in [unit.op] if is_function else dict.fromkeys([function_around(op) for op in users]):
+                if function.spec.name == "func.func":
+                    other = dma_twin(function)
+                    hazards = Exploration([function] if other is None else [function, other]).hazards()
+                    followed.findings += [(one, _finding(file, one, at < MAX_FIXES)) for at, one in enumerate(hazards)]
+        memo.own = followed
+    return memo.own.findings
+
+
+def _finding(file: File, hazard: Hazard, with_fix: bool) -> Finding:
+    severity = ERROR if hazard.certain else WARNING
+    if hazard.harmless_in_order and file.config.device is SNITCH:
+        severity = INFO
+    fix: Fix | None = None
+    if with_fix and hazard.kind is not Kind.MISMATCH:
+        fix = carry_fix(file, hazard.op) if hazard.kind is Kind.TOKEN_DROPPED else None
+        fix = fix or wait_fix(file, hazard)
+    return Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice, fix)
+
+
+def _follow(file: File) -> list[tuple[Hazard, Finding]]:
+    memo, key = _memo(file.units[0]), list[object]([file.config])
+    if memo.whole_file is None or memo.whole_file.key != key:
+        followed, seen = _Followed(key), set[object]()
+        movers = [_memo(unit) for unit in file.units if unit.actors and _memo(unit).has_transfers]
+        has_twins = any(mover.has_barriers or mover.is_twin for mover in movers)
+        for unit in file.units if movers else []:
+            # A fault inside a function shows again from each of its callers.
+            for hazard, finding in _follow_unit(file, unit, has_twins):
+                if (hazard.kind, hazard.op, hazard.start) not in seen:
+                    seen.add((hazard.kind, hazard.op, hazard.start))
+                    followed.findings.append((hazard, finding))
+        memo.whole_file = followed
+    return memo.whole_file.findings
+
+
+def follower(kind: Kind) -> Callable[[File], list[Finding]]:
+    def check(file: File) -> list[Finding]:
+        return [finding for hazard, finding in _follow(file) if hazard.kind is kind]
+
+    return check

@@ -1,0 +1,227 @@
+"""The `aie` dialect: devices, tiles, buffers, locks, cores and routing."""
+
+from typing import Final
+
+from dmalens_parser.attributes import Attr, IntAttr, StringAttr
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.dialects.aie.enums import ENUMS
+from dmalens_parser.spec import OpSpec
+
+# The numbers of later devices have changed between releases, so they stay numbers.
+_DEVICES: Final = [
+    *("xcvc1902", "xcve2302", "xcve2802", "npu1", "npu1_1col", "npu1_2col", "npu1_3col", "npu2"),
+    *[f"npu2_{columns}col" for columns in range(1, 8)],
+]
+
+_ENDS: Final = "source_bundle:bundle source_channel:int dest_bundle:bundle dest_channel:int"
+_END_RENAMES: Final = (
+    "sourceBundle=source_bundle sourceChannel=source_channel destBundle=dest_bundle destChannel=dest_channel"
+)
+
+
+def _name_device(fields: dict[str, Attr]) -> None:
+    device = fields.get("device")
+    if isinstance(device, IntAttr) and 1 <= device.value <= len(_DEVICES):
+        fields["device"] = StringAttr(device.start, device.end, _DEVICES[device.value - 1])
+
+
+def on_tile(name: str, summary: str, other_names: tuple[str, ...] = ()) -> OpSpec:
+    form = "( $tile ) region attrs"
+    return OpSpec(name, summary, "tile:value", (form,), results="index", other_names=other_names)
+
+
+def _packet_end(name: str, summary: str) -> OpSpec:
+    form = "< $tile , $bundle : $channel > attrs"
+    return OpSpec(name, summary, "tile:value bundle:bundle channel:int", (form,), enums=ENUMS)
+
+
+OPS: Final[list[OpSpec]] = [
+    OpSpec(
+        "aie.device",
+        "One configuration of a device: its tiles, routes, cores and sequences.",
+        fields="device:word sym_name:name",
+        forms=("( $device ) (? $sym_name ?) attributes region attrs",),
+        effect=Aie.DEVICE,
+        traits="container isolated symbol_table",
+        normalize=_name_device,
+        default_name="main",
+    ),
+    OpSpec(
+        "aie.tile",
+        "The tile at a column and row. Row 0 is the shim row.",
+        fields="col:int row:int",
+        forms=("( $col , $row ) attrs",),
+        effect=Aie.TILE,
+        results="index",
+    ),
+    OpSpec(
+        "aie.logical_tile",
+        "A tile of some kind, which the compiler places.",
+        fields="tile_type:tile_kind col:int row:int",
+        forms=("< $tile_type > ( (| ? | $col |) , (| ? | $row |) ) attrs",),
+        effect=Aie.TILE,
+        results="index",
+        enums=ENUMS,
+    ),
+    OpSpec(
+        "aie.buffer",
+        "A buffer in a tile's memory.",
+        fields="tile:value sym_name:name initial_value:attr",
+        forms=("(? $sym_name ?) ( $tile ) attrs : type(results) (? = $initial_value ?)",),
+        results="1",
+    ),
+    OpSpec(
+        "aie.external_buffer",
+        "A buffer in host memory.",
+        fields="sym_name:name",
+        forms=("(? $sym_name ?) attrs : type(results)",),
+        results="1",
+    ),
+    OpSpec(
+        "aie.get_buffer",
+        "A named buffer as a value.",
+        fields="name:symbol",
+        forms=("$name attrs : type(results) attrs",),
+        results="1",
+    ),
+    OpSpec(
+        "aie.lock",
+        "One of a tile's locks: binary on AIE1, a counter since.",
+        fields="tile:value lockID:int sym_name:name",
+        forms=("(? $sym_name ?) ( $tile (? , $lockID ?) ) attrs",),
+        results="index",
+    ),
+    OpSpec(
+        "aie.use_lock",
+        "Acquire or release a lock.",
+        fields="lock:value value:number action:action blocking:blocking",
+        forms=(
+            "( (| $lock | $lock:symbol |) , $action , $value:value (? , $blocking ?) ) attrs",
+            "legacy ( (| $lock | $lock:symbol |) , $action (? , $value:int ?) (? , $blocking ?) ) attrs",
+        ),
+        dropped="value",
+        enums=ENUMS,
+    ),
+    on_tile("aie.core", "The program of a tile's core."),
+    OpSpec("aie.end", "The end of a core, a descriptor chain or another region.", traits="terminator"),
+    OpSpec(
+        "aie.flow",
+        "A circuit-switched stream from one port to another.",
+        fields=f"source:value dest:value via:values {_ENDS} via_in:bundle via_in_channel:int"
+        " via_out:bundle via_out_channel:int",
+        forms=(
+            "( $source , $source_bundle : $source_channel , $dest , $dest_bundle : $dest_channel ) attrs"
+            " (? via ( (*, $via:value : $via_in : $via_in_channel -> $via_out : $via_out_channel *) ) attrs ?)",
+        ),
+        renames=_END_RENAMES,
+        enums=ENUMS,
+    ),
+    OpSpec(
+        "aie.packet_flow",
+        "A packet-switched stream, chosen by the id in each packet's header.",
+        fields="ID:int mask:int",
+        forms=("( $ID (? , mask = $mask ?) ) region attrs",),
+    ),
+    _packet_end("aie.packet_source", "A port that sends a packet flow."),
+    _packet_end("aie.packet_dest", "A port that receives a packet flow."),
+    OpSpec(
+        "aie.cascade_flow",
+        "A cascade stream between neighbouring cores.",
+        fields="source:value dest:value",
+        forms=("( $source , $dest ) attrs",),
+    ),
+    OpSpec(
+        "aie.configure_cascade",
+        "The neighbours that a core's cascade comes from and goes to.",
+        fields="tile:value inputDir:side outputDir:side",
+        forms=("( $tile , $inputDir , $outputDir ) attrs",),
+        enums={"side": ENUMS["bundle"][:7]},
+    ),
+    OpSpec(
+        "aie.shim_dma_allocation",
+        "A name for one channel of a shim tile.",
+        fields="tile:value? sym_name:name direction:direction channel:int col:int packet:attr",
+        forms=(
+            "$sym_name ( $tile , $direction , $channel (? , $packet ?) ) attrs",
+            "legacy $sym_name ( $direction , $channel , $col (? , $packet ?) ) attrs",
+        ),
+        effect=Aie.ALLOCATION,
+        traits="once_referred",
+        renames="channel_dir=direction channel_index=channel",
+        dropped="col",
+        enums=ENUMS,
+    ),
+    OpSpec(
+        "aie.route_endpoint",
+        "A named port, whose channel the compiler may choose.",
+        fields="tile:value sym_name:name bundle:bundle",
+        forms=("$sym_name ( $tile ) $bundle attrs",),
+        other_names=("aie.objectfifo.dangling_endpoint",),
+        enums=ENUMS,
+    ),
+    OpSpec(
+        "aie.route",
+        "A stream between named endpoints.",
+        fields="source:symbol destinations:symbols",
+        forms=("from $source to $destinations attrs",),
+        other_names=("aie.objectfifo.flow",),
+    ),
+    on_tile("aie.switchbox", "The connections of a tile's stream switch."),
+    on_tile("aie.shim_mux", "The connections between a shim's switch and its DMA."),
+    OpSpec(
+        "aie.connect",
+        "A circuit connection inside a switch.",
+        fields=_ENDS,
+        forms=("< $source_bundle : $source_channel , $dest_bundle : $dest_channel > attrs",),
+        renames=_END_RENAMES,
+        enums=ENUMS,
+    ),
+    OpSpec(
+        "aie.wire",
+        "A wire between two switches or tiles.",
+        fields=f"source:value dest:value {_ENDS}",
+        forms=("( $source : $source_bundle , $dest : $dest_bundle ) attrs",),
+        renames=_END_RENAMES,
+        enums=ENUMS,
+    ),
+    OpSpec(
+        "aie.amsel",
+        "An arbiter and a master select of a switch.",
+        fields="arbiterID:int msel:int",
+        forms=("< $arbiterID > ( $msel ) attrs",),
+        results="index",
+    ),
+    OpSpec(
+        "aie.masterset",
+        "The packets that leave a switch by one port.",
+        fields=f"amsels:values {_ENDS}",
+        forms=("( $dest_bundle : $dest_channel , $amsels ) attrs",),
+        results="index",
+        renames=_END_RENAMES,
+        enums=ENUMS,
+    ),
+    OpSpec(
+        "aie.packet_rules",
+        "Where the packets that enter a switch by one port go.",
+        fields=_ENDS,
+        forms=("( $source_bundle : $source_channel ) region attrs",),
+        renames=_END_RENAMES,
+        enums=ENUMS,
+    ),
+    OpSpec(
+        "aie.rule",
+        "Send the packets whose masked id equals the value to an arbiter.",
+        fields="amsel:value mask:int value:int",
+        forms=("( $mask , $value , $amsel ) attrs",),
+    ),
+    OpSpec(
+        "aie.runtime_sequence",
+        "What the host runs on each dispatch: it starts transfers and waits for them, in order.",
+        fields="sym_name:name",
+        forms=("(? $sym_name ?) (? arguments ?) attributes region attrs",),
+        effect=Aie.SEQUENCE,
+        traits="callable",
+        default_name="sequence",
+        other_names=("legacy aiex.runtime_sequence",),
+    ),
+]

@@ -1,0 +1,140 @@
+"""The `aiex.npu` ops: what the NPU's controller executes."""
+
+from typing import Final
+
+from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.dialects.aie.enums import ENUMS
+from dmalens_parser.spec import LEGACY, AnyEffect, Effect, Normalizer, OpSpec
+
+_PATTERN: Final = "$memref $offsets $sizes $strides (? , packet = $packet ?) ) attrs : type(memref)"
+
+
+def _add_inner_stride(fields: dict[str, Attr]) -> None:
+    """The oldest memcpy leaves out the innermost stride, which is 1."""
+    strides, sizes = fields.get("strides"), fields.get("sizes")
+    if isinstance(strides, ArrayAttr) and isinstance(sizes, ArrayAttr) and len(strides.items) < len(sizes.items):
+        inner = IntAttr(strides.end - 1, strides.end - 1, 1)
+        fields["strides"] = ArrayAttr(strides.start, strides.end, [*strides.items, inner])
+
+
+def _npu(
+    name: str,
+    summary: str,
+    fields: str = "",
+    forms: tuple[str, ...] = ("attrs",),
+    effect: AnyEffect = Effect.NONE,
+    once: str = "",
+    renames: str = "",
+    dropped: str = "",
+    normalize: Normalizer | None = None,
+) -> OpSpec:
+    """`once` is an older name. Every name also had the prefix `aiex.ipu`."""
+    older = [f"ipu.{name}", f"npu.{once}", f"ipu.{once}"] if once else [f"ipu.{name}"]
+    return OpSpec(
+        f"aiex.npu.{name}",
+        summary,
+        fields,
+        forms,
+        effect,
+        other_names=tuple([f"{LEGACY}aiex.{old}" for old in older]),
+        renames=renames,
+        dropped=dropped,
+        traits="checked",
+        enums=ENUMS,
+        normalize=normalize,
+    )
+
+
+def _once_attributes(name: str, summary: str, operands: str, effect: AnyEffect) -> OpSpec:
+    """An op whose operands used to be attributes of the same names."""
+    names = operands.split()
+    uses = " , ".join([f"${name}:value" for name in names])
+    types = " , ".join([f"type({name})" for name in names])
+    fields = " ".join([f"{name}:number" for name in names])
+    forms = (f"( {uses} ) attrs : {types}", "dictionary")
+    return _npu(name, summary, f"{fields} buffer:symbol", forms, effect, dropped=operands)
+
+
+OPS: Final[list[OpSpec]] = [
+    _npu(
+        "dma_memcpy_nd",
+        "Write one descriptor and push it. Towards the host (S2MM) it always issues a token.",
+        fields="memref:value offsets:numbers sizes:numbers strides:numbers metadata:symbol packet:attr x:int y:int"
+        " offset_parameter:symbol length_parameter:symbol",
+        forms=(f"( {_PATTERN}", f"legacy ( $x , $y , {_PATTERN}"),
+        effect=Aie.MEMCPY,
+        renames="static_offsets=offsets static_sizes=sizes static_strides=strides",
+        dropped="x y",
+        normalize=_add_inner_stride,
+    ),
+    _npu(
+        "dma_wait",
+        "Block until the named channel has a token, and take the oldest. One wait takes one token.",
+        fields="symbol:symbol",
+        forms=("dictionary",),
+        effect=Aie.WAIT,
+    ),
+    _npu(
+        "push_queue",
+        "Push the chain that begins at a descriptor id onto a channel's queue.",
+        fields="repeat_count:number bd_id:number column:int row:int direction:direction channel:int metadata:symbol",
+        forms=(
+            "( $column , $row , $direction : $channel )"
+            " (| bd_id $bd_id:value repeat $repeat_count:value attrs : type(bd_id) , type(repeat_count)"
+            " | dictionary |)",
+            "dictionary",
+        ),
+        effect=Aie.PUSH,
+        once="shimtile_push_queue",
+        dropped="repeat_count bd_id",
+    ),
+    _once_attributes(
+        "sync",
+        "Block until a channel has a token, and take the oldest. Direction 0 is S2MM, 1 is MM2S.",
+        "column row direction channel column_num row_num",
+        Aie.WAIT,
+    ),
+    _once_attributes("write32", "Write one register.", "address value", Aie.WRITE_REGISTER),
+    _once_attributes("maskwrite32", "Write some bits of a register.", "address value mask", Aie.WRITE_REGISTER),
+    _once_attributes("maskpoll", "Block until a register's masked bits match.", "address value mask", Aie.POLL),
+    _npu(
+        "blockwrite",
+        "Write a run of registers.",
+        fields="data:value address:number buffer:symbol",
+        forms=("( $data (? , $address:value ?) ) attrs : type(data) (? , type(address) ?)",),
+        effect=Aie.WRITE_REGISTER,
+    ),
+    _npu("writebd", "Write a buffer descriptor's raw fields.", forms=("dictionary",), once="writebd_shimtile"),
+    _npu(
+        "address_patch",
+        "Put the address of a sequence argument into a register.",
+        fields="arg_plus:number addr:number addr_val:value?",
+        forms=("(? ( $arg_plus (? , $addr ?) ) ?) (? addr $addr_val : type(addr_val) ?) attrs",),
+        dropped="arg_plus",
+    ),
+    _npu(
+        "rtp_write",
+        "Write one element of a tile's buffer, as a run-time parameter for its core.",
+        fields="value:number buffer:symbol index:int col:int row:int",
+        forms=(
+            "( $buffer , $index , $value:value ) attrs : type(value)",
+            "legacy ( $buffer , $index , $value:int ) attrs",
+            "legacy ( $col , $row , $index , $value:int ) attrs",
+        ),
+        dropped="value",
+    ),
+    _npu(
+        "assert_bd_field",
+        "Refuse the dispatch unless a run-time value is between 0 and `max`.",
+        fields="value:value",
+        forms=("( $value ) attrs : type(value)",),
+    ),
+    _npu(
+        "assert_bd_divisible",
+        "Refuse the dispatch unless a run-time value is a multiple of `divisor`.",
+        fields="value:value",
+        forms=("( $value ) attrs : type(value)",),
+    ),
+    _npu("load_pdi", "Load a device's configuration.", fields="device_ref:symbol", effect=Aie.RELOAD),
+]

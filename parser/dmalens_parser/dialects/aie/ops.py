@@ -1,0 +1,8 @@
+"""Every op of `aie` and `aiex`."""
+
+from typing import Final
+
+from dmalens_parser.dialects.aie import aiex, device, dma, fifo, npu
+from dmalens_parser.spec import OpSpec
+
+OPS: Final[list[OpSpec]] = [*device.OPS, *dma.OPS, *fifo.OPS, *aiex.OPS, *npu.OPS]

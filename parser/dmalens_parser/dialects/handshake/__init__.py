@@ -1,0 +1,1 @@
+"""CIRCT's Handshake dialect."""

@@ -1,0 +1,1 @@
+"""The dialects of Snitch's transfers and kernels."""

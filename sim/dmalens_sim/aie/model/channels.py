@@ -1,0 +1,141 @@
+"""Which device an op runs on, and which channel it names."""
+
+from typing import Final
+
+from dmalens_parser.attributes import SymbolAttr
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import lookup
+from dmalens_sim.aie.model.targets import DEFAULT_TARGET, SNITCH, TARGETS, Target, TileKind
+
+S2MM: Final = "S2MM"
+MM2S: Final = "MM2S"
+
+# The name that lowering gives a fifo's shim end.
+SHIM_SUFFIX: Final = "_shim_alloc"
+
+
+def target_of(op: Op, fallback: Target | None) -> Target | None:
+    """`fallback` stands in where the file names no device that is known."""
+    fallback = None if fallback is SNITCH else fallback
+    device = op if op.spec.effect is Aie.DEVICE else op.enclosing(Aie.DEVICE)
+    if device is not None:
+        return TARGETS.get(device.string("device") or "", fallback)
+    # An op that is not declared may be a device whose name is half typed.
+    return fallback or (None if is_fragment(op) or op.enclosing(Effect.UNKNOWN) else DEFAULT_TARGET)
+
+
+def is_fragment(op: Op) -> bool:
+    """Whether the op is in a compiler's dump of part of a module."""
+    top = op
+    while top.parent is not None and top.parent.parent is not None:
+        top = top.parent
+    return top.parent is not None and "IR Dump" in top.parent.syntax.text and top.spec.effect is not Effect.MODULE
+
+
+class Channel:
+    """A part that is None has been left to the compiler, or could not be read."""
+
+    def __init__(self, column: int | None, row: int | None, direction: str | None, index: int | None) -> None:
+        self.column = column
+        self.row = row
+        self.direction = direction
+        self.index = index
+        self.symbol: str | None = None
+        self.owner: Op | None = None  # the fifo or unplaced tile that sets it apart from others
+
+    def is_placed(self) -> bool:
+        return not (self.column is None or self.row is None or self.direction is None or self.index is None)
+
+    def key(self) -> object:
+        """Equal for two that are sure to be one channel."""
+        if self.owner is None and not self.is_placed():
+            return self.symbol or self
+        return (self.column, self.row, self.direction, self.index, None if self.is_placed() else self.owner)
+
+    def may_be(self, other: "Channel") -> bool:
+        """Whether the compiler could make the two one channel."""
+        if self.owner is not None and other.owner is not None and not (self.is_placed() or other.is_placed()):
+            return self.key() == other.key()
+        return (
+            _agree(self.column, other.column)
+            and _agree(self.row, other.row)
+            and _agree(self.direction, other.direction)
+            and _agree(self.index, other.index)
+        )
+
+    def kind(self, target: Target) -> TileKind | None:
+        return None if self.row is None else target.kind_of_row(self.row)
+
+    def describe(self) -> str:
+        if self.symbol is not None:
+            return f"`@{self.symbol}`"
+        if self.column is not None and self.row is not None:
+            return f"{self.direction} channel {self.index} of tile ({self.column}, {self.row})"
+        named = self.owner.results[0].definition.name if self.owner and self.owner.results else "?"
+        return f"{self.direction} channel {self.index} of `{named}`"
+
+
+def _agree(first: object, second: object) -> bool:
+    return first is None or second is None or first == second
+
+
+def _on_tile(tile: Value | None, direction: str | None, index: int | None) -> Channel:
+    channel = Channel(None, None, direction, index)
+    if tile is not None and tile.is_result and tile.owner.effect() is Aie.TILE:
+        op = channel.owner = tile.owner
+        channel.column = op.integer("col")
+        channel.row = 0 if (op.string("tile_type") or "").startswith("Shim") else op.integer("row")
+    return channel
+
+
+def _of_fifo(fifo: Op) -> Channel:
+    ends = [_on_tile(fifo.operand("producer"), MM2S, None)]
+    ends += [_on_tile(consumer, S2MM, None) for consumer in fifo.operand_list("consumers")]
+    shims = [end for end in ends if end.row == 0]
+    channel = shims[0] if len(shims) == 1 else Channel(None, 0, None, None)
+    channel.owner = fifo
+    return channel
+
+
+def _written(op: Op) -> Channel:
+    direction, index = op.string("direction"), op.integer("channel")
+    if op.get("tile") is not None:
+        return _on_tile(op.operand("tile"), direction, index)
+    if op.get("col") is not None:
+        return Channel(op.integer("col"), 0, direction, index)
+    return Channel(op.integer("column"), op.integer("row"), direction, index)
+
+
+def channel_symbol(op: Op) -> SymbolAttr | None:
+    field = "symbol" if op.spec.effect is Aie.WAIT else "alloc" if "alloc" in op.spec.fields else "metadata"
+    return op.symbol(field)
+
+
+def channel_of(op: Op) -> Channel:
+    """The channel of a configure, memcpy, push, reset, allocation or `dma_wait`."""
+    symbol = channel_symbol(op)
+    if symbol is None:
+        return _written(op)
+    channel = Channel(None, None, None, None)
+    for named in lookup(op, symbol.name) or lookup(op, symbol.name.removesuffix(SHIM_SUFFIX)):
+        if named.effect() is Aie.ALLOCATION:
+            channel = _written(named)
+            break
+        if named.effect() is Aie.FIFO:
+            channel = _of_fifo(named)
+    channel.symbol = symbol.name
+    return channel
+
+
+def controlled_tiles(container: Op) -> list[Channel]:
+    """Tiles that take control packets. The host can push onto their queues with no op to show it."""
+    found: list[Channel] = []
+    for region in container.regions:
+        for flow in region.entries:
+            for end in flow.descendants() if flow.spec.name == "aie.packet_flow" else []:
+                if end.spec.name == "aie.packet_dest" and end.string("bundle") in ("TileControl", "Ctrl"):
+                    found.append(_on_tile(end.operand("tile"), None, None))
+                    found[-1].owner = None
+    return found

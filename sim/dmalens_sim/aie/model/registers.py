@@ -1,0 +1,57 @@
+"""The DMA registers behind the addresses of a lowered sequence."""
+
+from enum import Enum
+from typing import Final
+
+from dmalens_sim.aie.model.channels import MM2S, S2MM, Channel
+from dmalens_sim.aie.model.targets import Target
+
+TOKEN_BIT: Final = 1 << 31
+RUNNING_BIT: Final = 1 << 19
+_COLUMN_SHIFT: Final = 25
+_ROW_SHIFT: Final = 20
+_WAITING_SHIFT: Final = 20  # three bits of the status word count the waiting tasks
+
+
+class Register(Enum):
+    CONTROL = 0
+    QUEUE = 1
+    STATUS = 2
+
+
+def array_address(address: int, column: int | None, row: int | None) -> int:
+    if column is None or row is None:
+        return address & 0xFFFFFFFF
+    return column << _COLUMN_SHIFT | row << _ROW_SHIFT | address & 0xFFFFF
+
+
+def split_address(address: int) -> tuple[int, int, int]:
+    """The column, the row, and the offset in that tile."""
+    return address >> _COLUMN_SHIFT, address >> _ROW_SHIFT & 0x1F, address & 0xFFFFF
+
+
+def registers_at(target: Target, address: int, words: int) -> list[tuple[Register, Channel]]:
+    """The channel registers among `words` words from `address`."""
+    column, row, offset = split_address(address)
+    limits = target.limits_of_row(row)
+    layout = limits.registers
+    found: list[tuple[Register, Channel]] = []
+    if layout is None or offset + 4 * words <= layout.control:
+        return found
+    for direction, count in ((S2MM, limits.s2mm), (MM2S, limits.mm2s)):
+        for index in range(count):
+            control = layout.control + 8 * index + (layout.control_mm2s if direction == MM2S else 0)
+            status = layout.status + 4 * index + (layout.status_mm2s if direction == MM2S else 0)
+            for register, at in (
+                (Register.CONTROL, control),
+                (Register.QUEUE, control + 4),
+                (Register.STATUS, status),
+            ):
+                if offset <= at < offset + 4 * words:
+                    found.append((register, Channel(column, row, direction, index)))
+    return found
+
+
+def most_waiting(value: int, mask: int) -> int:
+    """The most tasks that can be waiting once a poll of the status word has matched."""
+    return ((value & mask) | ~mask) >> _WAITING_SHIFT & 0b111

@@ -1,0 +1,124 @@
+"""Where streams go: flows, packet flows, and the connections of routed switches."""
+
+from typing import Final
+
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.design import Design, Tile
+from dmalens_sim.aie.model.tasks import flag
+
+End = tuple[Tile, str, int]  # tile, bundle, channel
+
+_PACKET_IDS: Final = 32
+_MAX_HOPS: Final = 2000
+_NEIGHBOURS: Final = {
+    "North": (0, 1, "South"),
+    "South": (0, -1, "North"),
+    "East": (1, 0, "West"),
+    "West": (-1, 0, "East"),
+}
+
+
+class Delivery:
+    def __init__(self, end: End, op: Op, by_packet: bool, keeps_header: bool) -> None:
+        self.end = end
+        self.op = op
+        self.by_packet = by_packet
+        self.keeps_header = keeps_header
+
+
+def _end(tile: Tile, op: Op, prefix: str) -> End:
+    return tile, op.string(f"{prefix}bundle") or "", op.integer(f"{prefix}channel") or 0
+
+
+class Routes:
+    def __init__(self, design: Design) -> None:
+        # By source, then by packet id; None is a circuit, which carries anything.
+        self.outgoing: dict[End, dict[int | None, list[Delivery]]] = {}
+        self.incoming: dict[End, list[End]] = {}
+        self._design = design
+        self._inside: dict[tuple[End, bool], list[Op]] = {}  # by a switch's input, and whether it is the shim's mux
+        for op in design.named("aie.flow"):
+            delivery = Delivery(_end(design.tile(op, "dest"), op, "dest_"), op, False, True)
+            self._add(_end(design.tile(op, "source"), op, "source_"), None, delivery)
+        for op in design.named("aie.packet_flow"):
+            self._add_packet_flow(op)
+        self._add_switches()
+
+    def _add(self, source: End, packet: int | None, delivery: Delivery) -> None:
+        deliveries = self.outgoing.setdefault(source, {}).setdefault(packet, [])
+        if not any(known.end == delivery.end for known in deliveries):
+            deliveries.append(delivery)
+        senders = self.incoming.setdefault(delivery.end, [])
+        if source not in senders:
+            senders.append(source)
+
+    def _add_packet_flow(self, flow: Op) -> None:
+        number, mask = flow.integer("ID") or 0, flow.integer("mask")
+        packets = [packet for packet in range(_PACKET_IDS) if (packet ^ number) & (31 if mask is None else mask) == 0]
+        ends = [(op, _end(self._design.tile(op), op, "")) for op in flow.descendants() if op.get("tile") is not None]
+        for source in [end for op, end in ends if op.spec.name == "aie.packet_source"]:
+            for dest in [end for op, end in ends if op.spec.name == "aie.packet_dest"]:
+                for packet in packets:
+                    self._add(source, packet, Delivery(dest, flow, True, flag(flow, "keep_pkt_header")))
+
+    def _add_switches(self) -> None:
+        for name in ("aie.switchbox", "aie.shim_mux"):
+            for box in self._design.named(name):
+                tile = self._design.tile(box)
+                for op in box.regions[0].entries:
+                    if op.get("source_bundle") is not None:
+                        self._inside.setdefault((_end(tile, op, "source_"), name == "aie.shim_mux"), []).append(op)
+        for end, in_mux in list(self._inside):
+            if end[1] in _NEIGHBOURS and not self._comes_from_outside(end, in_mux):
+                continue
+            circuit = self._follow(end, in_mux, None)
+            for packet in [None] if circuit is not None else list(range(_PACKET_IDS)):
+                for delivery in circuit or self._follow(end, in_mux, packet) or []:
+                    self._add(end, packet, delivery)
+
+    def _comes_from_outside(self, end: End, in_mux: bool) -> bool:
+        """An input from below the shim row that no mux feeds: programmable logic."""
+        tile, bundle, _ = end
+        muxes = [box for box in self._design.named("aie.shim_mux") if self._design.tile(box) is tile]
+        return not in_mux and bundle == "South" and tile.row == 0 and not muxes
+
+    def _follow(self, source: End, in_mux: bool, packet: int | None) -> list[Delivery] | None:
+        """None if it depends on the packet id, and there is none."""
+        found: list[Delivery] = []
+        pending = [(source, in_mux, False)]
+        for _ in range(_MAX_HOPS):
+            if not pending:
+                break
+            at, in_mux, by_packet = pending.pop()
+            for op in self._inside.get((at, in_mux), []):
+                if op.regions and packet is None:
+                    return None
+                for exit in _masters(op, packet or 0) if op.regions else [op]:
+                    end, packets = _end(at[0], exit, "dest_"), by_packet or bool(op.regions)
+                    onward = self._across(end, in_mux)
+                    if onward is None:
+                        found.append(Delivery(end, exit, packets, not packets or flag(exit, "keep_pkt_header")))
+                    else:
+                        pending.append((onward[0], onward[1], packets))
+        return found
+
+    def _across(self, end: End, in_mux: bool) -> tuple[End, bool] | None:
+        """The input that an output is wired to."""
+        tile, bundle, channel = end
+        if bundle not in _NEIGHBOURS or tile.column is None or tile.row is None:
+            return None
+        columns, rows, facing = _NEIGHBOURS[bundle]
+        if in_mux or tile.row + rows < 0:
+            onward = ((tile, facing, channel), not in_mux)
+        else:
+            onward = ((self._design.tile_at(tile.column + columns, tile.row + rows, tile.op), facing, channel), False)
+        return onward if onward in self._inside else None
+
+
+def _masters(rules: Op, packet: int) -> list[Op]:
+    """The outputs that the first matching rule selects."""
+    for rule in rules.descendants():
+        mask, value = rule.integer("mask"), rule.integer("value")
+        if mask is not None and value is not None and (packet ^ value) & mask == 0 and rules.block is not None:
+            return [op for op in rules.block.ops if rule.operand("amsel") in op.operand_list("amsels")]
+    return []

@@ -1,0 +1,110 @@
+"""What the text says of a task and its starts, whatever path reaches them."""
+
+from dmalens_parser.attributes import Attr, IntAttr, UnitAttr
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import lookup, resolve_alias
+from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.dataflow import origins
+
+
+def is_configure(op: Op) -> bool:
+    effect = op.effect()
+    return effect is Aie.CONFIGURE or effect is Aie.CONFIGURE_AND_START
+
+
+def configures_of(op: Op) -> list[Op]:
+    """The configures whose task a start, await or free may name. Empty unless all are known."""
+    if is_configure(op):
+        return [op]
+    task = op.operand("task")
+    if task is not None and is_configure(task.owner):
+        return [task.owner]
+    possible = origins(task)
+    known = [origin for origin in possible if origin is not None and is_configure(origin)]
+    return known if len(known) == len(possible) else []
+
+
+def task_name(op: Op) -> str:
+    """As the user wrote it at this op."""
+    task = op.operand("task") or (op.results[0] if op.results else None)
+    if task is None:
+        return "this task"
+    definition = task.definition
+    first = next(value for value in task.owner.results + task.owner.arguments if value.definition is definition)
+    return f"`{definition.name}#{task.index - first.index}`" if definition.count > 1 else f"`{definition.name}`"
+
+
+def flag(op: Op, field: str) -> bool:
+    value = resolve_alias(op, op.get(field))
+    return isinstance(value, UnitAttr) or (isinstance(value, IntAttr) and value.value != 0)
+
+
+class Repeat:
+    """A repeat count: one less than the number of runs."""
+
+    def __init__(self, op: Op, field: str | None) -> None:
+        self.op = op
+        self.written: Attr | None = None if field is None else op.get(field)
+        self.count: int | None = 0 if field is None else constant_field(op, field)
+
+
+def own_repeat(op: Op) -> Repeat | None:
+    if op.get("repeat") is not None:
+        return Repeat(op, "repeat")
+    return None if op.get("repeat_count") is None else Repeat(op, "repeat_count")
+
+
+def task_repeat(configure: Op) -> Repeat:
+    return own_repeat(configure) or Repeat(configure, None)
+
+
+def repeat_of(start: Op) -> Repeat | None:
+    """The start's own count, or else the one that every task it may name has."""
+    own = own_repeat(start)
+    if own is not None:
+        return own
+    repeats = [task_repeat(configure) for configure in configures_of(start)]
+    return repeats[0] if len(repeats) == 1 or len({repeat.count for repeat in repeats}) == 1 else None
+
+
+def pushes_for(count: int, max_repeat: int) -> int:
+    return max(count, 0) // (max_repeat + 1) + 1
+
+
+def descriptors_of(configure: Op) -> list[Op]:
+    chain = configure.symbol("symbol")
+    bodies = [configure] if chain is None else lookup(configure, chain.name)[:1]
+    return [op for body in bodies for op in body.descendants() if op.spec.effect is Aie.DESCRIPTOR]
+
+
+def is_runtime_control(op: Op) -> bool:
+    """Whether it is a loop or branch that the compiler can neither unroll nor fold."""
+    effect = op.effect()
+    if effect is Effect.FOR:
+        steering = [op.operand(field) for field in ("lower", "upper", "step")]
+    else:
+        steering = [op.operand("condition")] if effect is Effect.IF else []
+    return effect is Effect.WHILE or any(_comes_from_the_host(value) for value in steering)
+
+
+def _comes_from_the_host(value: Value | None) -> bool:
+    pending, seen = [value], {value}
+    while pending:
+        current = pending.pop()
+        if current is None:
+            continue
+        if not current.is_result and current.owner.spec.effect in (Aie.SEQUENCE, Effect.FUNCTION):
+            return True
+        inputs = current.owner.operands if current.is_result and current.owner.effect() is Effect.COMPUTE else []
+        pending += [one for one in inputs if one not in seen]
+        seen.update(inputs)
+    return False
+
+
+def runtime_control_around(op: Op) -> Op | None:
+    around = op.parent
+    while around is not None and not is_runtime_control(around):
+        around = around.parent
+    return around

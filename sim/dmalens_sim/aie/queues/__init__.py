@@ -1,0 +1,1 @@
+"""What can be proved of a runtime sequence alone, without the design around it."""

@@ -1,0 +1,83 @@
+"""Follows a runtime sequence along every path, within a budget."""
+
+from collections import deque
+from typing import Final
+
+from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
+from dmalens_sim.aie.queues.events import Event, Fault, Trace
+from dmalens_sim.aie.queues.interpreter import AssertedError, Interpreter
+from dmalens_sim.aie.queues.tracker import Host, Setting
+from dmalens_sim.engine.inputs import Choices
+from dmalens_sim.model.dataflow import Slice
+
+MAX_RUNS: Final = 64
+MAX_STEPS: Final = 200_000
+
+# Any other fault is certain only if every run has it.
+_REJECTED_WHEREVER_REACHED: Final = (Fault.FREED_TWICE, Fault.ID_TAKEN)
+_ONCE_PER_CHANNEL: Final = (Fault.TOKEN_LEFT, Fault.QUEUE_FULL, Fault.QUEUE_OVERRUN)
+
+
+def follow(sequence: Op, setting: Setting) -> Trace:
+    relevant = _slice(sequence)
+    trace = Trace()
+    events: dict[tuple[Fault, object], Event] = {}
+    reached: dict[Op, int] = {}
+    scripts: deque[list[int]] = deque([[]])
+    runs, ruled_out, steps = 0, 0, MAX_STEPS + len(relevant.ops)
+    # Breadth first, so that each choice is varied once before any two are varied together.
+    while scripts and runs < MAX_RUNS and steps > 0:
+        choices = Choices(scripts.popleft())
+        host = Host(setting, choices, trace)
+        interpreter = Interpreter(host, relevant, choices, steps)
+        try:
+            interpreter.run(sequence)
+        except AssertedError:
+            ruled_out += 1
+        else:
+            host.finish()
+            for op in host.visited:
+                reached[op] = reached.get(op, 0) + 1
+            for event in host.events.values():
+                _merge(events, event)
+        runs += 1
+        steps -= interpreter.steps
+        scripts.extend(choices.alternatives(MAX_RUNS + 1 - len(scripts)))
+    for event in events.values():
+        chances = reached[event.op] if event.fault in _REJECTED_WHEREVER_REACHED else runs - ruled_out
+        event.always = event.always or (not scripts and event.exact and event.runs >= chances)
+        if event.always or not event.guessed:
+            trace.events.append(event)
+    return trace
+
+
+def _merge(events: dict[tuple[Fault, object], Event], event: Event) -> None:
+    key = (event.fault, event.channel.key() if event.fault in _ONCE_PER_CHANNEL else event.op)
+    known = events.setdefault(key, event)
+    if known is event:
+        return
+    more_telling = (known.guessed and not event.guessed) or (known.harmless and not event.harmless)
+    kept = events[key] = event if more_telling else known
+    kept.count_varies = known.count_varies or known.count != event.count
+    kept.exact = known.exact and event.exact
+    kept.runs = known.runs + 1
+
+
+def _slice(sequence: Op) -> Slice:
+    relevant = Slice(sequence)
+    pending = [sequence]
+    while pending:
+        for region in pending.pop().regions:
+            for op in region.entries:
+                effect = op.effect()
+                if has_aie_effect(op) or has_unknown_effect(op):
+                    is_steered = effect is Aie.WAIT or effect is Aie.WRITE_REGISTER or effect is Aie.POLL
+                    relevant.add(op, op.operands if is_steered else [op.operand("task")])
+                elif effect is Effect.ASSERT:
+                    relevant.add(op, op.operands)
+                elif op.regions:
+                    pending.append(op)
+    return relevant

@@ -1,0 +1,1 @@
+"""A whole AIE design on the engine."""

@@ -1,0 +1,175 @@
+"""Follows a wait to its cause, in the user's names."""
+
+from typing import Final
+
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.tasks import configures_of, task_name
+from dmalens_sim.aie.run.cores import Acquire, Core
+from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.aie.run.pools import PoolLock
+from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
+from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel
+from dmalens_sim.engine.locks import Lock
+from dmalens_sim.engine.streams import Relay
+from dmalens_sim.model.hazards import Hazard, Kind, note, part_of, words
+
+_ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_STARTS: Final = (Aie.START, Aie.MEMCPY, Aie.CONFIGURE_AND_START, Aie.PUSH)
+_CAUSES_IN_MESSAGE: Final = 3
+
+
+class Chain:
+    """Who waits for whom, from one blocked agent on."""
+
+    def __init__(self, first: Agent, host: Dispatcher | None) -> None:
+        self.agents = [first]
+        self.is_cycle = False
+        self._host = host
+        self._short_by = 0  # of the object that the previous agent is receiving
+        while True:
+            waiting = self.agents[-1].waiting
+            providers = [] if waiting is None else waiting.providers
+            fresh = sorted([agent for agent in providers if agent not in self.agents], key=_is_at_an_end)
+            if not fresh:
+                self.is_cycle = any(agent.waiting is not None for agent in providers)
+                break
+            self.agents.append(fresh[0])
+
+    def hazard(self, op: Op, opening: str) -> Hazard:
+        hazard = Hazard(Kind.DEADLOCK, op, "", True)
+        causes: list[str] = []
+        for agent in self.agents:
+            for at, text in self._account(agent, hazard):
+                causes.append(text)
+                hazard.blocked.append((agent.name, at, text))
+                if at is not op:
+                    hazard.notes.append(note(at, text))
+        shown = causes if len(causes) <= _CAUSES_IN_MESSAGE else [*causes[: _CAUSES_IN_MESSAGE - 1], causes[-1]]
+        hazard.message = f"{opening}: {'; '.join(shown)}"
+        if hazard.late_starts:
+            hazard.advice = "start that transfer before this point"
+        elif self.is_cycle:
+            hazard.advice = "these wait for each other; a deeper fifo, or another order of acquires, breaks the cycle"
+        return hazard
+
+    def _account(self, agent: Agent, hazard: Hazard) -> list[tuple[Op, str]]:
+        waiting = agent.waiting
+        if isinstance(agent, DmaChannel):
+            found = self._of_channel(agent, hazard)
+        elif isinstance(agent, Core):
+            found = _of_core(agent, hazard)
+        else:
+            return []
+        lock = None if waiting is None else waiting.meaning
+        if waiting is not None and isinstance(lock, Lock) and not waiting.providers:
+            is_fifo = isinstance(lock, PoolLock)
+            found.append(
+                (lock.op, f"no core uses the other end of {lock.name}" if is_fifo else f"nothing releases {lock.name}")
+            )
+        return found
+
+    def _of_channel(self, channel: DmaChannel, hazard: Hazard) -> list[tuple[Op, str]]:
+        short_by, self._short_by = self._short_by, 0
+        if not channel.jobs:
+            return self._of_idle(channel, short_by, hazard)
+        job, descriptor, waiting = channel.jobs[0], channel.descriptor(), channel.waiting
+        lock = None if waiting is None else waiting.meaning
+        if isinstance(lock, PoolLock):
+            return [] if lock.counts_full else [_full(lock, hazard)]
+        if isinstance(lock, Lock) and waiting is not None and descriptor.acquire is not None:
+            return [(descriptor.acquire.op, _waits_for_lock(channel.name, lock, waiting))]
+        done = channel.moved.value - channel.moved_before_job.value
+        if channel.port is not None and channel.phase == MOVING and channel.remaining.value < descriptor.length:
+            self._short_by = channel.remaining.value if job.runs == ENDLESS else 0
+        if job.pushed is None or job.runs == ENDLESS:
+            received = part_of(descriptor.length - self._short_by, descriptor.length)
+            return [(descriptor.op, f"{channel.name} has {received} of its next object")] if self._short_by else []
+        if channel.port is None:
+            return [(job.op, f"{job.name} has sent {part_of(done, job.total())}")]
+        source = "" if channel.name in job.name else f" from {channel.name}"
+        got = words(done).partition(" ")[0] if done % 4 == job.total() % 4 == 0 else words(done)
+        return [(job.op, f"{job.name} needs {words(job.total())}{source} and got {got}")]
+
+    def _of_idle(self, channel: DmaChannel, short_by: int, hazard: Hazard) -> list[tuple[Op, str]]:
+        later, job = self._later_start(channel), channel.last_job
+        if later is not None:
+            hazard.late_starts.append(later)
+            return [(later, f"the {'next ' if job else ''}transfer on {channel.name} is only started later")]
+        if job is None:
+            return [(channel.op, f"nothing is started on {channel.name}")]
+        verb, total = "sent" if channel.port is None else "took", channel.moved.value
+        who = job.name if job.total() == total else f"the transfers on {channel.name}"
+        amount = part_of(total, total + short_by) if short_by else f"{words(total)} in all"
+        return [(job.op, f"{who} {verb} {amount}")]
+
+    def _later_start(self, channel: DmaChannel) -> Op | None:
+        host = self._host
+        for step in host.program.steps[host.next + 1 :] if host is not None else []:
+            op = step.op
+            for named in (configures_of(op) or [op]) if op.effect() in _STARTS else []:
+                try:
+                    if host is not None and host.channel_of(named)[0] is channel:
+                        return op
+                except UndecidedError:
+                    continue
+        return None
+
+
+def _is_at_an_end(agent: Agent) -> bool:
+    return agent.waiting is None
+
+
+def _full(lock: PoolLock, hazard: Hazard) -> tuple[Op, str]:
+    pool = lock.pool
+    hazard.tight_pools.append((pool.fifo.op, pool.end, len(pool.objects)))
+    held = "its one object" if len(pool.objects) == 1 else f"its {len(pool.objects)} objects"
+    return lock.op, f"{lock.name} is full on {pool.tile.name}, with {held}"
+
+
+def _waits_for_lock(who: str, lock: Lock, waiting: Semaphore) -> str:
+    return f"{who} waits for {lock.name}" + (f", which is {waiting.value}" if lock.zero is None else "")
+
+
+def _of_core(core: Core, hazard: Hazard) -> list[tuple[Op, str]]:
+    waiting = core.waiting
+    if waiting is None:
+        return [(core.op, f"{core.name} has finished")]
+    step, lock = core.current(), waiting.meaning
+    if not isinstance(lock, Lock):
+        return [(step.op, f"{core.name} waits on its cascade")]
+    if not isinstance(step, Acquire) or not isinstance(lock, PoolLock):
+        return [(step.op, _waits_for_lock(core.name, lock, waiting))]
+    holder = core.holders[step.holder]
+    number = holder.acquired.value + waiting.value
+    which = f"a {_ORDINALS[number]} object" if number < len(_ORDINALS) else f"object {number + 1}"
+    which = which.replace("a eighth", "an eighth")
+    found = [(step.op, f"{core.name} waits for {'' if lock.counts_full else 'room for '}{which} of {lock.name}")]
+    is_too_small = not lock.counts_full or step.count > len(holder.pool.objects)
+    return [*found, _full(lock, hazard)] if is_too_small else found
+
+
+def explain_hang(host: Dispatcher) -> Hazard:
+    op, waiting = host.current().op, host.waiting
+    channel = None if waiting is None else waiting.meaning
+    chain = Chain(host, host)
+    if isinstance(channel, DmaChannel) and waiting is channel.slots:
+        full = f"the queue of {channel.name} is full and cannot drain"
+        if not host.is_dropping:
+            poll = "this poll" if op.effect() is Aie.POLL else "the compiler's poll before this push"
+            return chain.hazard(op, f"{poll} never ends, as {full}")
+        hazard = chain.hazard(op, f"this push is lost, as {full}")
+        hazard.kind = Kind.DROPPED_PUSH
+        return hazard
+    subject = f"the await on {task_name(op)}" if op.effect() is Aie.AWAIT else "this wait"
+    if isinstance(channel, DmaChannel) and not any(job.token for job in channel.jobs):
+        hazard = Hazard(Kind.DEADLOCK, op, f"{subject} never returns: no token is coming on {channel.name}", True)
+        hazard.blocked.append((host.name, op, f"a token on {channel.name}"))
+        return hazard
+    hazard = chain.hazard(op, f"{subject} never returns")
+    hazard.blocked.insert(0, (host.name, op, f"{subject} waits for a token"))
+    return hazard
+
+
+def source_of(agent: Agent) -> Agent:
+    return agent.source if isinstance(agent, Relay) else agent

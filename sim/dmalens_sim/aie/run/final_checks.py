@@ -1,0 +1,119 @@
+"""What is wrong with a run that came to its end: races, unfinished transfers, uneven volumes."""
+
+from dmalens_sim.aie.model.targets import TileKind
+from dmalens_sim.aie.run.explain import source_of
+from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.aie.run.network import Network
+from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
+from dmalens_sim.engine.memory import Access, View
+from dmalens_sim.model.hazards import Hazard, Kind, note, part_of, words
+
+
+def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
+    views = [*network.views.values(), *[view for pool in network.pools.all for view in pool.objects], *host_buffers]
+    found: dict[object, Hazard] = {}
+    for race in [view.memory.race for view in views if view is not None]:
+        if race is None or _may_pick(network, race.earlier, race.later) or _may_pick(network, race.later, race.earlier):
+            continue
+        memory, earlier, later = race.memory, race.earlier, race.later
+        exact = earlier.footprint is not None and later.footprint is not None
+        where = f"element {race.byte // max(memory.unit, 1)} of {memory.name}" if exact else memory.name
+        rival = f"{earlier.agent.name}, which {_verb(earlier)} it"
+        message = f"{later.agent.name} {_verb(later)} {where}, and nothing orders that against {rival}"
+        notes = [note(earlier.op, f"{earlier.agent.name} {_verb(earlier)} it here")]
+        advice = "order the two with a lock or a wait, or give each its own part of the buffer"
+        found.setdefault((earlier.op, later.op), Hazard(Kind.RACE, later.op, message, False, notes, advice))
+    return list(found.values())
+
+
+def _may_pick(network: Network, call: Access, transfer: Access) -> bool:
+    """A kernel that is handed both ping and pong can choose the one that its core holds."""
+    channel = transfer.agent
+    if call.op.get("callee") is None or not isinstance(channel, DmaChannel) or channel.last_job is None:
+        return False
+    handed = [network.views.get(value.owner) for value in call.op.operands if value is not None]
+    ring = {descriptor.memory for descriptor in channel.last_job.chain}
+    return len({view.memory for view in handed if view is not None and view.memory in ring}) > 1
+
+
+def _verb(access: Access) -> str:
+    return "writes" if access.writes else "uses" if access.op.get("callee") else "reads"
+
+
+def lock_ranges(network: Network) -> list[Hazard]:
+    found: list[Hazard] = []
+    for op, lock in network.locks.items():
+        initial, limit = op.integer("init") or 0, lock.limit or 0
+        if not 0 <= initial <= limit:
+            found.append(Hazard(Kind.LOCK_RANGE, op, f"{lock.name} starts at {initial}, outside 0 to {limit}", True))
+        elif lock.overflowed_by is not None:
+            certain = any(agent.waiting is lock.count for agent in lock.overfull)
+            takes = "takes" if certain else "can take"
+            message = f"this release {takes} {lock.name} above {limit}, the most that a lock holds"
+            advice = "release a lock only as often as it is acquired"
+            found.append(Hazard(Kind.LOCK_RANGE, lock.overflowed_by, message, certain, [note(op, "the lock")], advice))
+    return found
+
+
+def loose_ends(host: Dispatcher) -> list[Hazard]:
+    """Once the sequence has ended and all else has come to rest."""
+    network = host.network
+    pushed = [channel for channel in network.wiring.channels if channel.last_job and channel.last_job.pushed]
+    volumes = {source: hazard for channel in network.wiring.channels for source, hazard in _uneven(channel)}
+    found = list(volumes.values())
+    outputs_first = [one for one in pushed if one.port is not None] + [one for one in pushed if one.port is None]
+    is_output_late = False  # then so are the inputs that feed it, and one wait mends both
+    for channel in outputs_first:
+        job = channel.jobs[0] if channel.jobs else channel.last_job
+        is_routed = not channel.port.data.willing if channel.port else any(r.ports for r in channel.routes.values())
+        if job is None or job.runs == ENDLESS or not is_routed or channel in volumes:
+            continue
+        if network.wiring.tiles[channel].kind is TileKind.SHIM and not host.knows(channel.id, job.finished_tick):
+            if channel.port is not None or channel.jobs or not is_output_late:
+                found += _unfinished(channel, job, bool(volumes))
+            is_output_late = is_output_late or channel.port is not None
+    return found
+
+
+def _unfinished(channel: DmaChannel, job: Job, is_explained: bool) -> list[Hazard]:
+    done = channel.moved.value - channel.moved_before_job.value
+    if channel.jobs:
+        what = "writes only" if channel.port else "can send only"
+        message = f"{job.name} never finishes: it {what} {part_of(done, job.total())}, and the sequence ends without it"
+        return (
+            [] if is_explained else [Hazard(Kind.UNFINISHED if channel.port else Kind.VOLUME, job.op, message, False)]
+        )
+    what = "writing the output" if channel.port else "reading its input"
+    message = f"the sequence can end while {job.name} is still {what}"
+    advice = "wait for it, or for an output that needs all of it, before the sequence ends"
+    return [Hazard(Kind.UNFINISHED, job.op, message, False, advice=advice)]
+
+
+def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
+    """A stream that the sequence drives at one end, and that stops in the middle of a transfer at the other."""
+    port = receiver.port
+    if port is None or port.data.willing or len(port.data.providers) != 1:
+        return []
+    sender = source_of(port.data.providers[0])
+    if not isinstance(sender, DmaChannel):
+        return []
+    sent, taken = sender.last_job, receiver.last_job
+    if sent is not None and sent.pushed is not None and not sender.jobs and receiver.jobs and receiver.phase == MOVING:
+        descriptor, missing = receiver.descriptor(), receiver.remaining.value
+        if missing < descriptor.length:
+            got = part_of(descriptor.length - missing, descriptor.length)
+            volume = f"the transfers on {sender.name} send {words(sender.moved.value)}"
+            message = f"{volume}, which is {words(missing)} short of a whole object"
+            notes = [note(descriptor.op, f"{receiver.name} is left with {got}")]
+            advice = "the next dispatch would begin mid-object"
+            return [(sender, Hazard(Kind.VOLUME, sent.op, message, False, notes, advice))]
+    if taken is not None and taken.pushed is not None and not receiver.jobs and sender.last_job is not None:
+        lengths = {descriptor.length for descriptor in sender.last_job.chain}
+        size = lengths.pop() if len(lengths) == 1 and len(sender.routes) == 1 else 0
+        if size and receiver.moved.value % size and sender.last_job.chain[0].packet is None:
+            volume = f"the transfers on {receiver.name} take {words(receiver.moved.value)}"
+            message = f"{volume}, which ends inside an object of {words(size)}"
+            notes = [note(sender.last_job.chain[0].op, f"{sender.name} sends the rest to nobody")]
+            advice = "the next dispatch would get the rest first"
+            return [(receiver, Hazard(Kind.VOLUME, taken.op, message, False, notes, advice))]
+    return []

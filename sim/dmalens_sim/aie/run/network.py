@@ -1,0 +1,258 @@
+"""A device as it is just after loading: its agents, locks, buffers and streams in one run."""
+
+from typing import Final
+
+from dmalens_parser.attributes import Attr, BlockRef, IntAttr, SymbolAttr, TypeAttr, Use
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.symbols import lookup, resolve_alias
+from dmalens_sim.aie.model.channels import MM2S, S2MM
+from dmalens_sim.aie.model.design import Tile, declared, display_name
+from dmalens_sim.aie.model.routes import Delivery, End
+from dmalens_sim.aie.model.targets import AIE2P, TileKind
+from dmalens_sim.aie.model.tasks import flag
+from dmalens_sim.aie.run.compiled_device import Blueprint
+from dmalens_sim.aie.run.contents import fill
+from dmalens_sim.aie.run.cores import Core, CoreCompiler, Holder
+from dmalens_sim.aie.run.descriptors import of_block, of_chain
+from dmalens_sim.aie.run.pools import Pools
+from dmalens_sim.aie.run.slices import share_out
+from dmalens_sim.aie.run.wiring import Wiring
+from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
+from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
+from dmalens_sim.engine.locks import Lock
+from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.memrefs import new_view
+from dmalens_sim.engine.program import Processor
+from dmalens_sim.engine.run import Run
+from dmalens_sim.engine.streams import Port, Route
+from dmalens_sim.model.arithmetic import constant_value
+
+# Measured upstream on npu2: what a packet route from a shim to a core holds.
+_MEASURED_PACKET_ROUTE_BYTES: Final = 32
+_HEADER_BYTES: Final = 4
+
+
+class Network:
+    def __init__(
+        self, blueprint: Blueprint, run: Run, generous: bool, driven: set[Tile] | None, values: dict[str, object]
+    ) -> None:
+        """`driven` are the tiles that the sequence programs; None if there is no sequence."""
+        self.blueprint = blueprint
+        self.design = blueprint.design
+        self.run = run
+        self.wiring = Wiring(run, self.design.target, generous)
+        self.locks: dict[Op, Lock] = {}
+        self.views: dict[Op, View | None] = {}
+        self.cores: dict[Tile, Core] = {}
+        self.doubt: UndecidedError | None = None  # why a hang or a fault could not be trusted
+        # Whether code that is not run here may order things, by a stream, a cascade, a lock or a flag.
+        ends = [*blueprint.routes.outgoing, *blueprint.routes.incoming]
+        self.has_hidden_order = blueprint.polls_memory or any(bundle == "Core" for _, bundle, _ in ends)
+        self._driven = driven
+        self._values = values
+        self._channels: dict[tuple[Tile, str, int], DmaChannel] = {}
+        self._acquirers: dict[Semaphore, list[Agent]] = {}
+        self.pools = Pools(
+            self.wiring, list(blueprint.fifos.values()), blueprint.links, blueprint.absent, driven is not None
+        )
+        if self.pools.unclear_rounds is not None:
+            self.distrust(self.pools.unclear_rounds, "which depth `iter_count` multiplies here is not documented")
+        if blueprint.lock_handed_over is not None:
+            self.distrust(blueprint.lock_handed_over, "what a kernel does with a lock that it is given is not known")
+        for tile, compiler in blueprint.cores.items():
+            self._add_core(tile, compiler)
+        self._add_cascades()
+        for tile in self.design.tiles():
+            for program in tile.programs:
+                self._add_program(tile, program)
+        for tile, bundle, index in blueprint.routes.outgoing:
+            if bundle == "DMA" and self._is_described(tile):
+                self.channel(tile, MM2S, index)
+        self._settle_locks()
+
+    def distrust(self, op: Op, reason: str) -> None:
+        self.doubt = self.doubt or UndecidedError(op, reason)
+
+    def doubt_racy_steering(self) -> None:
+        """A flag that one core sets and another polls orders them, but only one timing of it was run."""
+        for memory in [memory for core in self.cores.values() for memory in core.watched]:
+            if memory.race is not None:
+                self.distrust(memory.race.later.op, f"what a core reads from {memory.name} is a matter of timing")
+
+    def object_for(self, value: Value) -> object:
+        """What a value that the device defines, or that a symbol leads to, is in this run."""
+        op, name = value.owner, value.owner.spec.name
+        if name == "aiex.read_scratchpad_parameter":
+            return self.resolve(op, op.get("parameter"))
+        if name in ("aie.get_buffer", "memref.get_global"):
+            op = declared(op, "name") or op
+        if op.spec.name == "aie.lock":
+            return self.lock(op)
+        return self.view(op) if op.spec.name.endswith(("buffer", "global")) else constant_value(value)
+
+    def resolve(self, op: Op, attr: Attr | None) -> object:
+        if isinstance(attr, Use):
+            value = op.operands[attr.slot]
+            return None if value is None else self.object_for(value)
+        if isinstance(attr, SymbolAttr):
+            locks = [self.lock(named) for named in lookup(op, attr.name) if named.spec.name == "aie.lock"]
+            return locks[0] if locks else self._values.get(attr.name)
+        attr = resolve_alias(op, attr)
+        return attr.value if isinstance(attr, IntAttr) else None
+
+    def view(self, op: Op) -> View | None:
+        if op not in self.views:
+            written = op.get("type")
+            found = written.type if isinstance(written, TypeAttr) else next(iter(op.syntax.result_types), None)
+            view = self.views[op] = new_view(display_name(op), found)
+            if view is not None:
+                fill(view, op, op.get("initial_value"))
+                view.memory.checked = op.spec.name == "aie.buffer"
+        return self.views[op]
+
+    def lock(self, op: Op) -> Lock:
+        lock = self.locks.get(op)
+        if lock is None:
+            limit = self.design.target.architecture.max_lock_value
+            lock = self.locks[op] = Lock(
+                op, display_name(op), max(op.integer("init") or 0, 0), limit, binary=limit == 1
+            )
+            self.run.semaphores += [lock.count] if lock.zero is None else [lock.count, lock.zero]
+        return lock
+
+    def load_outer_values(self, agent: Processor) -> None:
+        for register, value in agent.program.outer:
+            agent.registers[register] = self.object_for(value)
+
+    def note_use(self, agent: Agent, use: Op, lock: Lock, value: int | None, releases: bool) -> None:
+        for semaphore in dict.fromkeys([lock.semaphore(one) for one in ([0, 1] if value is None else [value])]):
+            users = semaphore.providers if releases else self._acquirers.setdefault(semaphore, [])
+            if agent not in users:
+                users.append(agent)
+            semaphore.contended = len(self._acquirers.get(semaphore, [])) > 1
+        if not releases and lock.zero is None and use.string("action") == "Acquire":
+            self.distrust(use, "what `Acquire` does to a counting lock is not documented")
+
+    def note_chain(self, channel: DmaChannel, chain: list[Descriptor]) -> None:
+        for descriptor in chain:
+            if descriptor.length == 0:
+                self.distrust(descriptor.op, "what a descriptor of length 0 does is not documented")
+            for use in (descriptor.acquire, descriptor.release):
+                if use is not None:
+                    self.note_use(channel, use.op, use.lock, use.value, use is descriptor.release)
+
+    def _add_core(self, tile: Tile, compiler: CoreCompiler) -> None:
+        core = self.cores[tile] = Core(self.run, tile, compiler.program)
+        self.load_outer_values(core)
+        for fifo, end in compiler.ends:
+            holder = Holder(self.pools.at[fifo.op, end], end == 0)
+            holder.gives.count.providers.append(core)
+            core.holders.append(holder)
+        for use, lock, value in compiler.lock_uses:
+            if lock.spec.name == "aie.lock":
+                self.note_use(core, use, self.lock(lock), value, use.string("action") == "Release")
+
+    def _add_cascades(self) -> None:
+        design, compilers = self.design, self.blueprint.cores
+        for flow in design.named("aie.cascade_flow"):
+            source, dest = design.tile(flow, "source"), design.tile(flow, "dest")
+            # An end with no such op may have it in a kernel.
+            if source in compilers and dest in compilers and compilers[source].puts and compilers[dest].gets:
+                port = Port(self.run.model.route_bytes // 4 if self.wiring.generous else 0)
+                self.cores[source].cascade_out = self.cores[dest].cascade_in = port
+                port.data.providers.append(self.cores[source])
+                port.room.providers.append(self.cores[dest])
+                self.run.semaphores += [port.room, port.data]
+            else:
+                self.has_hidden_order = True
+
+    def _add_program(self, tile: Tile, program: Op) -> None:
+        for op in [op for block in program.regions[0].blocks for op in block.ops]:
+            if op.effect() is not Aie.STATIC_START:
+                continue
+            index, first = op.integer("channel"), op.get("dest")
+            if index is None or flag(op, "out_of_order"):
+                raise UndecidedError(op, "a channel that is out of order, or named by a symbol, is not simulated")
+            if isinstance(first, BlockRef):
+                region = program.regions[0]
+                chain, ring_from = of_chain(region, region.block_named(first.name), self.resolve, False)
+            else:
+                blocks = [of_block(region.blocks[0], self.resolve, False) for region in op.regions]
+                chain = [descriptor for descriptor in blocks if descriptor is not None]
+                ring_from = None if op.integer("loop") == 0 else 0
+            channel = self.channel(tile, op.string("direction") or MM2S, index)
+            channel.op, channel.fill = op, op.integer("pad_value") or 0
+            if chain:
+                self.note_chain(channel, chain)
+                channel.slots.take(None, min(channel.slots.value, 1))
+                channel.push(Job(op, channel.name, chain, max(op.integer("repeat_count") or 0, 0) + 1, ring_from))
+
+    def _is_described(self, tile: Tile) -> bool:
+        """Whether the file says what the tile's DMA does."""
+        driven = self._driven
+        return bool(tile.programs) or (driven is not None and (tile.kind is TileKind.SHIM or tile in driven))
+
+    def channel(self, tile: Tile, direction: str, index: int) -> DmaChannel:
+        found = self._channels.get((tile, direction, index))
+        if found is None:
+            end: End = (tile, "DMA", index)
+            port = self._port(end) if direction == S2MM else None
+            found = self.wiring.channel(f"{direction} channel {index} of tile {tile.name}", tile.op, tile, port)
+            self._channels[tile, direction, index] = found
+            if port is None:
+                self._connect(found, end)
+        return found
+
+    def _is_open(self, dest: End) -> bool:
+        """Whether something that the file does not describe may send to it."""
+        senders = self.blueprint.routes.incoming.get(dest, [])
+        return not senders or any(bundle != "DMA" or not self._is_described(tile) for tile, bundle, _ in senders)
+
+    def _port(self, dest: End) -> Port:
+        routes = self.blueprint.routes
+        senders = routes.incoming.get(dest, [])
+        from_shim = (
+            len(senders) == 1 and senders[0][0].kind is TileKind.SHIM and None not in routes.outgoing[senders[0]]
+        )
+        measured = from_shim and dest[0].kind is TileKind.CORE and self.design.target.architecture is AIE2P
+        port = self.wiring.port(_MEASURED_PACKET_ROUTE_BYTES if measured else None)
+        if self._is_open(dest):
+            port.make_willing()
+        elif len(senders) > 1:
+            port.take_turns()
+        return port
+
+    def _connect(self, sender: DmaChannel, source: End) -> None:
+        routes: dict[int | None, Route] = {}
+        for packet, deliveries in self.blueprint.routes.outgoing.get(source, {}).items():
+            routes[packet] = self._route(deliveries)
+        merges = any(port.turn is not None for route in routes.values() for port in route.ports)
+        self.wiring.connect(sender, routes, source[0].kind is TileKind.SHIM and bool(routes), merges)
+
+    def _route(self, deliveries: list[Delivery]) -> Route:
+        route = Route([])
+        for delivery in deliveries:
+            tile, bundle, index = delivery.end
+            if bundle in ("TileControl", "Ctrl"):
+                route.obstacle = UndecidedError(delivery.op, "what control packets do is not simulated")
+            elif bundle == "DMA" and self._is_described(tile) and not self._is_open(delivery.end):
+                header = _HEADER_BYTES if delivery.keeps_header else 0
+                if route.ports and header != route.header:
+                    route.obstacle = UndecidedError(delivery.op, "only some receivers of this packet keep its header")
+                port = self.channel(tile, S2MM, index).port
+                route.ports += [] if port is None else [port]
+                route.header = header
+        return route
+
+    def _settle_locks(self) -> None:
+        """A lock with only one side in the file has the other in host code or a kernel, if there is room for one."""
+        for op, lock in self.locks.items():
+            if lock.count.contended and lock.zero is None:
+                self.run.semaphores += share_out(lock, self._acquirers[lock.count], self._acquirers)
+            tile = self.design.tile(op)
+            if self._driven is None or tile in self.blueprint.absent:
+                for semaphore in [lock.count] if lock.zero is None else [lock.count, lock.zero]:
+                    one_sided = not semaphore.providers or not self._acquirers.get(semaphore)
+                    semaphore.willing = one_sided and (self._driven is None or tile not in self._driven)
+                    self.has_hidden_order = self.has_hidden_order or semaphore.willing

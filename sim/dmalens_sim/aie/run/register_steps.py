@@ -1,0 +1,227 @@
+"""The ops of a lowered sequence, which write and poll registers."""
+
+from typing import Final
+
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect
+from dmalens_sim.aie.model import registers
+from dmalens_sim.aie.model.descriptor_words import ADDRESS_WORD, WORDS, RawDescriptor
+from dmalens_sim.aie.model.design import Tile, declared
+from dmalens_sim.aie.model.registers import Register
+from dmalens_sim.aie.model.targets import Registers, TileKind
+from dmalens_sim.aie.model.tasks import flag
+from dmalens_sim.aie.run.descriptors import Resolve, number
+from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
+from dmalens_sim.engine.locks import Lock
+from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.memrefs import read_view
+from dmalens_sim.model.hazards import Hazard, Kind
+
+_DESCRIPTOR_STRIDE: Final = 0x20
+_LOCK_STRIDE: Final = 0x10
+_RESET_BIT: Final = 2
+_CORE_CONTROL: Final = 0x32000
+# A mem tile's descriptors number the locks of its west neighbour first, then its own, then the east one's.
+_MEM_TILE_LOCKS: Final = 64
+
+
+def act(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
+    name, design = op.spec.name, host.network.design
+    if name == "aiex.npu.rtp_write":
+        return _write_buffer(host, op, op.integer("index") or 0, [resolve(op, op.get("value"))])
+    if (
+        not design.target.architecture.has_registers
+        or op.effect() is Effect.UNKNOWN
+        or not name.startswith("aiex.npu.")
+    ):
+        raise UndecidedError(op, f"`{op.syntax.name}` is not simulated")
+    if op.effect() is Aie.PUSH:
+        if op.get("repeat_state_table_idx") is not None:
+            raise UndecidedError(op, "this repeat count is only known at run time")
+        first, count = (
+            number(op, "bd_id", resolve, "this descriptor id"),
+            number(op, "repeat_count", resolve, "this repeat count"),
+        )
+        return _push(host, op, host.channel_of(op)[0], first, count, flag(op, "issue_token"), not host.legacy)
+    if name == "aiex.npu.writebd":
+        tile = design.tile_at(op.integer("column") or 0, op.integer("row") or 0, op)
+        _rewrite(host, op, tile, op.integer("bd_id") or 0).write_fields(op)
+        return True
+    return _touch_address(host, op, resolve)
+
+
+def _touch_address(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
+    patches = op.spec.name == "aiex.npu.address_patch"
+    address = number(op, "addr" if patches else "address", resolve, "this address")
+    data = resolve(op, op.get("data"))
+    values = _words_of(data) if isinstance(data, View) else [resolve(op, op.get("value"))]
+    if op.get("buffer") is not None and op.effect() is not Aie.POLL:
+        return _write_buffer(host, op, address, [None] if op.get("mask") else values)
+    if op.get("data") is not None and not isinstance(data, View):
+        raise UndecidedError(op, "what this writes is not known")
+    address = registers.array_address(address, op.integer("column"), op.integer("row"))
+    column, row, offset = registers.split_address(address)
+    tile = host.network.design.tile_at(column, row, op)
+    if op.effect() is Aie.POLL:
+        return _poll(host, op, tile, address, resolve)
+    if patches:
+        return _patch(host, op, tile, offset, resolve)
+    mask = number(op, "mask", resolve, "this mask") if op.get("mask") else -1
+    if len(values) > 1 and any(found[0] is Register.QUEUE for found in _registers(host, address, len(values))):
+        raise UndecidedError(op, "a block write to a task queue is not simulated")
+    return all([_write(host, op, tile, address + 4 * index, value, mask) for index, value in enumerate(values)])  # noqa: C419
+
+
+def _words_of(view: View) -> list[object]:
+    data = read_view(view)
+    groups = [data[at : at + 4] for at in range(0, len(data), 4)]
+    return [None if min(group) < 0 else int.from_bytes(bytes(group), "little") for group in groups]
+
+
+def _layout(host: Dispatcher, op: Op, tile: Tile) -> Registers:
+    layout = host.network.design.target.architecture.tiles[tile.kind].registers
+    if layout is None:
+        raise UndecidedError(op, "the registers of this tile are not known")
+    return layout
+
+
+def _registers(host: Dispatcher, address: int, words: int) -> list[tuple[Register, str, int]]:
+    found = registers.registers_at(host.network.design.target, address, words)
+    return [(register, channel.direction or "", channel.index or 0) for register, channel in found]
+
+
+def _write(host: Dispatcher, op: Op, tile: Tile, address: int, value: object, mask: int) -> bool:
+    network, layout = host.network, _layout(host, op, tile)
+    limits, offset = network.design.target.architecture.tiles[tile.kind], registers.split_address(address)[2]
+    if 0 <= offset - layout.descriptors < limits.descriptors * _DESCRIPTOR_STRIDE:
+        number, word = divmod((offset - layout.descriptors) // 4, WORDS)
+        raw = _rewrite(host, op, tile, number)
+        old = raw.words[word] if mask != -1 else 0
+        raw.words[word] = old & ~mask | value & mask if isinstance(value, int) and old is not None else None
+        if word == ADDRESS_WORD:
+            raw.buffer = None
+        return True
+    is_lock = 0 <= offset - layout.locks < limits.locks * _LOCK_STRIDE
+    found = _registers(host, address, 1)
+    if (is_lock or found) and not isinstance(value, int):
+        raise UndecidedError(op, "what this writes to a lock or a channel is only known at run time")
+    if is_lock and isinstance(value, int):
+        return set_lock(host, op, _lock(host, op, tile, (offset - layout.locks) // _LOCK_STRIDE), value & mask & 0x3F)
+    for register, direction, index in found:
+        word = value & mask if isinstance(value, int) else 0
+        if register is Register.QUEUE:
+            channel = host.numbered_channel(op, tile, direction, index)
+            first = word & (0x3F if tile.kind is TileKind.MEM else 0xF)
+            return _push(host, op, channel, first, word >> 16 & 0xFF, word & registers.TOKEN_BIT != 0, False)
+        if register is Register.CONTROL and word & _RESET_BIT:
+            raise UndecidedError(op, "the reset of a channel is not simulated")
+    if offset >= layout.switch or (tile.kind is TileKind.CORE and offset == _CORE_CONTROL):
+        if offset - layout.switch < 0x1000:
+            network.distrust(op, "a write to a stream switch or to a core's control is not simulated")
+    elif offset < limits.memory:
+        for buffer in network.design.named("aie.buffer"):
+            view = network.view(buffer) if network.design.tile(buffer) is tile else None
+            at = buffer.integer("address")
+            if view is not None and at is None:
+                view.memory.clobber()
+            elif view is not None and at is not None and 0 <= offset - at < (view.memory.size or 0):
+                _store(host, op, view, (offset - at) // 4, [value if mask == -1 else None])
+    return True
+
+
+def _write_buffer(host: Dispatcher, op: Op, word: int, values: list[object]) -> bool:
+    buffer = declared(op, "buffer")
+    view = host.network.view(buffer) if buffer is not None else None
+    if view is not None:
+        _store(host, op, view, word, values)
+    return True
+
+
+def _store(host: Dispatcher, op: Op, view: View, word: int, values: list[object]) -> None:
+    if any(4 * word <= at < 4 * (word + len(values)) for at in view.memory.loaded):
+        host.network.distrust(op, "a core may read this parameter before or after it is written")
+    data = [value >> shift & 0xFF if isinstance(value, int) else -1 for value in values for shift in (0, 8, 16, 24)]
+    view.memory.write(4 * word, data)
+
+
+def set_lock(host: Dispatcher, op: Op, lock: Lock, value: int) -> bool:
+    if lock.limit is not None and not 0 <= value <= lock.limit:
+        host.hazards.append(
+            Hazard(Kind.LOCK_RANGE, op, f"{lock.name} is set to {value}, outside 0 to {lock.limit}", True)
+        )
+    elif lock.count.value or lock.count.providers:
+        host.network.distrust(op, f"whether {lock.name} is set before or after its other uses is a matter of timing")
+    lock.count.willing = False
+    lock.set(host, max(value, 0))
+    return True
+
+
+def _lock(host: Dispatcher, op: Op, tile: Tile, number: int) -> Lock:
+    network = host.network
+    for lock in network.design.named("aie.lock"):
+        if lock.integer("lockID") == number and network.design.tile(lock) is tile:
+            return network.lock(lock)
+    raise UndecidedError(op, f"the file gives no lock of tile {tile.name} the id {number}")
+
+
+def _rewrite(host: Dispatcher, op: Op, tile: Tile, number: int) -> RawDescriptor:
+    host.overwrite((tile, False, number), op)
+    if tile.programs:
+        host.network.distrust(op, "this may change a descriptor of the tile's own DMA program")
+    raw = host.raw.setdefault((tile, number), RawDescriptor(op, tile.kind))
+    raw.op = op
+    return raw
+
+
+def _patch(host: Dispatcher, op: Op, tile: Tile, offset: int, resolve: Resolve) -> bool:
+    raw = host.raw.get((tile, (offset - _layout(host, op, tile).descriptors) // _DESCRIPTOR_STRIDE))
+    index, plus = op.integer("arg_idx"), resolve(op, op.get("arg_plus"))
+    if raw is not None and index is not None and 0 <= index < len(host.buffers):
+        raw.buffer, raw.offset = host.buffers[index], plus if isinstance(plus, int) else None
+    return True
+
+
+def _push(host: Dispatcher, op: Op, channel: DmaChannel, first: int, count: int, token: bool, guarded: bool) -> bool:
+    network = host.network
+    tile = network.wiring.tiles[channel]
+
+    def lock_by_id(number: int) -> Lock:
+        if tile.kind is not TileKind.MEM or tile.column is None or tile.row is None:
+            return _lock(host, op, tile, number)
+        side, own = divmod(number, _MEM_TILE_LOCKS)
+        return _lock(host, op, network.design.tile_at(tile.column + side - 1, tile.row, op), own)
+
+    chain: list[Descriptor] = []
+    numbers: list[int] = []
+    following: int | None = first
+    while following is not None and following not in numbers:
+        raw = host.raw.get((tile, following))
+        if raw is None:
+            raise UndecidedError(op, f"no raw write of this sequence fills descriptor {following} of tile {tile.name}")
+        numbers.append(following)
+        chain.append(raw.decode(lock_by_id))
+        following = raw.following()
+    for use in [descriptor.acquire for descriptor in chain]:
+        if use is not None and use.exact:
+            network.distrust(use.op, "what acquiring an exact value does to a counting lock is not documented")
+    network.note_chain(channel, chain)
+    ring_from = None if following is None else numbers.index(following)
+    job = Job(op, f"the push on {channel.name}", chain, max(count, 0) + 1, ring_from)
+    job.token = token
+    return host.push(channel, job, guarded, [(tile, False, number) for number in numbers])
+
+
+def _poll(host: Dispatcher, op: Op, tile: Tile, address: int, resolve: Resolve) -> bool:
+    found = [one for one in _registers(host, address, 1) if one[0] is Register.STATUS]
+    value, mask = number(op, "value", resolve, "this poll"), number(op, "mask", resolve, "this poll")
+    if not found or op.get("buffer") is not None or value & mask:
+        raise UndecidedError(op, "only a poll for a channel's queue to shorten is simulated")
+    channel = host.numbered_channel(op, tile, found[0][1], found[0][2])
+    allowed = registers.most_waiting(value, mask) + (0 if mask & registers.RUNNING_BIT else 1)
+    if len(channel.jobs) > allowed:
+        return channel.slots.block(host)
+    channel.slots.observe(host, channel.slots.value + len(channel.jobs) - allowed)
+    return True

@@ -1,0 +1,243 @@
+"""The ops of a runtime sequence, as steps."""
+
+from typing import Final
+
+from dmalens_parser.attributes import Attr, Use
+from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import lookup
+from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_symbol
+from dmalens_sim.aie.model.design import declared
+from dmalens_sim.aie.model.tasks import configures_of, flag, is_configure, task_name
+from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
+from dmalens_sim.aie.run import register_steps
+from dmalens_sim.aie.run.descriptors import Resolve, number, of_chain, of_memcpy
+from dmalens_sim.aie.run.host import Dispatcher, Task
+from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.compiler import Compiler
+from dmalens_sim.engine.dma import Job
+from dmalens_sim.engine.locks import Lock
+from dmalens_sim.engine.program import Copy, Processor, Step
+from dmalens_sim.engine.relevance import call_operands
+
+_EVENTS: Final = ("aiex.set_lock", "aiex.npu.rtp_write", "aiex.npu.writebd", "aiex.npu.address_patch")
+_NOT_SIMULATED: Final = ("aiex.dma_channel_reset_for", "aiex.core_reset", "aiex.dma_bd_pool_pop")
+_NO_EFFECT: Final = ("aie.trace.", "aiex.npu.assert_", "aiex.npu.create_scratchpad")
+_ADDRESSES: Final = ("buffer", "memref", "offset", "offsets", "strides", "arg_plus", "data")
+
+
+class Action(Step):
+    """One op of the sequence. The others get their turn after each."""
+
+    def __init__(self, op: Op, registers: dict[Value | None, int], result: int) -> None:
+        super().__init__(op)
+        self.registers = registers
+        self.result = result
+        self.keeps_task = False  # of an await: the task is started again later
+
+    def run(self, agent: Processor) -> bool:
+        assert isinstance(agent, Dispatcher)
+
+        def resolve(op: Op, attr: Attr | None) -> object:
+            if isinstance(attr, Use):
+                return agent.registers[self.registers[op.operands[attr.slot]]]
+            return agent.network.resolve(op, attr)
+
+        began = agent.time
+        if not self._act(agent, resolve):
+            return False
+        agent.spend(agent.owner.model.host_cycles)
+        agent.owner.record(agent, self.op.spec.name.rpartition(".")[2], began)
+        agent.patience = 0
+        return True
+
+    def _act(self, host: Dispatcher, resolve: Resolve) -> bool:
+        op, effect = self.op, self.op.effect()
+        if is_configure(op):
+            if not host.runs_to_push.value:
+                host.registers[self.result] = _configure(host, op, resolve)
+            task = host.registers[self.result]
+            return effect is Aie.CONFIGURE or (isinstance(task, Task) and _start(host, op, task, resolve))
+        if effect is Aie.START or effect is Aie.AWAIT or effect is Aie.FREE:
+            return self._use_task(host, resolve(op, op.get("task")), resolve)
+        if effect is Aie.MEMCPY:
+            return _memcpy(host, op, resolve)
+        if effect is Aie.WAIT:
+            return _wait(host, op, resolve)
+        if effect is Aie.RELOAD:
+            return _reload(host, op)
+        if op.spec.name == "aiex.set_lock":
+            lock = resolve(op, op.get("lock"))
+            if isinstance(lock, Lock):
+                return register_steps.set_lock(host, op, lock, number(op, "value", resolve, "this lock value"))
+        return register_steps.act(host, op, resolve)
+
+    def _use_task(self, host: Dispatcher, task: object, resolve: Resolve) -> bool:
+        op = self.op
+        if not isinstance(task, Task):
+            raise UndecidedError(op, "which task this is is not known")
+        if op.effect() is Aie.START:
+            return _start(host, op, task, resolve)
+        if op.effect() is Aie.FREE:
+            host.free(task)
+            return True
+        if not task.channel.tokens.try_take(host, 1):
+            return False
+        finished = task.last_job is not None and host.knows(task.channel.id, task.last_job.finished_tick)
+        if not self.keeps_task and (finished or host.legacy):
+            host.free(task)
+        return True
+
+
+def _body(configure: Op) -> Op:
+    return (declared(configure, "symbol") if configure.get("symbol") else None) or configure
+
+
+def _configure(host: Dispatcher, op: Op, resolve: Resolve) -> Task:
+    channel, packet = host.channel_of(op)
+    regions = _body(op).regions
+    chain, ring_from = of_chain(regions[0], regions[0].blocks[0], resolve, True) if regions else ([], None)
+    if not chain or flag(op, "out_of_order"):
+        raise UndecidedError(op, "a task with no descriptor, or that is out of order, is not simulated")
+    for descriptor in chain:
+        descriptor.packet = packet if descriptor.packet is None else descriptor.packet
+    task = Task(op, task_name(op), channel, chain, ring_from)
+    task.repeat = _own_repeat(op, resolve) or 0
+    host.network.note_chain(channel, chain)
+    host.allocate(task)
+    return task
+
+
+def _own_repeat(op: Op, resolve: Resolve) -> int | None:
+    for field in ("repeat_parameter", "repeat", "repeat_count", "repeat_state_table_idx"):
+        if op.get(field) is not None:
+            count = number(op, field if field != "repeat_state_table_idx" else "", resolve, "this repeat count")
+            if count < 0:
+                raise UndecidedError(op, "this repeat count is negative")
+            return count
+    return None
+
+
+def _start(host: Dispatcher, op: Op, task: Task, resolve: Resolve) -> bool:
+    """A long repeat is several pushes, of which only the last has the token."""
+    left, architecture = host.runs_to_push, host.network.design.target.architecture
+    if not left.value:
+        own = _own_repeat(op, resolve)
+        left.value = (task.repeat if own is None else own) + 1
+        left.epoch += 1
+    most = architecture.max_repeat + 1
+    if left.value > most and (host.legacy or most == 1 or op.get("repeat_parameter") is not None):
+        raise UndecidedError(op, f"the compiler rejects a repeat count above {most - 1} here")
+    runs = min(left.value, most)
+    job = Job(op, task.name, task.chain, runs, task.ring_from)
+    job.token = runs == left.value and flag(task.op, "issue_token") and not flag(op, "no_token")
+    if not host.push(task.channel, job, not host.legacy and architecture.has_registers, task.slots):
+        return False
+    task.last_job = job
+    left.value -= runs
+    if left.value:
+        host.wake()
+    return left.value == 0
+
+
+def _memcpy(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
+    channel, packet = host.channel_of(op)
+    descriptor, runs = of_memcpy(op, resolve)
+    descriptor.packet = packet if descriptor.packet is None else descriptor.packet
+    job = Job(op, f"the memcpy on {channel.name}", [descriptor], runs)
+    job.token = flag(op, "issue_token") or channel.port is not None
+    slot = (host.network.wiring.tiles[channel], False, op.integer("id") or 0)
+    if channel.slots.value:  # or else the compiler's poll comes first
+        host.overwrite(slot, op)
+    return host.push(channel, job, not host.legacy, [slot])
+
+
+def _wait(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
+    if channel_symbol(op) is not None:
+        return host.channel_of(op)[0].tokens.try_take(host, 1)
+    fields = ("column", "row", "direction", "channel", "column_num", "row_num")
+    column, row, direction, index, columns, rows = [number(op, field, resolve, "this channel") for field in fields]
+    if columns != 1 or rows != 1:
+        raise UndecidedError(op, "what a sync over several tiles waits for is not documented")
+    tile = host.network.design.tile_at(column, row, op)
+    return host.numbered_channel(op, tile, MM2S if direction else S2MM, index).tokens.try_take(host, 1)
+
+
+def _reload(host: Dispatcher, op: Op) -> bool:
+    device = declared(op, "device_ref") or declared(op, "symbol")
+    if device is None or device.effect() is not Aie.DEVICE:
+        raise UndecidedError(op, "what this loads is not in the file")
+    earlier = [network.design.device for network in host.networks if network.wiring.channels or network.cores]
+    host.reload(device)
+    if any(other is not device for other in earlier):
+        host.network.distrust(op, "what the tiles keep from an earlier configuration is not known")
+    return True
+
+
+class SequenceCompiler(Compiler):
+    def __init__(self, sequence: Op, everything: bool) -> None:
+        super().__init__(sequence, everything)
+        self._starts: dict[Op, list[Op]] = {}
+
+    def callee(self, op: Op) -> Op | None:
+        symbol = op.symbol("runtime_sequence_symbol")
+        if symbol is None:
+            return super().callee(op)
+        return next(
+            (found for found in lookup(op, symbol.name) if found.effect() is Aie.SEQUENCE and found.regions), None
+        )
+
+    def is_event(self, op: Op) -> bool:
+        if op.effect() is Aie.DESCRIPTOR or op.syntax.name.startswith(_NO_EFFECT):
+            return False
+        is_opaque = has_unknown_effect(op) and self.callee(op) is None
+        return has_aie_effect(op) or op.spec.name in _EVENTS or op.spec.name in _NOT_SIMULATED or is_opaque
+
+    def is_own(self, op: Op) -> bool:
+        return op.spec.name in ("memref.get_global", "aie.get_buffer")
+
+    def steering_operands(self, op: Op) -> list[Value | None]:
+        addresses = self.address_operands(op)
+        steering = [value for inner in _parts(op) for value in inner.operands if value not in addresses]
+        lengths = [value for inner in _parts(op) for value in [inner.operand("len"), *inner.operand_list("sizes")]]
+        return steering + lengths
+
+    def address_operands(self, op: Op) -> list[Value | None]:
+        found = [inner.operand(field) for inner in _parts(op) for field in _ADDRESSES]
+        return found + [value for inner in _parts(op) for field in _ADDRESSES for value in inner.operand_list(field)]
+
+    def event(self, op: Op) -> None:
+        result = self.register(op.results[0] if op.results else None)
+        if self.is_own(op):
+            self.program.outer += [(result, value) for value in op.results]
+            return
+        body = _body(op) if op.effect() is Aie.CONFIGURE_AND_START else op
+        if body is not op and body.regions:
+            pairs = list(zip(body.regions[0].blocks[0].arguments(), call_operands(op)))  # noqa: B905
+            targets, sources = [self.register(a) for a, _ in pairs], [self.register(b) for _, b in pairs]
+            self.emit(Copy(op, targets, sources, []))
+        parts = _parts(op)
+        for inner in parts[1:]:
+            if inner.effect() is Effect.COMPUTE:
+                self.compute(inner)
+        action = Action(op, {value: self.register(value) for inner in parts for value in inner.operands}, result)
+        if op.effect() is Aie.AWAIT:
+            action.keeps_task = self._is_started_later(op)
+        self.emit(action)
+        if op.effect() is Aie.RELOAD and op.regions:
+            self.region(op.regions[0], [])
+
+    def _is_started_later(self, wait: Op) -> bool:
+        if not self._starts:
+            for op in self.relevance.ops():
+                for configure in configures_of(op) if op.effect() is Aie.START else []:
+                    self._starts.setdefault(configure, []).append(op)
+        starts = [(configure, start) for configure in configures_of(wait) for start in self._starts.get(configure, [])]
+        # In a loop that configures the task anew, a later start is of another task.
+        return any(start.block is not configure.block or start.start() > wait.start() for configure, start in starts)
+
+
+def _parts(op: Op) -> list[Op]:
+    """The op, and those of its descriptors."""
+    return [op, *_body(op).descendants()] if is_configure(op) else [op]

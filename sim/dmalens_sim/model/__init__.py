@@ -1,0 +1,1 @@
+"""What every family speaks: hazards, outcomes, requests, patterns, folding and linear forms."""
