@@ -32,8 +32,7 @@ from dmalens_sim.aie.queues.paths import follow
 from dmalens_sim.aie.queues.tracker import Setting
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import CancelledError
-from dmalens_sim.model.hazards import Kind
-from dmalens_sim.model.outcome import UNDECIDED, Outcome
+from dmalens_sim.model.outcome import Outcome
 from dmalens_sim.model.request import BadInputError, Request
 
 Subject = TypeVar("Subject")
@@ -148,11 +147,7 @@ class Analysis:
         except Exception as error:
             return [*findings, _internal_error("the simulator", error, entry)]
         self.outcomes.append(outcome)
-        # The quick rule only says that a push may meet a full queue. Now it is known whether it does.
-        settled = outcome.safe_pushes | {hazard.op for hazard in outcome.hazards if hazard.kind is Kind.DROPPED_PUSH}
-        findings = [one for one in findings if not (_fears_full_queue(one) and one.span.op in settled)]
-        if outcome.status != UNDECIDED or any(hazard.kind is Kind.REWRITTEN for hazard in outcome.hazards):
-            findings = [one for one in findings if not _fears_early_reuse(one, entry)]
+        findings = [one for one in findings if (one.code, one.span.op) not in outcome.settled]
         simulated = Simulated(self.file, index, outcome, request)
         for rule in self._rules:
             if rule.on_outcome is not None and self.file.config.reports(rule.code):
@@ -248,15 +243,6 @@ class Analysis:
         recheck = kept if isinstance(kept, Recheck) and kept.key == key else Recheck(key)
         recheck.catch_up(op)
         return recheck
-
-
-def _fears_full_queue(finding: Finding) -> bool:
-    return finding.code == "queue-overflow"
-
-
-def _fears_early_reuse(finding: Finding, entry: Op) -> bool:
-    start = finding.span.op.start()
-    return finding.code == "bd-rewritten" and entry.start() <= start < entry.end()
 
 
 def _guarded(code: str, check: Callable[[Subject], list[Finding]], subject: Subject, op: Op) -> list[Finding]:

@@ -2,7 +2,6 @@
 
 from typing import Final
 
-from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.model.assumptions import Model
 
 AUTO: Final = "auto"
@@ -19,7 +18,7 @@ class Config:
     def __init__(
         self,
         toolchain: str = AUTO,
-        device: Target | None = None,
+        device: str | None = None,
         max_pushes: int = DEFAULT_MAX_PUSHES,
         select: list[str] | None = None,
         ignore: list[str] | None = None,

@@ -4,7 +4,8 @@ import textwrap
 
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules.registry import RULES
-from dmalens_sim.aie.model.targets import SNITCH, SNITCH_L1_BYTES, TARGETS, Target
+from dmalens_sim.aie.model.targets import TARGETS, Target
+from dmalens_sim.transfers.targets import SNITCH, SNITCH_L1_BYTES
 
 
 def table(rows: list[list[str]]) -> str:
@@ -65,6 +66,6 @@ def target_list() -> str:
     joined = [[*row[:-2], f"{row[-2]} ({row[-1]})" if row[-1] else row[-2]] for row in [head, *rows]]
     notes = [
         "BDs are per shim/mem/core tile. A push runs its task `repeat count + 1` times.",
-        f"{SNITCH.name}: a Snitch cluster, with one in-order DMA channel and {SNITCH_L1_BYTES // 1024} KiB of L1.",
+        f"{SNITCH}: a Snitch cluster, with one in-order DMA channel and {SNITCH_L1_BYTES // 1024} KiB of L1.",
     ]
     return "\n\n".join([table(joined), *notes])

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
 from dmalens_analysis.rules.registry import RULES_BY_CODE
-from dmalens_sim.aie.model.targets import DEVICES
+from dmalens_sim.aie.model.targets import TARGETS
 from dmalens_sim.model.assumptions import DEFAULTS, Model
 
+DEVICES = [*TARGETS, "snitch"]
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")
 KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "simulate", "args", "watch", *DEFAULTS)
 
@@ -50,7 +51,7 @@ class Settings(NamedTuple):
 
     def config(self) -> Config:
         select = None if self.select is None else list(self.select)
-        device, model = DEVICES.get(self.device or ""), Model(dict(self.model))
+        device, model = self.device, Model(dict(self.model))
         ignore, arguments = list(self.ignore), dict(self.args)
         return Config(self.toolchain, device, self.max_pushes, select, ignore, model, arguments, self.simulate)
 

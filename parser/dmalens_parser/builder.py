@@ -49,17 +49,17 @@ class Builder:
         self.patched = bool(repaired.patches)
         self.problems: list[Problem] = []
         # Offsets whose statements must not be reused, because the next build must see them again.
-        self.scars = [patch.offset for patch in repaired.places()]
+        self.dirty_offsets = [patch.offset for patch in repaired.places()]
         self.statements_read = 0
         self._untouched: dict[int, Op] = {}  # old statements, by where they now start
         self._touched: dict[int, Op] = {}
         self._change = Change(0, 0, 0)
-        self._old_scars: list[int] = []
+        self._old_dirty_offsets: list[int] = []
 
-    def offer(self, chunks: list[Op], change: Change, old_scars: list[int]) -> None:
+    def offer(self, chunks: list[Op], change: Change, old_dirty_offsets: list[int]) -> None:
         """Make the ops of the previous build available."""
         self._change = change
-        self._old_scars = [change.moved(scar) for scar in old_scars] + self.scars
+        self._old_dirty_offsets = [change.moved(offset) for offset in old_dirty_offsets] + self.dirty_offsets
         for chunk in chunks:
             self._offer_inside(chunk, chunk.offset)
 
@@ -72,8 +72,8 @@ class Builder:
                 if entry.statement_length:
                     end = start + entry.statement_length
                     touched = start <= change.old_end and end >= change.start
-                    for scar in self._old_scars:
-                        touched = touched or change.moved(start) <= scar <= change.moved(end)
+                    for offset in self._old_dirty_offsets:
+                        touched = touched or change.moved(start) <= offset <= change.moved(end)
                     (self._touched if touched else self._untouched)[change.moved(start)] = entry
                 if touched and entry.regions:
                     self._offer_inside(entry, start)
@@ -127,7 +127,7 @@ class Builder:
 
     def _complain(self, op: Op, op_start: int, start: int, end: int, message: str) -> None:
         self.problems.append(Problem("syntax-error", Span(op, start - op_start, end - op_start), message))
-        self.scars.append(start)
+        self.dirty_offsets.append(start)
 
     def _add_item(self, node: Node, region: Region, base: int, depth: int) -> None:
         kind: int = node.kind_id

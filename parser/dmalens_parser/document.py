@@ -21,7 +21,7 @@ class Document:
         self._tree = outline.parse(data)
         self._change: Change | None = None
         self._chunks: list[Op] = []
-        self._scars: list[int] = []
+        self._dirty_offsets: list[int] = []
         self._problems: list[Problem] = []
         self._build(None)
 
@@ -83,9 +83,9 @@ class Document:
     def _build(self, change: Change | None) -> None:
         builder = Builder(self.data, repair(self._tree, self.data))
         if change is not None:
-            builder.offer(self._chunks, change, self._scars)
+            builder.offer(self._chunks, change, self._dirty_offsets)
         self._chunks = builder.build()
-        self._scars = builder.scars
+        self._dirty_offsets = builder.dirty_offsets
         self._problems = builder.problems
         self.statements_read = builder.statements_read
         self.units_bound = 0

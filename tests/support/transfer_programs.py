@@ -7,7 +7,6 @@ from dmalens_analysis.config import Config
 from dmalens_analysis.simulation import file_of, request_for, run_entry
 from dmalens_parser.document import Document
 from dmalens_parser.symbols import symbol_name
-from dmalens_sim.aie.model.targets import DEVICES
 
 V, FAST, TAGS = "memref<64xi32>", "memref<64xi32, 1>", "memref<2xi32>"
 HALF = "memref<32xi32, strided<[1], offset: ?>>"
@@ -74,7 +73,7 @@ def variant(text, bad):
 
 def simulated(text, *arguments, device=None, traces=False):
     """The outcome of `@f`, or else of `@main`."""
-    file = file_of(Document(text.encode()), Config(device=DEVICES.get(device)))
+    file = file_of(Document(text.encode()), Config(device=device))
     request = request_for(file)
     request.positional, request.traces = [str(argument).split(",") for argument in arguments] or None, traces
     return run_entry(file, next(unit.op for unit in file.units if symbol_name(unit.op) in ("f", "main")), request)

@@ -6,13 +6,12 @@ import shutil
 import subprocess
 
 import pytest
-from transfers import test_bounds
-import test_transfer_hazards
 
 import dmalens
 from support import ROOT, need
 from support.passes import seeds
 from support.transfer_programs import called, function, simulated, variant
+from transfers import test_bounds, test_hazards
 
 TOKEN = "!dma.token"
 LOWERING = "--lower-affine --convert-scf-to-cf --expand-strided-metadata --affine-expand-index-ops --lower-affine"
@@ -43,7 +42,7 @@ def unnamed(text):
 
 
 def test_the_generic_form_gives_the_same_findings():
-    pairs = [*test_transfer_hazards.PAIRS.values(), *test_bounds.PAIRS.values()]
+    pairs = [*test_hazards.PAIRS.values(), *test_bounds.PAIRS.values()]
     texts = [function(variant(pair, bad)) for pair in pairs for bad in (True, False) if "quidditch" not in pair]
     printed = [(text, generic) for text in texts if (generic := in_generic_form(text))]
     assert len(printed) > 80

@@ -7,17 +7,18 @@ from dmalens_analysis.aie.fixes.rewrites import fixes_for_rewrite
 from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.rules._common import in_sequence
 from dmalens_analysis.simulation import Simulated
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.aie.model.hazards import AieKind
+from dmalens_sim.model.hazards import AnyKind
 
 
-def reporter(kind: Kind) -> Callable[[Simulated], list[Finding]]:
+def reporter(kind: AnyKind) -> Callable[[Simulated], list[Finding]]:
     def check(simulated: Simulated) -> list[Finding]:
         findings: list[Finding] = []
         for hazard in simulated.outcome.hazards:
             if hazard.kind is kind:
                 severity = ERROR if hazard.certain else WARNING
                 findings.append(Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice))
-                findings[-1].fixes = (fixes_for_rewrite if kind is Kind.REWRITTEN else fixes_for)(simulated, hazard)
+                findings[-1].fixes = (fixes_for_rewrite if kind is AieKind.REWRITTEN else fixes_for)(simulated, hazard)
         return findings
 
     return check

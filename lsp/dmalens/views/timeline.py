@@ -12,7 +12,7 @@ from dmalens_analysis.pictures.places import Data, place, plain
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_sim.aie.run.explain import source_of
-from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.aie.run.host import Host
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
@@ -115,7 +115,7 @@ class _Recording:
         if isinstance(agent, Node):
             return "op"
         if isinstance(agent, Processor):
-            return "sequence" if isinstance(agent, Dispatcher) else "core"
+            return "sequence" if isinstance(agent, Host) else "core"
         return "queue" if self._of_agent[agent].get(Doing.CHANGE) else "channel"
 
     def _agent_track(self, agent: Agent) -> Data:

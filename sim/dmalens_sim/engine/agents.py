@@ -139,13 +139,13 @@ class Semaphore(Countdown):
         super().__init__(value)
         self.meaning = meaning  # for the front end, when it explains a wait
         self.providers: list[Agent] = []
-        self.willing = False  # its other end is not in the file, and is taken to keep up
+        self.unmodelled_peer = False  # its other end is not in the file, and is taken to keep up
         self.contended = False
         self._grants = [_Grant(value, None)] if value else []
         self._waiters: list[Agent] = []
 
     def give(self, amount: int, stamp: Stamp | None) -> None:
-        if amount > 0 and not self.willing:
+        if amount > 0 and not self.unmodelled_peer:
             self.value += amount
             self.epoch += 1
             self._grants.append(_Grant(amount, stamp))
@@ -165,7 +165,7 @@ class Semaphore(Countdown):
         return False
 
     def try_take(self, agent: Agent, amount: int) -> bool:
-        if self.willing:
+        if self.unmodelled_peer:
             return True
         if self.value < amount:
             return self.block(agent)

@@ -47,7 +47,7 @@ class Job:
         self.token = False
         self.pushed: Stamp | None = None
         self.finished_tick = STILL_GOING
-        self.likeness = (op, runs, tuple([descriptor.length for descriptor in chain]))
+        self.state_key = (op, runs, tuple([descriptor.length for descriptor in chain]))
 
     def total(self) -> int:
         return self.runs * sum([descriptor.length * descriptor.times for descriptor in self.chain])
@@ -193,7 +193,7 @@ class DmaChannel(Sender):
     def _receive_some(self, descriptor: Descriptor, port: Port) -> int:
         count = self.remaining.value
         earliest = self.time
-        if not port.data.willing:
+        if not port.data.unmodelled_peer:
             count = min(count, port.data.value)
             if count == 0:
                 port.data.block(self)
@@ -206,7 +206,7 @@ class DmaChannel(Sender):
         self.owner.end_stall(self, self.time - cycles)
         self.busy.value += cycles
         self.remaining.value -= count
-        if self.owner.moves_data and not port.data.willing:
+        if self.owner.moves_data and not port.data.unmodelled_peer:
             self._payload += port.take_payload(count)
         elif descriptor.memory is not None:
             descriptor.memory.clobber()
@@ -258,7 +258,7 @@ class DmaChannel(Sender):
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         key += [self.phase, self.index, self.tokens.value, self.turns_held, len(self.jobs)]
         for job in self.jobs:
-            key += [job.likeness, job.token]
+            key += [job.state_key, job.token]
         gauges += [self.remaining, self.runs_left, self.moved, self.moved_before_job, self.busy]
         if self.port is not None:
             self.port.describe(key, gauges)

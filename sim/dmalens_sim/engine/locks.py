@@ -32,7 +32,7 @@ class Lock:
                 lane.take(agent, 1)
             return True
         if exact:
-            if self.count.value != value and not self.count.willing:
+            if self.count.value != value and not self.count.unmodelled_peer:
                 return self.count.block(agent)
             self.count.observe(agent, value)
             return True
@@ -51,7 +51,7 @@ class Lock:
             stamp = agent.stamp()
             for lane in self._lanes_of(agent):
                 lane.give(1, stamp)
-        elif self.limit is not None and self.count.value + value > self.limit and not self.count.willing:
+        elif self.limit is not None and self.count.value + value > self.limit and not self.count.unmodelled_peer:
             self.overflowed_by = self.overflowed_by or op
             if agent not in self.overfull:
                 self.overfull.append(agent)

@@ -68,13 +68,13 @@ class Processor(Agent):
         self.registers = list(program.registers)
         self.counters = [Counter(self, register, modulus) for register, modulus in program.counters]
         self.next = 0
-        self.patience = 0  # backward jumps left in this turn
+        self.quantum_left = 0  # backward jumps left in this turn
         self.watched: list[Memory] = []  # buffers that it has loaded from
         self.wake()
 
     def run(self) -> None:
         steps = self.program.steps
-        self.patience = QUANTUM
+        self.quantum_left = QUANTUM
         while self.next < len(steps):
             at = self.next
             self.next = at + 1
@@ -82,7 +82,7 @@ class Processor(Agent):
             if not steps[at].run(self):
                 self.next = at
                 return
-            if self.patience <= 0:
+            if self.quantum_left <= 0:
                 self.wake()
                 return
         self.done = True
@@ -96,7 +96,7 @@ class Processor(Agent):
 
     def jump(self, target: int) -> bool:
         if target < self.next:
-            self.patience -= 1
+            self.quantum_left -= 1
         self.next = target
         return True
 
@@ -118,14 +118,14 @@ class Processor(Agent):
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         key.append(self.next)
         for register in self.program.steering:
-            key.append(self.likeness(self.registers[register]))
+            key.append(self.state_key(self.registers[register]))
         for memory in self.watched:
             key.append(tuple(memory.cells) if len(memory.cells) <= _MAX_BYTES_IN_KEY else memory.version)
         gauges.append(self.busy)
         for counter in self.counters:
             gauges.append(counter)
 
-    def likeness(self, datum: object) -> object:
+    def state_key(self, datum: object) -> object:
         return (datum.memory, datum.offset) if isinstance(datum, View) else datum
 
 

@@ -15,8 +15,8 @@ class Port:
         self.values: list[object] = []  # on a stream that carries whole values, not bytes
         self.receiver: Agent | None = None
 
-    def make_willing(self) -> None:
-        self.room.willing = self.data.willing = True
+    def leave_peer_unmodelled(self) -> None:
+        self.room.unmodelled_peer = self.data.unmodelled_peer = True
 
     def take_turns(self) -> None:
         self.turn = Semaphore(1, self)

@@ -20,12 +20,12 @@ class Conflict:
 
 
 class Arbiter(Agent):
-    """Lets the token that arrived first go first. If it is `perverse`, the one that arrived last."""
+    """Lets the token that arrived first go first. With `reverse_order`, the last to arrive goes first."""
 
-    def __init__(self, run: CircuitRun, op: Op, perverse: bool) -> None:
+    def __init__(self, run: CircuitRun, op: Op, reverse_order: bool) -> None:
         super().__init__(run.schedule, "the arbiter", op)
         self.owner = run
-        self.perverse = perverse
+        self.reverse_order = reverse_order
         self.runs_last = True
         self.had_choice = False
         self.conflicts: dict[Op, Conflict] = {}
@@ -46,7 +46,7 @@ class Arbiter(Agent):
         winner = bids[0]
         for channel in bids[1:]:
             self.had_choice = True
-            if (channel.arrival() >= winner.arrival()) == self.perverse:
+            if (channel.arrival() >= winner.arrival()) == self.reverse_order:
                 winner = channel
         node = winner.consumer
         assert isinstance(node, Contender)

@@ -51,18 +51,18 @@ class Bench:
         self.zeroes_memory = True
 
     def run(
-        self, stimulus: Stimulus, room: Room = Room.WIRES, perverse: bool = False, traced: bool = False
+        self, stimulus: Stimulus, room: Room = Room.WIRES, reverse_order: bool = False, traced: bool = False
     ) -> "Network":
-        network = Network(self, stimulus, perverse)
+        network = Network(self, stimulus, reverse_order)
         network.go(room, traced)
         return network
 
 
 class Network:
-    def __init__(self, bench: Bench, stimulus: Stimulus, perverse: bool) -> None:
+    def __init__(self, bench: Bench, stimulus: Stimulus, reverse_order: bool) -> None:
         self.run = CircuitRun(bench.request.model, bench.limit)
         self.run.cancelled = bench.request.cancelled
-        self.arbiter = self.run.driver = Arbiter(self.run, bench.circuit.op, perverse)
+        self.arbiter = self.run.driver = Arbiter(self.run, bench.circuit.op, reverse_order)
         self.nodes: list[Node] = []
         self.channels: list[Channel] = []
         self.feeders: list[nodes.Feeder] = []

@@ -7,7 +7,8 @@ from dmalens_parser.spec import Effect
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.scalars import evaluate
 from dmalens_sim.handshake.channels import NOTHING, Channel, CircuitRun, Node
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.handshake.hazards import CircuitKind
+from dmalens_sim.model.hazards import Hazard
 
 _MAX_SURPLUS: Final = 1000
 _TRUNCATED: Final = "CIRCT's runner stops here; its hardware looks at the low bits alone"
@@ -148,7 +149,7 @@ class Mux(Node):
             message = (
                 f"the selector {self.inputs[0].name()} is {selected}, but the inputs are numbered 0 to {count - 1}"
             )
-            self.owner.fault = Hazard(Kind.SELECTOR, self.op, message, False, advice=_TRUNCATED)
+            self.owner.fault = Hazard(CircuitKind.SELECTOR, self.op, message, False, advice=_TRUNCATED)
             return False
         if not self.has([self.inputs[position + 1]]):
             return False

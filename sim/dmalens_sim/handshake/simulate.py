@@ -5,12 +5,13 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.handshake.graph import Circuit, is_circuit, kind_of, signature_of
+from dmalens_sim.handshake.hazards import CircuitOutcome
 from dmalens_sim.handshake.instances import check_size, instantiated
 from dmalens_sim.handshake.network import Bench
 from dmalens_sim.handshake.stimuli import Stimulus, given_stimulus, is_called, is_control, samples
 from dmalens_sim.handshake.verdicts import Verdict
 from dmalens_sim.handshake.verify import circuit_flaws, instance_flaw
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.model.hazards import AnyKind, Kind
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome
 from dmalens_sim.model.request import Request, contents
 
@@ -79,7 +80,7 @@ def _try_samples(bench: Bench, given: Stimulus, fallback: Verdict) -> Verdict:
     return fallback
 
 
-def _faults(verdict: Verdict) -> list[tuple[Kind, Op]]:
+def _faults(verdict: Verdict) -> list[tuple[AnyKind, Op]]:
     return [(hazard.kind, hazard.op) for hazard in verdict.hazards]
 
 
@@ -99,7 +100,7 @@ def _qualified(bench: Bench, sample: Stimulus, verdict: Verdict) -> Verdict:
 
 
 def _outcome(entry: Op, verdict: Verdict) -> Outcome:
-    outcome, network = Outcome(entry), verdict.network
+    outcome, network = CircuitOutcome(entry), verdict.network
     outcome.activities = network.run.activities or []
     for node in network.nodes:
         if node.is_written:

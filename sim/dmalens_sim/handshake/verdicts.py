@@ -8,6 +8,7 @@ from dmalens_sim.handshake.channels import Channel, Room
 from dmalens_sim.handshake.contenders import Conflict, Port
 from dmalens_sim.handshake.explain import Chain
 from dmalens_sim.handshake.flaws import counted
+from dmalens_sim.handshake.hazards import CircuitKind
 from dmalens_sim.handshake.network import Bench, Network
 from dmalens_sim.handshake.stimuli import Stimulus, is_called
 from dmalens_sim.model.hazards import Hazard, Kind, note
@@ -62,7 +63,7 @@ class Verdict:
         done = len(chain.collector.received)
         hazard = chain.hazard("the circuit never returns" if stimulus.calls == 1 else f"call {done + 1} never returns")
         roomy = bench.run(stimulus, Room.AMPLE)
-        if network.arbiter.had_choice and bench.run(stimulus, perverse=True).has_returned():
+        if network.arbiter.had_choice and bench.run(stimulus, reverse_order=True).has_returned():
             hazard.advice = "it does return if the tokens at a merge or a memory come in another order"
         elif roomy.has_returned():
             hazard.advice = "it returns with more room on these channels: add a `buffer`, or make one larger"
@@ -78,7 +79,7 @@ class Verdict:
     def _races(self) -> list[Hazard]:
         if not self.network.arbiter.had_choice:
             return []
-        other = self._bench.run(self._stimulus, perverse=True)
+        other = self._bench.run(self._stimulus, reverse_order=True)
         self.conflicts += other.arbiter.conflicts.values()
         blamed = [conflict for conflict in self.conflicts if not self._is_callers_choice(conflict)]
         if not blamed:
@@ -183,4 +184,6 @@ def _race(conflict: Conflict, consequence: str) -> Hazard:
     both = f"{first.name()} and {second.name()} can both hold a token"
     notes = [note(one.producer.op, f"{one.name()} comes from here") for one in (first, second)]
     advice = "a `mux`, whose selector says which input is next, keeps the order"
-    return Hazard(Kind.MERGE_RACE, node.op, f"{both}, and either may go first, so {consequence}", False, notes, advice)
+    return Hazard(
+        CircuitKind.MERGE_RACE, node.op, f"{both}, and either may go first, so {consequence}", False, notes, advice
+    )

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dmalens_parser.ir import Op, Value
+from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import Activity
 from dmalens_sim.model.hazards import Hazard
@@ -36,21 +36,19 @@ class Outcome:
         self.status = COMPLETED
         self.obstacle: UndecidedError | None = None
         self.hazards: list[Hazard] = []  # the first is the cause of a deadlock or a fault
-        self.safe_pushes: set[Op] = set()  # proven never to meet a full queue
-        self.fits = True  # whether each tile has the memory and descriptors for its fifos
+        # The quick findings, by code and op, that the run proves wrong or replaces with a hazard of its own.
+        self.settled: set[tuple[str, Op]] = set()
+        self.fits = True  # whether the target has the memory and other resources that the design needs
         self.cycles: int | None = None
         self.usage: list[Usage] = []
         self.pools: list[tuple[str, int, int]] = []  # name, objects, and the most that were filled at once
         self.activities: list[Activity] = []
         self.outputs: list[list[object]] = []  # results, then memref arguments; None is unknown
-        # Of a circuit. Where it hangs for want of room: full channels, and the tokens that each would have to hold.
-        self.firings: dict[Op, int] = {}
-        self.tokens_left: dict[Value, list[object]] = {}
-        self.needed_room: list[tuple[Value, int]] = []
+        self.firings: dict[Op, int] = {}  # how often each op ran, where that is counted
 
     def give_up(self, obstacle: UndecidedError) -> "Outcome":
         self.status, self.obstacle, self.cycles = UNDECIDED, obstacle, None
-        self.hazards, self.safe_pushes = [], set()
+        self.hazards, self.settled = [], set()
         return self
 
     def culprit(self) -> Op | None:

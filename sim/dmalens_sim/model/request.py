@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.types import Type
-from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.memrefs import new_view, read_view
 from dmalens_sim.engine.program import Processor
@@ -17,10 +16,10 @@ class BadInputError(Exception):
 
 
 class Request:
-    def __init__(self, model: Model, legacy: bool = False, fallback: Target | None = None) -> None:
+    def __init__(self, model: Model, legacy: bool = False, device: str | None = None) -> None:
         self.model = model
         self.legacy = legacy
-        self.fallback = fallback
+        self.device = device  # the one to assume where the file names none that is known
         self.named: dict[str, str] = {}  # scalars and scratchpad parameters, without their sigils
         self.positional: list[list[str]] | None = None  # the elements of each argument; with these, data moves
         self.traces = False

@@ -10,7 +10,6 @@ from dmalens_parser.layouts import layout_of, resolve_type, shaped_type
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, resolve_alias
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
-from dmalens_sim.aie.model.targets import SNITCH_L1_BYTES
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View, bytes_of, dense_view
 from dmalens_sim.engine.memrefs import read_view
@@ -21,6 +20,7 @@ from dmalens_sim.transfers.cluster import BYTES_PER_STEP, Core, CoreStep, FaultE
 from dmalens_sim.transfers.dma_steps import Operand, Place, forget_contents, shape_text
 from dmalens_sim.transfers.extents import element
 from dmalens_sim.transfers.ledger import Token
+from dmalens_sim.transfers.targets import SNITCH_L1_BYTES
 
 MAX_BYTES: Final = 1 << 25
 

@@ -2,12 +2,11 @@
 
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import memref_type
-from dmalens_sim.aie.model.targets import SNITCH
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.inputs import Choices
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.run import Run
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.hazards import Hazard
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, Usage
 from dmalens_sim.model.request import BadInputError, Request, contents
 from dmalens_sim.transfers.arguments import bind
@@ -15,7 +14,9 @@ from dmalens_sim.transfers.cluster import Cluster, Core, FaultError
 from dmalens_sim.transfers.compiler import FunctionCompiler
 from dmalens_sim.transfers.ending import dma_twin, names_of_cores, settle
 from dmalens_sim.transfers.explain import hazards_of, unmatched_barrier
+from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Token
+from dmalens_sim.transfers.targets import SNITCH
 
 
 def call(function: Op, request: Request) -> Outcome:
@@ -26,7 +27,7 @@ def call(function: Op, request: Request) -> Outcome:
     run.cancelled = request.cancelled
     if request.traces:
         run.activities = outcome.activities
-    cluster, given = Cluster(run, function, request.fallback is SNITCH), bind(function, request)
+    cluster, given = Cluster(run, function, request.device == SNITCH), bind(function, request)
     cluster.core_index = _core_index(request)
     functions = [function] if twin is None else [function, twin]
     for one, name in zip(functions, names_of_cores(functions)):  # noqa: B905
@@ -54,14 +55,14 @@ def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
     outcome.usage = [Usage(core.name, core.busy.value) for core in cores]
     if engine.peak_queue:
         outcome.usage.append(Usage(engine.name, engine.busy.value, engine.moved, engine.peak_queue))
-    unanswered = hazards_of([one for one in cluster.ledger.symptoms.values() if one.kind is Kind.NO_START])
+    unanswered = hazards_of([one for one in cluster.ledger.symptoms.values() if one.kind is TransferKind.NO_START])
     hang = unanswered[0] if unanswered else unmatched_barrier(cluster)
     if hang is not None:
         return _hang(outcome, hang, hazards, cores)
     for core in [core for core in cores if not core.done][:1]:
         stuck = [other.stuck for other in cores if other.stuck is not None]
         outcome.give_up(stuck[0] if stuck else UndecidedError(core.op, "it has not returned within `max-steps`"))
-    outcome.hazards = hazards  # even if undecided: they may be why a value is unknown
+    outcome.hazards = [*hazards]  # even if undecided: they may be why a value is unknown
     if outcome.obstacle is None:
         arguments = outcome.entry.regions[0].blocks[0].arguments()
         results = [cores[0].registers[register] for register in cores[0].program.results]
@@ -71,7 +72,7 @@ def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
     return outcome
 
 
-def _hang(outcome: Outcome, hang: Hazard, hazards: list[Hazard], cores: list[Core]) -> Outcome:
+def _hang(outcome: Outcome, hang: Hazard, hazards: list[TransferHazard], cores: list[Core]) -> Outcome:
     waiting = next((core for core in cores if not core.done and core.place() is hang.op), cores[0])
     hang.blocked = hang.blocked or [(waiting.name, hang.op, hang.message)]
     outcome.status, outcome.hazards = DEADLOCK, [hang, *[other for other in hazards if other.op is not hang.op]]

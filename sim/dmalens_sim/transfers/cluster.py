@@ -9,8 +9,9 @@ from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View
 from dmalens_sim.engine.program import Processor, Program, Step
 from dmalens_sim.engine.run import Run
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.hazards import AnyKind, Kind
 from dmalens_sim.transfers.extents import Extent
+from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Flight, Ledger, Token
 
 # Moving data draws on the budget of steps too.
@@ -22,9 +23,9 @@ _SNITCH_QUEUE_DEPTH: Final = 8
 class FaultError(Exception):
     """The run cannot go on."""
 
-    def __init__(self, kind: Kind, op: Op, message: str) -> None:
+    def __init__(self, kind: AnyKind, op: Op, message: str) -> None:
         super().__init__(message)
-        self.hazard = Hazard(kind, op, message, True)
+        self.hazard = TransferHazard(kind, op, message, True)
 
 
 class Engine(Agent):
@@ -137,7 +138,7 @@ class Core(Processor):
 
     def access(self, op: Op, extent: Extent) -> None:
         self.check(op, extent)
-        self.cluster.ledger.access(self, op, extent, Kind.EARLY_USE, self.kernel is not None)
+        self.cluster.ledger.access(self, op, extent, TransferKind.EARLY_USE, self.kernel is not None)
 
     def check(self, op: Op, extent: Extent) -> None:
         """With real data, an access outside its buffer ends the run."""
@@ -146,7 +147,7 @@ class Core(Processor):
             return
         self.schedule.steps += view.bytes() // BYTES_PER_STEP if extent.is_whole else 0
         if memory.freed_by is not None:
-            raise FaultError(Kind.FREED, op, f"{extent.name()} is used after it was freed")
+            raise FaultError(TransferKind.FREED, op, f"{extent.name()} is used after it was freed")
         beyond = extent.at < 0 or (memory.size is not None and extent.end() > memory.size)
         if beyond or (view.strays and extent.is_whole):
             raise FaultError(Kind.OUT_OF_BOUNDS, op, f"{extent.name()} reaches outside the buffer that it is a view of")

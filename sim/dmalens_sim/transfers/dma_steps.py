@@ -9,6 +9,7 @@ from dmalens_sim.engine.memrefs import read_view
 from dmalens_sim.model.hazards import Kind
 from dmalens_sim.transfers.cluster import Core, CoreStep, FaultError
 from dmalens_sim.transfers.extents import Extent, Stretch, element, whole
+from dmalens_sim.transfers.hazards import TransferKind
 from dmalens_sim.transfers.ledger import Flight, Token, combined
 
 
@@ -58,7 +59,9 @@ class StartWithToken(CoreStep):
             core.check(self.op, extent)
         if source is not None and (source.shape != target.shape or source.unit != target.unit):
             shapes = [f"{shape_text(view.shape)} of `{view.element.text}`" for view in (source, target)]
-            raise FaultError(Kind.MISMATCH, self.op, f"the source is {shapes[0]}, but the destination is {shapes[1]}")
+            raise FaultError(
+                TransferKind.MISMATCH, self.op, f"the source is {shapes[0]}, but the destination is {shapes[1]}"
+            )
         flight.data = [0] * target.bytes() if source is None else read_view(source)
         flight.addresses = target.walk().addresses(target.bytes())
 
@@ -158,9 +161,11 @@ class StartWithTag(CoreStep):
     def _load(self, core: Core, flight: Flight, stretches: list[Stretch], sizes: list[int]) -> None:
         source, target = stretches
         if sizes[0] < 0 or (len(sizes) == 3 and sizes[2] <= 0):
-            raise FaultError(Kind.MISMATCH, self.op, "a count cannot be negative, and a chunk must be positive")
+            raise FaultError(TransferKind.MISMATCH, self.op, "a count cannot be negative, and a chunk must be positive")
         if source.view.unit != target.view.unit:
-            raise FaultError(Kind.MISMATCH, self.op, "the source and the destination have different element types")
+            raise FaultError(
+                TransferKind.MISMATCH, self.op, "the source and the destination have different element types"
+            )
         for stretch, extent in zip(stretches, flight.extents):  # noqa: B905
             if sizes[0] and not stretch.fits():
                 shape = shape_text(stretch.view.shape)
@@ -268,7 +273,7 @@ class Barrier(CoreStep):
             if not core.barrier.try_take(core, 1):
                 return False
             core.arrived = None
-            core.patience = 0  # which ends its turn
+            core.quantum_left = 0  # which ends its turn
         return True
 
 

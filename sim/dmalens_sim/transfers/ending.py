@@ -6,6 +6,7 @@ from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.model.hazards import Kind
 from dmalens_sim.transfers.cluster import Core
 from dmalens_sim.transfers.compiler import is_in_l1
+from dmalens_sim.transfers.hazards import TransferKind
 from dmalens_sim.transfers.ledger import Token
 
 
@@ -39,7 +40,7 @@ def settle(core: Core) -> None:
         passed_on = flight.tag is not None and (not is_local or flight.tag.view.memory in returned)
         if passed_on or any(flight in token.flights for token in tokens):
             for extent in [extent for extent in flight.extents if _is_on_stack(extent.view.memory)][:1]:
-                ledger.report(Kind.FREED, end, flight).other = extent
+                ledger.report(TransferKind.FREED, end, flight).other = extent
             cluster.finish(core, end, [flight])
     for token in tokens:
         cluster.await_token(core, end, token)

@@ -5,31 +5,32 @@ from typing import Final
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
-from dmalens_sim.model.hazards import Hazard, Kind, note
+from dmalens_sim.model.hazards import Kind, note
 from dmalens_sim.transfers.cluster import Cluster, is_loop
 from dmalens_sim.transfers.extents import Extent
+from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Flight, Symptom
 
 _MAX_CONSEQUENCES: Final = 4
 _IN_ORDER: Final = "only one channel that completes in order finishes it in time"
 
 
-def hazards_of(symptoms: list[Symptom]) -> list[Hazard]:
+def hazards_of(symptoms: list[Symptom]) -> list[TransferHazard]:
     groups: dict[Op, list[Symptom]] = {}
-    is_out_of_step = any(symptom.kind is Kind.BARRIER for symptom in symptoms)
+    is_out_of_step = any(symptom.kind is TransferKind.BARRIER for symptom in symptoms)
     for symptom in [symptom for symptom in symptoms if not (is_out_of_step and symptom.lacks_barrier)]:
-        stands_alone = symptom.flight is None or symptom.kind is Kind.MISMATCH
+        stands_alone = symptom.flight is None or symptom.kind is TransferKind.MISMATCH
         groups.setdefault(symptom.op if symptom.flight is None or stands_alone else symptom.flight.op, []).append(
             symptom
         )
-    found: list[Hazard] = []
+    found: list[TransferHazard] = []
     explained: set[Op] = set()
     for culprit, group in groups.items():
         if culprit in explained:
             continue
         hazard = _hazard(group)
         # After one transfer too many on a tag, or in a buffer, the other lacks a wait as well.
-        explained.update([one.op for one in group if one.kind is Kind.TAG_IN_USE])
+        explained.update([one.op for one in group if one.kind is TransferKind.TAG_IN_USE])
         if hazard.kind is Kind.RACE:
             explained.add(hazard.op)
         twin = next((other for other in found if other.op is hazard.op and other.message == hazard.message), None)
@@ -40,9 +41,9 @@ def hazards_of(symptoms: list[Symptom]) -> list[Hazard]:
     return found
 
 
-def _hazard(group: list[Symptom]) -> Hazard:
+def _hazard(group: list[Symptom]) -> TransferHazard:
     uncovered = [symptom for symptom in group if symptom.covered_by is None]
-    cause = next((symptom for symptom in group if symptom.kind is Kind.NO_START), (uncovered or group)[0])
+    cause = next((symptom for symptom in group if symptom.kind is TransferKind.NO_START), (uncovered or group)[0])
     lost = next((one.flight for one in group if one.kind is Kind.UNFINISHED), None)
     loop = None if lost is None else _dropping_loop(lost, cause)
     flight = cause.flight
@@ -52,7 +53,9 @@ def _hazard(group: list[Symptom]) -> Hazard:
         message = f"nothing waits for this transfer before its data is needed: {_IN_ORDER}"
         if cause.kind is Kind.UNFINISHED:
             message = f"nothing waits for this transfer: {_IN_ORDER}"
-        hazard = Hazard(Kind.ORDER, flight.op, message, False, [], "wait for its token too, or combine the two tokens")
+        hazard = TransferHazard(
+            TransferKind.ORDER, flight.op, message, False, [], "wait for its token too, or combine the two tokens"
+        )
     else:
         hazard = _direct(cause)
     if not uncovered and cause.covered_by is not None:
@@ -62,11 +65,15 @@ def _hazard(group: list[Symptom]) -> Hazard:
         hazard.start, hazard.wait = flight.op, flight.awaited_by
         hazard.early = None if cause.kind is Kind.UNFINISHED or cause.lacks_barrier else cause.op
         hazard.is_ever_awaited = flight.op in cause.awaited
-        if hazard.kind is Kind.TAG_IN_USE and hazard.wait is not None and hazard.wait.start() < flight.op.start():
+        if (
+            hazard.kind is TransferKind.TAG_IN_USE
+            and hazard.wait is not None
+            and hazard.wait.start() < flight.op.start()
+        ):
             hazard.wait, hazard.is_ever_awaited = None, False  # that wait is meant for the other transfer
-        if hazard.kind is Kind.ORDER:
+        if hazard.kind is TransferKind.ORDER:
             hazard.early = cause.covered_by
-        if hazard.wait is not None and hazard.kind is not Kind.MISMATCH:
+        if hazard.wait is not None and hazard.kind is not TransferKind.MISMATCH:
             hazard.notes.append(
                 note(hazard.wait, "it is awaited here" if cause.lacks_barrier else "it is only awaited here")
             )
@@ -90,14 +97,14 @@ def _dropping_loop(flight: Flight, cause: Symptom) -> Op | None:
     return loop if users or cause.kind is Kind.UNFINISHED or cause.op not in inside else None
 
 
-def _dropped(flight: Flight, loop: Op) -> Hazard:
+def _dropped(flight: Flight, loop: Op) -> TransferHazard:
     message = "the loop drops the token of this transfer, so nothing waits for the transfers of earlier iterations"
     notes = [note(loop, "each iteration of this loop starts another")]
     for end in [block.ops[-1] for block in loop.regions[-1].blocks if block.ops and block.ops[-1].operands]:
         if end.effect() is Effect.YIELD:
             notes.append(note(end, "what is yielded here does not stand for all of them"))
     advice = "carry one token through the loop, add each new one with `dma.combine_tokens`, and wait for the result"
-    return Hazard(Kind.TOKEN_DROPPED, flight.op, message, False, notes, advice)
+    return TransferHazard(TransferKind.TOKEN_DROPPED, flight.op, message, False, notes, advice)
 
 
 def _name(extent: Extent | None) -> str:
@@ -118,15 +125,15 @@ def tag_name(tag: Extent | None) -> str:
     return f"{tag.name().removesuffix('`')}[{', '.join(indices)}]`"
 
 
-def _direct(cause: Symptom) -> Hazard:
+def _direct(cause: Symptom) -> TransferHazard:
     kind, op, flight, own = cause.kind, cause.op, cause.flight, _name(cause.own)
     if cause.hazard is not None:
         return cause.hazard
-    if kind is Kind.NO_START:
+    if kind is TransferKind.NO_START:
         return _no_start(cause)
     if flight is None:
         message = f"the source {own} and the destination {_name(cause.other)} of this transfer overlap"
-        return Hazard(kind, op, message, False, [], "copy through another buffer")
+        return TransferHazard(kind, op, message, False, [], "copy through another buffer")
     what, again = "kernel" if flight.is_kernel else "transfer", ", the time before" if flight.op is op else ""
     notes = [note(flight.op, f"the {what} starts here{again}")]
     wait = "put a `microkernel_fence`" if flight.is_kernel else "wait for the transfer"
@@ -135,55 +142,61 @@ def _direct(cause: Symptom) -> Hazard:
         message = (
             f"{own} is {_verb(cause.own, 'written', 'read')} while the other core's {what} may still be {doing} it"
         )
-        return Hazard(kind, op, message, False, notes, "put a barrier on both cores, after its wait and before this")
+        return TransferHazard(
+            kind, op, message, False, notes, "put a barrier on both cores, after its wait and before this"
+        )
     if kind is Kind.UNFINISHED:
         handle = "its token" if flight.tag is None else f"its tag {tag_name(flight.tag)}"
         target = _name(flight.extents[-1] if flight.extents else None)
         message = f"nothing waits for this transfer, so it may still be writing {target} when the function returns"
         ends = [note(op, "the function returns here")] if op.effect() is Effect.RETURN else []
-        return Hazard(kind, flight.op, message, False, ends, f"wait for {handle}, or hand it to the caller")
-    if kind is Kind.TAG_IN_USE:
+        return TransferHazard(kind, flight.op, message, False, ends, f"wait for {handle}, or hand it to the caller")
+    if kind is TransferKind.TAG_IN_USE:
         message = f"the tag {tag_name(cause.own)} still belongs to a transfer that has not been awaited"
-        return Hazard(kind, op, message, False, notes, "wait for that transfer first, or use another tag element")
-    if kind is Kind.MISMATCH:
+        return TransferHazard(
+            kind, op, message, False, notes, "wait for that transfer first, or use another tag element"
+        )
+    if kind is TransferKind.MISMATCH:
         message = f"this waits for {cause.count} elements, but the transfer on its tag moves {flight.count}"
-        return Hazard(kind, op, message, False, notes, "give the wait the count of its transfer")
-    if kind is Kind.FREED:
+        return TransferHazard(kind, op, message, False, notes, "give the wait the count of its transfer")
+    if kind is TransferKind.FREED:
         name = _name(cause.other)
         use = "signalling it" if cause.other is flight.tag else f"{doing} it"
         freed = f"{name} is on the stack, and goes" if op.effect() is Effect.RETURN else f"{name} is freed"
-        return Hazard(kind, op, f"{freed} while a {what} may still be {use}", False, notes, f"{wait} first")
+        return TransferHazard(kind, op, f"{freed} while a {what} may still be {use}", False, notes, f"{wait} first")
     if kind is Kind.RACE:
         message = f"this transfer {_verb(cause.own, 'writes', 'reads')} {own} while another may still be {doing} it"
         notes = [note(flight.op, f"the other starts here{again}")]
-        return Hazard(kind, op, message, False, notes, "wait for the other first: transfers finish in any order")
+        return TransferHazard(
+            kind, op, message, False, notes, "wait for the other first: transfers finish in any order"
+        )
     message = f"{own} is {_verb(cause.own, 'written', 'read')} while a {what} may still be {doing} it"
     kernel = op.enclosing(Dma.KERNEL)
     notes += [] if kernel is None else [note(kernel, "in this kernel")]
-    return Hazard(kind, op, message, False, notes, f"{wait} first")
+    return TransferHazard(kind, op, message, False, notes, f"{wait} first")
 
 
-def _no_start(cause: Symptom) -> Hazard:
+def _no_start(cause: Symptom) -> TransferHazard:
     message = f"no transfer is in flight on the tag {tag_name(cause.own)}, so nothing ends this wait"
     notes = [] if cause.earlier is None else [note(cause.earlier, "its last transfer was already awaited here")]
     advice = "start a transfer on this tag first, or remove the wait"
     if cause.flight is not None:
         notes.append(note(cause.flight.op, f"this transfer is in flight, on {tag_name(cause.flight.tag)}"))
         advice = "wait on the tag element that the transfer was started with"
-    return Hazard(Kind.NO_START, cause.op, message, True, notes, advice)
+    return TransferHazard(TransferKind.NO_START, cause.op, message, True, notes, advice)
 
 
 def _consequence(symptom: Symptom) -> Note:
-    if symptom.kind is Kind.FREED:
+    if symptom.kind is TransferKind.FREED:
         return note(symptom.op, f"{_name(symptom.other)} is freed here, with no wait before it")
-    if symptom.kind is Kind.NO_START or symptom.kind is Kind.TAG_IN_USE:
+    if symptom.kind is TransferKind.NO_START or symptom.kind is TransferKind.TAG_IN_USE:
         return note(symptom.op, f"the tag {tag_name(symptom.own)} is out of step here")
     return note(
         symptom.op, f"{_name(symptom.own)} is {_verb(symptom.own, 'written', 'read')} here, with no wait before it"
     )
 
 
-def unmatched_barrier(cluster: Cluster) -> Hazard | None:
+def unmatched_barrier(cluster: Cluster) -> TransferHazard | None:
     """Once both cores are at rest."""
     for core in cluster.cores:
         for other in cluster.cores:
@@ -195,8 +208,13 @@ def unmatched_barrier(cluster: Cluster) -> Hazard | None:
                 notes += [note(op, "it meets this one") for op in other.op.descendants() if op.effect() is Dma.BARRIER][
                     -4:
                 ]
-                hazard = Hazard(
-                    Kind.BARRIER, core.arrived, message, True, notes, "give both the same barriers on every path"
+                hazard = TransferHazard(
+                    TransferKind.BARRIER,
+                    core.arrived,
+                    message,
+                    True,
+                    notes,
+                    "give both the same barriers on every path",
                 )
                 hazard.blocked = [(core.name, core.arrived, f"{core.name} waits for {other.name}")]
                 return hazard

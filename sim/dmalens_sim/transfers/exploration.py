@@ -8,11 +8,11 @@ from dmalens_parser.types import DYNAMIC
 from dmalens_sim.engine.inputs import Choices
 from dmalens_sim.engine.run import Run
 from dmalens_sim.model.assumptions import Model
-from dmalens_sim.model.hazards import Hazard, Kind
 from dmalens_sim.transfers.buffer_steps import new_buffer
 from dmalens_sim.transfers.cluster import Cluster
 from dmalens_sim.transfers.ending import names_of_cores, settle
 from dmalens_sim.transfers.explain import hazards_of, unmatched_barrier
+from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Symptom, Token
 from dmalens_sim.transfers.operands import is_token
 from dmalens_sim.transfers.probe import Probe, ProbeCompiler
@@ -48,7 +48,7 @@ class _Trial:
 
 
 def _recurs(symptom: Symptom, again: Symptom | None) -> bool:
-    if again is None or symptom.kind is not Kind.MISMATCH or symptom.flight is None or again.flight is None:
+    if again is None or symptom.kind is not TransferKind.MISMATCH or symptom.flight is None or again.flight is None:
         return again is not None
     return (symptom.count, symptom.flight.count) == (again.count, again.flight.count)
 
@@ -67,7 +67,7 @@ class Exploration:
         self._programs = [ProbeCompiler(function, self._purposes).compile() for function in functions]
         self._budget = _STEPS_OF_A_RUN + sum([len(program.steps) for program in self._programs]) * 4
 
-    def hazards(self) -> list[Hazard]:
+    def hazards(self) -> list[TransferHazard]:
         trials: list[_Trial] = []
         pending: list[tuple[int, list[int]]] = [(ITERATIONS, [])]
         while pending and len(trials) < _MAX_RUNS and self.steps < _BUDGETS_OF_ALL_RUNS * self._budget:
@@ -82,9 +82,9 @@ class Exploration:
             everywhere.intersection_update(trial.symptoms)
         return self._merge(trials, everywhere)
 
-    def _merge(self, trials: list[_Trial], everywhere: set[object]) -> list[Hazard]:
+    def _merge(self, trials: list[_Trial], everywhere: set[object]) -> list[TransferHazard]:
         """One guess is a way that some data goes. Several may contradict each other."""
-        found: dict[object, Hazard] = {}
+        found: dict[object, TransferHazard] = {}
         for trial in sorted(trials, key=_iterations):
             if found and trial.samples.iterations != ITERATIONS:
                 break  # with one more iteration, the same fault can show in another way
@@ -95,7 +95,7 @@ class Exploration:
                 hazard.certain = hazard.certain and hazard.op in always and not trial.samples.given
                 if hazard.op not in always and len(trials) > 1:
                     hazard.message += f" (when {trial.inputs()})" if trial.inputs() else " (on some paths)"
-                found.setdefault((hazard.start or hazard.op, hazard.kind is Kind.MISMATCH), hazard)
+                found.setdefault((hazard.start or hazard.op, hazard.kind is TransferKind.MISMATCH), hazard)
         return list(found.values())
 
     def _confirmed(self, iterations: int, script: list[int]) -> _Trial:
@@ -125,7 +125,7 @@ class Exploration:
             settle(core)
         hang = None if run.is_spent() else unmatched_barrier(cluster)
         if hang is not None:
-            cluster.ledger.report(Kind.BARRIER, hang.op, None).hazard = hang
+            cluster.ledger.report(TransferKind.BARRIER, hang.op, None).hazard = hang
         for key, symptom in cluster.ledger.symptoms.items():
             trial.symptoms[key] = symptom
         return trial

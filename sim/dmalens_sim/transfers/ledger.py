@@ -5,8 +5,9 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import Agent, Stamp
 from dmalens_sim.engine.memory import Memory
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.hazards import AnyKind, Kind
 from dmalens_sim.transfers.extents import Extent, meet
+from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.regularity import SAME_SIGN, Decisions
 
 # Without data, only the oldest and the newest transfers are kept in flight. Those between are taken to be right.
@@ -57,7 +58,7 @@ def combined(tokens: list[Token]) -> Token:
 class Symptom:
     """`op` meets `flight`. Several may have one cause."""
 
-    def __init__(self, kind: Kind, op: Op, flight: Flight | None, doubts: int) -> None:
+    def __init__(self, kind: AnyKind, op: Op, flight: Flight | None, doubts: int) -> None:
         self.kind = kind
         self.op = op
         self.flight = flight
@@ -69,9 +70,9 @@ class Symptom:
         self.earlier: Op | None = None  # for a wait, the one before it on its tag
         self.count = 0
         self.awaited: set[Op] = set()
-        self.hazard: Hazard | None = None  # if it is explained where it is found
+        self.hazard: TransferHazard | None = None  # if it is explained where it is found
 
-    def key(self) -> tuple[Kind, Op, Op | None, bool]:
+    def key(self) -> tuple[AnyKind, Op, Op | None, bool]:
         return self.kind, self.op, None if self.flight is None else self.flight.op, self.covered_by is None
 
 
@@ -79,7 +80,7 @@ class Ledger:
     def __init__(self, keeps_all: bool) -> None:
         self.live: list[Flight] = []
         self.unshared: list[Flight] = []  # finished, though no barrier has told the other core yet
-        self.symptoms: dict[tuple[Kind, Op, Op | None, bool], Symptom] = {}
+        self.symptoms: dict[tuple[AnyKind, Op, Op | None, bool], Symptom] = {}
         self.doubts = 0
         self.newest = 0
         self.awaited: set[Op] = set()  # the starts of which some transfer was
@@ -90,7 +91,7 @@ class Ledger:
         self._keeps_all = keeps_all
         self._last_waits: dict[tuple[Memory, int], Op] = {}
 
-    def report(self, kind: Kind, op: Op, flight: Flight | None) -> Symptom:
+    def report(self, kind: AnyKind, op: Op, flight: Flight | None) -> Symptom:
         symptom = Symptom(kind, op, flight, self.doubts)
         symptom.awaited = self.awaited
         self.symptoms.setdefault(symptom.key(), symptom)
@@ -103,7 +104,9 @@ class Ledger:
                     return True
         return False
 
-    def access(self, core: Agent, op: Op, extent: Extent, kind: Kind = Kind.EARLY_USE, in_kernel: bool = False) -> bool:
+    def access(
+        self, core: Agent, op: Op, extent: Extent, kind: AnyKind = TransferKind.EARLY_USE, in_kernel: bool = False
+    ) -> bool:
         """Whether it meets nothing that is in flight. Kernels follow each other in order."""
         is_clear = True
         core.schedule.steps += len(self.live) // _FLIGHTS_PER_STEP
@@ -112,7 +115,7 @@ class Ledger:
                 continue
             for other in flight.extents:
                 if (extent.writes or other.writes) and self._meet(extent, other):
-                    symptom = self.report(Kind.EARLY_USE if flight.is_kernel else kind, op, flight)
+                    symptom = self.report(TransferKind.EARLY_USE if flight.is_kernel else kind, op, flight)
                     symptom.own, symptom.other = extent, other
                     flight.spoiled = flight.spoiled or extent.writes
                     is_clear = False
@@ -131,7 +134,7 @@ class Ledger:
             self.newest = flight.id = self.newest + 1
             for earlier in self.signalling(tag)[-1:] if tag is not None and tag.footprint is not None else []:
                 if earlier.tag is not None and earlier.tag.footprint is not None:
-                    self.report(Kind.TAG_IN_USE, flight.op, earlier).own = tag
+                    self.report(TransferKind.TAG_IN_USE, flight.op, earlier).own = tag
             for extent in extents:
                 flight.spoiled = not self.access(flight.core, flight.op, extent, Kind.RACE) or flight.spoiled
             if len(extents) == 2 and meet(extents[0], extents[1]):
@@ -165,12 +168,12 @@ class Ledger:
             return flights
         self._last_waits[memory, tag.at] = op
         if flights and count is not None and flights[0].count not in (None, count) and len(flights) == 1:
-            self.report(Kind.MISMATCH, op, flights[0]).count = count
+            self.report(TransferKind.MISMATCH, op, flights[0]).count = count
         is_local = memory.origin is not None and memory.origin.spec.name.startswith("memref.alloc")
         if flights or self.all_unsure or memory in self.unsure or not (is_local or earlier):
             return flights[:1]
         suspects = self.tagged_in(memory) or [flight for flight in self.live if flight.tag is not None]
-        symptom = self.report(Kind.NO_START, op, suspects[0] if suspects else None)
+        symptom = self.report(TransferKind.NO_START, op, suspects[0] if suspects else None)
         symptom.own, symptom.earlier = tag, earlier
         return None
 
@@ -200,5 +203,5 @@ class Ledger:
         for flight in self.live:
             for extent in flight.extents if flight.tag is None else [*flight.extents, flight.tag]:
                 if extent.view.memory is memory and not extent.is_empty:
-                    self.report(Kind.FREED, op, flight).other = extent
+                    self.report(TransferKind.FREED, op, flight).other = extent
                     break

@@ -9,6 +9,7 @@ from dmalens_parser.attributes import ArrayAttr, IntAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
+from dmalens_sim.aie.model.hazards import Hang
 from dmalens_sim.aie.model.tasks import configures_of, task_name
 from dmalens_sim.model.hazards import Hazard, Kind
 
@@ -20,7 +21,7 @@ _SET_UP: Final = (Aie.CONFIGURE, Effect.CONSTANT, Effect.COMPUTE)
 
 
 def fixes_for(simulated: Simulated, hazard: Hazard) -> list[Fix]:
-    if hazard.kind is not Kind.DEADLOCK:
+    if not isinstance(hazard, Hang) or hazard.kind is not Kind.DEADLOCK:
         return []  # letting a full queue drain would only make the loss of a push a matter of timing
     found = [_reorder(simulated, hazard.op, start) for start in hazard.late_starts[:1]]
     for fifo, end, objects in list(dict.fromkeys(hazard.tight_pools))[:_MAX_POOLS_TRIED]:
@@ -68,7 +69,10 @@ def _is_still_tight(hazards: list[Hazard], fifo: Op, end: int, depth: int, fits:
     """Whether the same pool, at its new depth, is still in the way."""
     wanted = (fifo.string("sym_name"), end, depth)
     return fits and any(
-        (op.string("sym_name"), at, objects) == wanted for one in hazards for op, at, objects in one.tight_pools
+        (op.string("sym_name"), at, objects) == wanted
+        for one in hazards
+        if isinstance(one, Hang)
+        for op, at, objects in one.tight_pools
     )
 
 

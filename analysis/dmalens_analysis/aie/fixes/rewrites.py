@@ -9,9 +9,10 @@ from dmalens_analysis.findings import Fix
 from dmalens_analysis.simulation import Simulated
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.tasks import configures_of, task_name
 from dmalens_sim.aie.queues.events import Trace
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.hazards import Hazard
 
 _MOST_TRIED: Final = 4
 
@@ -30,7 +31,7 @@ def fixes_for_rewrite(simulated: Simulated, hazard: Hazard) -> list[Fix]:
 
 
 def _rewrites(hazards: list[Hazard]) -> list[Hazard]:
-    return [hazard for hazard in hazards if hazard.kind is Kind.REWRITTEN]
+    return [hazard for hazard in hazards if hazard.kind is AieKind.REWRITTEN]
 
 
 def _other_id(simulated: Simulated, memcpy: Op) -> list[Fix]:

@@ -7,10 +7,10 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import loopback, reporter, transfer
 from dmalens_analysis.wording import notes_at, when
 from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.tasks import task_name
 from dmalens_sim.aie.model.transfers import transfers_of
 from dmalens_sim.aie.queues.events import Fault
-from dmalens_sim.model.hazards import Kind
 from dmalens_sim.model.walks import Walk
 
 _TWO: Final = [transfer("first", "in", "len = 4096"), transfer("second", "in", "offset = 4096 len = 4096")]
@@ -63,5 +63,5 @@ The fix moves the free below that wait, or gives a memcpy an id of its own.
     bad=loopback(*_TWO, "aiex.dma_free_task(%second)", *_REST),
     good=loopback(*_TWO, *_REST, "aiex.dma_free_task(%second)"),
     on_hardware=check_unwaited,
-    on_outcome=reporter(Kind.REWRITTEN),
+    on_outcome=reporter(AieKind.REWRITTEN),
 )

@@ -2,7 +2,7 @@ from typing import Final
 
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import loopback, reporter, transfer
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.aie.model.hazards import AieKind
 
 _DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 24576", token=True)
 _AWAIT: Final = "aiex.dma_await_task(%drain)"
@@ -24,5 +24,5 @@ never happens. Where the loss depends on timing, `queue-overflow` warns instead.
 """,
     bad=_legacy(*_FILLS, _DRAIN, _AWAIT),
     good=_legacy(_FILLS[0].replace("}\n", "} {repeat_count = 5 : i32}\n"), _DRAIN, _AWAIT),
-    on_outcome=reporter(Kind.DROPPED_PUSH),
+    on_outcome=reporter(AieKind.DROPPED_PUSH),
 )

@@ -4,8 +4,8 @@ from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import reporter
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.model.arithmetic import constant_field
-from dmalens_sim.model.hazards import Kind
 
 
 def check_constants(scope: Scope) -> list[Finding]:
@@ -46,5 +46,5 @@ can take it outside that. What the hardware then does is not documented.
     bad=_program(64),
     good=_program(63),
     on_hardware=check_constants,
-    on_outcome=reporter(Kind.LOCK_RANGE),
+    on_outcome=reporter(AieKind.LOCK_RANGE),
 )

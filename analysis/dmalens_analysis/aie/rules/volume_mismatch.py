@@ -2,7 +2,7 @@ from typing import Final
 
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import loopback, reporter, transfer
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.aie.model.hazards import AieKind
 
 _DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
 _AWAIT: Final = "aiex.dma_await_task(%drain)"
@@ -19,5 +19,5 @@ hang, `deadlock` gives the numbers instead.
 """,
     bad=loopback(_FILL.replace("1024", "1100"), _DRAIN, _AWAIT),
     good=loopback(_FILL, _DRAIN, _AWAIT),
-    on_outcome=reporter(Kind.VOLUME),
+    on_outcome=reporter(AieKind.VOLUME),
 )

@@ -10,6 +10,7 @@ from dmalens_parser.dialects.handshake.ops import PREFIX
 from dmalens_parser.ir import Op, Value
 from dmalens_sim.handshake.flaws import counted
 from dmalens_sim.handshake.graph import Circuit, initial_count, is_circuit, is_memref, kind_of, name_of, result_types
+from dmalens_sim.handshake.hazards import CircuitOutcome
 
 _MAX_CHANNELS_TRIED: Final = 3
 
@@ -122,7 +123,8 @@ def unused(circuit: Circuit) -> list[Value]:
 
 def make_room(simulated: Simulated) -> list[Fix]:
     """For a hang that more room ends: on one channel, or else on all that were full."""
-    needed = sorted(dict(simulated.outcome.needed_room).items(), key=_urgency)
+    outcome = simulated.outcome
+    needed = sorted(dict(outcome.needed_room if isinstance(outcome, CircuitOutcome) else []).items(), key=_urgency)
     plans = [[one] for one in needed[:_MAX_CHANNELS_TRIED]] + ([needed] if len(needed) > 1 else [])
     for plan in plans:
         fix = _with_room(simulated.file, plan)

@@ -11,6 +11,7 @@ from dmalens_parser.lines import Lines
 from dmalens_sim.engine.run import Doing
 from dmalens_sim.handshake import channels as simulated
 from dmalens_sim.handshake.graph import callee_of, kind_of, name_of, type_of
+from dmalens_sim.handshake.hazards import CircuitOutcome
 from dmalens_sim.handshake.instances import instantiated
 from dmalens_sim.handshake.nodes import Collector
 from dmalens_sim.model.outcome import DEADLOCK, Outcome, shown
@@ -86,7 +87,7 @@ def _port(index: int, count: int, width: float) -> float:
 class _Ending:
     """What a run left in one circuit."""
 
-    def __init__(self, body: Block, outcome: Outcome) -> None:
+    def __init__(self, body: Block, outcome: CircuitOutcome) -> None:
         self._outcome = outcome
         blocked = outcome.hazards[0].blocked if outcome.status == DEADLOCK else []
         self.chain = [_seen_from(body, op) for _, op, _ in blocked]
@@ -140,7 +141,7 @@ def dataflow_of(circuit: Op, outcome: Outcome | None, lines: Lines) -> Data | No
     everything: list[Node] = [*body.arguments(), *body.ops]
     if not everything:
         return None
-    ending = _Ending(body, outcome or Outcome(circuit))
+    ending = _Ending(body, outcome if isinstance(outcome, CircuitOutcome) else CircuitOutcome(circuit))
     channels = [_Channel(value, op, slot) for op in body.ops for slot, value in enumerate(op.operands) if value]
     drawn = _nearest(everything, channels, [op for op in ending.chain if op] or everything[:1])
     numbers = {node: index for index, node in enumerate(drawn)}

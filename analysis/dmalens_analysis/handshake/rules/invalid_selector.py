@@ -6,7 +6,7 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import reporter
 from dmalens_analysis.subjects import Part
 from dmalens_sim.handshake.flaws import Topic
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.handshake.hazards import CircuitKind
 
 
 def check(part: Part) -> list[Finding]:
@@ -28,5 +28,5 @@ that, whatever the arguments are, takes a value beyond the last input.
     bad=_BODY.replace("i2", "i1"),
     good=_BODY,
     on_part=check,
-    on_outcome=reporter(Kind.SELECTOR),
+    on_outcome=reporter(CircuitKind.SELECTOR),
 )

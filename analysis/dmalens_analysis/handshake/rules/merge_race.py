@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.handshake.rules._circuits import circuit
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import reporter
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.handshake.hazards import CircuitKind
 
 
 def _example(split: str) -> str:
@@ -24,5 +24,5 @@ arbiter, and is left alone.
 """,
     bad=_example("%a, %b = fork [2] %x : i32\n  sink %negate : i1"),
     good=_example("%a, %b = cond_br %negate, %x : i32"),
-    on_outcome=reporter(Kind.MERGE_RACE),
+    on_outcome=reporter(CircuitKind.MERGE_RACE),
 )

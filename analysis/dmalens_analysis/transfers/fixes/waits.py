@@ -11,13 +11,14 @@ from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestor_in, function_around, name_of, siblings
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.hazards import Kind
+from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 
 # For one function at a time, since each fix looks through all of it. The rest are offered once these are made.
 MAX_FIXES: Final = 50
 
 
-def wait_fix(file: File, hazard: Hazard) -> Fix | None:
+def wait_fix(file: File, hazard: TransferHazard) -> Fix | None:
     start, early = hazard.start, hazard.early
     if start is None or (early is None and hazard.kind is not Kind.UNFINISHED):
         return None
@@ -27,9 +28,9 @@ def wait_fix(file: File, hazard: Hazard) -> Fix | None:
             insert_after(file, start, [fence(start)]) if anchor is None else insert_before(file, anchor, [fence(start)])
         )
         return Fix("Fence the kernel first", [edit], True)
-    if hazard.kind is Kind.NO_START:
+    if hazard.kind is TransferKind.NO_START:
         return _retag(file, hazard, start)
-    if hazard.wait is not None and early is not None and hazard.kind is not Kind.ORDER:
+    if hazard.wait is not None and early is not None and hazard.kind is not TransferKind.ORDER:
         moved = _move(file, start, hazard.wait, early)
         if moved is not None:
             return moved
@@ -101,7 +102,7 @@ def _carriers(start: Op) -> list[Value]:
     return found
 
 
-def _retag(file: File, hazard: Hazard, start: Op) -> Fix | None:
+def _retag(file: File, hazard: TransferHazard, start: Op) -> Fix | None:
     wait = hazard.op
     if hazard.is_ever_awaited or start.block is not wait.block or start.index > wait.index:
         return None

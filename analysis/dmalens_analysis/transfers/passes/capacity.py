@@ -6,12 +6,12 @@ from dmalens_parser.layouts import layout_of, memref_type, resolve_type
 from dmalens_parser.read_types import type_inside
 from dmalens_parser.spec import Role
 from dmalens_parser.types import ShapedType, Type
-from dmalens_sim.aie.model.targets import SNITCH, SNITCH_L1_BYTES
+from dmalens_sim.transfers.targets import SNITCH, SNITCH_L1_BYTES
 
 
 def fast_capacity(config: Config) -> int | None:
     """In bytes, if the settings give one."""
-    return config.model.fast_bytes or (SNITCH_L1_BYTES if config.device is SNITCH else None)
+    return config.model.fast_bytes or (SNITCH_L1_BYTES if config.device == SNITCH else None)
 
 
 def element_bytes(user: Op, element: Type | None) -> int | None:

@@ -13,11 +13,12 @@ from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Unit, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.walks import function_around
-from dmalens_sim.aie.model.targets import SNITCH
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.hazards import AnyKind
 from dmalens_sim.transfers.ending import dma_twin
 from dmalens_sim.transfers.exploration import Exploration
+from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.operands import body_called
+from dmalens_sim.transfers.targets import SNITCH
 
 _MAX_FUNCTIONS: Final = 64  # in one run
 
@@ -27,7 +28,7 @@ class _Followed:
 
     def __init__(self, key: list[object]) -> None:
         self.key = key
-        self.findings: list[tuple[Hazard, Finding]] = []
+        self.findings: list[tuple[TransferHazard, Finding]] = []
 
 
 class _Memo:
@@ -99,7 +100,7 @@ def _linked(unit: Unit, twin: Op | None) -> list[Unit]:
     return found
 
 
-def _follow_unit(file: File, unit: Unit, has_twins: bool) -> list[tuple[Hazard, Finding]]:
+def _follow_unit(file: File, unit: Unit, has_twins: bool) -> list[tuple[TransferHazard, Finding]]:
     memo, is_function = _memo(unit), unit.op.spec.name == "func.func"
     twin = dma_twin(unit.op) if is_function and has_twins else None
     if memo.is_plain and twin is None:
@@ -122,18 +123,18 @@ def _follow_unit(file: File, unit: Unit, has_twins: bool) -> list[tuple[Hazard, 
     return memo.own.findings
 
 
-def _finding(file: File, hazard: Hazard, with_fix: bool) -> Finding:
+def _finding(file: File, hazard: TransferHazard, with_fix: bool) -> Finding:
     severity = ERROR if hazard.certain else WARNING
-    if hazard.harmless_in_order and file.config.device is SNITCH:
+    if hazard.harmless_in_order and file.config.device == SNITCH:
         severity = INFO
     fix: Fix | None = None
-    if with_fix and hazard.kind is not Kind.MISMATCH:
-        fix = carry_fix(file, hazard.op) if hazard.kind is Kind.TOKEN_DROPPED else None
+    if with_fix and hazard.kind is not TransferKind.MISMATCH:
+        fix = carry_fix(file, hazard.op) if hazard.kind is TransferKind.TOKEN_DROPPED else None
         fix = fix or wait_fix(file, hazard)
     return Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice, fix)
 
 
-def _follow(file: File) -> list[tuple[Hazard, Finding]]:
+def _follow(file: File) -> list[tuple[TransferHazard, Finding]]:
     memo, key = _memo(file.units[0]), list[object]([file.config])
     if memo.whole_file is None or memo.whole_file.key != key:
         followed, seen = _Followed(key), set[object]()
@@ -149,7 +150,7 @@ def _follow(file: File) -> list[tuple[Hazard, Finding]]:
     return memo.whole_file.findings
 
 
-def follower(kind: Kind) -> Callable[[File], list[Finding]]:
+def follower(kind: AnyKind) -> Callable[[File], list[Finding]]:
     def check(file: File) -> list[Finding]:
         return [finding for hazard, finding in _follow(file) if hazard.kind is kind]
 

@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.transfers.rules._examples import VECTOR, start, wait, with_tokens
 from dmalens_analysis.transfers.rules._following import follower
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.transfers.hazards import TransferKind
 
 _ALLOC: Final = f"%own = memref.alloc() : {VECTOR}"
 _FREE: Final = f"memref.dealloc %own : {VECTOR}"
@@ -19,5 +19,5 @@ the token of a transfer that uses one cannot be left to the caller. Allocas in S
 """,
     bad=with_tokens(_ALLOC, start("%t", "%own", "%a"), _FREE, wait("%t")),
     good=with_tokens(_ALLOC, start("%t", "%own", "%a"), wait("%t"), _FREE),
-    on_file=follower(Kind.FREED),
+    on_file=follower(TransferKind.FREED),
 )

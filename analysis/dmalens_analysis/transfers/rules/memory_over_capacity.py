@@ -12,7 +12,6 @@ from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import INDEX
 from dmalens_parser.walks import function_around, maker
-from dmalens_sim.aie.model.targets import SNITCH, SNITCH_L1_BYTES
 from dmalens_sim.engine.memory import bytes_of
 from dmalens_sim.engine.relevance import root_of
 from dmalens_sim.engine.views import with_sizes
@@ -21,6 +20,7 @@ from dmalens_sim.model.dataflow import first_values
 from dmalens_sim.model.hazards import note
 from dmalens_sim.transfers.buffer_steps import new_buffer
 from dmalens_sim.transfers.compiler import copies_of, is_in_l1
+from dmalens_sim.transfers.targets import SNITCH, SNITCH_L1_BYTES
 
 _PASS_BUDGET: Final = 112_640
 _COMPILER_BUDGET: Final = 100_000
@@ -30,7 +30,7 @@ _MAX_NOTES: Final = 6
 def check(part: Part) -> list[Finding]:
     config, findings = part.file.config, list[Finding]()
     by_function: dict[Op, list[Op]] = {}
-    heap = config.model.fast_bytes or (SNITCH_L1_BYTES if config.device is SNITCH else 0)
+    heap = config.model.fast_bytes or (SNITCH_L1_BYTES if config.device == SNITCH else 0)
     for op in [op for op in part.unit.actors if op.results and op.syntax.fault is None]:
         found = memref_type(op.results[0])
         if op.spec.role is Role.ALLOCATE and found is not None and found.suffix != ">":

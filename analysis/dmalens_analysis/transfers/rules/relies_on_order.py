@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.transfers.rules._examples import start, wait, with_tokens
 from dmalens_analysis.transfers.rules._following import follower
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.transfers.hazards import TransferKind
 
 RULE: Final[Rule] = Rule(
     code="relies-on-order",
@@ -16,5 +16,5 @@ starts, so a wait on a later token covers the earlier ones; with several channel
 """,
     bad=with_tokens(start("%t", "%a", "%b"), start("%u", "%a", "%c"), wait("%u")),
     good=with_tokens(start("%t", "%a", "%b"), start("%u", "%a", "%c"), wait("%t"), wait("%u")),
-    on_file=follower(Kind.ORDER),
+    on_file=follower(TransferKind.ORDER),
 )

@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.transfers.rules._examples import fetch, wait_on, with_tags
 from dmalens_analysis.transfers.rules._following import follower
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.transfers.hazards import TransferKind
 
 RULE: Final[Rule] = Rule(
     code="tag-in-use",
@@ -15,5 +15,5 @@ transfer in flight its own element; a double-buffered loop alternates between tw
 """,
     bad=with_tags(fetch("%c0", "%c0"), fetch("%c32", "%c0"), wait_on("%c0"), wait_on("%c0")),
     good=with_tags(fetch("%c0", "%c0"), wait_on("%c0"), fetch("%c32", "%c0"), wait_on("%c0")),
-    on_file=follower(Kind.TAG_IN_USE),
+    on_file=follower(TransferKind.TAG_IN_USE),
 )

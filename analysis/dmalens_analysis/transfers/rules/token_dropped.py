@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.transfers.rules._examples import function, wait
 from dmalens_analysis.transfers.rules._following import follower
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.transfers.hazards import TransferKind
 
 
 def _program(end: str) -> str:
@@ -31,5 +31,5 @@ run time, carry one token through the loop, from `dma.completed_token`, and add 
 """,
     bad=_program("scf.yield %t : !dma.token"),
     good=_program("%so_far = dma.combine_tokens %earlier, %t\n  scf.yield %so_far : !dma.token"),
-    on_file=follower(Kind.TOKEN_DROPPED),
+    on_file=follower(TransferKind.TOKEN_DROPPED),
 )

@@ -15,9 +15,10 @@ from dmalens_parser.layouts import shaped_type
 from dmalens_parser.types import DYNAMIC
 from dmalens_parser.walks import maker, name_of
 from dmalens_sim.model.dataflow import first_values
-from dmalens_sim.model.hazards import Kind, note
+from dmalens_sim.model.hazards import note
 from dmalens_sim.model.sizes import Sizes
 from dmalens_sim.transfers.dma_steps import shape_text
+from dmalens_sim.transfers.hazards import TransferKind
 
 
 def check(part: Part) -> list[Finding]:
@@ -99,5 +100,5 @@ MLIR's verifier checks none of this for `memref.dma_start` and `affine.dma_start
     bad=_program("memref<32xf32>"),
     good=_program(VECTOR),
     on_part=check,
-    on_file=follower(Kind.MISMATCH),
+    on_file=follower(TransferKind.MISMATCH),
 )

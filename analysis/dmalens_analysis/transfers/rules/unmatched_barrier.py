@@ -11,7 +11,8 @@ from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import function_around, maker
 from dmalens_sim.model.arithmetic import compute, constant_value
-from dmalens_sim.model.hazards import Kind, note
+from dmalens_sim.model.hazards import note
+from dmalens_sim.transfers.hazards import TransferKind
 
 _BARRIER: Final = "quidditch_snitch.barrier"
 _COMPUTE_CORES: Final = 8
@@ -116,5 +117,5 @@ a barrier must not lie in a branch or loop that depends on `compute_core_index`.
     bad=_program([]),
     good=_program([_BARRIER]),
     on_part=check,
-    on_file=follower(Kind.BARRIER),
+    on_file=follower(TransferKind.BARRIER),
 )

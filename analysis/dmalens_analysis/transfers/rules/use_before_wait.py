@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.transfers.rules._examples import VECTOR, start, wait, with_tokens
 from dmalens_analysis.transfers.rules._following import follower
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.transfers.hazards import TransferKind
 
 _ZERO: Final = "%c0 = arith.constant 0 : index"
 _LOAD: Final = f"%x = memref.load %b[%c0] : {VECTOR}"
@@ -23,5 +23,5 @@ overlap. An external function is taken to read some part of each buffer that it 
 """,
     bad=with_tokens(_ZERO, start("%t", "%a", "%b"), _LOAD, wait("%t")),
     good=with_tokens(_ZERO, start("%t", "%a", "%b"), wait("%t"), _LOAD),
-    on_file=follower(Kind.EARLY_USE),
+    on_file=follower(TransferKind.EARLY_USE),
 )

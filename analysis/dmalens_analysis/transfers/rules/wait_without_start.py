@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.transfers.rules._examples import fetch, wait_on, with_tags
 from dmalens_analysis.transfers.rules._following import follower
-from dmalens_sim.model.hazards import Kind
+from dmalens_sim.transfers.hazards import TransferKind
 
 RULE: Final[Rule] = Rule(
     code="wait-without-start",
@@ -16,5 +16,5 @@ wait on a tag that came from the caller is never reported.
 """,
     bad=with_tags(fetch("%c0", "%c0"), wait_on("%c1")),
     good=with_tags(fetch("%c0", "%c0"), wait_on("%c0")),
-    on_file=follower(Kind.NO_START),
+    on_file=follower(TransferKind.NO_START),
 )

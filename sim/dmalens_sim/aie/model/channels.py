@@ -7,7 +7,7 @@ from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
-from dmalens_sim.aie.model.targets import DEFAULT_TARGET, SNITCH, TARGETS, Target, TileKind
+from dmalens_sim.aie.model.targets import DEFAULT_TARGET, TARGETS, Target, TileKind
 
 S2MM: Final = "S2MM"
 MM2S: Final = "MM2S"
@@ -16,9 +16,9 @@ MM2S: Final = "MM2S"
 SHIM_SUFFIX: Final = "_shim_alloc"
 
 
-def target_of(op: Op, fallback: Target | None) -> Target | None:
-    """`fallback` stands in where the file names no device that is known."""
-    fallback = None if fallback is SNITCH else fallback
+def target_of(op: Op, assumed: str | None) -> Target | None:
+    """Returns the op's device. The one named `assumed` stands in where the file names none that is known."""
+    fallback = TARGETS.get(assumed or "")
     device = op if op.spec.effect is Aie.DEVICE else op.enclosing(Aie.DEVICE)
     if device is not None:
         return TARGETS.get(device.string("device") or "", fallback)

@@ -85,7 +85,7 @@ class Fifo:
             return False
         return self.allocated or tiles[0].is_next_to(tiles[1])
 
-    def objects_at(self, end: int, generous: bool) -> int:
+    def objects_at(self, end: int, max_buffering: bool) -> int:
         """How many the pool of a DMA end really gets."""
         declared_depth, largest = self.depths[end], self.largest_acquire[end]
         if largest == 0 or (end == PRODUCER and self.initial) or (self.listed and end != PRODUCER):
@@ -93,7 +93,7 @@ class Fifo:
         sized = 1 if declared_depth == 1 and largest == 1 else largest + 1
         # For a listed producer, the documentation and the lowering disagree.
         if self.listed or self.is_in_shared_memory() is None:
-            return max(sized, declared_depth) if generous else max(min(sized, declared_depth), largest)
+            return max(sized, declared_depth) if max_buffering else max(min(sized, declared_depth), largest)
         return sized
 
 

@@ -225,13 +225,6 @@ TARGETS: Final = {
 }
 
 
-# A cluster with one DMA channel, which completes in order. It has no tiles, and says nothing of AIE ops.
-SNITCH: Final = Target("snitch", Architecture("Snitch", {}, max_repeat=0, queue_depth=0), 1, 1, 0)
-SNITCH_L1_BYTES: Final = 128 * _KIB
-
-# What the setting `device` may name.
-DEVICES: Final = {**TARGETS, SNITCH.name: SNITCH}
-
 # `npu1` once had a fifth column, and which shims of it and of `npu` had a DMA varied. These refuse neither reading.
 _IN_DOUBT: Final = {"npu1": Target("npu1", AIE2, 5), "npu": Target("npu", AIE2, 5, removed=True)}
 

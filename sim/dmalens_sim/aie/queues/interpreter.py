@@ -32,7 +32,7 @@ class Machine:
         """Something ran whose effects are unknown."""
         raise NotImplementedError
 
-    def likeness(self, datum: object) -> object:
+    def state_key(self, datum: object) -> object:
         """Equal for two results that will be treated alike from here on."""
         raise NotImplementedError
 
@@ -259,7 +259,7 @@ class Interpreter:
         return _Mark(loop.done, self._likeness(carried), len(self._choices.taken), self._machine.snapshot())
 
     def _likeness(self, carried: list[object]) -> list[object]:
-        return [self._machine.likeness(datum) for datum in carried]
+        return [self._machine.state_key(datum) for datum in carried]
 
     def _is_at(self, mark: "_Mark | None", carried: list[object]) -> bool:
         return mark is not None and mark.carried == self._likeness(carried) and self._machine.is_back_at(mark.machine)

@@ -9,7 +9,7 @@ from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
 from dmalens_sim.aie.queues.events import Event, Fault, Trace
 from dmalens_sim.aie.queues.interpreter import AssertedError, Interpreter
-from dmalens_sim.aie.queues.tracker import Host, Setting
+from dmalens_sim.aie.queues.tracker import Setting, Tracker
 from dmalens_sim.engine.inputs import Choices
 from dmalens_sim.model.dataflow import Slice
 
@@ -31,7 +31,7 @@ def follow(sequence: Op, setting: Setting) -> Trace:
     # Breadth first, so that each choice is varied once before any two are varied together.
     while scripts and runs < MAX_RUNS and steps > 0:
         choices = Choices(scripts.popleft())
-        host = Host(setting, choices, trace)
+        host = Tracker(setting, choices, trace)
         interpreter = Interpreter(host, relevant, choices, steps)
         try:
             interpreter.run(sequence)

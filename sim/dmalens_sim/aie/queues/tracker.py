@@ -67,7 +67,7 @@ class Setting:
         return found
 
 
-class Host(Machine):
+class Tracker(Machine):
     def __init__(self, setting: Setting, choices: Choices, trace: Trace) -> None:
         self.events: dict[tuple[Fault, Op], Event] = {}
         self.visited: set[Op] = set()
@@ -343,7 +343,7 @@ class Host(Machine):
         for lane in self._lanes.values():
             lane.queue.forget()
 
-    def likeness(self, datum: object) -> object:
+    def state_key(self, datum: object) -> object:
         if isinstance(datum, Task):
             return (datum.configure, datum.last_push is None, datum.freed_by)
         return datum

@@ -10,7 +10,7 @@ from dmalens_sim.aie.model.targets import Target, TileKind
 from dmalens_sim.aie.run.cores import CoreCompiler
 
 
-class Blueprint:
+class CompiledDevice:
     def __init__(self, device: Op, target: Target, moves_data: bool) -> None:
         design = self.design = Design(device, target)
         self.routes = Routes(design)

@@ -4,15 +4,16 @@ from typing import Final
 
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.model.tasks import configures_of, task_name
 from dmalens_sim.aie.run.cores import Acquire, Core
-from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.streams import Relay
-from dmalens_sim.model.hazards import Hazard, Kind, note, part_of, words
+from dmalens_sim.model.hazards import Kind, note, part_of, words
 
 _ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _STARTS: Final = (Aie.START, Aie.MEMCPY, Aie.CONFIGURE_AND_START, Aie.PUSH)
@@ -22,7 +23,7 @@ _CAUSES_IN_MESSAGE: Final = 3
 class Chain:
     """Who waits for whom, from one blocked agent on."""
 
-    def __init__(self, first: Agent, host: Dispatcher | None) -> None:
+    def __init__(self, first: Agent, host: Host | None) -> None:
         self.agents = [first]
         self.is_cycle = False
         self._host = host
@@ -36,8 +37,8 @@ class Chain:
                 break
             self.agents.append(fresh[0])
 
-    def hazard(self, op: Op, opening: str) -> Hazard:
-        hazard = Hazard(Kind.DEADLOCK, op, "", True)
+    def hazard(self, op: Op, opening: str) -> Hang:
+        hazard = Hang(Kind.DEADLOCK, op, "")
         causes: list[str] = []
         for agent in self.agents:
             for at, text in self._account(agent, hazard):
@@ -53,7 +54,7 @@ class Chain:
             hazard.advice = "these wait for each other; a deeper fifo, or another order of acquires, breaks the cycle"
         return hazard
 
-    def _account(self, agent: Agent, hazard: Hazard) -> list[tuple[Op, str]]:
+    def _account(self, agent: Agent, hazard: Hang) -> list[tuple[Op, str]]:
         waiting = agent.waiting
         if isinstance(agent, DmaChannel):
             found = self._of_channel(agent, hazard)
@@ -69,7 +70,7 @@ class Chain:
             )
         return found
 
-    def _of_channel(self, channel: DmaChannel, hazard: Hazard) -> list[tuple[Op, str]]:
+    def _of_channel(self, channel: DmaChannel, hazard: Hang) -> list[tuple[Op, str]]:
         short_by, self._short_by = self._short_by, 0
         if not channel.jobs:
             return self._of_idle(channel, short_by, hazard)
@@ -91,7 +92,7 @@ class Chain:
         got = words(done).partition(" ")[0] if done % 4 == job.total() % 4 == 0 else words(done)
         return [(job.op, f"{job.name} needs {words(job.total())}{source} and got {got}")]
 
-    def _of_idle(self, channel: DmaChannel, short_by: int, hazard: Hazard) -> list[tuple[Op, str]]:
+    def _of_idle(self, channel: DmaChannel, short_by: int, hazard: Hang) -> list[tuple[Op, str]]:
         later, job = self._later_start(channel), channel.last_job
         if later is not None:
             hazard.late_starts.append(later)
@@ -120,7 +121,7 @@ def _is_at_an_end(agent: Agent) -> bool:
     return agent.waiting is None
 
 
-def _full(lock: PoolLock, hazard: Hazard) -> tuple[Op, str]:
+def _full(lock: PoolLock, hazard: Hang) -> tuple[Op, str]:
     pool = lock.pool
     hazard.tight_pools.append((pool.fifo.op, pool.end, len(pool.objects)))
     held = "its one object" if len(pool.objects) == 1 else f"its {len(pool.objects)} objects"
@@ -131,7 +132,7 @@ def _waits_for_lock(who: str, lock: Lock, waiting: Semaphore) -> str:
     return f"{who} waits for {lock.name}" + (f", which is {waiting.value}" if lock.zero is None else "")
 
 
-def _of_core(core: Core, hazard: Hazard) -> list[tuple[Op, str]]:
+def _of_core(core: Core, hazard: Hang) -> list[tuple[Op, str]]:
     waiting = core.waiting
     if waiting is None:
         return [(core.op, f"{core.name} has finished")]
@@ -149,7 +150,7 @@ def _of_core(core: Core, hazard: Hazard) -> list[tuple[Op, str]]:
     return [*found, _full(lock, hazard)] if is_too_small else found
 
 
-def explain_hang(host: Dispatcher) -> Hazard:
+def explain_hang(host: Host) -> Hang:
     op, waiting = host.current().op, host.waiting
     channel = None if waiting is None else waiting.meaning
     chain = Chain(host, host)
@@ -159,11 +160,11 @@ def explain_hang(host: Dispatcher) -> Hazard:
             poll = "this poll" if op.effect() is Aie.POLL else "the compiler's poll before this push"
             return chain.hazard(op, f"{poll} never ends, as {full}")
         hazard = chain.hazard(op, f"this push is lost, as {full}")
-        hazard.kind = Kind.DROPPED_PUSH
+        hazard.kind = AieKind.DROPPED_PUSH
         return hazard
     subject = f"the await on {task_name(op)}" if op.effect() is Aie.AWAIT else "this wait"
     if isinstance(channel, DmaChannel) and not any(job.token for job in channel.jobs):
-        hazard = Hazard(Kind.DEADLOCK, op, f"{subject} never returns: no token is coming on {channel.name}", True)
+        hazard = Hang(Kind.DEADLOCK, op, f"{subject} never returns: no token is coming on {channel.name}")
         hazard.blocked.append((host.name, op, f"a token on {channel.name}"))
         return hazard
     hazard = chain.hazard(op, f"{subject} never returns")

@@ -1,8 +1,9 @@
 """What is wrong with a run that came to its end: races, unfinished transfers, uneven volumes."""
 
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.run.explain import source_of
-from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
 from dmalens_sim.engine.memory import Access, View
@@ -45,17 +46,19 @@ def lock_ranges(network: Network) -> list[Hazard]:
     for op, lock in network.locks.items():
         initial, limit = op.integer("init") or 0, lock.limit or 0
         if not 0 <= initial <= limit:
-            found.append(Hazard(Kind.LOCK_RANGE, op, f"{lock.name} starts at {initial}, outside 0 to {limit}", True))
+            found.append(Hazard(AieKind.LOCK_RANGE, op, f"{lock.name} starts at {initial}, outside 0 to {limit}", True))
         elif lock.overflowed_by is not None:
             certain = any(agent.waiting is lock.count for agent in lock.overfull)
             takes = "takes" if certain else "can take"
             message = f"this release {takes} {lock.name} above {limit}, the most that a lock holds"
             advice = "release a lock only as often as it is acquired"
-            found.append(Hazard(Kind.LOCK_RANGE, lock.overflowed_by, message, certain, [note(op, "the lock")], advice))
+            found.append(
+                Hazard(AieKind.LOCK_RANGE, lock.overflowed_by, message, certain, [note(op, "the lock")], advice)
+            )
     return found
 
 
-def loose_ends(host: Dispatcher) -> list[Hazard]:
+def loose_ends(host: Host) -> list[Hazard]:
     """Once the sequence has ended and all else has come to rest."""
     network = host.network
     pushed = [channel for channel in network.wiring.channels if channel.last_job and channel.last_job.pushed]
@@ -65,7 +68,9 @@ def loose_ends(host: Dispatcher) -> list[Hazard]:
     is_output_late = False  # then so are the inputs that feed it, and one wait mends both
     for channel in outputs_first:
         job = channel.jobs[0] if channel.jobs else channel.last_job
-        is_routed = not channel.port.data.willing if channel.port else any(r.ports for r in channel.routes.values())
+        is_routed = (
+            not channel.port.data.unmodelled_peer if channel.port else any(r.ports for r in channel.routes.values())
+        )
         if job is None or job.runs == ENDLESS or not is_routed or channel in volumes:
             continue
         if network.wiring.tiles[channel].kind is TileKind.SHIM and not host.knows(channel.id, job.finished_tick):
@@ -81,7 +86,9 @@ def _unfinished(channel: DmaChannel, job: Job, is_explained: bool) -> list[Hazar
         what = "writes only" if channel.port else "can send only"
         message = f"{job.name} never finishes: it {what} {part_of(done, job.total())}, and the sequence ends without it"
         return (
-            [] if is_explained else [Hazard(Kind.UNFINISHED if channel.port else Kind.VOLUME, job.op, message, False)]
+            []
+            if is_explained
+            else [Hazard(Kind.UNFINISHED if channel.port else AieKind.VOLUME, job.op, message, False)]
         )
     what = "writing the output" if channel.port else "reading its input"
     message = f"the sequence can end while {job.name} is still {what}"
@@ -92,7 +99,7 @@ def _unfinished(channel: DmaChannel, job: Job, is_explained: bool) -> list[Hazar
 def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
     """A stream that the sequence drives at one end, and that stops in the middle of a transfer at the other."""
     port = receiver.port
-    if port is None or port.data.willing or len(port.data.providers) != 1:
+    if port is None or port.data.unmodelled_peer or len(port.data.providers) != 1:
         return []
     sender = source_of(port.data.providers[0])
     if not isinstance(sender, DmaChannel):
@@ -106,7 +113,7 @@ def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
             message = f"{volume}, which is {words(missing)} short of a whole object"
             notes = [note(descriptor.op, f"{receiver.name} is left with {got}")]
             advice = "the next dispatch would begin mid-object"
-            return [(sender, Hazard(Kind.VOLUME, sent.op, message, False, notes, advice))]
+            return [(sender, Hazard(AieKind.VOLUME, sent.op, message, False, notes, advice))]
     if taken is not None and taken.pushed is not None and not receiver.jobs and sender.last_job is not None:
         lengths = {descriptor.length for descriptor in sender.last_job.chain}
         size = lengths.pop() if len(lengths) == 1 and len(sender.routes) == 1 else 0
@@ -115,5 +122,5 @@ def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
             message = f"{volume}, which ends inside an object of {words(size)}"
             notes = [note(sender.last_job.chain[0].op, f"{sender.name} sends the rest to nobody")]
             advice = "the next dispatch would get the rest first"
-            return [(receiver, Hazard(Kind.VOLUME, taken.op, message, False, notes, advice))]
+            return [(receiver, Hazard(AieKind.VOLUME, taken.op, message, False, notes, advice))]
     return []

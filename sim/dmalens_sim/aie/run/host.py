@@ -8,13 +8,14 @@ from dmalens_parser.symbols import lookup
 from dmalens_sim.aie.model.channels import MM2S, SHIM_SUFFIX, channel_symbol
 from dmalens_sim.aie.model.descriptor_words import RawDescriptor
 from dmalens_sim.aie.model.design import Tile, packet_id
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.engine.agents import Countdown, Gauge, UndecidedError
 from dmalens_sim.engine.dma import ACQUIRING, Descriptor, DmaChannel, Job
 from dmalens_sim.engine.memory import STILL_GOING, View
 from dmalens_sim.engine.program import Processor, Program
 from dmalens_sim.engine.run import Run
-from dmalens_sim.model.hazards import Hazard, Kind, note
+from dmalens_sim.model.hazards import Hazard, note
 
 Slot = tuple[Tile, bool, int]  # the tile, whether the compiler chose the id, and the id
 
@@ -32,7 +33,7 @@ class Task:
         self.freed = False
 
 
-class Dispatcher(Processor):
+class Host(Processor):
     def __init__(self, run: Run, program: Program, load: Callable[[Op], Network], legacy: bool) -> None:
         super().__init__(run, "the sequence", program)
         self.runs_last = True
@@ -93,7 +94,7 @@ class Dispatcher(Processor):
     def numbered_channel(self, op: Op, tile: Tile, direction: str, index: int) -> DmaChannel:
         """The compiler gives a shim's fifos its lowest free channels. With one fifo, there is no doubt which."""
         network = self.network
-        routes, end = network.blueprint.routes, (tile, "DMA", index)
+        routes, end = network.compiled.routes, (tile, "DMA", index)
         used = routes.outgoing if direction == MM2S else routes.incoming
         ends = [channel for channels in network.pools.shim_ends.values() for channel in channels]
         ends = [one for one in ends if (one.port is None) == (direction == MM2S)]
@@ -159,13 +160,13 @@ class Dispatcher(Processor):
         message = f"this overwrites descriptor {slot[2]} of tile {slot[0].name} while {job.name} {state}"
         advice = "wait for that transfer, or for an output that it feeds, before its descriptor is used again"
         if not any(hazard.op is op for hazard in self.hazards):
-            self.hazards.append(Hazard(Kind.REWRITTEN, op, message, certain, [note(job.op, "pushed here")], advice))
+            self.hazards.append(Hazard(AieKind.REWRITTEN, op, message, certain, [note(job.op, "pushed here")], advice))
 
-    def likeness(self, datum: object) -> object:
+    def state_key(self, datum: object) -> object:
         if isinstance(datum, Task):
             lengths = tuple([descriptor.length for descriptor in datum.chain])
             return (datum.op, datum.repeat, lengths, datum.freed)
-        return super().likeness(datum)
+        return super().state_key(datum)
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         super().describe(key, gauges)

@@ -11,7 +11,7 @@ from dmalens_sim.aie.model.design import Tile, declared, display_name
 from dmalens_sim.aie.model.routes import Delivery, End
 from dmalens_sim.aie.model.targets import AIE2P, TileKind
 from dmalens_sim.aie.model.tasks import flag
-from dmalens_sim.aie.run.compiled_device import Blueprint
+from dmalens_sim.aie.run.compiled_device import CompiledDevice
 from dmalens_sim.aie.run.contents import fill
 from dmalens_sim.aie.run.cores import Core, CoreCompiler, Holder
 from dmalens_sim.aie.run.descriptors import of_block, of_chain
@@ -35,38 +35,43 @@ _HEADER_BYTES: Final = 4
 
 class Network:
     def __init__(
-        self, blueprint: Blueprint, run: Run, generous: bool, driven: set[Tile] | None, values: dict[str, object]
+        self,
+        compiled: CompiledDevice,
+        run: Run,
+        max_buffering: bool,
+        driven: set[Tile] | None,
+        values: dict[str, object],
     ) -> None:
         """`driven` are the tiles that the sequence programs; None if there is no sequence."""
-        self.blueprint = blueprint
-        self.design = blueprint.design
+        self.compiled = compiled
+        self.design = compiled.design
         self.run = run
-        self.wiring = Wiring(run, self.design.target, generous)
+        self.wiring = Wiring(run, self.design.target, max_buffering)
         self.locks: dict[Op, Lock] = {}
         self.views: dict[Op, View | None] = {}
         self.cores: dict[Tile, Core] = {}
         self.doubt: UndecidedError | None = None  # why a hang or a fault could not be trusted
         # Whether code that is not run here may order things, by a stream, a cascade, a lock or a flag.
-        ends = [*blueprint.routes.outgoing, *blueprint.routes.incoming]
-        self.has_hidden_order = blueprint.polls_memory or any(bundle == "Core" for _, bundle, _ in ends)
+        ends = [*compiled.routes.outgoing, *compiled.routes.incoming]
+        self.has_hidden_order = compiled.polls_memory or any(bundle == "Core" for _, bundle, _ in ends)
         self._driven = driven
         self._values = values
         self._channels: dict[tuple[Tile, str, int], DmaChannel] = {}
         self._acquirers: dict[Semaphore, list[Agent]] = {}
         self.pools = Pools(
-            self.wiring, list(blueprint.fifos.values()), blueprint.links, blueprint.absent, driven is not None
+            self.wiring, list(compiled.fifos.values()), compiled.links, compiled.absent, driven is not None
         )
         if self.pools.unclear_rounds is not None:
             self.distrust(self.pools.unclear_rounds, "which depth `iter_count` multiplies here is not documented")
-        if blueprint.lock_handed_over is not None:
-            self.distrust(blueprint.lock_handed_over, "what a kernel does with a lock that it is given is not known")
-        for tile, compiler in blueprint.cores.items():
+        if compiled.lock_handed_over is not None:
+            self.distrust(compiled.lock_handed_over, "what a kernel does with a lock that it is given is not known")
+        for tile, compiler in compiled.cores.items():
             self._add_core(tile, compiler)
         self._add_cascades()
         for tile in self.design.tiles():
             for program in tile.programs:
                 self._add_program(tile, program)
-        for tile, bundle, index in blueprint.routes.outgoing:
+        for tile, bundle, index in compiled.routes.outgoing:
             if bundle == "DMA" and self._is_described(tile):
                 self.channel(tile, MM2S, index)
         self._settle_locks()
@@ -154,12 +159,12 @@ class Network:
                 self.note_use(core, use, self.lock(lock), value, use.string("action") == "Release")
 
     def _add_cascades(self) -> None:
-        design, compilers = self.design, self.blueprint.cores
+        design, compilers = self.design, self.compiled.cores
         for flow in design.named("aie.cascade_flow"):
             source, dest = design.tile(flow, "source"), design.tile(flow, "dest")
             # An end with no such op may have it in a kernel.
             if source in compilers and dest in compilers and compilers[source].puts and compilers[dest].gets:
-                port = Port(self.run.model.route_bytes // 4 if self.wiring.generous else 0)
+                port = Port(self.run.model.route_bytes // 4 if self.wiring.max_buffering else 0)
                 self.cores[source].cascade_out = self.cores[dest].cascade_in = port
                 port.data.providers.append(self.cores[source])
                 port.room.providers.append(self.cores[dest])
@@ -206,11 +211,11 @@ class Network:
 
     def _is_open(self, dest: End) -> bool:
         """Whether something that the file does not describe may send to it."""
-        senders = self.blueprint.routes.incoming.get(dest, [])
+        senders = self.compiled.routes.incoming.get(dest, [])
         return not senders or any(bundle != "DMA" or not self._is_described(tile) for tile, bundle, _ in senders)
 
     def _port(self, dest: End) -> Port:
-        routes = self.blueprint.routes
+        routes = self.compiled.routes
         senders = routes.incoming.get(dest, [])
         from_shim = (
             len(senders) == 1 and senders[0][0].kind is TileKind.SHIM and None not in routes.outgoing[senders[0]]
@@ -218,14 +223,14 @@ class Network:
         measured = from_shim and dest[0].kind is TileKind.CORE and self.design.target.architecture is AIE2P
         port = self.wiring.port(_MEASURED_PACKET_ROUTE_BYTES if measured else None)
         if self._is_open(dest):
-            port.make_willing()
+            port.leave_peer_unmodelled()
         elif len(senders) > 1:
             port.take_turns()
         return port
 
     def _connect(self, sender: DmaChannel, source: End) -> None:
         routes: dict[int | None, Route] = {}
-        for packet, deliveries in self.blueprint.routes.outgoing.get(source, {}).items():
+        for packet, deliveries in self.compiled.routes.outgoing.get(source, {}).items():
             routes[packet] = self._route(deliveries)
         merges = any(port.turn is not None for route in routes.values() for port in route.ports)
         self.wiring.connect(sender, routes, source[0].kind is TileKind.SHIM and bool(routes), merges)
@@ -251,8 +256,8 @@ class Network:
             if lock.count.contended and lock.zero is None:
                 self.run.semaphores += share_out(lock, self._acquirers[lock.count], self._acquirers)
             tile = self.design.tile(op)
-            if self._driven is None or tile in self.blueprint.absent:
+            if self._driven is None or tile in self.compiled.absent:
                 for semaphore in [lock.count] if lock.zero is None else [lock.count, lock.zero]:
                     one_sided = not semaphore.providers or not self._acquirers.get(semaphore)
-                    semaphore.willing = one_sided and (self._driven is None or tile not in self._driven)
-                    self.has_hidden_order = self.has_hidden_order or semaphore.willing
+                    semaphore.unmodelled_peer = one_sided and (self._driven is None or tile not in self._driven)
+                    self.has_hidden_order = self.has_hidden_order or semaphore.unmodelled_peer

@@ -30,7 +30,7 @@ class PoolLock(Lock):
         pool = self.pool
         pool.filled[self._index] += value if self.counts_full else -value
         pool.peak = min(max(pool.peak, pool.filled[self._index]), len(pool.objects))
-        if self._index == 0 and not self.count.willing:
+        if self._index == 0 and not self.count.unmodelled_peer:
             pool.record(agent.time, value if self.counts_full else -value)
         return super().try_release(agent, value, op)
 
@@ -58,16 +58,16 @@ class Pool:
         self.peak = len(initial)
         self.first_free = len(initial) % depth
         if flag(fifo.op, "disable_synchronization"):
-            self.make_willing()
+            self.leave_peer_unmodelled()
         self.record(0, len(initial))
 
     def record(self, time: int, filled: int) -> None:
         if self.run.activities is not None and filled:
             self.run.record_change(None, f"{self.fifo.name} on {self.tile.name}", self.fifo.op, time, filled)
 
-    def make_willing(self) -> None:
+    def leave_peer_unmodelled(self) -> None:
         for lock in self.free + self.full:
-            lock.count.willing = True
+            lock.count.unmodelled_peer = True
         self.trust()
 
     def trust(self) -> None:
@@ -91,14 +91,14 @@ class Pools:
             self._linked[link].trust()  # only generated rings touch it
         for fifo in fifos:
             shared = fifo.is_in_shared_memory()
-            if shared or (shared is None and not wiring.generous):
+            if shared or (shared is None and not wiring.max_buffering):
                 self._share(fifo, shared is None)
             else:
                 self._connect(fifo)
 
     def is_open(self) -> bool:
         """Whether some fifo ends where the file does not say what happens."""
-        return any(pool.free[0].count.willing for pool in self.all)
+        return any(pool.free[0].count.unmodelled_peer for pool in self.all)
 
     def _add(self, fifo: Fifo, end: int, depth: int, slices: list[tuple[int, int]] | None = None) -> Pool:
         pool = Pool(self._wiring.run, fifo, end, depth, slices)
@@ -112,7 +112,7 @@ class Pools:
             depth = min(depth, fifo.objects_at(0, False) + fifo.objects_at(1, False))
         pool = self.at[fifo.op, 0] = self.at[fifo.op, 1] = self._add(fifo, PRODUCER, depth)
         if any(tile in self._absent for tile in fifo.tiles):
-            pool.make_willing()
+            pool.leave_peer_unmodelled()
 
     def _connect(self, fifo: Fifo) -> None:
         wiring = self._wiring
@@ -123,7 +123,7 @@ class Pools:
                 ports.append(wiring.port())
                 self._channel(fifo, end, ports[-1])
                 if not is_fed:
-                    ports[-1].make_willing()
+                    ports[-1].leave_peer_unmodelled()
         if is_fed:
             sender = self._channel(fifo, PRODUCER, None)
             sender.fill = fifo.op.integer("padValue") or 0
@@ -138,9 +138,9 @@ class Pools:
         channel = self._wiring.channel(f"{fifo.name} on {tile.name}", fifo.op, tile, port)
         link = fifo.links.get(end)
         if link is None:
-            pool = self.at[fifo.op, end] = self._add(fifo, end, fifo.objects_at(end, self._wiring.generous))
+            pool = self.at[fifo.op, end] = self._add(fifo, end, fifo.objects_at(end, self._wiring.max_buffering))
             if tile.kind is TileKind.MEM or tile in self._absent:
-                pool.make_willing()
+                pool.leave_peer_unmodelled()
         else:
             pool = self._linked[link]
         side = [] if link is None else link.outputs if end == PRODUCER else link.inputs

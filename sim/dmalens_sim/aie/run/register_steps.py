@@ -8,17 +8,18 @@ from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model import registers
 from dmalens_sim.aie.model.descriptor_words import ADDRESS_WORD, WORDS, RawDescriptor
 from dmalens_sim.aie.model.design import Tile, declared
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.registers import Register
 from dmalens_sim.aie.model.targets import Registers, TileKind
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.run.descriptors import Resolve, number
-from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.aie.run.host import Host
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.memrefs import read_view
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.hazards import Hazard
 
 _DESCRIPTOR_STRIDE: Final = 0x20
 _LOCK_STRIDE: Final = 0x10
@@ -28,7 +29,7 @@ _CORE_CONTROL: Final = 0x32000
 _MEM_TILE_LOCKS: Final = 64
 
 
-def act(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
+def act(host: Host, op: Op, resolve: Resolve) -> bool:
     name, design = op.spec.name, host.network.design
     if name == "aiex.npu.rtp_write":
         return _write_buffer(host, op, op.integer("index") or 0, [resolve(op, op.get("value"))])
@@ -53,7 +54,7 @@ def act(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
     return _touch_address(host, op, resolve)
 
 
-def _touch_address(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
+def _touch_address(host: Host, op: Op, resolve: Resolve) -> bool:
     patches = op.spec.name == "aiex.npu.address_patch"
     address = number(op, "addr" if patches else "address", resolve, "this address")
     data = resolve(op, op.get("data"))
@@ -81,19 +82,19 @@ def _words_of(view: View) -> list[object]:
     return [None if min(group) < 0 else int.from_bytes(bytes(group), "little") for group in groups]
 
 
-def _layout(host: Dispatcher, op: Op, tile: Tile) -> Registers:
+def _layout(host: Host, op: Op, tile: Tile) -> Registers:
     layout = host.network.design.target.architecture.tiles[tile.kind].registers
     if layout is None:
         raise UndecidedError(op, "the registers of this tile are not known")
     return layout
 
 
-def _registers(host: Dispatcher, address: int, words: int) -> list[tuple[Register, str, int]]:
+def _registers(host: Host, address: int, words: int) -> list[tuple[Register, str, int]]:
     found = registers.registers_at(host.network.design.target, address, words)
     return [(register, channel.direction or "", channel.index or 0) for register, channel in found]
 
 
-def _write(host: Dispatcher, op: Op, tile: Tile, address: int, value: object, mask: int) -> bool:
+def _write(host: Host, op: Op, tile: Tile, address: int, value: object, mask: int) -> bool:
     network, layout = host.network, _layout(host, op, tile)
     limits, offset = network.design.target.architecture.tiles[tile.kind], registers.split_address(address)[2]
     if 0 <= offset - layout.descriptors < limits.descriptors * _DESCRIPTOR_STRIDE:
@@ -132,7 +133,7 @@ def _write(host: Dispatcher, op: Op, tile: Tile, address: int, value: object, ma
     return True
 
 
-def _write_buffer(host: Dispatcher, op: Op, word: int, values: list[object]) -> bool:
+def _write_buffer(host: Host, op: Op, word: int, values: list[object]) -> bool:
     buffer = declared(op, "buffer")
     view = host.network.view(buffer) if buffer is not None else None
     if view is not None:
@@ -140,26 +141,26 @@ def _write_buffer(host: Dispatcher, op: Op, word: int, values: list[object]) -> 
     return True
 
 
-def _store(host: Dispatcher, op: Op, view: View, word: int, values: list[object]) -> None:
+def _store(host: Host, op: Op, view: View, word: int, values: list[object]) -> None:
     if any(4 * word <= at < 4 * (word + len(values)) for at in view.memory.loaded):
         host.network.distrust(op, "a core may read this parameter before or after it is written")
     data = [value >> shift & 0xFF if isinstance(value, int) else -1 for value in values for shift in (0, 8, 16, 24)]
     view.memory.write(4 * word, data)
 
 
-def set_lock(host: Dispatcher, op: Op, lock: Lock, value: int) -> bool:
+def set_lock(host: Host, op: Op, lock: Lock, value: int) -> bool:
     if lock.limit is not None and not 0 <= value <= lock.limit:
         host.hazards.append(
-            Hazard(Kind.LOCK_RANGE, op, f"{lock.name} is set to {value}, outside 0 to {lock.limit}", True)
+            Hazard(AieKind.LOCK_RANGE, op, f"{lock.name} is set to {value}, outside 0 to {lock.limit}", True)
         )
     elif lock.count.value or lock.count.providers:
         host.network.distrust(op, f"whether {lock.name} is set before or after its other uses is a matter of timing")
-    lock.count.willing = False
+    lock.count.unmodelled_peer = False
     lock.set(host, max(value, 0))
     return True
 
 
-def _lock(host: Dispatcher, op: Op, tile: Tile, number: int) -> Lock:
+def _lock(host: Host, op: Op, tile: Tile, number: int) -> Lock:
     network = host.network
     for lock in network.design.named("aie.lock"):
         if lock.integer("lockID") == number and network.design.tile(lock) is tile:
@@ -167,7 +168,7 @@ def _lock(host: Dispatcher, op: Op, tile: Tile, number: int) -> Lock:
     raise UndecidedError(op, f"the file gives no lock of tile {tile.name} the id {number}")
 
 
-def _rewrite(host: Dispatcher, op: Op, tile: Tile, number: int) -> RawDescriptor:
+def _rewrite(host: Host, op: Op, tile: Tile, number: int) -> RawDescriptor:
     host.overwrite((tile, False, number), op)
     if tile.programs:
         host.network.distrust(op, "this may change a descriptor of the tile's own DMA program")
@@ -176,7 +177,7 @@ def _rewrite(host: Dispatcher, op: Op, tile: Tile, number: int) -> RawDescriptor
     return raw
 
 
-def _patch(host: Dispatcher, op: Op, tile: Tile, offset: int, resolve: Resolve) -> bool:
+def _patch(host: Host, op: Op, tile: Tile, offset: int, resolve: Resolve) -> bool:
     raw = host.raw.get((tile, (offset - _layout(host, op, tile).descriptors) // _DESCRIPTOR_STRIDE))
     index, plus = op.integer("arg_idx"), resolve(op, op.get("arg_plus"))
     if raw is not None and index is not None and 0 <= index < len(host.buffers):
@@ -184,7 +185,7 @@ def _patch(host: Dispatcher, op: Op, tile: Tile, offset: int, resolve: Resolve) 
     return True
 
 
-def _push(host: Dispatcher, op: Op, channel: DmaChannel, first: int, count: int, token: bool, guarded: bool) -> bool:
+def _push(host: Host, op: Op, channel: DmaChannel, first: int, count: int, token: bool, guarded: bool) -> bool:
     network = host.network
     tile = network.wiring.tiles[channel]
 
@@ -214,7 +215,7 @@ def _push(host: Dispatcher, op: Op, channel: DmaChannel, first: int, count: int,
     return host.push(channel, job, guarded, [(tile, False, number) for number in numbers])
 
 
-def _poll(host: Dispatcher, op: Op, tile: Tile, address: int, resolve: Resolve) -> bool:
+def _poll(host: Host, op: Op, tile: Tile, address: int, resolve: Resolve) -> bool:
     found = [one for one in _registers(host, address, 1) if one[0] is Register.STATUS]
     value, mask = number(op, "value", resolve, "this poll"), number(op, "mask", resolve, "this poll")
     if not found or op.get("buffer") is not None or value & mask:

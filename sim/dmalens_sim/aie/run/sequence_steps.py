@@ -13,7 +13,7 @@ from dmalens_sim.aie.model.tasks import configures_of, flag, is_configure, task_
 from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
 from dmalens_sim.aie.run import register_steps
 from dmalens_sim.aie.run.descriptors import Resolve, number, of_chain, of_memcpy
-from dmalens_sim.aie.run.host import Dispatcher, Task
+from dmalens_sim.aie.run.host import Host, Task
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.compiler import Compiler
 from dmalens_sim.engine.dma import Job
@@ -37,7 +37,7 @@ class Action(Step):
         self.keeps_task = False  # of an await: the task is started again later
 
     def run(self, agent: Processor) -> bool:
-        assert isinstance(agent, Dispatcher)
+        assert isinstance(agent, Host)
 
         def resolve(op: Op, attr: Attr | None) -> object:
             if isinstance(attr, Use):
@@ -49,10 +49,10 @@ class Action(Step):
             return False
         agent.spend(agent.owner.model.host_cycles)
         agent.owner.record(agent, self.op.spec.name.rpartition(".")[2], began)
-        agent.patience = 0
+        agent.quantum_left = 0
         return True
 
-    def _act(self, host: Dispatcher, resolve: Resolve) -> bool:
+    def _act(self, host: Host, resolve: Resolve) -> bool:
         op, effect = self.op, self.op.effect()
         if is_configure(op):
             if not host.runs_to_push.value:
@@ -73,7 +73,7 @@ class Action(Step):
                 return register_steps.set_lock(host, op, lock, number(op, "value", resolve, "this lock value"))
         return register_steps.act(host, op, resolve)
 
-    def _use_task(self, host: Dispatcher, task: object, resolve: Resolve) -> bool:
+    def _use_task(self, host: Host, task: object, resolve: Resolve) -> bool:
         op = self.op
         if not isinstance(task, Task):
             raise UndecidedError(op, "which task this is is not known")
@@ -94,7 +94,7 @@ def _body(configure: Op) -> Op:
     return (declared(configure, "symbol") if configure.get("symbol") else None) or configure
 
 
-def _configure(host: Dispatcher, op: Op, resolve: Resolve) -> Task:
+def _configure(host: Host, op: Op, resolve: Resolve) -> Task:
     channel, packet = host.channel_of(op)
     regions = _body(op).regions
     chain, ring_from = of_chain(regions[0], regions[0].blocks[0], resolve, True) if regions else ([], None)
@@ -119,7 +119,7 @@ def _own_repeat(op: Op, resolve: Resolve) -> int | None:
     return None
 
 
-def _start(host: Dispatcher, op: Op, task: Task, resolve: Resolve) -> bool:
+def _start(host: Host, op: Op, task: Task, resolve: Resolve) -> bool:
     """A long repeat is several pushes, of which only the last has the token."""
     left, architecture = host.runs_to_push, host.network.design.target.architecture
     if not left.value:
@@ -141,7 +141,7 @@ def _start(host: Dispatcher, op: Op, task: Task, resolve: Resolve) -> bool:
     return left.value == 0
 
 
-def _memcpy(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
+def _memcpy(host: Host, op: Op, resolve: Resolve) -> bool:
     channel, packet = host.channel_of(op)
     descriptor, runs = of_memcpy(op, resolve)
     descriptor.packet = packet if descriptor.packet is None else descriptor.packet
@@ -153,7 +153,7 @@ def _memcpy(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
     return host.push(channel, job, not host.legacy, [slot])
 
 
-def _wait(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
+def _wait(host: Host, op: Op, resolve: Resolve) -> bool:
     if channel_symbol(op) is not None:
         return host.channel_of(op)[0].tokens.try_take(host, 1)
     fields = ("column", "row", "direction", "channel", "column_num", "row_num")
@@ -164,7 +164,7 @@ def _wait(host: Dispatcher, op: Op, resolve: Resolve) -> bool:
     return host.numbered_channel(op, tile, MM2S if direction else S2MM, index).tokens.try_take(host, 1)
 
 
-def _reload(host: Dispatcher, op: Op) -> bool:
+def _reload(host: Host, op: Op) -> bool:
     device = declared(op, "device_ref") or declared(op, "symbol")
     if device is None or device.effect() is not Aie.DEVICE:
         raise UndecidedError(op, "what this loads is not in the file")

@@ -4,7 +4,7 @@ from typing import Final
 
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
-from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.aie.run.host import Host
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.dma import DmaChannel
 
@@ -17,7 +17,7 @@ def _ops_beside(entry: Op) -> list[Op]:
     return [op for other in others for op in other.descendants()]
 
 
-def started_elsewhere(entry: Op, host: Dispatcher) -> dict[DmaChannel, Op]:
+def started_elsewhere(entry: Op, host: Host) -> dict[DmaChannel, Op]:
     """The channels that only other sequences push to."""
     found: dict[DmaChannel, Op] = {}
     for op in [op for op in _ops_beside(entry) if op.effect() in PUSHES]:

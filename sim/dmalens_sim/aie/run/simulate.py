@@ -11,11 +11,12 @@ from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import target_of
 from dmalens_sim.aie.model.design import Tile
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.registers import Register, array_address, registers_at, split_address
 from dmalens_sim.aie.run import final_checks
-from dmalens_sim.aie.run.compiled_device import Blueprint
+from dmalens_sim.aie.run.compiled_device import CompiledDevice
 from dmalens_sim.aie.run.explain import Chain, explain_hang
-from dmalens_sim.aie.run.host import Dispatcher
+from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.aie.run.sequence_steps import SequenceCompiler
@@ -31,16 +32,25 @@ from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED, Out
 from dmalens_sim.model.request import Request, contents, number_for
 
 MAX_ORDERS: Final = 256
+_QUEUE_OVERFLOW: Final = "queue-overflow"
 
 
 def simulate(entry: Op, request: Request) -> Outcome:
-    """`entry` is a sequence, or a device that has none."""
+    """Runs a sequence, or a device that has none."""
+    outcome = _decide(entry, request)
+    outcome.settled |= {(_QUEUE_OVERFLOW, one.op) for one in outcome.hazards if one.kind is AieKind.DROPPED_PUSH}
+    if outcome.status != UNDECIDED or any(hazard.kind is AieKind.REWRITTEN for hazard in outcome.hazards):
+        outcome.settled |= {(AieKind.REWRITTEN.value, op) for op in entry.descendants()}
+    return outcome
+
+
+def _decide(entry: Op, request: Request) -> Outcome:
     try:
         simulation = _Simulation(entry, request)
-        outcome = simulation.explore(generous=True)
+        outcome = simulation.explore(max_buffering=True)
         if outcome.status != COMPLETED:
             return outcome
-        tight = simulation.explore(generous=False)
+        tight = simulation.explore(max_buffering=False)
         if tight.status == COMPLETED:
             return outcome
         if tight.obstacle is not None:
@@ -62,7 +72,7 @@ class _Simulation:
         is_device = entry.spec.container  # the oldest designs lie in a module, with no device around them
         self.device = entry if is_device else entry.enclosing(Aie.DEVICE) or entry.parent or entry
         self.sequence = None if is_device else SequenceCompiler(entry, request.moves_data())
-        self._blueprints: dict[Op, Blueprint] = {}
+        self._compiled_devices: dict[Op, CompiledDevice] = {}
         self.values: dict[str, object] = {}
         for region in [region for op in (self.device.parent, self.device) if op for region in op.regions]:
             for op in [op for op in region.entries if op.spec.name == "aiex.scratchpad_parameter"]:
@@ -72,17 +82,23 @@ class _Simulation:
         if self.sequence is not None:
             self.sequence.compile()
 
-    def explore(self, generous: bool) -> Outcome:
+    def explore(self, max_buffering: bool) -> Outcome:
         scripts: list[list[int]] = [[]]
         seen: set[object] = set()
         outcomes: list[Outcome] = []
         runs, steps, racer = 0, 0, self.entry
         while scripts and runs < MAX_ORDERS and steps <= self.request.model.max_steps // 4:
-            run = Run(self.request.model, Choices(scripts.pop()), generous, self.request.moves_data())
+            run = Run(self.request.model, Choices(scripts.pop()), max_buffering, self.request.moves_data())
             run.states_seen, run.cancelled = seen, self.request.cancelled
-            run.activities = [] if self.request.traces and generous and not outcomes else None
-            outcome = self._run(run, generous)
-            if outcome is not None and outcome.status != COMPLETED and self.request.traces and generous and outcomes:
+            run.activities = [] if self.request.traces and max_buffering and not outcomes else None
+            outcome = self._run(run, max_buffering)
+            if (
+                outcome is not None
+                and outcome.status != COMPLETED
+                and self.request.traces
+                and max_buffering
+                and outcomes
+            ):
                 outcome.activities = self._trace_of(run) if all(one.status == COMPLETED for one in outcomes) else []
             outcomes += [] if outcome is None else [outcome]
             if outcome is not None and outcome.status == UNDECIDED:
@@ -100,7 +116,7 @@ class _Simulation:
             raise UndecidedError(racer, "senders or acquirers race here, in more orders than were tried")
         first = outcomes[0]
         for other in outcomes[1:]:
-            first.safe_pushes &= other.safe_pushes
+            first.settled &= other.settled
             first.hazards += [new for new in other.hazards if all(new.op is not old.op for old in first.hazards)]
         return first
 
@@ -111,20 +127,20 @@ class _Simulation:
         self._run(run, True)
         return run.activities
 
-    def _network(self, device: Op, run: Run, generous: bool) -> Network:
-        if device not in self._blueprints:
-            target = target_of(device, self.request.fallback)
+    def _network(self, device: Op, run: Run, max_buffering: bool) -> Network:
+        if device not in self._compiled_devices:
+            target = target_of(device, self.request.device)
             if target is None or not target.architecture.released:
                 raise UndecidedError(device, "the limits of this device are not known; name one with `--device`")
-            self._blueprints[device] = Blueprint(device, target, self.request.moves_data())
-        blueprint = self._blueprints[device]
-        return Network(blueprint, run, generous, self._driven(blueprint), self.values)
+            self._compiled_devices[device] = CompiledDevice(device, target, self.request.moves_data())
+        compiled = self._compiled_devices[device]
+        return Network(compiled, run, max_buffering, self._driven(compiled), self.values)
 
-    def _driven(self, blueprint: Blueprint) -> set[Tile] | None:
+    def _driven(self, compiled: CompiledDevice) -> set[Tile] | None:
         """The tiles whose DMA or locks a sequence of the device may program."""
         if self.sequence is None:
             return None
-        design, found = blueprint.design, set[Tile]()
+        design, found = compiled.design, set[Tile]()
         for op in self.sequence.relevance.ops():
             if op.effect() in PUSHES and op.get("tile") is not None:
                 found.add(design.tile(op))
@@ -137,13 +153,13 @@ class _Simulation:
                     found.add(design.tile_at(column, row, op))
         return found
 
-    def _run(self, run: Run, generous: bool) -> Outcome | None:
-        host: Dispatcher | None = None
+    def _run(self, run: Run, max_buffering: bool) -> Outcome | None:
+        host: Host | None = None
         if self.sequence is None:
-            network = self._network(self.device, run, generous)
+            network = self._network(self.device, run, max_buffering)
         else:
-            host = Dispatcher(
-                run, self.sequence.program, lambda op: self._network(op, run, generous), self.request.legacy
+            host = Host(
+                run, self.sequence.program, lambda op: self._network(op, run, max_buffering), self.request.legacy
             )
             host.buffers = self.request.bind(host, self.entry)
             host.has_scalars = None in host.buffers
@@ -157,11 +173,11 @@ class _Simulation:
             self._judge(outcome, ending, host, network)
         except UndecidedError as obstacle:
             outcome.give_up(obstacle)
-        if generous:
+        if max_buffering:
             _measure(outcome, run, host, network)
         return outcome
 
-    def _judge(self, outcome: Outcome, ending: Ending, host: Dispatcher | None, network: Network) -> None:
+    def _judge(self, outcome: Outcome, ending: Ending, host: Host | None, network: Network) -> None:
         agents = [agent for agent in network.run.schedule.agents if not agent.done]
         stuck = next((agent.stuck for agent in agents if agent.stuck is not None), None)
         if not network.run.moves_data:
@@ -176,7 +192,8 @@ class _Simulation:
             faults = []
             if ending is Ending.AT_REST and stuck is None and is_closed and not started_elsewhere(self.entry, host):
                 hazards += final_checks.loose_ends(host)
-            outcome.safe_pushes = {op for op, channel in host.pushes.items() if channel not in host.unproven}
+            safe = [op for op, channel in host.pushes.items() if channel not in host.unproven]
+            outcome.settled = {(_QUEUE_OVERFLOW, op) for op in safe}
         elif stuck is not None:
             raise stuck
         elif ending is Ending.OUT_OF_STEPS:
@@ -195,7 +212,7 @@ class _Simulation:
             hazards += [] if network.has_hidden_order else final_checks.races(network, host.buffers if host else [])
             outcome.hazards = faults[:1] + [hazard for hazard in hazards if not hazard.certain]
 
-    def _hang(self, host: Dispatcher, ending: Ending) -> Hazard:
+    def _hang(self, host: Host, ending: Ending) -> Hazard:
         if ending is Ending.SPINNING and not host.waiting:
             raise UndecidedError(self.entry, "this sequence never ends")
         hazard = explain_hang(host)
@@ -236,7 +253,7 @@ def _is_cut_off(blocked: Agent) -> bool:
     return True
 
 
-def _measure(outcome: Outcome, run: Run, host: Dispatcher | None, network: Network) -> None:
+def _measure(outcome: Outcome, run: Run, host: Host | None, network: Network) -> None:
     if outcome.status == COMPLETED:
         outcome.cycles = run.elapsed.read() if host is None else host.time + run.elapsed.value
     for channel in network.wiring.channels:
@@ -247,7 +264,7 @@ def _measure(outcome: Outcome, run: Run, host: Dispatcher | None, network: Netwo
     outcome.pools = [
         (f"{pool.fifo.name} on {pool.tile.name}", len(pool.objects), pool.peak) for pool in network.pools.all
     ]
-    outcome.fits = network.blueprint.fits()
+    outcome.fits = network.compiled.fits()
     outcome.activities = run.activities or []
     if host is not None and run.moves_data:
         outcome.outputs = [contents(view) for view in host.buffers if view is not None]

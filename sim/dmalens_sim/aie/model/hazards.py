@@ -1,0 +1,22 @@
+"""The hazards that only an AIE design can have."""
+
+from dmalens_parser.ir import Op
+from dmalens_sim.model.hazards import AnyKind, Hazard
+
+
+class AieKind(AnyKind):
+    """The kinds of hazard that descriptors, queues and locks add."""
+
+    DROPPED_PUSH = "dropped-push"
+    REWRITTEN = "bd-rewritten"
+    VOLUME = "volume-mismatch"
+    LOCK_RANGE = "lock-out-of-range"
+
+
+class Hang(Hazard):
+    """A wait that never returns, with what a fix could change."""
+
+    def __init__(self, kind: AnyKind, op: Op, message: str) -> None:
+        super().__init__(kind, op, message, True)
+        self.tight_pools: list[tuple[Op, int, int]] = []  # where more objects might help: fifo, end, objects now
+        self.late_starts: list[Op] = []
