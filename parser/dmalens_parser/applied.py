@@ -37,10 +37,7 @@ def map_of(op: Op, field: str) -> AffineMap | None:
 
 
 def uses_of(op: Op, field: str) -> list[Use]:
-    found = op.get(field)
-    if isinstance(found, ArrayAttr):
-        return [item for item in found.items if isinstance(item, Use)]
-    return [found] if isinstance(found, Use) else []
+    return [item for item in op.items(field) if isinstance(item, Use)]
 
 
 def _apply(op: Op, found: AffineMap | None, uses: list[Use]) -> Applied | None:

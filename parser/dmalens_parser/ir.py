@@ -223,6 +223,13 @@ class Op:
             return []
         return [self.operands[use.slot] if isinstance(use, Use) else None for use in uses.items]
 
+    def items(self, field: str) -> list[Attr]:
+        """Returns the entries of a field that holds a list. Any other field that is written is its one entry."""
+        written = self.syntax.fields.get(field)
+        if isinstance(written, ArrayAttr):
+            return written.items
+        return [] if written is None else [written]
+
     def descendants(self) -> "list[Op]":
         """Every op inside, in the order of the text."""
         found: list[Op] = []

@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from dmalens_parser.affine import CONSTANT, INPUT, PRODUCT, SUM, AffineMap, Expr
-from dmalens_parser.attributes import Attr, IntAttr, MapAttr, StringAttr, TextAttr, TypeAttr
+from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, MapAttr, StringAttr, TextAttr, TypeAttr
 from dmalens_parser.cursor import COMMA, Cursor
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.read_attributes import read_attribute
@@ -56,6 +56,12 @@ def resolve_type(user: Op, found: Type | None) -> Type | None:
         value = aliases[0].get("value") if aliases else None
         found = value.type if isinstance(value, TypeAttr) else None
     return None
+
+
+def element_size(user: Op, found: ShapedType) -> int:
+    """Returns the bytes of one element, whose type may be an alias, or 0 if that is not known."""
+    element = resolve_type(user, found.element)
+    return 0 if element is None else element.size
 
 
 def shaped_type(value: Value | None) -> ShapedType | None:
@@ -140,3 +146,15 @@ def _add_terms(expr: Expr, factor: int | None, terms: list[int | None]) -> bool:
     before = terms[at]
     terms[at] = None if before is None or factor is None or amount is None else before + factor * amount
     return True
+
+
+def kept_dimensions(op: Op, shape: list[int]) -> list[int]:
+    """Those of a subview's source that a result of this shape still has."""
+    written = op.get("sizes")
+    sizes = written.items if isinstance(written, ArrayAttr) else []
+    kept: list[int] = []
+    for index, size in enumerate(sizes):
+        may_go = len(sizes) - index > len(shape) - len(kept) and isinstance(size, IntAttr) and size.value == 1
+        if not (may_go and (len(kept) >= len(shape) or shape[len(kept)] != 1)):
+            kept.append(index)
+    return kept

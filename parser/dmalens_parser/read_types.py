@@ -114,7 +114,10 @@ def _parse(cursor: Cursor, name: str, text: str) -> Type | None:
     if name == "index" and not has_body:
         return INDEX
     if name == "none" or (has_body and name in ("tuple", "complex")):
-        return Type(as_unicode(text))
+        found = Type(as_unicode(text))
+        part = _SCALAR.fullmatch(text[len("complex<") : -1].strip()) if name == "complex" else None
+        found.size = 0 if part is None else (2 * int(part[1]) + 7) // 8
+        return found
     scalar = _SCALAR.fullmatch(text)
     if scalar is None:
         cursor.want("a type")

@@ -137,6 +137,9 @@ class OpSpec:
         self.container = "container" in flags  # each op in it that has regions is a unit of its own
         self.callable = "callable" in flags  # its region is a program that someone outside starts
         self.describes = "describes" in flags  # its region describes something, and control never enters it
+        self.staged = "staged" in flags  # it counts from `lower` to `upper`, and each region has its own counter
+        self.loop = self.staged or effect in (Effect.FOR, Effect.WHILE, Effect.AFFINE_FOR, Effect.AFFINE_PARALLEL)
+        self.runs_once = "runs_once" in flags or effect in (Effect.INLINE, Effect.FUNCTION, Effect.MODULE)
         self.isolated = "isolated" in flags  # its regions cannot use outer values
         self.symbol_table = "symbol_table" in flags
         self.graph = "graph" in flags  # uses may come before definitions

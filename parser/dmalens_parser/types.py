@@ -11,7 +11,12 @@ class Type:
     def __init__(self, text: str, bits: int = 0) -> None:
         self.text = text
         self.bits = bits  # 0 unless an integer or a float
+        self.size = (bits + 7) // 8  # the bytes that it takes in memory, or 0 if that is not known
         self.aliases: list[str] = []  # every alias that the text mentions
+
+    def exact_size(self) -> int:
+        """Returns the size if every target agrees on it, and otherwise 0."""
+        return 0 if self.bits % 8 or self.text == "index" else self.size
 
 
 class ShapedType(Type):
@@ -23,6 +28,8 @@ class ShapedType(Type):
         self.shape = shape
         self.element = element
         self.suffix = ""  # what follows the element type; layouts.py reads it
+        if kind == "vector":
+            self.size = ((self.element_count() or 0) * (element.bits or 8 * element.size) + 7) // 8
 
     def element_count(self) -> int | None:
         if self.shape is None or DYNAMIC in self.shape:

@@ -8,9 +8,10 @@ import re
 import pytest
 
 from dmalens_parser.document import Document
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import TARGETS
-from dmalens_sim.aie.model.transfers import Form, transfers_of
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.aie.model.transfers import transfers_of
+from dmalens_sim.model.patterns import Pattern
 from support import fixed, quick_check
 
 SEEDS = range(int(os.environ.get("DMALENS_EXAMPLES", "300")))
@@ -25,7 +26,9 @@ def visits(offset, dimensions):
 
 def small_walk(seed):
     pick = random.Random(seed)
-    return Walk(pick.randrange(-2, 30), [(pick.randint(1, 5), pick.randint(-3, 12)) for _ in range(pick.randint(1, 4))])
+    return Pattern(
+        pick.randrange(-2, 30), [(pick.randint(1, 5), pick.randint(-3, 12)) for _ in range(pick.randint(1, 4))]
+    )
 
 
 def test_the_first_index_outside_is_exact():
@@ -57,12 +60,12 @@ def test_a_revisit_is_found_exactly_when_there_is_one():
 
 
 def test_pieces_must_keep_the_elements_and_their_order():
-    whole = Walk(3, [(4, 10), (6, 1)])
-    assert whole.is_divided_into([Walk(3, [(3, 10), (2, 3), (3, 1)]), Walk(33, [(4, 1)]), Walk(37, [(2, 1)])])
-    assert not whole.is_divided_into([Walk(23, [(2, 10), (6, 1)]), Walk(3, [(2, 10), (6, 1)])])
-    assert not whole.is_divided_into([Walk(3, [(6, 1), (4, 10)])])
-    assert not whole.is_divided_into([Walk(3, [(3, 10), (6, 1)])])
-    assert not whole.is_divided_into([Walk(3, [(8, 1)]), Walk(15, [(4, 1)]), Walk(23, [(2, 10), (6, 1)])])
+    whole = Pattern(3, [(4, 10), (6, 1)])
+    assert whole.is_divided_into([Pattern(3, [(3, 10), (2, 3), (3, 1)]), Pattern(33, [(4, 1)]), Pattern(37, [(2, 1)])])
+    assert not whole.is_divided_into([Pattern(23, [(2, 10), (6, 1)]), Pattern(3, [(2, 10), (6, 1)])])
+    assert not whole.is_divided_into([Pattern(3, [(6, 1), (4, 10)])])
+    assert not whole.is_divided_into([Pattern(3, [(3, 10), (6, 1)])])
+    assert not whole.is_divided_into([Pattern(3, [(8, 1)]), Pattern(15, [(4, 1)]), Pattern(23, [(2, 10), (6, 1)])])
 
 
 def oversized(pick, form):
@@ -73,9 +76,9 @@ def oversized(pick, form):
     dimensions = [(size, stride * step) for size, stride in dimensions[:3]] + [
         dimensions[3] if step == 1 else (2 * step, 1)
     ]
-    is_small = Walk(0, dimensions).count() < 100
+    is_small = Pattern(0, dimensions).count() < 100
     dimensions[0] = pick.choice([(1, 0), (1, 0), (2, 64), (66 if is_small else 1, 16)])
-    if step > 1 and Walk(0, dimensions).count() < 50:
+    if step > 1 and Pattern(0, dimensions).count() < 50:
         dimensions[3] = (1100 * step, 1)
     sizes, strides = [[one[part] for one in dimensions] for part in (0, 1)]
     buffer, offset = f"memref<{2**28}x{element}>", pick.choice([0, 64])
@@ -108,7 +111,7 @@ def moved(source):
         )
         for run, one in itertools.product(range(runs), chain):
             size, stride = (one.outer() or [(1, 0)])[0]
-            assert Walk(0, one.inner()).count() == one.length
+            assert Pattern(0, one.inner()).count() == one.length
             elements += visits(one.offset + run % size * stride, one.inner())
     return elements
 

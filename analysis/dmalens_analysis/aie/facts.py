@@ -12,14 +12,16 @@ from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
 from dmalens_sim.aie.model.budgets import Budgets, Resource, buffer_bytes
 from dmalens_sim.aie.model.channels import MM2S, SHIM_SUFFIX, Channel, channel_of, channel_symbol
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.design import PROGRAMS, Design, Tile, declared, tile_behind
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.ids import static_ids
 from dmalens_sim.aie.model.routes import Routes
 from dmalens_sim.aie.model.targets import WORD, Target, TileKind, TileLimits
 from dmalens_sim.aie.model.tasks import configures_of, flag, own_repeat, pushes_for, repeat_of
-from dmalens_sim.aie.model.transfers import Form, Transfer, constant_of, transfer_at, transfers_of
+from dmalens_sim.aie.model.transfers import Transfer, transfer_at, transfers_of
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.model.folding import CONSTANTS
 
 _TASK_OPS: Final = (Aie.CONFIGURE, Aie.CONFIGURE_AND_START, Aie.START, Aie.AWAIT, Aie.FREE)
 _CHANNEL_OPS: Final = (Aie.MEMCPY, Aie.PUSH, Aie.ALLOCATION, Aie.RESET)
@@ -29,7 +31,7 @@ def run_count(op: Op) -> int | None:
     """How many times a start, push or memcpy runs its descriptors."""
     if op.effect() is Aie.MEMCPY:
         sizes = op.get("sizes")
-        return constant_of(op, sizes.items[0]) if isinstance(sizes, ArrayAttr) and len(sizes.items) == 4 else None
+        return CONSTANTS.attr(op, sizes.items[0]) if isinstance(sizes, ArrayAttr) and len(sizes.items) == 4 else None
     repeat = own_repeat(op) if op.effect() in (Aie.PUSH, Aie.STATIC_START) else repeat_of(op)
     return None if repeat is None or repeat.count is None or repeat.count < 0 else repeat.count + 1
 

@@ -8,15 +8,14 @@ from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.lines import Lines
 from dmalens_parser.types import ShapedType
-from dmalens_sim.engine.memory import bytes_of
 from dmalens_sim.handshake.graph import Circuit, is_circuit
-from dmalens_sim.model.arithmetic import constant_value
+from dmalens_sim.model.folding import CONSTANTS
 
 
 def _sizes(op: Op) -> list[int | None]:
     """The count, then the stride and the chunk if it has them."""
     values = [op.operands[use.slot] for use in tag_and_sizes(op)[1]]
-    return [None if value is None else constant_value(value) for value in values]
+    return [CONSTANTS.value(value) for value in values]
 
 
 def _shaped(op: Op, field: str) -> ShapedType | None:
@@ -40,7 +39,7 @@ def volume_of(op: Op) -> tuple[int, ShapedType] | None:
 
 def bytes_moved(op: Op) -> int | None:
     volume = volume_of(op)
-    return None if volume is None or not bytes_of(volume[1].element) else volume[0] * bytes_of(volume[1].element)
+    return None if volume is None or not volume[1].element.exact_size() else volume[0] * volume[1].element.exact_size()
 
 
 def transfer_facts(op: Op) -> list[str]:
@@ -48,7 +47,7 @@ def transfer_facts(op: Op) -> list[str]:
     if volume is None:
         return []
     count, element = volume[0], volume[1].element
-    facts = [f"Moves {moved(count, bytes_of(element), element.text)}"]
+    facts = [f"Moves {moved(count, element.exact_size(), element.text)}"]
     sizes = _sizes(op) if op.effect() is Dma.TAGGED_START else []
     if len(sizes) == 3 and sizes[1] is not None and sizes[2] is not None:
         facts.append(f"In chunks of {count_of(sizes[2], 'element')}, {sizes[1]:,} apart")

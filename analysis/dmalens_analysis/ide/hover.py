@@ -19,7 +19,7 @@ from dmalens_parser.lines import decode
 from dmalens_parser.navigation import op_at
 from dmalens_parser.spec import ALIAS, LABEL, Effect
 from dmalens_parser.types import ShapedType
-from dmalens_sim.model.arithmetic import constant_value
+from dmalens_sim.model.folding import CONSTANTS
 
 _LONGEST_QUOTE: Final = 200
 
@@ -62,9 +62,9 @@ def _of_name(file: File, name: Name) -> str:
         quote = f"{value.definition.name} : {found.text}\n{quote}"
     parts = [f"```mlir\n{quote.replace('```', '` ` `')}\n```"]
     if isinstance(found, ShapedType) and (count := found.element_count()) is not None and not found.element.aliases:
-        has_size = found.element.bits % 8 == 0 and found.element.bits > 0 and found.element.text != "index"
-        parts.append(f"{count:,} elements" + (f", {count * found.element.bits // 8:,} bytes" if has_size else ""))
-    if value is not None and op.effect() is Effect.COMPUTE and (constant := constant_value(value)) is not None:
+        size = count * found.element.exact_size()
+        parts.append(f"{count:,} elements" + (f", {size:,} bytes" if size else ""))
+    if value is not None and op.effect() is Effect.COMPUTE and (constant := CONSTANTS.value(value)) is not None:
         parts.append(f"Always {constant}")
     parts += [] if value is None else channel_facts(value, file.document.lines())
     if (value is None or value.is_result) and op.spec is not LABEL and op.spec is not ALIAS:

@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.wording import count_of
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.model.patterns import Pattern
 
 _UNITS: Final = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")]
 _FIRST_STEPS: Final = 8
@@ -33,14 +33,14 @@ def moved(elements: int, unit: int, element: str) -> str:
     return f"{size:,} bytes ({f'{short_size(size)}, ' if size >= 1024 else ''}{elements:,} x `{element}`)"
 
 
-def describe_walk(walk: Walk, buffer: str, capacity: int | None) -> list[str]:
+def describe_walk(walk: Pattern, buffer: str, capacity: int | None) -> list[str]:
     extent = f"elements {walk.lowest():,} to {walk.highest():,} of {buffer}"
     extent += "" if capacity is None else f", which has {capacity:,}"
     if walk.is_contiguous():
-        return [f"Walk: {extent}, in order"]
+        return [f"Pattern: {extent}, in order"]
     steps = [str(walk.element(walk.indices_at(step))) for step in range(min(walk.count(), _FIRST_STEPS))]
     loops = [f"{size} x stride {stride}" for size, stride in walk.merged().dimensions]
     return [
-        f"Walk, outermost first: {'; '.join(loops)}. It spans {extent}",
+        f"Pattern, outermost first: {'; '.join(loops)}. It spans {extent}",
         f"Order: {', '.join(steps)}{', ...' if walk.count() > _FIRST_STEPS else ''}",
     ]

@@ -10,8 +10,8 @@ from dmalens_parser.ir import Op, Unit, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestor_in
 from dmalens_sim.aie.queues.events import Trace
-from dmalens_sim.model.arithmetic import constant_value
 from dmalens_sim.model.dataflow import first_values, origins
+from dmalens_sim.model.folding import CONSTANTS
 
 Completions = dict[Op, dict[Op, None]]  # by wait: its starts, in order
 
@@ -98,7 +98,7 @@ class _Element:
         self.op = op
         applied = subscripts(op, "tag")
         self.written: object = op if applied is None else (applied.map.text(), applied.operands)
-        numbers = [] if applied is None else [None if one is None else constant_value(one) for one in applied.operands]
+        numbers = [] if applied is None else [CONSTANTS.value(one) for one in applied.operands]
         known = [number for number in numbers if number is not None]
         self.indices = applied.map.evaluate(known) if applied is not None and len(known) == len(numbers) else None
 

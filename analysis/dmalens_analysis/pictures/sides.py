@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dmalens_analysis.pictures.places import Data
 from dmalens_parser.types import DYNAMIC
-from dmalens_sim.model.walks import Dimensions, Walk
+from dmalens_sim.model.patterns import Dimensions, Pattern
 
 # The script's numbers are doubles.
 _LARGEST_DRAWN = 2**53
@@ -24,14 +24,14 @@ def undrawn(title: str, reason: str) -> Data:
     return {"title": title, "facts": [reason], "faults": []}
 
 
-def _step(walk: Walk, indices: list[int]) -> int:
+def _step(walk: Pattern, indices: list[int]) -> int:
     step = 0
     for (size, _), index in zip(walk.dimensions, indices, strict=True):
         step = step * size + index
     return step
 
 
-def _row_lengths(walk: Walk, shape: list[int], extent: int) -> list[int]:
+def _row_lengths(walk: Pattern, shape: list[int], extent: int) -> list[int]:
     """The likeliest first. A flat buffer often holds a matrix, whose row is the innermost stride that jumps."""
     declared = shape[-1:] if len(shape) > 1 and shape[-1] > 1 else []
     strides = [abs(stride) for _, stride in walk.merged().dimensions[::-1] if 1 < abs(stride) < extent]
@@ -40,7 +40,7 @@ def _row_lengths(walk: Walk, shape: list[int], extent: int) -> list[int]:
     return list(dict.fromkeys([*declared, *wide, square, *strides]))
 
 
-def _overrun(walk: Walk, size: int | None) -> list[str]:
+def _overrun(walk: Pattern, size: int | None) -> list[str]:
     indices = walk.first_outside(walk.highest() + 1 if size is None else size)
     if indices is None or (size is None and walk.lowest() >= 0):
         return []
@@ -50,9 +50,9 @@ def _overrun(walk: Walk, size: int | None) -> list[str]:
     return [f"{first}. The walk reaches {walk.highest():,}, and the buffer ends at {size - 1:,}."]
 
 
-def _overlap(walk: Walk, verb: str) -> list[str]:
+def _overlap(walk: Pattern, verb: str) -> list[str]:
     """Apart from the repeats that a stride of 0 makes."""
-    moving = Walk(walk.offset, [(size if stride else 1, stride) for size, stride in walk.dimensions])
+    moving = Pattern(walk.offset, [(size if stride else 1, stride) for size, stride in walk.dimensions])
     twice = moving.revisit()
     if twice is None:
         return []
@@ -63,7 +63,7 @@ def _overlap(walk: Walk, verb: str) -> list[str]:
 def side_of(buffer: Buffer, offset: int | None, dimensions: Dimensions, notes: list[str]) -> Data:
     """With no offset, the walk is drawn by itself, and nothing is an overrun."""
     title, unit, writes, shape = buffer.title, buffer.unit, buffer.writes, None if offset is None else buffer.shape
-    walk = Walk(offset or 0, dimensions)
+    walk = Pattern(offset or 0, dimensions)
     steps = walk.count()
     size = None if shape is None or DYNAMIC in shape else prod(shape)
     extent = max(size or 0, walk.highest() + 1) - min(walk.lowest(), 0)

@@ -16,17 +16,21 @@ class Apply(Step):
         self.keeps = keeps
 
     def run(self, agent: Processor) -> bool:
-        registers, inputs = agent.registers, agent.integers(self.operands)
-        if inputs is not None and self.map.equalities is not None:
-            holds = self.map.contains(inputs)
-            registers[self.results[0]] = None if holds is None else int(holds)
-            return True
-        values = None if inputs is None else self.map.evaluate(inputs)
-        if values and self.keeps:
-            values = [min(values) if self.keeps == "min" else max(values)]
+        inputs = agent.integers(self.operands)
+        values = [] if inputs is None else self.values(inputs)
         for index, register in enumerate(self.results):
-            registers[register] = values[index] if values and index < len(values) else None
+            agent.registers[register] = values[index] if index < len(values) else None
         return True
+
+    def values(self, inputs: list[int]) -> list[int]:
+        """Returns the results, or none if the map is undefined for these inputs."""
+        if self.map.equalities is not None:
+            holds = self.map.contains(inputs)
+            return [] if holds is None else [int(holds)]
+        values = self.map.evaluate(inputs) or []
+        if values and self.keeps:
+            return [min(values) if self.keeps == "min" else max(values)]
+        return values
 
 
 def linearization(rank: int, sizes: int) -> AffineMap:

@@ -5,17 +5,17 @@ from typing import Final
 from dmalens_parser.applied import Applied, Dimension, application, dimensions, initial_values, subscripts
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
 from dmalens_parser.ir import Block, Op, Region, Value
+from dmalens_parser.layouts import shaped_type
 from dmalens_parser.spec import Effect, Role
-from dmalens_parser.symbols import resolve_alias
 from dmalens_sim.engine import memrefs, summaries
 from dmalens_sim.engine.affine import Apply
 from dmalens_sim.engine.counters import Counters
 from dmalens_sim.engine.program import Compute, Copy, Count, GiveUp, Jump, JumpUnless, LeaveLoop, Program, Step, Work
-from dmalens_sim.engine.relevance import Events, Relevance, call_operands, is_buffer, root_of
+from dmalens_sim.engine.relevance import Events, Relevance, call_operands, is_buffer
 from dmalens_sim.engine.scalars import constant_of
-from dmalens_sim.engine.views import MakeView
-from dmalens_sim.model.arithmetic import bits_of
-from dmalens_sim.model.dataflow import case_values, edges
+from dmalens_sim.engine.views import MakeView, Viewer, view_fields
+from dmalens_sim.model.dataflow import case_values, edges, root_of, view_source
+from dmalens_sim.model.folding import CONSTANTS
 
 _MAX_STEPS: Final = 1_000_000
 _MAX_CALL_DEPTH: Final = 8
@@ -27,11 +27,10 @@ class Compiler(Events):
         self.passed: dict[Value, Value | None] = {}  # what each argument of the calls now open was given
         self.max_steps = _MAX_STEPS
         self._everything = everything
-        self._registers: dict[Value, int] = {}
         self._counter_of: dict[int, int] = {}  # by register
         self._open: list[Op] = [body]
         self._relevance: Relevance | None = None
-        self._counters: Counters | None = None
+        self.counters = Counters()
 
     def event(self, op: Op) -> None:
         """Emit the steps of an op for which `is_event` holds, or that `is_own` claims."""
@@ -44,24 +43,24 @@ class Compiler(Events):
     def constant_op(self, op: Op) -> None:
         """A number is in its register from the start. A front end may emit steps for other constants."""
 
+    def selector(self, op: Op, register: int, cases: list[int | None]) -> int:
+        """Returns the register that a branch goes by. A front end may first settle what is not known."""
+        return register
+
     def compile(self) -> Program:
         body = self.program.op
         self._relevance = Relevance(body, self, self._everything)
-        self._counters = Counters(self._relevance)
-        for region in body.regions[:1]:
-            self.program.arguments = [self.register(value) for value in region.blocks[0].arguments()]
-            self.region(region, [])
+        if self.uses_memory() and not self._everything:
+            self.counters.find(self._relevance)
+        if body.regions:
+            self.program.arguments = [self.register(value) for value in body.regions[0].blocks[0].arguments()]
+            self.region(body.regions[0], [])
         return self.program
 
     @property
     def relevance(self) -> Relevance:
         assert self._relevance is not None
         return self._relevance
-
-    @property
-    def counters(self) -> Counters:
-        assert self._counters is not None
-        return self._counters
 
     def emit(self, step: Step) -> None:
         self.program.steps.append(step)
@@ -73,12 +72,15 @@ class Compiler(Events):
     def register(self, value: Value | None) -> int:
         if value is None:
             return self.constant(None)
-        value = self.counters.aliases.get(value, value)
-        found = self._registers.get(value)
+        places = self.program.places
+        found = places.get(value)
         if found is not None:
             return found
+        if value in self.counters.aliases:
+            found = places[value] = self.register(self.counters.aliases[value])
+            return found
         is_constant = value.is_result and value.owner.effect() is Effect.CONSTANT
-        found = self._registers[value] = self.constant(constant_of(value.owner) if is_constant else None)
+        found = places[value] = self.constant(constant_of(value.owner) if is_constant else None)
         if value in self.counters.moduli:
             self._counter_of[found] = len(self.program.counters)
             self.program.counters.append((found, self.counters.moduli[value]))
@@ -95,13 +97,10 @@ class Compiler(Events):
         """The register of an operand, or of an integer that is written in its place."""
         if isinstance(attr, Use):
             return self.register(op.operands[attr.slot])
-        attr = resolve_alias(op, attr)
-        return self.constant(attr.value if isinstance(attr, IntAttr) else None)
+        return self.constant(CONSTANTS.attr(op, attr))
 
     def numbers(self, op: Op, field: str) -> list[int]:
-        written = op.get(field)
-        items = written.items if isinstance(written, ArrayAttr) else [] if written is None else [written]
-        return [self.number(op, item) for item in items]
+        return [self.number(op, item) for item in op.items(field)]
 
     def region(self, region: Region, results: list[Value]) -> None:
         """Control leaves at the end, with `results` set to what was yielded or returned."""
@@ -174,6 +173,8 @@ class Compiler(Events):
             if len(cases) != len(ways) - 1:
                 self.emit(GiveUp(op, "the cases of this switch cannot be read"))
                 return
+        if len(ways) > 1:
+            selector = self.selector(op, selector, cases)
         for index, (name, passed) in enumerate(ways):
             has_other = index + 1 < len(ways)
             other = [self.jump(JumpUnless(op, selector, cases[index]))] if has_other else []
@@ -189,7 +190,7 @@ class Compiler(Events):
         elif self.is_event(op) or (self.is_own(op) and self.relevance.runs(op)):
             self.event(op)
         elif not self.relevance.runs(op):
-            self._summarize(op)
+            self.summarize(op)
         elif effect is Effect.COMPUTE:
             self.compute(op)
         elif effect is Effect.FOR and op.regions:
@@ -200,10 +201,10 @@ class Compiler(Events):
             self._while(op)
         elif effect in (Effect.IF, Effect.AFFINE_IF, Effect.SWITCH, Effect.INLINE):
             self._choice(op)
-        elif not self._memref(op):
+        elif not self.memref(op):
             if self.callee(op) is not None or any(self.is_event(inner) for inner in op.descendants()):
                 self.emit(GiveUp(op, f"how `{op.syntax.name}` runs what it holds is not known"))
-            self._summarize(op)
+            self.summarize(op)
 
     def compute(self, op: Op) -> None:
         if not op.results or op.results[0] in self.counters.aliases:
@@ -256,18 +257,25 @@ class Compiler(Events):
             return
         induction, carried = self.register(arguments[0]), arguments[1:]
         counter = self._counter_of.get(induction)
-        if counter is None and induction not in self.program.steering:
+        if counter is None and arguments[0] not in self.relevance.control.values:
             self.program.steering.append(induction)
         self.emit(Copy(op, [induction], [self.register(op.operand("lower"))], [] if counter is None else [counter]))
         self._copy(op, carried, op.operand_list("inits"))
-        mask = (1 << bits_of(op.operand("upper"))) - 1 if op.get("unsignedCmp") else -1
-        top = len(self.program.steps)
-        leave = self.jump(LeaveLoop(op, induction, self.register(op.operand("upper")), mask, counter))
+        head = LeaveLoop(op, induction, self.register(op.operand("upper")), self.register(op.operand("step")))
+        head.counter = counter
+        self.begin_loop(head)
         self.region(body, carried)
-        self.emit(Count(op, induction, self.register(op.operand("step"))))
-        self.jump(Jump(op)).target = top
-        self.land([leave])
+        self.end_loop(head)
         self._copy(op, op.results, list(carried))
+
+    def begin_loop(self, head: LeaveLoop) -> None:
+        head.top = len(self.program.steps)
+        self.emit(head)
+
+    def end_loop(self, head: LeaveLoop) -> None:
+        self.emit(Count(head.op, head.register, head.step))
+        self.jump(Jump(head.op)).target = head.top
+        self.land([head])
 
     def _affine_loops(self, op: Op) -> None:
         """The iterations of a parallel nest run in order, and what it reduces stays unknown."""
@@ -279,20 +287,18 @@ class Compiler(Events):
         self._copy(op, carried, initial_values(op))
         heads = [self._enter_loop(op, one, self.register(arguments[index])) for index, one in enumerate(nest)]
         self.region(op.regions[0], carried)
-        for index in range(len(nest) - 1, -1, -1):
-            top, leave = heads[index]
-            self.emit(Count(op, self.register(arguments[index]), self.constant(nest[index].step)))
-            self.jump(Jump(op)).target = top
-            self.land([leave])
+        for head in heads[::-1]:
+            self.end_loop(head)
         self._copy(op, op.results, list(carried))
 
-    def _enter_loop(self, op: Op, dimension: Dimension, induction: int) -> tuple[int, Jump]:
+    def _enter_loop(self, op: Op, dimension: Dimension, induction: int) -> LeaveLoop:
         bound = self.constant(None)
         self.program.steering += [induction, bound]
         self.apply(op, dimension.lower, [induction], "max")
         self.apply(op, dimension.upper, [bound], "min")
-        top = len(self.program.steps)
-        return top, self.jump(LeaveLoop(op, induction, bound, -1, None))
+        head = LeaveLoop(op, induction, bound, self.constant(dimension.step))
+        self.begin_loop(head)
+        return head
 
     def _while(self, op: Op) -> None:
         before, after = op.regions[0].blocks[0], op.regions[1]
@@ -303,7 +309,7 @@ class Compiler(Events):
             self.emit(GiveUp(op, "this loop has no condition"))
             return
         self._copy(end, op.results, end.operand_list("operands"))
-        leave = self.jump(JumpUnless(op, self.register(end.operand("condition"))))
+        leave = self.jump(JumpUnless(op, self.selector(end, self.register(end.operand("condition")), [None])))
         self._copy(end, after.blocks[0].arguments(), end.operand_list("operands"))
         self.region(after, before.arguments())
         self.jump(Jump(op)).target = top
@@ -319,6 +325,8 @@ class Compiler(Events):
         selector = self.register(op.operand("condition") or op.operand("index"))
         if op.effect() is Effect.AFFINE_IF:
             self.apply(op, application(op), [selector])
+        if cases:
+            selector = self.selector(op, selector, cases)
         exits: list[Jump] = []
         for index, region in enumerate(regions):
             other = [self.jump(JumpUnless(op, selector, cases[index]))] if index < len(cases) else []
@@ -327,30 +335,36 @@ class Compiler(Events):
             self.land(other)
         self.land(exits)
 
-    def make_view(self, op: Op) -> MakeView:
-        offsets = self.numbers(op, "offsets") or self.numbers(op, "byte_shift")
-        sizes = self.numbers(op, "sizes") or self.numbers(op, "output_shape")
-        source = self.register(op.operand("source") or op.operand("memref"))
-        return MakeView(op, self.register(op.results[0]), source, offsets, sizes, self.numbers(op, "strides"))
+    def make_view(self, op: Op, counts_from_base: bool = False) -> MakeView:
+        numbers = [self.numbers(op, field) for field in view_fields(op)]
+        result, source = self.register(op.results[0]), self.register(view_source(op))
+        return MakeView(Viewer(op, counts_from_base), result, source, numbers)
 
-    def _memref(self, op: Op) -> bool:
-        role = op.spec.role if op.syntax.fault is None and "vector" not in op.spec.name else Role.NONE
-        result = self.register(op.results[0] if op.results else None)
-        if role is Role.VIEW and op.results:
+    def place(self, op: Op, field: str, side: str = "") -> memrefs.Place:
+        return memrefs.Place(field, self.register(op.operand(field)), self.indices(op, side))
+
+    def memref(self, op: Op) -> bool:
+        """Emits the step of an op on buffers, and returns whether the op is one."""
+        role = op.spec.role if op.syntax.fault is None else Role.NONE
+        result = op.results[0] if op.results else None
+        if role is Role.VIEW and result is not None:
             self.emit(self.make_view(op))
-        elif role is Role.ALLOCATE and op.results:
-            self.emit(memrefs.Allocate(op, result))
+        elif role is Role.ALLOCATE and result is not None:
+            self.emit(memrefs.Allocate(op, self.register(result), self.numbers(op, "sizes")))
         elif role is Role.LOAD or role is Role.STORE:
-            value = self.register(op.operand("value")) if role is Role.STORE else result
-            view = self.register(op.operand("memref"))
-            self.emit(memrefs.LoadOrStore(op, value, view, self.indices(op), role is Role.STORE))
+            value = op.operand("value") if role is Role.STORE else result
+            vector = shaped_type(value) if op.spec.name.startswith("affine.vector") else None
+            width = vector.shape[-1] if vector is not None and vector.shape else 1
+            self.emit(
+                memrefs.LoadOrStore(op, self.register(value), self.place(op, "memref"), role is Role.STORE, width)
+            )
         elif role is Role.COPY:
             self.emit(memrefs.CopyBuffer(op, self.register(op.operand("source")), self.register(op.operand("target"))))
         else:
             return False
         return True
 
-    def _summarize(self, op: Op) -> None:
+    def summarize(self, op: Op) -> None:
         """For an op that is not run: which buffers it touches, and roughly how long it takes."""
         if op.effect() is Effect.COMPUTE or op.spec.role is Role.FREE:
             return
@@ -364,7 +378,7 @@ class Compiler(Events):
                 if (view, writes, certain) not in seen:
                     seen.add((view, writes, certain))
                     at = summaries.constant_indices(inner) if inner is op or root_of(value) is value else None
-                    self.emit(memrefs.Touch(inner, view, writes, not reads_only, certain, at))
+                    self.emit(memrefs.AssumedAccess(inner, view, writes, not reads_only, certain, at))
         cycles, kernels = summaries.cost_of(op)
         if op.regions or kernels:
             symbol = op.symbol("callee")

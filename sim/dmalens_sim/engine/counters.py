@@ -6,25 +6,27 @@ from typing import Final
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_sim.engine.relevance import Relevance
-from dmalens_sim.model.arithmetic import bits_of, constant_field
+from dmalens_sim.model.arithmetic import CASTS, bits_of
 from dmalens_sim.model.dataflow import sources
+from dmalens_sim.model.folding import CONSTANTS
 
-_CASTS: Final = ("arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui", "arith.trunci")
 _MAX_MODULUS: Final = 1024
 
 
 class Counters:
-    def __init__(self, relevance: Relevance) -> None:
+    def __init__(self) -> None:
         self.moduli: dict[Value, int] = {}  # by counter: what it is looked at modulo
         self.aliases: dict[Value, Value] = {}  # casts of a counter, which share its register
         self.increments: dict[Value, Value] = {}  # a `cf` loop's next value, and its counter
         self._users: dict[Value | None, list[Op]] = {}
+
+    def find(self, relevance: Relevance) -> None:
         steering = relevance.control
         for op in relevance.ops():
             if op in steering.ops or op.spec.terminator:
                 for operand in op.operands:
                     self._users.setdefault(operand, []).append(op)
-        for op in [] if relevance.everything else relevance.ops():
+        for op in relevance.ops():
             if op in steering.ops and op.effect() is Effect.FOR and op.regions:
                 self._consider(op.regions[0].blocks[0].arguments()[:1], relevance)
             if op.block is not None and op.block.index > 0 and op.block.ops[0] is op:
@@ -39,7 +41,7 @@ class Counters:
                 for user in self._users.get(alias, []):
                     if user.results and user.results[0] in increments:
                         continue
-                    if user.spec.name in _CASTS and user.results and bits_of(user.results[0]) >= 32:
+                    if user.spec.name in CASTS and user.results and bits_of(user.results[0]) >= 32:
                         aliases.append(user.results[0])
                     elif user.spec.terminator or self._steers(user, alias, relevance):
                         modulus = lcm(modulus, _modulus(user, alias))
@@ -57,21 +59,17 @@ class Counters:
             return False
         users = self._users.get(source, [])
         passed_once = len(users) == 1 and users[0].effect() is Effect.BRANCH
-        return passed_once and (constant_field(op, "rhs") or 0) > 0
+        return passed_once and (CONSTANTS.field(op, "rhs") or 0) > 0
 
 
 def _modulus(user: Op, counter: Value) -> int:
-    """0 for a use that tells all values apart."""
+    """Returns the modulus under which the user looks at the counter, or 0 if it tells all values apart."""
     name = user.spec.name
     if name == "arith.cmpi":
         return 1
-    constant = constant_field(user, "rhs") if user.operand("lhs") is counter else None
+    constant = CONSTANTS.field(user, "rhs") if user.operand("lhs") is counter else None
     if constant is None or constant < 0:
         return 0
-    return (
-        constant
-        if name in ("arith.remui", "arith.remsi")
-        else 1 << constant.bit_length()
-        if name == "arith.andi"
-        else 0
-    )
+    if name == "arith.andi":
+        return 1 << constant.bit_length()
+    return constant if name in ("arith.remui", "arith.remsi") else 0

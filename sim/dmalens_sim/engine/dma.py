@@ -5,10 +5,11 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import QUANTUM, Countdown, Gauge, Semaphore, Stamp, UndecidedError
 from dmalens_sim.engine.locks import LockUse
-from dmalens_sim.engine.memory import STILL_GOING, UNKNOWN_BYTE, Access, Memory
+from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory
+from dmalens_sim.engine.races import STILL_GOING, TimedAccess
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Relay, Route, Sender
-from dmalens_sim.model.patterns import Footprint, Pattern
+from dmalens_sim.model.patterns import Pattern
 
 ENDLESS: Final = -1
 
@@ -32,7 +33,7 @@ class Descriptor:
         self.iteration_size = 1
         self.iteration_stride = 0
         self.iteration = 0
-        self.footprint: Footprint | None = None
+        self.footprint: Pattern | None = None
 
 
 class Job:
@@ -77,7 +78,7 @@ class DmaChannel(Sender):
         self.runs_left = Countdown()
         self._shift = 0
         self._began = 0
-        self._access: Access | None = None
+        self._access: TimedAccess | None = None
         self._payload: list[int] = []
 
     def push(self, job: Job) -> None:
@@ -216,11 +217,10 @@ class DmaChannel(Sender):
         memory, pattern = descriptor.memory, descriptor.pattern
         if self._access is None and self.schedule.ordered and memory is not None and memory.checked and pattern:
             descriptor.footprint = descriptor.footprint or pattern.footprint(descriptor.length)
-            access = self._access = Access(
-                self, descriptor.op, self.port is not None, descriptor.footprint, self._shift
-            )
+            writes = self.port is not None
+            access = self._access = TimedAccess(self, descriptor.op, memory, writes, descriptor.footprint, self._shift)
             access.first_tick, access.last_tick, access.streams = tick, STILL_GOING, True
-            memory.touch(access)
+            access.happen()
 
     def flush(self) -> None:
         """Put what has been received into memory."""

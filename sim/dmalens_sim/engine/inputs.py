@@ -8,7 +8,10 @@ inputs produce, and two loops over the same `%n` always agree.
 from collections.abc import Callable
 from typing import Final
 
-from dmalens_parser.ir import Op, Value
+from dmalens_parser.ir import Value
+from dmalens_sim.engine.affine import Apply
+from dmalens_sim.engine.choices import Choices
+from dmalens_sim.engine.program import Compute
 from dmalens_sim.model.arithmetic import bits_of, compute, wrap
 
 _MAX_TERM_SIZE: Final = 64
@@ -22,6 +25,10 @@ class Term:
         self.size = size
 
     def evaluate(self) -> int | None:
+        raise NotImplementedError
+
+    def key(self) -> object:
+        """Returns something that is equal for two terms that will be decided alike."""
         raise NotImplementedError
 
 
@@ -38,6 +45,9 @@ class Input(Term):
     def evaluate(self) -> int | None:
         return self.number
 
+    def key(self) -> object:
+        return self.value, self.number
+
     def describe(self) -> str:
         name = self.value.definition.name if self.value else "?"
         shown = self.number if self.bits > 1 else "true" if self.number else "false"
@@ -45,14 +55,21 @@ class Input(Term):
 
 
 class Computed(Term):
-    def __init__(self, op: Op, operands: list[object], size: int) -> None:
+    """The first result of a step that computes it from other terms and from numbers."""
+
+    def __init__(self, step: Compute | Apply, operands: list[object], size: int) -> None:
         super().__init__(size)
-        self.op = op
+        self.step = step
         self.operands = operands
 
     def evaluate(self) -> int | None:
-        numbers = numbers_of(self.operands)
-        return None if numbers is None else compute(self.op, numbers)
+        step, numbers = self.step, numbers_of(self.operands)
+        if numbers is None:
+            return None
+        return compute(step.op, numbers) if isinstance(step, Compute) else next(iter(step.values(numbers)), None)
+
+    def key(self) -> object:
+        return self.step, [operand.key() if isinstance(operand, Term) else operand for operand in self.operands]
 
 
 def numbers_of(data: list[object]) -> list[int] | None:
@@ -65,17 +82,14 @@ def numbers_of(data: list[object]) -> list[int] | None:
     return numbers
 
 
-def apply(op: Op, operands: list[object]) -> object:
-    """The result of a pure op: a number, a term, or an input if nothing can be said of it."""
+def term_for(step: Compute | Apply, operands: list[object]) -> Term:
+    """Returns the step's result as a term, or as an input if nothing can be said of it."""
     size = 1
     for operand in operands:
         size += operand.size if isinstance(operand, Term) else 0 if isinstance(operand, int) else _MAX_TERM_SIZE
-    if size <= _MAX_TERM_SIZE:
-        term = Computed(op, operands, size)
-        result = term if size > 1 else term.evaluate()
-        if result is not None:
-            return result
-    return Input(op.results[0] if op.results else None, free=False)
+    if 1 < size <= _MAX_TERM_SIZE:
+        return Computed(step, operands, size)
+    return Input(step.op.results[0] if isinstance(step, Compute) else None, free=False)
 
 
 def _gather(data: list[object], inputs: list[Input], constants: list[int]) -> None:
@@ -91,31 +105,14 @@ def _gather(data: list[object], inputs: list[Input], constants: list[int]) -> No
 Classify = Callable[[list[int]], int | None]
 
 
-class Choices:
-    """The inputs of one run. It follows `script`, then takes the first of each choice."""
+class Inputs(Choices):
+    """The choices of a run that gives its inputs numbers."""
 
     def __init__(self, script: list[int]) -> None:
-        self.script = script
-        self.taken: list[int] = []
-        self.widths: list[int] = []
+        super().__init__(script)
         self.assigned: list[Input] = []
-        self.guessed = False  # rests on a value that is not the host's to choose
-        self.sampled = False  # some inputs would have led elsewhere than any run goes
-
-    def pick(self, width: int) -> int:
-        choice = self.script[len(self.taken)] if len(self.taken) < len(self.script) else 0
-        self.taken.append(choice)
-        self.widths.append(width)
-        return choice
-
-    def alternatives(self, most: int) -> list[list[int]]:
-        """Scripts that first differ from this run after its own script. At least one, if there is any."""
-        found: list[list[int]] = []
-        for position in range(len(self.script), len(self.taken)):
-            found += [[*self.taken[:position], other] for other in range(1, self.widths[position])]
-            if found and len(found) >= most:
-                break
-        return found
+        self.guessed = False  # The run rests on a value that is not the host's to choose.
+        self.sampled = False  # Some inputs would have led elsewhere than any run goes.
 
     def describe(self) -> str:
         return " and ".join([known.describe() for known in self.assigned])

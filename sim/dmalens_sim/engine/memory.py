@@ -1,40 +1,18 @@
-"""Buffers: their bytes where those matter, and who touched them when."""
+"""Buffers, their bytes where those matter, and the views that ops have of them."""
 
 from math import prod
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from dmalens_parser.ir import Op
-from dmalens_parser.types import DYNAMIC, ShapedType, Type
-from dmalens_sim.engine.agents import Agent
-from dmalens_sim.model.patterns import PADDING, Footprint, Pattern, shared_byte
+from dmalens_parser.types import DYNAMIC, Type
+from dmalens_sim.model.patterns import PADDING, Pattern
+
+if TYPE_CHECKING:
+    from dmalens_sim.engine.races import Access, TimedAccess
 
 UNKNOWN_BYTE: Final = -1
-STILL_GOING: Final = 1 << 60
 
-_MAX_ACCESSES: Final = 64
 _MAX_BYTES_KEPT: Final = 1 << 28
-
-
-class Access:
-    """`footprint` is None for one that touches some of the buffer, but who knows which part."""
-
-    def __init__(self, agent: Agent, op: Op, writes: bool, footprint: Footprint | None, shift: int) -> None:
-        self.agent = agent
-        self.op = op
-        self.writes = writes
-        self.footprint = footprint
-        self.shift = shift
-        self.first_tick = agent.tick + 1
-        self.last_tick = agent.tick + 1
-        self.streams = False  # a transfer, which another may follow word by word
-
-
-class Race:
-    def __init__(self, memory: "Memory", earlier: Access, later: Access, byte: int) -> None:
-        self.memory = memory
-        self.earlier = earlier
-        self.later = later
-        self.byte = byte
 
 
 class Memory:
@@ -45,55 +23,13 @@ class Memory:
         self.cells: list[int] = []  # unknown beyond its end
         self.version = 0
         self.checked = True  # for races
-        self.race: Race | None = None
+        self.race: tuple[TimedAccess, TimedAccess] | None = None  # the first, with its earlier access first
         self.loaded: set[int] = set()  # where a program has read a value that steers it
         self.origin: Op | None = None  # the op that gave a function this buffer; None for an argument
         self.serial = 0  # tells apart the buffers of one origin
         self.freed_by: Op | None = None
-        self._reads: list[Access] = []
-        self._writes: list[Access] = []
-
-    def touch(self, access: Access) -> None:
-        if self.race is not None:
-            return
-        self._check(access, self._writes)
-        if access.writes:
-            self._check(access, self._reads)
-        own = self._writes if access.writes else self._reads
-        for index in range(len(own)):
-            old = own[index]
-            if old.agent is access.agent and old.footprint is access.footprint and old.shift == access.shift:
-                own[index] = access
-                return
-        own.append(access)
-        if len(own) > _MAX_ACCESSES:
-            own.pop(0)
-
-    def _check(self, access: Access, others: list[Access]) -> None:
-        agent = access.agent
-        for other in others:
-            if agent.knows(other.agent.id, other.last_tick):
-                continue
-            # Results that are streamed back over the input that they come from.
-            if access.streams and other.streams and not other.writes and agent.knows(other.agent.id, other.first_tick):
-                continue
-            # The next part of that input. How far the results have come is not tracked.
-            is_ahead = access.streams and other.streams and not access.writes and other.last_tick == STILL_GOING
-            if is_ahead and other.agent.knows(agent.id, 1):
-                continue
-            byte = self._shared_byte(access, other)
-            if byte is not None:
-                self.race = Race(self, other, access, byte)
-                return
-
-    def _shared_byte(self, a: Access, b: Access) -> int | None:
-        if a.footprint is not None and b.footprint is not None:
-            return shared_byte(a.footprint, a.shift, b.footprint, b.shift)
-        known = a.footprint or b.footprint
-        return 0 if known is not None and self.size is not None and known.run >= self.size else None
-
-    def forget_accesses(self) -> None:
-        self._reads, self._writes = [], []
+        self.reads: list[Access] = []  # those that a later access may still race with
+        self.writes: list[Access] = []
 
     def clobber(self) -> None:
         if self.cells:
@@ -139,7 +75,7 @@ class View:
         self.shape = shape
         self.strides = strides
         self.element = element
-        self.unit = bytes_of(element)
+        self.unit = element.size
         self.base = offset
         self.parent: View | None = None  # the view that it is meant to lie in
         self.strays = False  # it, or a view that it lies in, reaches outside its parent
@@ -173,20 +109,11 @@ class View:
         return True
 
     def walk(self) -> Pattern:
-        return Pattern(self.offset or 0, self.unit, list(zip(self.shape, self.strides)))  # noqa: B905
-
-
-def bytes_of(element: Type) -> int:
-    """0 if it is not known."""
-    if "bfp16ebs" in element.text:
-        return 9 if "v8" in element.text else 17
-    if isinstance(element, ShapedType) and element.kind == "vector":
-        return (element.element_count() or 0) * bytes_of(element.element)
-    return 4 if element.text == "index" else (element.bits + 7) // 8
+        return Pattern(self.offset or 0, list(zip(self.shape, self.strides)), self.unit)  # noqa: B905
 
 
 def dense_view(memory: Memory, offset: int | None, shape: list[int], element: Type) -> View:
-    strides = [bytes_of(element)]
+    strides = [element.size]
     for size in shape[:0:-1]:
         strides.insert(0, strides[0] * max(size, 1))
     return View(memory, None if DYNAMIC in shape[1:] else offset, shape, strides[: len(shape)], element)

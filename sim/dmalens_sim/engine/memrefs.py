@@ -1,41 +1,69 @@
-"""The steps of `memref`."""
-
-from typing import Final
+"""The steps of `memref`. What an access means is up to the processor that makes it."""
 
 from dmalens_parser.ir import Op
-from dmalens_parser.types import ShapedType, Type
-from dmalens_sim.engine.memory import Access, Memory, View, bytes_of, dense_view
+from dmalens_parser.layouts import shaped_type
+from dmalens_sim.engine.contents import copy_contents, forget_contents
 from dmalens_sim.engine.program import Processor, Step
-from dmalens_sim.engine.scalars import from_bytes, to_bytes
-from dmalens_sim.model.patterns import Footprint
-
-
-def new_view(name: str, found: Type | None) -> View | None:
-    """A buffer of that type, with unknown contents."""
-    if not isinstance(found, ShapedType):
-        return None
-    count, unit = found.element_count(), bytes_of(found.element)
-    memory = Memory(name, count * unit if count is not None and unit else None, unit)
-    return dense_view(memory, 0, found.shape or [], found.element)
+from dmalens_sim.engine.views import with_sizes
 
 
 class Allocate(Step):
-    def __init__(self, op: Op, result: int) -> None:
+    def __init__(self, op: Op, result: int, sizes: list[int]) -> None:
         super().__init__(op)
         self.result = result
+        self.sizes = sizes
+        self.type = shaped_type(op.results[0])
 
     def run(self, agent: Processor) -> bool:
-        view = agent.registers[self.result]
-        if not isinstance(view, View):
-            view = agent.registers[self.result] = new_view("a local buffer", self.op.results[0].type())
+        found = self.type
+        if found is None:
+            return True
+        shape = with_sizes(found.shape or [], agent.integers(self.sizes))
+        view = agent.registers[self.result] = agent.allocate(self.op.results[0], found, shape, agent.view(self.result))
         if view is not None:
-            view.memory.checked = False
-            view.memory.cells = [0] * (view.memory.size or 0) if agent.owner.moves_data else []
+            is_zeroed = agent.owner.moves_data and found.kind == "memref"
+            view.memory.cells = [0] * (view.memory.size or 0) if is_zeroed else []
         return True
 
 
-class Touch(Step):
-    """An access that is not carried out. What it writes becomes unknown."""
+class Place:
+    """The registers of a buffer and its indices, and the field that names the buffer."""
+
+    def __init__(self, field: str, view: int, indices: list[int]) -> None:
+        self.field = field
+        self.view = view
+        self.indices = indices
+
+
+class LoadOrStore(Step):
+    """`width` is that of a vector, whose elements are not followed."""
+
+    def __init__(self, op: Op, value: int, place: Place, stores: bool, width: int = 1) -> None:
+        super().__init__(op)
+        self.value = value
+        self.place = place
+        self.stores = stores
+        self.width = width
+        self.buffer = op.operand(place.field)
+
+    def run(self, agent: Processor) -> bool:
+        view, indices = agent.view(self.place.view), agent.integers(self.place.indices)
+        address = None
+        if view is not None:
+            agent.access_element(self.op, self.buffer, view, indices, self.stores, self.width)
+            agent.spend(1)
+            address = view.address(indices)
+        if self.stores:
+            agent.store(view, address, agent.registers[self.value], self.width)
+        elif view is None or address is None or self.width > 1:
+            agent.registers[self.value] = None
+        else:
+            agent.registers[self.value] = agent.load(view, address)
+        return True
+
+
+class AssumedAccess(Step):
+    """An access that is not carried out. What it may write becomes unknown."""
 
     def __init__(self, op: Op, view: int, writes: bool, clobbers: bool, certain: bool, at: list[int] | None) -> None:
         super().__init__(op)
@@ -46,52 +74,11 @@ class Touch(Step):
         self.at = at
 
     def run(self, agent: Processor) -> bool:
-        view = agent.registers[self.view]
-        if isinstance(view, View):
-            if self.clobbers:
-                view.memory.clobber()
-            if self.certain:
-                _touch(agent, self.op, view, self.writes, view.address(self.at))
-        return True
-
-
-_ONE_BYTE: Final = Footprint(0, 1, [])
-
-
-def _touch(agent: Processor, op: Op, view: View, writes: bool, address: int | None) -> None:
-    if agent.schedule.ordered and view.memory.checked:
-        view.memory.touch(Access(agent, op, writes, None if address is None else _ONE_BYTE, address or 0))
-
-
-class LoadOrStore(Step):
-    def __init__(self, op: Op, value: int, view: int, indices: list[int], stores: bool) -> None:
-        super().__init__(op)
-        self.value = value
-        self.view = view
-        self.indices = indices
-        self.stores = stores
-
-    def run(self, agent: Processor) -> bool:
-        view = agent.registers[self.view]
-        address = view.address(agent.integers(self.indices)) if isinstance(view, View) else None
-        if not self.stores:
-            agent.registers[self.value] = None
-        if not isinstance(view, View):
-            return True
-        memory = view.memory
-        agent.spend(1)
-        # One record for each element would crowd out those of the transfers.
-        _touch(agent, self.op, view, self.stores, None if agent.owner.moves_data else address)
-        if address is None:
-            if self.stores:
-                memory.clobber()
-        elif self.stores:
-            memory.write(address, to_bytes(agent.registers[self.value], view.element))
-        else:
-            agent.registers[self.value] = from_bytes(memory.read(address, view.unit), view.element)
-            memory.loaded.add(address)
-            if memory not in agent.watched:
-                agent.watched.append(memory)
+        view = agent.view(self.view)
+        if view is not None and self.clobbers:
+            view.memory.clobber()
+        if view is not None and self.certain:
+            agent.access_element(self.op, None, view, self.at, self.writes, 1)
         return True
 
 
@@ -102,17 +89,10 @@ class CopyBuffer(Step):
         self.target = target
 
     def run(self, agent: Processor) -> bool:
-        source, target = agent.registers[self.source], agent.registers[self.target]
-        if not isinstance(target, View):
-            return True
-        if isinstance(source, View) and source.offset is not None and target.offset is not None and source.unit:
-            data = read_view(source)
-            agent.spend(len(data) // source.unit)
-            target.memory.scatter(target.walk(), 0, data)
-        else:
-            target.memory.clobber()
+        source, target = agent.view(self.source), agent.view(self.target)
+        if source is not None and target is not None:
+            agent.spend(source.count())
+            copy_contents(source, target)
+        elif target is not None:
+            forget_contents(target)
         return True
-
-
-def read_view(view: View) -> list[int]:
-    return view.memory.gather(view.walk(), 0, view.bytes(), 0)

@@ -3,14 +3,20 @@
 from typing import Final
 
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.types import ShapedType
 from dmalens_sim.engine.agents import QUANTUM, Agent, Gauge, UndecidedError
+from dmalens_sim.engine.contents import new_view
 from dmalens_sim.engine.memory import Memory, View
+from dmalens_sim.engine.races import TimedAccess
 from dmalens_sim.engine.run import Run
-from dmalens_sim.engine.scalars import evaluate
+from dmalens_sim.engine.scalars import evaluate, from_bytes, to_bytes
+from dmalens_sim.model.arithmetic import bits_of
+from dmalens_sim.model.patterns import Pattern
 
 # A loop this long is how a program says "for ever".
 _ENDLESS_BOUND: Final = 2**31 - 1
 _MAX_BYTES_IN_KEY: Final = 256
+_ONE_BYTE: Final = Pattern(0, [])
 
 
 class Step:
@@ -27,6 +33,7 @@ class Program:
         self.op = op
         self.steps: list[Step] = []
         self.registers: list[object] = []  # as they begin; None is unknown
+        self.places: dict[Value, int] = {}  # the register of each value
         self.arguments: list[int] = []
         self.results: list[int] = []
         self.outer: list[tuple[int, Value]] = []  # registers for the front end to fill
@@ -34,7 +41,7 @@ class Program:
         self.counters: list[tuple[int, int]] = []  # each register, and the modulus that it is looked at under
 
 
-class Counter(Gauge):
+class LoopCounter(Gauge):
     """A register that is only counted up and compared."""
 
     def __init__(self, agent: "Processor", register: int, modulus: int) -> None:
@@ -66,7 +73,7 @@ class Processor(Agent):
         self.owner = run
         self.program = program
         self.registers = list(program.registers)
-        self.counters = [Counter(self, register, modulus) for register, modulus in program.counters]
+        self.counters = [LoopCounter(self, register, modulus) for register, modulus in program.counters]
         self.next = 0
         self.quantum_left = 0  # backward jumps left in this turn
         self.watched: list[Memory] = []  # buffers that it has loaded from
@@ -100,6 +107,10 @@ class Processor(Agent):
         self.next = target
         return True
 
+    def datum(self, value: Value) -> object:
+        register = self.program.places.get(value)
+        return None if register is None else self.registers[register]
+
     def integer(self, register: int, op: Op, what: str) -> int:
         value = self.registers[register]
         if not isinstance(value, int):
@@ -114,6 +125,37 @@ class Processor(Agent):
                 return None
             found.append(value)
         return found
+
+    def view(self, register: int) -> View | None:
+        found = self.registers[register]
+        return found if isinstance(found, View) else None
+
+    def allocate(self, value: Value, found: ShapedType, shape: list[int], before: View | None) -> View | None:
+        """Returns a buffer of its own. The one from `before` serves again, so that the state of a loop repeats."""
+        view = before or new_view("a local buffer", found)
+        if view is not None:
+            view.memory.checked = False
+        return view
+
+    def access_element(
+        self, op: Op, buffer: Value | None, view: View, indices: list[int] | None, writes: bool, width: int
+    ) -> None:
+        if self.schedule.ordered and view.memory.checked:
+            # With real data, one record for each element would crowd out those of the transfers.
+            address = None if self.owner.moves_data else view.address(indices)
+            TimedAccess(self, op, view.memory, writes, None if address is None else _ONE_BYTE, address or 0).happen()
+
+    def load(self, view: View, address: int) -> object:
+        view.memory.loaded.add(address)
+        if view.memory not in self.watched:
+            self.watched.append(view.memory)
+        return from_bytes(view.memory.read(address, view.unit), view.element)
+
+    def store(self, view: View | None, address: int | None, datum: object, width: int) -> None:
+        if view is not None and address is None:
+            view.memory.clobber()
+        elif view is not None and address is not None:
+            view.memory.write(address, to_bytes(datum if width == 1 else None, view.element) * width)
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         key.append(self.next)
@@ -202,12 +244,16 @@ class JumpUnless(Jump):
 
 
 class LeaveLoop(Jump):
-    def __init__(self, op: Op, register: int, bound: int, mask: int, counter: int | None) -> None:
+    """The head of a counted loop, which jumps past the loop once `register` has reached `bound`."""
+
+    def __init__(self, op: Op, register: int, bound: int, step: int) -> None:
         super().__init__(op)
         self.register = register
         self.bound = bound
-        self.mask = mask  # -1 for a signed loop
-        self.counter = counter
+        self.step = step
+        self.mask = (1 << bits_of(op.operand("upper"))) - 1 if op.get("unsignedCmp") else -1
+        self.counter: int | None = None
+        self.top = 0  # the step that each iteration begins at
 
     def run(self, agent: Processor) -> bool:
         value = agent.integer(self.register, self.op, "the length of this loop")

@@ -6,13 +6,17 @@ from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import lookup
 from dmalens_parser.types import ShapedType
-from dmalens_sim.model.dataflow import Slice
+from dmalens_sim.model.dataflow import Slice, root_of
 
 _MAX_CALL_DEPTH: Final = 8
 
 
 class Events:
     """A dialect's account of its ops."""
+
+    def uses_memory(self) -> bool:
+        """Returns whether a run has buffers. Without them, only values that steer an event are computed."""
+        return True
 
     def is_event(self, op: Op) -> bool:
         raise NotImplementedError
@@ -41,15 +45,6 @@ def call_operands(op: Op) -> list[Value | None]:
     return op.operand_list("operands") or op.operand_list("args")
 
 
-def root_of(value: Value | None) -> Value | None:
-    """The buffer that a view is of."""
-    for _ in range(64):
-        if value is None or not value.is_result or value.owner.spec.role is not Role.VIEW:
-            break
-        value = value.owner.operand("source") or value.owner.operand("memref")
-    return value
-
-
 class Relevance:
     """With `everything`, for real data, all ops are run."""
 
@@ -62,6 +57,8 @@ class Relevance:
         self._ops: list[Op] = []
         self._eventful: dict[Op, bool] = {}
         self._scan(body, 0)
+        if not events.uses_memory():
+            return
         while self._grow():
             pass
         for op in self._ops:

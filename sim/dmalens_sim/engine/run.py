@@ -6,7 +6,8 @@ from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import Agent, Gauge, Schedule, Semaphore, Stamp, UndecidedError
-from dmalens_sim.engine.inputs import Choices
+from dmalens_sim.engine.choices import Choices
+from dmalens_sim.engine.regularity import Decisions
 from dmalens_sim.engine.steady import FOR_EVER, SteadyStates
 from dmalens_sim.model.assumptions import Model
 
@@ -85,6 +86,7 @@ class Run:
         self.activities: list[Activity] | None = None
         self.states_seen: set[object] = set()  # at choices, in any run of this design
         self.cancelled: Callable[[], bool] | None = None
+        self.decisions = Decisions()  # noted only by a program that is compiled to skip iterations
         self.first_race: Agent | None = None
         self._budget = model.max_steps * (10 if moves_data else 1)
         self._steady = SteadyStates()

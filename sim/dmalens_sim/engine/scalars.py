@@ -8,7 +8,7 @@ from dmalens_parser.attributes import IntAttr, TextAttr
 from dmalens_parser.ir import Op
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import Type
-from dmalens_sim.engine.memory import UNKNOWN_BYTE, bytes_of
+from dmalens_sim.engine.memory import UNKNOWN_BYTE
 from dmalens_sim.model.arithmetic import bits_of, compute, constant_result, wrap
 
 _FORMATS: Final = {"f16": "<e", "f32": "<f", "f64": "<d", "bf16": "<f"}
@@ -19,7 +19,7 @@ def is_float(element: Type) -> bool:
 
 
 def to_bytes(number: object, element: Type) -> list[int]:
-    size = bytes_of(element)
+    size = element.size
     if is_float(element) and isinstance(number, (int, float)):
         return _float_bytes(float(number), element.text)
     if isinstance(number, int) and element.bits:
@@ -66,7 +66,7 @@ def constant_of(op: Op) -> object:
     if element is None or not is_float(element):
         return constant_result(op)
     if isinstance(value, IntAttr):  # the bits, in hexadecimal
-        return from_bytes([value.value >> 8 * index & 0xFF for index in range(bytes_of(element))], element)
+        return from_bytes([value.value >> 8 * index & 0xFF for index in range(element.size)], element)
     return parse_number(value.text.replace(" ", ""), element) if isinstance(value, TextAttr) else None
 
 

@@ -1,9 +1,10 @@
 """What can be said of ops that are not run."""
 
+from dmalens_parser.applied import subscripts
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect, Role
-from dmalens_sim.engine.scalars import constant_of
-from dmalens_sim.model.arithmetic import constant_trips
+from dmalens_parser.walks import ancestors
+from dmalens_sim.model.folding import CONSTANTS
 
 
 def touches(op: Op) -> bool:
@@ -13,29 +14,19 @@ def touches(op: Op) -> bool:
 
 
 def is_sure_to_run(inner: Op, outer: Op) -> bool:
-    op: Op | None = inner
-    while op is not None and op is not outer:
-        op = op.parent
-        if op is None or not constant_trips(op):
-            return False
-    return True
+    return all(CONSTANTS.trips(around) for around in ancestors(inner, outer.parent))
 
 
 def constant_indices(op: Op) -> list[int] | None:
-    if op.get("indices") is None or op.get("map") is not None:
-        return None
-    values = op.operand_list("indices")
-    found = [constant_of(v.owner) for v in values if v and v.is_result and v.owner.effect() is Effect.CONSTANT]
-    indices = [index for index in found if isinstance(index, int)]
-    return indices if len(indices) == len(values) else None
+    return None if op.get("indices") is None else CONSTANTS.results(subscripts(op))
 
 
 def cost_of(op: Op) -> tuple[int, int]:
     """A cycle for each op, and the number of calls."""
     cycles, kernels = int(op.effect() is not Effect.CONSTANT), int(op.effect() is Effect.CALL)
-    trips = constant_trips(op) or 1
-    for region in op.regions[:1]:
-        for inner in region.entries:
+    trips = CONSTANTS.trips(op) or 1
+    if op.regions:
+        for inner in op.regions[0].entries:
             inner_cycles, inner_kernels = cost_of(inner)
             cycles += trips * inner_cycles
             kernels += trips * inner_kernels

@@ -6,8 +6,8 @@ from dmalens_parser.affine import INPUT
 from dmalens_parser.applied import map_of
 from dmalens_parser.attributes import ArrayAttr, IntAttr
 from dmalens_parser.ir import Op
-from dmalens_parser.layouts import shaped_type
-from dmalens_parser.types import DYNAMIC, ShapedType
+from dmalens_parser.layouts import kept_dimensions, shaped_type
+from dmalens_parser.types import DYNAMIC
 from dmalens_sim.engine.memory import View, dense_view
 from dmalens_sim.engine.program import Processor, Step
 
@@ -18,18 +18,6 @@ def with_sizes(shape: list[int], dynamic: list[int] | None) -> list[int]:
         return shape
     rest = dynamic[::-1]
     return [max(rest.pop(), 0) if size == DYNAMIC else size for size in shape]
-
-
-def kept_dimensions(op: Op, shape: list[int]) -> list[int]:
-    """Those of a subview's source that a result of this shape still has."""
-    written = op.get("sizes")
-    sizes = written.items if isinstance(written, ArrayAttr) else []
-    kept: list[int] = []
-    for index, size in enumerate(sizes):
-        may_go = len(sizes) - index > len(shape) - len(kept) and isinstance(size, IntAttr) and size.value == 1
-        if not (may_go and (len(kept) >= len(shape) or shape[len(kept)] != 1)):
-            kept.append(index)
-    return kept
 
 
 def _groups(op: Op, rank: int) -> list[list[int]] | None:
@@ -44,32 +32,51 @@ def _groups(op: Op, rank: int) -> list[list[int]] | None:
     return groups if listed == list(range(rank)) and all(groups) else None
 
 
+def view_fields(op: Op) -> list[str]:
+    """Returns the fields that hold the offsets, the sizes and the strides of a view."""
+    return [
+        "offsets" if op.items("offsets") else "byte_shift",
+        "sizes" if op.items("sizes") else "output_shape",
+        "strides",
+    ]
+
+
 class MakeView(Step):
-    def __init__(
-        self, op: Op, result: int, source: int, offsets: list[int], sizes: list[int], strides: list[int]
-    ) -> None:
-        super().__init__(op)
+    """`numbers` are the registers of each of the `view_fields`."""
+
+    def __init__(self, viewer: "Viewer", result: int, source: int, numbers: list[list[int]]) -> None:
+        super().__init__(viewer.op)
+        self.viewer = viewer
         self.result = result
         self.source = source
-        self.offsets = offsets
-        self.sizes = sizes
-        self.strides = strides
-        self.type = shaped_type(op.results[0])
-        self.kind = op.spec.name.partition(".")[2]
-        # MLIR counts the offset of a `reinterpret_cast` from the base; mlir-aie, from where its source begins.
-        self.counts_from_base = False
+        self.numbers = numbers
 
     def run(self, agent: Processor) -> bool:
-        source = agent.registers[self.source]
-        made = self._make(agent, source, self.type) if isinstance(source, View) and self.type is not None else None
-        agent.registers[self.result] = made
+        numbers = [agent.integers(registers) for registers in self.numbers]
+        agent.registers[self.result] = self.viewer.view(agent.view(self.source), numbers)
         return True
 
-    def _make(self, agent: Processor, source: View, found: ShapedType) -> View:
+
+class Viewer:
+    """Works out the view that one op makes.
+
+    MLIR counts the offset of a `reinterpret_cast` from the base; mlir-aie, from where its source begins.
+    """
+
+    def __init__(self, op: Op, counts_from_base: bool) -> None:
+        self.op = op
+        self.counts_from_base = counts_from_base
+        self.type = shaped_type(op.results[0])
+        self.kind = op.spec.name.partition(".")[2]
+
+    def view(self, source: View | None, numbers: list[list[int] | None]) -> View | None:
+        found = self.type
+        if source is None or found is None:
+            return None
         kind, shape = self.kind, found.shape or []
         if kind in ("cast", "memory_space_cast", "sync_tensor", "assume_alignment"):
             return source
-        offsets, sizes, strides = agent.integers(self.offsets), agent.integers(self.sizes), agent.integers(self.strides)
+        offsets, sizes, strides = numbers
         made: View | None = None
         if kind == "view":
             at = None if offsets is None or source.offset is None else source.offset + sum(offsets)

@@ -5,7 +5,7 @@ from typing import Final
 
 from dmalens_parser.ir import Op, Value
 from dmalens_sim.engine.agents import QUANTUM, Agent, Semaphore, Stamp
-from dmalens_sim.engine.inputs import Choices
+from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.run import Run
 from dmalens_sim.handshake.graph import name_of
 from dmalens_sim.model.assumptions import Model

@@ -9,8 +9,8 @@ from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import Type
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.contents import new_view
 from dmalens_sim.engine.memory import View
-from dmalens_sim.engine.memrefs import new_view
 from dmalens_sim.engine.run import Ending
 from dmalens_sim.engine.scalars import constant_of, from_bytes, is_float
 from dmalens_sim.handshake import nodes

@@ -4,6 +4,7 @@ from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.contents import contents
 from dmalens_sim.handshake.graph import Circuit, is_circuit, kind_of, signature_of
 from dmalens_sim.handshake.hazards import CircuitOutcome
 from dmalens_sim.handshake.instances import check_size, instantiated
@@ -13,7 +14,7 @@ from dmalens_sim.handshake.verdicts import Verdict
 from dmalens_sim.handshake.verify import circuit_flaws, instance_flaw
 from dmalens_sim.model.hazards import AnyKind, Kind
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome
-from dmalens_sim.model.request import Request, contents
+from dmalens_sim.model.request import Request
 
 _MULTIPLE_WITH_DATA: Final = 10
 # The parts of `max-steps` that the linter gives a run, since it makes many.

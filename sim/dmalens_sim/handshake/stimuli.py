@@ -5,12 +5,12 @@ from typing import Final
 from dmalens_parser.dialects.handshake.types import tuple_elements
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.types import ShapedType, Type
+from dmalens_sim.engine.contents import new_view
 from dmalens_sim.engine.memory import View
-from dmalens_sim.engine.memrefs import new_view
 from dmalens_sim.handshake.channels import NOTHING
 from dmalens_sim.handshake.graph import Circuit, is_memref, kind_of, resolved, signature_of
 from dmalens_sim.model.arithmetic import constant_result
-from dmalens_sim.model.request import BadInputError, Request, fill, number_for, split_list
+from dmalens_sim.model.request import BadInputError, Request, fill_from, number_for, split_list
 
 _FLAGS: Final = ("false", "true")
 _MAX_CONSTANTS_TRIED: Final = 3
@@ -74,7 +74,7 @@ class Stimulus:
             if view is not None:
                 views[value] = view
                 if texts != ["?"]:
-                    fill(view, name, texts)
+                    fill_from(view, name, texts)
         return views
 
     def condition(self, is_universal: bool) -> str:

@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_parser.ir import Op
+from dmalens_sim.engine.contents import contents
 from dmalens_sim.handshake import nodes
 from dmalens_sim.handshake.channels import Channel, Room
 from dmalens_sim.handshake.contenders import Conflict, Port
@@ -13,7 +14,6 @@ from dmalens_sim.handshake.network import Bench, Network
 from dmalens_sim.handshake.stimuli import Stimulus, is_called
 from dmalens_sim.model.hazards import Hazard, Kind, note
 from dmalens_sim.model.outcome import shown
-from dmalens_sim.model.request import contents
 
 _MAX_CALLS_OFFERED: Final = 300
 # The runs that look into the first get this many times its steps, and these besides.

@@ -1,16 +1,14 @@
-"""Integer `arith` ops. Numbers are kept signed, as wide as their type."""
+"""Computes the integer ops of `arith` and `affine`. Numbers are kept signed, and as wide as their type."""
 
 from typing import Final
 
 from dmalens_parser.applied import application
-from dmalens_parser.attributes import IntAttr, Use
+from dmalens_parser.attributes import IntAttr
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import resolve_alias
-from dmalens_sim.model.dataflow import first_values
 
 _MAX_BITS: Final = 128
-_MAX_FOLDED_OPS: Final = 200
+CASTS: Final = ("arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui", "arith.trunci")
 
 
 def bits_of(value: Value | None) -> int:
@@ -98,49 +96,6 @@ def _divide(name: str, a: int, b: int) -> int | None:
     return a - quotient * b if name in ("remsi", "remui") else None
 
 
-def constant_field(op: Op, field: str) -> int | None:
-    """A field's number, whether it is written in place, through an alias, or as an operand that folds."""
-    attr = op.get(field)
-    if isinstance(attr, Use):
-        return _fold(op.operands[attr.slot], {})
-    attr = resolve_alias(op, attr)
-    return attr.value if isinstance(attr, IntAttr) else None
-
-
-def constant_value(value: Value) -> int | None:
-    return _fold(value, {})
-
-
-def _fold(value: Value | None, seen: dict[Value, int | None]) -> int | None:
-    if value is None or len(seen) > _MAX_FOLDED_OPS:
-        return None
-    if value not in seen:
-        seen[value] = None  # which is the answer, too, for a value that depends on itself
-        seen[value] = _fold_anew(value, seen)
-    return seen[value]
-
-
-def _fold_anew(value: Value, seen: dict[Value, int | None]) -> int | None:
-    op = value.owner
-    if value.is_result and op.effect() is Effect.CONSTANT:
-        return constant_result(op)
-    if value.is_result and op.effect() is Effect.COMPUTE:
-        operands = [_fold(operand, seen) for operand in op.operands]
-        numbers = [number for number in operands if number is not None]
-        if len(numbers) == len(operands):
-            return compute(op, numbers)
-    possible = {_fold(first, seen) for first in first_values(value)}
-    return possible.pop() if len(possible) == 1 else None
-
-
 def trip_count(lower: int, upper: int, step: int) -> int | None:
     """Returns how many iterations a counted loop has, or None if its step is not positive."""
     return max(-((lower - upper) // step), 0) if step > 0 else None
-
-
-def constant_trips(loop: Op) -> int | None:
-    """Returns how many iterations an `scf.for` has, or None if the op is another or its bounds do not fold."""
-    if loop.effect() is not Effect.FOR:
-        return None
-    lower, upper, step = (constant_field(loop, field) for field in ("lower", "upper", "step"))
-    return None if lower is None or upper is None or step is None else trip_count(lower, upper, step)

@@ -1,9 +1,13 @@
 """Where a value can come from, through loops, branches and selects."""
 
+from typing import Final
+
 from dmalens_parser.applied import initial_values, integers_of
 from dmalens_parser.attributes import ArrayAttr, Attr, BlockRef
 from dmalens_parser.ir import Block, Op, Region, Value
-from dmalens_parser.spec import Effect
+from dmalens_parser.spec import Effect, Role
+
+_MAX_VIEWS: Final = 64
 
 
 def edges(branch: Op) -> list[tuple[str, list[Value | None]]]:
@@ -108,8 +112,27 @@ def origins(value: Value | None) -> list[Op | None]:
     return [first.owner if first is not None and first.is_result else None for first in first_values(value)]
 
 
+def view_source(view: Op) -> Value | None:
+    return view.operand("source") or view.operand("memref")
+
+
+def views_behind(value: Value | None) -> list[Op]:
+    """Returns the ops that make the value a view of another buffer, the last one first."""
+    views: list[Op] = []
+    while value is not None and value.is_result and value.owner.spec.role is Role.VIEW and len(views) < _MAX_VIEWS:
+        views.append(value.owner)
+        value = view_source(value.owner)
+    return views
+
+
+def root_of(value: Value | None) -> Value | None:
+    """Returns the buffer that the value is a view of, or the value itself."""
+    views = views_behind(value)
+    return view_source(views[-1]) if views else value
+
+
 class Slice:
-    """The ops and values that decide what some ops of a body do. The interpreter skips the rest."""
+    """The ops and values that decide what some ops of a body do. A run may skip the rest."""
 
     def __init__(self, body: Op) -> None:
         self.ops: set[Op] = {body}

@@ -6,14 +6,12 @@ Bounds by substitution settle almost all. The rest goes to isl, which is importe
 from typing import Final
 
 from dmalens_parser.applied import application
-from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import maker
 from dmalens_sim.model.linear import Division, Linear
 from dmalens_sim.model.ranges import Loop, greatest, highest, least
 from dmalens_sim.model.sizes import Sizes
-from dmalens_sim.transfers.cluster import is_loop
 
 _MAX_ISL_OPERATIONS: Final = 200_000
 _MAX_VARIABLES: Final = 40
@@ -43,7 +41,7 @@ def _varies(value: Value) -> bool:
     block = value.block
     while block is not None and block.region.owner.spec.effect is not Effect.FUNCTION:
         owner = block.region.owner
-        if block.index > 0 or is_loop(owner) or owner.effect() is Effect.UNKNOWN:
+        if block.index > 0 or owner.spec.loop or owner.effect() is Effect.UNKNOWN:
             return True
         block = owner.block
     return block is not None and block.index > 0
@@ -99,7 +97,7 @@ class _Problem:
                 self.facts.append(fact)
                 continue
             # A condition that cannot be read may be there to prevent just this, unless it cannot know of it.
-            guards = [inner.block.arguments()[0]] if is_loop(op) and inner.block and inner.block.arguments() else []
+            guards = [inner.block.arguments()[0]] if op.spec.loop and inner.block and inner.block.arguments() else []
             is_blind = not has_inputs and not any(value is None or _varies(value) for value in op.operands)
             is_blind = is_blind and not (inner.block is not None and inner.block.index > 0 and _in_loop(op))
             if excess.terms and (not is_blind or any(guard in excess.values() for guard in guards)):
@@ -165,7 +163,7 @@ class _Problem:
         effect, block = op.effect(), inner.block
         if block is None or block.index > 0:
             return None
-        if effect in (Effect.FUNCTION, Effect.INLINE, Dma.KERNEL, Effect.MODULE):
+        if op.spec.runs_once and op.syntax.fault is None:
             return "0 = 0"
         if effect is Effect.IF or effect is Effect.AFFINE_IF:
             holds = self.condition(op.operand("condition"), 0) if effect is Effect.IF else self.membership(op)

@@ -6,7 +6,7 @@ from dmalens_parser.affine import CEILDIV, CONSTANT, INPUT, MOD, PRODUCT, SUM, E
 from dmalens_parser.applied import Applied, application, dimensions, subscripts
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
-from dmalens_parser.walks import maker
+from dmalens_parser.walks import ancestors, maker
 from dmalens_sim.model.arithmetic import constant_result
 from dmalens_sim.model.linear import Linear, variable
 from dmalens_sim.model.ranges import Loop
@@ -112,9 +112,4 @@ class Indices:
 
     def around(self, op: Op, outer: Op | None = None) -> list[Loop]:
         """The loops that hold the op, outermost first. With `outer`, only those inside that."""
-        found: list[Loop] = []
-        parent = op.parent
-        while parent is not None and parent is not outer:
-            found = self.loops(parent) + found
-            parent = parent.parent
-        return found
+        return [loop for around in ancestors(op, outer)[::-1] for loop in self.loops(around)]

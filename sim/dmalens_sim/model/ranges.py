@@ -7,6 +7,7 @@ from math import lcm
 from typing import Final
 
 from dmalens_parser.ir import Op, Value
+from dmalens_sim.model.arithmetic import trip_count
 from dmalens_sim.model.linear import Division, Linear, variable
 
 _MAX_BOUNDS: Final = 8
@@ -24,7 +25,7 @@ class Loop:
 
     def trips(self) -> int | None:
         span = self.uppers[0].minus(self.lowers[0]).number() if len(self.lowers) == len(self.uppers) == 1 else None
-        return None if span is None else max(-(-span // self.step), 0)
+        return None if span is None else trip_count(0, span, self.step)
 
     def lasts(self) -> list[Linear]:
         """The counter exceeds none of these."""

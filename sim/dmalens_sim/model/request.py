@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from dmalens_parser.ir import Op, Value
-from dmalens_parser.types import Type
+from dmalens_parser.ir import Value
+from dmalens_parser.layouts import resolve_type
+from dmalens_parser.types import DYNAMIC, ShapedType, Type
+from dmalens_sim.engine.contents import fill
 from dmalens_sim.engine.memory import View
-from dmalens_sim.engine.memrefs import new_view, read_view
-from dmalens_sim.engine.program import Processor
-from dmalens_sim.engine.scalars import from_bytes, parse_number, to_bytes
+from dmalens_sim.engine.scalars import parse_number
 from dmalens_sim.model.assumptions import Model
 
 
@@ -28,22 +28,14 @@ class Request:
     def moves_data(self) -> bool:
         return self.positional is not None
 
-    def bind(self, agent: Processor, entry: Op) -> list[View | None]:
-        """Fill the arguments' registers. Returns the buffer of each that is one."""
-        arguments = entry.regions[0].blocks[0].arguments()
+    def texts_for(self, arguments: list[Value]) -> list[list[str]]:
+        """Returns the elements that each argument is given, where `?` is unknown."""
         given = self.positional
-        if given is not None and len(given) != len(arguments):
+        if given is None:
+            return [[self.named.get(argument.definition.name[1:], "?")] for argument in arguments]
+        if len(given) != len(arguments):
             raise BadInputError(f"give `--arg` once for each argument: {len(arguments)} needed, {len(given)} given")
-        buffers: list[View | None] = []
-        for index, argument in enumerate(arguments):
-            name = argument.definition.name
-            texts = [self.named.get(name[1:], "?")] if given is None else given[index]
-            view = new_view(f"`{name}`", argument.type())
-            buffers.append(view)
-            if view is not None and given is not None:
-                fill(view, name, texts)
-            agent.registers[agent.program.arguments[index]] = view or _scalar(argument, texts)
-        return buffers
+        return given
 
 
 def split_list(text: str) -> list[str]:
@@ -69,23 +61,18 @@ def number_for(name: str, text: str, element: Type | None) -> object:
         ) from None
 
 
-def _scalar(argument: Value, texts: list[str]) -> object:
+def scalar_for(argument: Value, texts: list[str]) -> object:
+    name, found = argument.definition.name, resolve_type(argument.owner, argument.type())
     if len(texts) != 1:
-        raise BadInputError(f"`{argument.definition.name}` takes one value, not {len(texts)}")
-    return number_for(argument.definition.name, texts[0], argument.type())
+        raise BadInputError(f"`{name}` takes one value, not {len(texts)}")
+    return None if isinstance(found, ShapedType) else number_for(name, texts[0], found)
 
 
-def fill(view: View, name: str, texts: list[str]) -> None:
-    """One value stands for all the elements."""
-    if view.memory.size is None and len(view.shape) == 1:
+def fill_from(view: View, name: str, texts: list[str]) -> None:
+    """Writes what an argument is given into its buffer. One value stands for all the elements."""
+    if view.shape == [DYNAMIC] and texts != ["?"]:
         view.shape, view.memory.size = [len(texts)], len(texts) * view.unit
-    count = (view.memory.size or 0) // max(view.unit, 1)
-    if len(texts) not in (1, count):
-        raise BadInputError(f"`{name}` has {count} elements, but {len(texts)} are given")
-    data = [byte for text in texts for byte in to_bytes(number_for(name, text, view.element), view.element)]
-    view.memory.write(0, data * count if len(texts) == 1 else data)
-
-
-def contents(view: View) -> list[object]:
-    data, unit = read_view(view), max(view.unit, 1)
-    return [from_bytes(data[at : at + unit], view.element) for at in range(0, len(data), unit)]
+    if len(texts) not in (1, view.count()):
+        raise BadInputError(f"`{name}` has {view.count()} elements, but {len(texts)} are given")
+    if texts != ["?"]:
+        fill(view, [number_for(name, text, view.element) for text in texts])

@@ -3,23 +3,21 @@
 from typing import Final
 
 from dmalens_parser.applied import application, initial_values
-from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
-from dmalens_parser.dialects.transfers.effects import Dma
+from dmalens_parser.attributes import Attr, Use
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.layouts import shaped_type
+from dmalens_parser.layouts import kept_dimensions, shaped_type
 from dmalens_parser.spec import UNKNOWN, Effect, Role
 from dmalens_parser.syntax import Definition, OpSyntax
 from dmalens_parser.types import DYNAMIC
 from dmalens_parser.walks import maker
-from dmalens_sim.engine.views import kept_dimensions
-from dmalens_sim.model.arithmetic import bits_of
+from dmalens_sim.model.arithmetic import CASTS, bits_of
 from dmalens_sim.model.dataflow import sources
+from dmalens_sim.model.folding import CONSTANTS
 from dmalens_sim.model.linear import Linear, variable
 from dmalens_sim.model.nests import Indices
-from dmalens_sim.model.ranges import Loop, least
+from dmalens_sim.model.ranges import Loop, greatest, least
 
 _MAX_DEPTH: Final = 40
-_CASTS: Final = ("arith.index_cast", "arith.extsi")
 
 
 class Sizes(Indices):
@@ -54,10 +52,13 @@ class Sizes(Indices):
 
     def computed(self, op: Op, depth: int) -> Linear | None:
         name = op.spec.name
-        if op.effect() is not Effect.CONSTANT and bits_of(op.results[0]) < 32:
+        number = CONSTANTS.value(op.results[0]) if op.effect() in (Effect.CONSTANT, Effect.COMPUTE) else None
+        if number is not None:
+            return Linear(number)
+        if name in CASTS and op.operands:
+            return self._cast(op, self.of(op.operands[0], depth))
+        if bits_of(op.results[0]) < 32:
             return None
-        if name in _CASTS:
-            return self.of(op.operands[0], depth)
         if name == "memref.dim" or name == "tensor.dim":
             index = self.number(op, op.get("index"), depth)
             at = None if index is None else index.number()
@@ -65,6 +66,15 @@ class Sizes(Indices):
         if name.startswith("arith.") and ("div" in name or ".rem" in name) and len(op.operands) == 2:
             return self._divided(op, self.of(op.operands[0], depth), self.of(op.operands[1], depth).number() or 0)
         return super().computed(op, depth)
+
+    def _cast(self, op: Op, source: Linear) -> Linear | None:
+        """A cast that is signed and wide is taken to keep its value. Any other must be shown to."""
+        bits = bits_of(op.results[0])
+        if op.spec.name in ("arith.index_cast", "arith.extsi") and bits >= 32:
+            return source
+        lowest, highest = least(source, self.around(op)), greatest(source, self.around(op))
+        bits = min(bits, bits_of(op.operands[0]))
+        return source if lowest is not None and highest is not None and 0 <= lowest <= highest < 1 << bits - 1 else None
 
     def _divided(self, op: Op, dividend: Linear, divisor: int) -> Linear | None:
         name, lowest = op.spec.name, least(dividend, self.around(op))
@@ -76,11 +86,11 @@ class Sizes(Indices):
     def number(self, op: Op, attr: Attr | None, depth: int = 0) -> Linear | None:
         if isinstance(attr, Use):
             return self.of(op.operands[attr.slot], depth)
-        return Linear(attr.value) if isinstance(attr, IntAttr) else None
+        number = CONSTANTS.attr(op, attr)
+        return None if number is None else Linear(number)
 
     def numbers(self, op: Op, field: str, depth: int = 0) -> list[Linear]:
-        written = op.get(field)
-        found = [self.number(op, item, depth) for item in (written.items if isinstance(written, ArrayAttr) else [])]
+        found = [self.number(op, item, depth) for item in op.items(field)]
         return [one for one in found if one is not None]
 
     def size(self, buffer: Value | None, dimension: int, depth: int = 0) -> Linear | None:
@@ -120,7 +130,7 @@ class Sizes(Indices):
 
     def loops_of(self, op: Op, inner: Op) -> list[Loop]:
         """The op as loops, for `inner`, which lies directly in it. Each stage of a pipeline has its own counter."""
-        if op.effect() is not Dma.PIPELINE or inner.block is None:
+        if not op.spec.staged or inner.block is None:
             return self.loops(op)
         counters, step = inner.block.arguments(), self.of(op.operand("step")).number() or 0
         lower, upper = self.of(op.operand("lower")), self.of(op.operand("upper"))

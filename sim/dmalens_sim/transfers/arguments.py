@@ -5,11 +5,11 @@ from math import prod
 from typing import Final
 
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.layouts import resolve_type, shaped_type
+from dmalens_parser.layouts import shaped_type
 from dmalens_parser.types import DYNAMIC, ShapedType
 from dmalens_sim.engine.memory import View
-from dmalens_sim.model.request import BadInputError, Request, number_for
-from dmalens_sim.transfers.buffer_steps import MAX_BYTES, fill, new_buffer
+from dmalens_sim.model.request import BadInputError, Request, fill_from, scalar_for
+from dmalens_sim.transfers.buffers import MAX_BYTES, new_buffer
 from dmalens_sim.transfers.ledger import Token
 from dmalens_sim.transfers.operands import is_token
 
@@ -17,21 +17,14 @@ _SHAPE: Final = re.compile(r"(\d{1,12}(?:x\d{1,12})*):(.*)")
 
 
 def bind(function: Op, request: Request) -> list[object]:
-    arguments, given = function.regions[0].blocks[0].arguments(), request.positional
-    if given is not None and len(given) != len(arguments):
-        raise BadInputError(f"give `--arg` once for each argument: {len(arguments)} needed, {len(given)} given")
+    arguments = function.regions[0].blocks[0].arguments()
     data: list[object] = []
-    for index, argument in enumerate(arguments):
-        name, found = argument.definition.name, shaped_type(argument)
-        texts = [request.named.get(name[1:], "?")] if given is None else given[index]
+    for argument, texts in zip(arguments, request.texts_for(arguments)):  # noqa: B905
+        found = shaped_type(argument)
         if found is not None and found.kind != "vector":
             data.append(_buffer(argument, found, texts))
-        elif len(texts) != 1:
-            raise BadInputError(f"`{name}` takes one value, not {len(texts)}")
-        elif is_token(argument):
-            data.append(Token([], 0))
         else:
-            data.append(None if found else number_for(name, texts[0], resolve_type(function, argument.type())))
+            data.append(Token([], 0) if is_token(argument) else scalar_for(argument, texts))
     return data
 
 
@@ -52,8 +45,5 @@ def _buffer(argument: Value, found: ShapedType, texts: list[str]) -> View:
     view = new_buffer(argument, found, shape)
     if (view.memory.size or 0) > MAX_BYTES:
         raise BadInputError(f"`{name}` has {view.memory.size:,} bytes, and at most {MAX_BYTES:,} can be simulated")
-    if len(texts) not in (1, view.count()):
-        raise BadInputError(f"`{name}` has {view.count()} elements, but {len(texts)} are given")
-    if texts != ["?"]:
-        fill(view, [number_for(name, text, view.element) for text in texts])
+    fill_from(view, name, texts)
     return view

@@ -3,12 +3,13 @@
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import memref_type
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.engine.inputs import Choices
+from dmalens_sim.engine.choices import Choices
+from dmalens_sim.engine.contents import contents
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.run import Run
 from dmalens_sim.model.hazards import Hazard
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, Usage
-from dmalens_sim.model.request import BadInputError, Request, contents
+from dmalens_sim.model.request import BadInputError, Request
 from dmalens_sim.transfers.arguments import bind
 from dmalens_sim.transfers.cluster import Cluster, Core, FaultError
 from dmalens_sim.transfers.compiler import FunctionCompiler
@@ -49,8 +50,7 @@ def _core_index(request: Request) -> int:
 
 def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
     cores, engine = cluster.cores, cluster.engine
-    for core in cores if all(core.done for core in cores) else []:
-        settle(core)
+    settle(cluster)
     hazards = hazards_of(list(cluster.ledger.symptoms.values()))
     outcome.usage = [Usage(core.name, core.busy.value) for core in cores]
     if engine.peak_queue:
@@ -59,7 +59,8 @@ def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
     hang = unanswered[0] if unanswered else unmatched_barrier(cluster)
     if hang is not None:
         return _hang(outcome, hang, hazards, cores)
-    for core in [core for core in cores if not core.done][:1]:
+    core = next((core for core in cores if not core.done), None)
+    if core is not None:
         stuck = [other.stuck for other in cores if other.stuck is not None]
         outcome.give_up(stuck[0] if stuck else UndecidedError(core.op, "it has not returned within `max-steps`"))
     outcome.hazards = [*hazards]  # even if undecided: they may be why a value is unknown

@@ -2,15 +2,16 @@
 
 from typing import Final
 
-from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.spec import Effect
+from dmalens_parser.types import ShapedType
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View
 from dmalens_sim.engine.program import Processor, Program, Step
 from dmalens_sim.engine.run import Run
+from dmalens_sim.engine.scalars import from_bytes
 from dmalens_sim.model.hazards import AnyKind, Kind
-from dmalens_sim.transfers.extents import Extent
+from dmalens_sim.transfers.buffers import MAX_BYTES, new_buffer, shape_text
+from dmalens_sim.transfers.extents import Extent, element
 from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Flight, Ledger, Token
 
@@ -132,13 +133,47 @@ class Core(Processor):
         for register, datum in zip(self.program.arguments, given):  # noqa: B905
             self.registers[register] = datum
 
-    def view(self, register: int) -> View | None:
-        found = self.registers[register]
-        return found if isinstance(found, View) else None
+    def make_buffer(self, value: Value, found: ShapedType, shape: list[int]) -> View:
+        view = new_buffer(value, found, shape)
+        self.cluster.serial += 1
+        view.memory.origin, view.memory.serial = value.owner, self.cluster.serial
+        if self.cluster.has_data:
+            self.schedule.steps += (view.memory.size or 0) // BYTES_PER_STEP
+        if (view.memory.size or 0) > MAX_BYTES:
+            self.give_up(value.owner, f"a buffer of {view.memory.size:,} bytes is too large to simulate")
+        return view
+
+    def allocate(self, value: Value, found: ShapedType, shape: list[int], before: View | None) -> View | None:
+        return self.make_buffer(value, found, shape)
+
+    def access_element(
+        self, op: Op, buffer: Value | None, view: View, indices: list[int] | None, writes: bool, width: int
+    ) -> None:
+        extent = element(buffer, view, indices, writes, width)
+        if self.cluster.has_data and indices is not None and not view.holds(indices):
+            message = f"{extent.name()} has no element {indices}: it is {shape_text(view.shape)}"
+            raise FaultError(Kind.OUT_OF_BOUNDS, op, message)
+        self.access(op, extent)
+
+    def load(self, view: View, address: int) -> object:
+        if not self.cluster.has_data:
+            return None
+        token = self.cluster.stored_tokens.get((view.memory, address)) if self.cluster.stored_tokens else None
+        return token or from_bytes(view.memory.read(address, view.unit), view.element)
+
+    def store(self, view: View | None, address: int | None, datum: object, width: int) -> None:
+        if isinstance(datum, Token) and not self.cluster.has_data:
+            for flight in datum.flights:
+                flight.escaped = True
+        elif isinstance(datum, Token) and view is not None and address is not None:
+            self.cluster.stored_tokens[view.memory, address] = datum
+        elif self.cluster.has_data:
+            super().store(view, address, datum, width)
 
     def access(self, op: Op, extent: Extent) -> None:
         self.check(op, extent)
-        self.cluster.ledger.access(self, op, extent, TransferKind.EARLY_USE, self.kernel is not None)
+        extent.in_kernel = self.kernel is not None
+        self.cluster.ledger.access(self, op, extent)
 
     def check(self, op: Op, extent: Extent) -> None:
         """With real data, an access outside its buffer ends the run."""
@@ -174,7 +209,3 @@ class CoreStep(Step):
 
     def act(self, core: Core) -> bool:
         raise NotImplementedError
-
-
-def is_loop(op: Op) -> bool:
-    return op.effect() in (Effect.FOR, Effect.AFFINE_FOR, Effect.AFFINE_PARALLEL, Effect.WHILE, Dma.PIPELINE)

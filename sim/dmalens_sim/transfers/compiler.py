@@ -1,5 +1,6 @@
 """Compiles a function, with its transfers, kernels, tensors and pipelines, for a core."""
 
+from math import prod
 from typing import Final
 
 from dmalens_parser.affine import CONSTANT, INPUT, PRODUCT, SUM, AffineMap, Expr, combine, negated
@@ -11,11 +12,13 @@ from dmalens_parser.layouts import L1, layout_of, memref_type, resolve_type, sha
 from dmalens_parser.limits import MAX_EXPRESSION_DEPTH
 from dmalens_parser.spec import AnyEffect, Effect, Role
 from dmalens_parser.types import ShapedType, Type
+from dmalens_parser.walks import ancestors
 from dmalens_sim.engine.affine import Apply, delinearization, linearization
 from dmalens_sim.engine.compiler import Compiler
-from dmalens_sim.engine.program import Copy, Count, GiveUp, Jump, JumpUnless, LeaveLoop, Work
+from dmalens_sim.engine.memrefs import Allocate, LoadOrStore, Place
+from dmalens_sim.engine.program import Copy, GiveUp, JumpUnless, LeaveLoop, Work
 from dmalens_sim.transfers import buffer_steps, dma_steps, tensor_steps
-from dmalens_sim.transfers.dma_steps import Operand, Place
+from dmalens_sim.transfers.dma_steps import Operand
 from dmalens_sim.transfers.operands import Touch, body_called, kernel_touches, touches_of
 
 _STRUCTURE: Final = (
@@ -38,12 +41,8 @@ def is_in_l1(value: Value) -> bool:
 
 
 def copies_of(op: Op) -> int:
-    """How many buffers lowering makes of one alloca: a pipeline has one for each stage."""
-    copies, pipeline = 1, op.enclosing(Dma.PIPELINE)
-    while pipeline is not None:
-        copies *= len(pipeline.regions)
-        pipeline = pipeline.enclosing(Dma.PIPELINE)
-    return copies
+    """Returns how many buffers lowering makes of one alloca: a pipeline has one for each stage."""
+    return prod([len(around.regions) for around in ancestors(op) if around.spec.effect is Dma.PIPELINE])
 
 
 class FunctionCompiler(Compiler):
@@ -93,9 +92,6 @@ class FunctionCompiler(Compiler):
     def _result(self, op: Op, index: int = 0) -> int:
         return self.register(op.results[index] if index < len(op.results) else None)
 
-    def _place(self, op: Op, side: str) -> Place:
-        return Place(side, self._field(op, side), self.indices(op, side))
-
     def _operands(self, op: Op, touches: list[Touch]) -> list[Operand]:
         return [
             Operand(op, one.slot, self.register(op.operands[one.slot]), one.writes, one.is_whole) for one in touches
@@ -128,9 +124,13 @@ class FunctionCompiler(Compiler):
         if len(sizes) not in (1, 3):
             self.emit(GiveUp(op, "it needs a count, and both a stride and a chunk or neither"))
         elif op.effect() is Dma.TAGGED_WAIT:
-            self.emit(dma_steps.WaitForTag(op, self._place(op, "tag"), sizes[0]))
+            self.emit(dma_steps.WaitForTag(op, self.place(op, "tag", "tag"), sizes[0]))
         else:
-            source, target, tag = self._place(op, "source"), self._place(op, "target"), self._place(op, "tag")
+            source, target, tag = (
+                self.place(op, "source", "source"),
+                self.place(op, "target", "target"),
+                self.place(op, "tag", "tag"),
+            )
             self.emit(dma_steps.StartWithTag(op, source, target, tag, sizes))
 
     def start_tensor_copy(self, op: Op) -> None:
@@ -145,9 +145,9 @@ class FunctionCompiler(Compiler):
         if assumed or not op.regions:
             cycles = 0 if op.regions else self._kernel_cycles
             self.emit(buffer_steps.UseWhole(op, self._operands(op, assumed), None, cycles))
-        for body in op.regions[:1]:
-            self._enter(op, body, self.numbers(op, "operands"))
-            self.region(body, [])
+        if op.regions:
+            self._enter(op, op.regions[0], self.numbers(op, "operands"))
+            self.region(op.regions[0], [])
         self.emit(dma_steps.EndKernel(op))
 
     def _enter(self, op: Op, region: Region, given: list[int]) -> None:
@@ -161,8 +161,8 @@ class FunctionCompiler(Compiler):
         lag, front, end = 0 if carried else 1, self.constant(None), self.constant(None)
         self.emit(Copy(op, [front, *carried], [lower, *self.numbers(op, "inits")], []))
         self.emit(Apply(op, AffineMap(2, 0, [_behind(-lag * (len(op.regions) - 1))]), [upper, step], [end]))
-        top = len(self.program.steps)
-        leave = self.jump(LeaveLoop(op, front, end, -1, None))
+        head = LeaveLoop(op, front, end, step)
+        self.begin_loop(head)
         handed: list[int] = []
         received: list[int] = []
         given = carried
@@ -171,9 +171,7 @@ class FunctionCompiler(Compiler):
             given = [self.constant(None) for _ in yielded] if lag else yielded
             handed, received = handed + yielded, received + given
         self.emit(Copy(op, received, handed, []) if lag else Copy(op, carried[: len(given)], given[: len(carried)], []))
-        self.emit(Count(op, front, step))
-        self.jump(Jump(op)).target = top
-        self.land([leave])
+        self.end_loop(head)
         self.emit(Copy(op, self.registers(op.results[: len(carried)]), carried[: len(op.results)], []))
 
     def _stage(self, op: Op, stage: Region, lag: int, loop: list[int], given: list[int]) -> list[int]:
@@ -191,24 +189,19 @@ class FunctionCompiler(Compiler):
 
     def _buffer(self, op: Op, role: Role) -> bool:
         if role is Role.LOAD or role is Role.STORE:
-            value = op.operand("value") if role is Role.STORE else op.results[0] if op.results else None
-            vector = shaped_type(value) if op.spec.name.startswith("affine.vector") else None
-            width = vector.shape[-1] if vector is not None and vector.shape else 1
-            place = Place("memref", self._field(op, "memref"), self.indices(op))
-            self.emit(buffer_steps.LoadOrStore(op, self.register(value), place, role is Role.STORE, width))
+            self.memref(op)
         elif role is Role.FREE:
             self.emit(buffer_steps.Free(op, self._field(op, "memref")))
         elif not op.results:
             return role is Role.VIEW or op.spec.name == "affine.prefetch"
         elif role is Role.VIEW:
-            step = self.make_view(op)
-            step.counts_from_base = True
-            self.emit(step)
+            self.emit(self.make_view(op, counts_from_base=True))
+        elif op.spec.name == "memref.alloca" and is_in_l1(op.results[0]):
+            self._l1_slots += 1
+            sizes = self.numbers(op, "sizes")
+            self.emit(buffer_steps.AllocateInL1(op, self._result(op), sizes, self._l1_slots, copies_of(op)))
         elif role is Role.ALLOCATE:
-            is_static = op.spec.name == "memref.alloca" and is_in_l1(op.results[0])
-            self._l1_slots += int(is_static)
-            slot = self._l1_slots if is_static else None
-            self.emit(buffer_steps.Allocate(op, self._result(op), self.numbers(op, "sizes"), slot, copies_of(op)))
+            self.memref(op)
         elif role is Role.GLOBAL:
             self.emit(buffer_steps.GetShared(op, self._result(op)))
         elif op.spec.name in ("memref.dim", "tensor.dim", "memref.extract_strided_metadata"):
@@ -225,18 +218,17 @@ class FunctionCompiler(Compiler):
         if name in _PLAIN_VIEWS:
             self.emit(self.make_view(op))
         elif name == "tensor.empty":
-            self.emit(buffer_steps.Allocate(op, result, self.numbers(op, "sizes")))
+            self.emit(Allocate(op, result, self.numbers(op, "sizes")))
         elif name == "tensor.extract":
-            place = Place("tensor", self._field(op, "tensor"), self.indices(op))
-            self.emit(buffer_steps.LoadOrStore(op, result, place, False))
+            self.emit(LoadOrStore(op, result, self.place(op, "tensor"), False))
         elif name == "tensor.insert":
             self.emit(tensor_steps.Duplicate(op, result, self._field(op, "tensor")))
             place = Place("tensor", result, self.indices(op))
-            self.emit(buffer_steps.LoadOrStore(op, self._field(op, "scalar"), place, True))
+            self.emit(LoadOrStore(op, self._field(op, "scalar"), place, True))
         elif name == "tensor.insert_slice" and len(op.operands) > 1:
             self.emit(tensor_steps.Duplicate(op, result, self._field(op, "target")))
             part = self.make_view(op)
-            part.kind, part.type = "extract_slice", shaped_type(op.operand("source"))
+            part.viewer.kind, part.viewer.type = "extract_slice", shaped_type(op.operand("source"))
             part.source, part.result = result, self.constant(None)
             self.emit(part)
             self.emit(

@@ -4,17 +4,15 @@ from dmalens_parser.ir import Op
 from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.types import DYNAMIC
 from dmalens_sim.engine.agents import Semaphore
-from dmalens_sim.engine.memory import UNKNOWN_BYTE, View
-from dmalens_sim.engine.memrefs import read_view
+from dmalens_sim.engine.contents import read_view
+from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.memrefs import Place
 from dmalens_sim.model.hazards import Kind
+from dmalens_sim.transfers.buffers import shape_text
 from dmalens_sim.transfers.cluster import Core, CoreStep, FaultError
 from dmalens_sim.transfers.extents import Extent, Stretch, element, whole
 from dmalens_sim.transfers.hazards import TransferKind
 from dmalens_sim.transfers.ledger import Flight, Token, combined
-
-
-def shape_text(shape: list[int]) -> str:
-    return "x".join(["?" if size == DYNAMIC else str(size) for size in shape]) or "one element"
 
 
 def strided_side(op: Op) -> str | None:
@@ -92,24 +90,16 @@ class WaitForTokens(CoreStep):
         return True
 
 
-class Place:
-    """The registers of a buffer and its indices."""
-
-    def __init__(self, field: str, view: int, indices: list[int]) -> None:
-        self.field = field
-        self.view = view
-        self.indices = indices
-
-    def tag(self, core: Core, op: Op) -> Extent | None:
-        view, indices = core.view(self.view), core.integers(self.indices)
-        tag = None if view is None else element(op.operand(self.field), view, indices, False)
-        if tag is not None and indices is not None and not tag.view.holds(indices):
-            if core.cluster.has_data:
-                raise FaultError(Kind.OUT_OF_BOUNDS, op, f"{tag.name()} has no element {indices}")
-            tag.footprint = None
-        if tag is None or tag.footprint is None:
-            core.give_up(op, "its tag depends on a value that is only known at run time")
-        return tag
+def _tag(core: Core, op: Op, place: Place) -> Extent | None:
+    view, indices = core.view(place.view), core.integers(place.indices)
+    tag = None if view is None else element(op.operand(place.field), view, indices, False)
+    if tag is not None and indices is not None and not tag.view.holds(indices):
+        if core.cluster.has_data:
+            raise FaultError(Kind.OUT_OF_BOUNDS, op, f"{tag.name()} has no element {indices}")
+        tag.footprint = None
+    if tag is None or tag.footprint is None:
+        core.give_up(op, "its tag depends on a value that is only known at run time")
+    return tag
 
 
 class StartWithTag(CoreStep):
@@ -124,7 +114,7 @@ class StartWithTag(CoreStep):
 
     def act(self, core: Core) -> bool:
         op, flight = self.op, Flight(self.op, core, [])
-        flight.tag = self.tag.tag(core, op)
+        flight.tag = _tag(core, op, self.tag)
         sizes = core.integers(self.sizes)
         stretches: list[Stretch] = []
         for side in self.sides:
@@ -184,7 +174,7 @@ class WaitForTag(CoreStep):
         self.count = count
 
     def act(self, core: Core) -> bool:
-        ledger, tag, count = core.cluster.ledger, self.tag.tag(core, self.op), core.registers[self.count]
+        ledger, tag, count = core.cluster.ledger, _tag(core, self.op, self.tag), core.registers[self.count]
         if tag is None:
             ledger.forget([flight for flight in ledger.live if flight.tag is not None])
             return True
@@ -269,16 +259,9 @@ class Barrier(CoreStep):
                 other.barrier.give(1, core.stamp())
                 if core.barrier.value:
                     cluster.barriers += 1
-                    cluster.ledger.unshared = []
+                    cluster.ledger.share()
             if not core.barrier.try_take(core, 1):
                 return False
             core.arrived = None
             core.quantum_left = 0  # which ends its turn
         return True
-
-
-def forget_contents(view: View) -> None:
-    if view.offset is None or DYNAMIC in view.shape or view.parent is None:
-        view.memory.clobber()
-    else:
-        view.memory.scatter(view.walk(), 0, [UNKNOWN_BYTE] * view.bytes())

@@ -4,7 +4,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.symbols import lookup
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.model.hazards import Kind
-from dmalens_sim.transfers.cluster import Core
+from dmalens_sim.transfers.cluster import Cluster, Core
 from dmalens_sim.transfers.compiler import is_in_l1
 from dmalens_sim.transfers.hazards import TransferKind
 from dmalens_sim.transfers.ledger import Token
@@ -27,7 +27,14 @@ def _is_on_stack(memory: Memory) -> bool:
     return origin is not None and origin.spec.name == "memref.alloca" and not is_in_l1(origin.results[0])
 
 
-def settle(core: Core) -> None:
+def settle(cluster: Cluster) -> None:
+    """Judges what is left in flight, if every core has returned."""
+    if all(core.done for core in cluster.cores):
+        for core in cluster.cores:
+            _settle(core)
+
+
+def _settle(core: Core) -> None:
     """The caller may await a token or tag that it gets, or that it gave. Any other transfer is lost."""
     cluster, ledger = core.cluster, core.cluster.ledger
     end = core.returned_at
@@ -35,11 +42,12 @@ def settle(core: Core) -> None:
     returned = [result.memory for result in results if isinstance(result, View)]
     tokens = [result for result in results if isinstance(result, Token)]
     for flight in [flight for flight in ledger.live if flight.core is core and not flight.is_kernel]:
-        origin = None if flight.tag is None else flight.tag.view.memory.origin
+        origin = None if flight.tag is None else flight.tag.memory.origin
         is_local = origin is not None and origin.spec.name.startswith("memref.alloc")
-        passed_on = flight.tag is not None and (not is_local or flight.tag.view.memory in returned)
+        passed_on = flight.tag is not None and (not is_local or flight.tag.memory in returned)
         if passed_on or any(flight in token.flights for token in tokens):
-            for extent in [extent for extent in flight.extents if _is_on_stack(extent.view.memory)][:1]:
+            extent = next((extent for extent in flight.extents if _is_on_stack(extent.memory)), None)
+            if extent is not None:
                 ledger.report(TransferKind.FREED, end, flight).other = extent
             cluster.finish(core, end, [flight])
     for token in tokens:

@@ -6,7 +6,7 @@ from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.model.hazards import Kind, note
-from dmalens_sim.transfers.cluster import Cluster, is_loop
+from dmalens_sim.transfers.cluster import Cluster
 from dmalens_sim.transfers.extents import Extent
 from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Flight, Symptom
@@ -86,7 +86,7 @@ def _hazard(group: list[Symptom]) -> TransferHazard:
 def _dropping_loop(flight: Flight, cause: Symptom) -> Op | None:
     """The loop that loses the token: it yields only the newest, or nothing inside it needs the data."""
     loop = flight.op.parent
-    while loop is not None and not is_loop(loop):
+    while loop is not None and not loop.spec.loop:
         loop = loop.parent
     if loop is None or not flight.has_token() or loop.effect() is Dma.PIPELINE:
         return None

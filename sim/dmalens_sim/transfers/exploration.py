@@ -5,10 +5,10 @@ from typing import Final
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.types import DYNAMIC
-from dmalens_sim.engine.inputs import Choices
+from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.run import Run
 from dmalens_sim.model.assumptions import Model
-from dmalens_sim.transfers.buffer_steps import new_buffer
+from dmalens_sim.transfers.buffers import new_buffer
 from dmalens_sim.transfers.cluster import Cluster
 from dmalens_sim.transfers.ending import names_of_cores, settle
 from dmalens_sim.transfers.explain import hazards_of, unmatched_barrier
@@ -16,9 +16,8 @@ from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Symptom, Token
 from dmalens_sim.transfers.operands import is_token
 from dmalens_sim.transfers.probe import Probe, ProbeCompiler
-from dmalens_sim.transfers.regularity import Decisions
 from dmalens_sim.transfers.samples import ITERATIONS, Purpose, Purposes, Samples
-from dmalens_sim.transfers.skipping import Skipper
+from dmalens_sim.transfers.skipping import ClusterSkipper
 
 _MAX_RUNS: Final = 32
 _STEPS_OF_A_RUN: Final = 60_000
@@ -109,11 +108,11 @@ class Exploration:
         return trial
 
     def _run(self, samples: Samples, script: list[int]) -> _Trial:
-        trial, decisions = _Trial(samples, Choices(script)), Decisions()
+        trial = _Trial(samples, Choices(script))
         run = Run(Model({"max-steps": self._budget}), trial.choices, ordered=False, moves_data=False)
         cluster = Cluster(run, self._functions[0], in_order=False)
-        cluster.ledger.decisions = decisions
-        skipper, names = Skipper(cluster, decisions), names_of_cores(self._functions)
+        cluster.ledger.decisions = run.decisions
+        skipper, names = ClusterSkipper(cluster), names_of_cores(self._functions)
         cores = [Probe(cluster, names[at], program, samples, skipper) for at, program in enumerate(self._programs)]
         arguments = self._functions[0].regions[0].blocks[0].arguments()
         given = [self._argument(argument, cores[0], trial) for argument in arguments]
@@ -121,8 +120,7 @@ class Exploration:
             core.take(given)
         cluster.go()
         self.steps += run.schedule.steps
-        for core in cores if all(core.done for core in cores) else []:
-            settle(core)
+        settle(cluster)
         hang = None if run.is_spent() else unmatched_barrier(cluster)
         if hang is not None:
             cluster.ledger.report(TransferKind.BARRIER, hang.op, None).hazard = hang

@@ -1,32 +1,40 @@
-"""The part of a buffer that a transfer or an access touches, and whether two such parts meet."""
+"""The part of a buffer that a transfer, a kernel or an op of a function touches."""
 
 from typing import Final
 
 from dmalens_parser.ir import Value
 from dmalens_parser.types import DYNAMIC
+from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.memory import View
-from dmalens_sim.model.patterns import Footprint, Pattern, shared_byte
+from dmalens_sim.engine.races import Access
+from dmalens_sim.model.patterns import Pattern
 
 _MAX_PARENTS: Final = 64
 
 
-class Extent:
-    """With no `footprint` it is some part of the view, but who knows which."""
+class Extent(Access):
+    """An access through a view. That of a transfer or a kernel lasts until a wait, a fence or a barrier ends it."""
 
     def __init__(self, value: Value | None, view: View, writes: bool) -> None:
+        super().__init__(view.memory, writes)
         self.value = value  # through which the op names it
         self.view = view
-        self.writes = writes
         self.is_whole = False
-        self.is_empty = False
-        self.footprint: Footprint | None = None
-        self.at = 0  # where the footprint begins
+        self.core: Agent | None = None
+        self.in_kernel = False
+        self.is_awaited = False  # by its own core
+
+    def precedes(self, later: Access) -> bool:
+        """Kernels follow each other in order."""
+        assert isinstance(later, Extent)
+        return (self.is_awaited and self.core is later.core) or (self.in_kernel and later.in_kernel)
+
+    def covers(self, other: Access) -> bool:
+        assert isinstance(other, Extent)
+        return (self.is_whole and _lies_in(other.view, self.view)) or (not other.view.strays and super().covers(other))
 
     def name(self) -> str:
         return self.view.memory.name if self.value is None else f"`{self.value.definition.name}`"
-
-    def end(self) -> int:
-        return self.at if self.footprint is None else self.at + self.footprint.extents[0]
 
     def place(self, at: int | None, dimensions: list[tuple[int, int]], count: int) -> None:
         """`count` elements along these (size, stride) pairs, from the byte `at`."""
@@ -37,7 +45,7 @@ class Extent:
         for size, stride in dimensions:
             at += min((size - 1) * stride, 0)
         forward = [(size, abs(stride)) for size, stride in dimensions]
-        self.at, self.footprint = at, Pattern(0, unit, forward).footprint(count * unit)
+        self.at, self.footprint = at, Pattern(0, forward, unit).footprint(count * unit)
 
 
 def whole(value: Value | None, view: View, writes: bool) -> Extent:
@@ -52,13 +60,20 @@ def element(value: Value | None, view: View, indices: list[int] | None, writes: 
     extent = Extent(value, view, writes)
     address = view.address(indices)
     if address is not None and indices is not None and not view.strays and _stays_apart(view, indices):
-        extent.at, extent.footprint = address, Footprint(0, view.unit * width, [])
+        extent.at, extent.footprint = address, Pattern(0, [], view.unit * width)
     return extent
 
 
 def _stays_apart(view: View, indices: list[int]) -> bool:
     """Whether it is in bounds, or beyond the end of the whole buffer, where it is no other element."""
     return view.holds(indices) or (view.parent is None and view.is_dense() and view.holds([0, *indices[1:]]))
+
+
+def stretch_of(first: int, count: int, stride: int, chunk: int) -> Pattern:
+    """Returns the whole chunks of one side of a tagged transfer. `chunk` is 0 for a side that is not strided."""
+    if not chunk or chunk == stride or count <= chunk:
+        return Pattern(first, [(count, 1)])
+    return Pattern(first, [(count // chunk, stride), (chunk, 1)])
 
 
 class Stretch:
@@ -68,62 +83,40 @@ class Stretch:
         self.view = view
         self.indices = indices
         self.count = count
-        self.stride = stride
-        self.chunk = chunk  # 0 for a side that is not strided
-        self.first = 0
+        first = 0
         for at, index in enumerate(indices):
-            self.first = self.first * max(view.shape[at], 1) + index
-
-    def position(self, element: int) -> int:
-        return self.first + (element // self.chunk * self.stride + element % self.chunk if self.chunk else element)
+            first = first * max(view.shape[at], 1) + index
+        self.positions = stretch_of(first, count, stride, chunk)
 
     def fits(self) -> bool:
-        ends = [self.count - 1]
-        if self.chunk and self.count > self.chunk:
-            last_chunk = (self.count - 1) // self.chunk * self.chunk
-            ends += [last_chunk, last_chunk - 1]
-        size = self.view.count()
-        inside = DYNAMIC in self.view.shape or all(0 <= self.position(end) < size for end in ends)
+        whole = self.positions
+        rest = self.count - whole.count()  # of a last, shorter chunk
+        ends = [whole.lowest(), whole.highest()]
+        if rest:
+            last = whole.element([whole.dimensions[0][0], 0])
+            ends += [last, last + rest - 1]
+        inside = DYNAMIC in self.view.shape or all(0 <= end < self.view.count() for end in ends)
         return inside and self.view.holds(self.indices)
 
     def addresses(self) -> list[int]:
-        """Only for moving real data."""
-        view, offset = self.view, self.view.offset or 0
-        positions = [self.position(element) for element in range(self.count)]
+        view, positions = self.view, self.positions.addresses(self.count)
         if view.is_dense():
-            return [offset + position * view.unit for position in positions]
-        found: list[int] = []
-        for position in positions:
-            address = offset
-            for at in range(len(view.shape) - 1, -1, -1):
-                address += position % view.shape[at] * view.strides[at]
-                position //= view.shape[at]
-            found.append(address)
-        return found
+            return [(view.offset or 0) + position * view.unit for position in positions]
+        walk = view.walk()
+        return [walk.element(walk.indices_at(position)) for position in positions]
 
     def extent(self, value: Value | None, writes: bool) -> Extent:
         view, count = self.view, self.count
-        is_gapless = not self.chunk or self.chunk == self.stride or count <= self.chunk
-        if is_gapless and self.first == 0 and count == view.count():
+        is_gapless = len(self.positions.dimensions) == 1
+        if is_gapless and self.positions.offset == 0 and count == view.count():
             return whole(value, view, writes)
         in_one_row = is_gapless and bool(view.shape) and self.indices[-1] + count <= view.shape[-1]
         if count > 0 and not (self.fits() and (view.is_dense() or in_one_row)):
             return element(value, view, self.indices, writes)
         extent, step = Extent(value, view, writes), view.unit if view.is_dense() or not in_one_row else view.strides[-1]
-        dimensions = [(count, step)] if is_gapless else [(count // self.chunk, self.stride * step), (self.chunk, step)]
+        dimensions = [(size, stride * step) for size, stride in self.positions.dimensions]
         extent.place(view.address(self.indices), dimensions, count)
         return extent
-
-
-def meet(a: Extent, b: Extent) -> bool:
-    """Whether they are sure to share a byte."""
-    if a.view.memory is not b.view.memory or a.is_empty or b.is_empty:
-        return False
-    if (a.is_whole and _lies_in(b.view, a.view)) or (b.is_whole and _lies_in(a.view, b.view)):
-        return True
-    if a.footprint is None or b.footprint is None or a.at >= b.end() or b.at >= a.end():
-        return False
-    return shared_byte(a.footprint, a.at, b.footprint, b.at) is not None
 
 
 def _lies_in(view: View, outer: View) -> bool:

@@ -1,14 +1,15 @@
-"""What is in flight, and what goes wrong because of it. Every dialect's starts, waits and accesses end up here."""
+"""Keeps the transfers and kernels that a function has in flight, and what goes wrong because of them."""
 
 from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import Agent, Stamp
 from dmalens_sim.engine.memory import Memory
+from dmalens_sim.engine.races import overlap, rivals_of
+from dmalens_sim.engine.regularity import Decisions
 from dmalens_sim.model.hazards import AnyKind, Kind
-from dmalens_sim.transfers.extents import Extent, meet
+from dmalens_sim.transfers.extents import Extent
 from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
-from dmalens_sim.transfers.regularity import SAME_SIGN, Decisions
 
 # Without data, only the oldest and the newest transfers are kept in flight. Those between are taken to be right.
 _MAX_FLIGHTS_OF_AN_OP: Final = 24
@@ -97,50 +98,37 @@ class Ledger:
         self.symptoms.setdefault(symptom.key(), symptom)
         return symptom
 
-    def concerns(self, memory: Memory) -> bool:
-        for flight in self.live + self.unshared:
-            for extent in flight.extents:
-                if extent.view.memory is memory:
-                    return True
-        return False
-
-    def access(
-        self, core: Agent, op: Op, extent: Extent, kind: AnyKind = TransferKind.EARLY_USE, in_kernel: bool = False
-    ) -> bool:
-        """Whether it meets nothing that is in flight. Kernels follow each other in order."""
-        is_clear = True
+    def access(self, core: Agent, op: Op, extent: Extent, kind: AnyKind = TransferKind.EARLY_USE) -> bool:
+        """Reports each transfer or kernel that the access races with, and returns whether there is none."""
         core.schedule.steps += len(self.live) // _FLIGHTS_PER_STEP
-        for flight in self.live + self.unshared if self.unshared else self.live:
-            if (flight.done and flight.core is core) or (flight.is_kernel and in_kernel):
-                continue
-            for other in flight.extents:
-                if (extent.writes or other.writes) and self._meet(extent, other):
-                    symptom = self.report(TransferKind.EARLY_USE if flight.is_kernel else kind, op, flight)
-                    symptom.own, symptom.other = extent, other
-                    flight.spoiled = flight.spoiled or extent.writes
-                    is_clear = False
-                    break
-        return is_clear
-
-    def _meet(self, a: Extent, b: Extent) -> bool:
-        if self.decisions is not None and a.view.memory is b.view.memory:
-            self.decisions.note(SAME_SIGN, a.at - b.end())
-            self.decisions.note(SAME_SIGN, b.at - a.end())
-        return meet(a, b)
+        extent.core = core
+        rivals = rivals_of(extent, self.decisions)
+        if not rivals:
+            return True
+        for flight in self.live + self.unshared:
+            other = next((other for other in flight.extents if other in rivals), None)
+            if other is not None:
+                symptom = self.report(TransferKind.EARLY_USE if flight.is_kernel else kind, op, flight)
+                symptom.own, symptom.other = extent, other
+                flight.spoiled = flight.spoiled or extent.writes
+        return False
 
     def start(self, flight: Flight) -> None:
         extents, tag = flight.extents, flight.tag
         if not flight.is_kernel:
             self.newest = flight.id = self.newest + 1
-            for earlier in self.signalling(tag)[-1:] if tag is not None and tag.footprint is not None else []:
-                if earlier.tag is not None and earlier.tag.footprint is not None:
-                    self.report(TransferKind.TAG_IN_USE, flight.op, earlier).own = tag
+            earlier = self.signalling(tag) if tag is not None and tag.footprint is not None else []
+            if earlier and _is_placed(earlier[-1].tag):
+                self.report(TransferKind.TAG_IN_USE, flight.op, earlier[-1]).own = tag
             for extent in extents:
                 flight.spoiled = not self.access(flight.core, flight.op, extent, Kind.RACE) or flight.spoiled
-            if len(extents) == 2 and meet(extents[0], extents[1]):
+            if len(extents) == 2 and overlap(extents[0], extents[1]) is not None:
                 symptom = self.report(Kind.RACE, flight.op, None)
                 symptom.own, symptom.other, flight.spoiled = extents[0], extents[1], True
         self.live.append(flight)
+        for extent in extents:
+            extent.core, extent.in_kernel = flight.core, flight.is_kernel
+            extent.alike().append(extent)
         if not self._keeps_all and len(self.live) > _MAX_FLIGHTS_OF_AN_OP:
             same = [other for other in self.live if other.op is flight.op]
             if len(same) > _MAX_FLIGHTS_OF_AN_OP:
@@ -152,18 +140,19 @@ class Ledger:
         """The transfers that may signal this tag element."""
         return [
             flight
-            for flight in self.tagged_in(tag.view.memory)
-            if flight.tag is not None and (self._meet(flight.tag, tag) or not (flight.tag.footprint and tag.footprint))
+            for flight in self.tagged_in(tag.memory)
+            if flight.tag is not None
+            and (overlap(flight.tag, tag, self.decisions) is not None or not (flight.tag.footprint and tag.footprint))
         ]
 
     def tagged_in(self, memory: Memory) -> list[Flight]:
-        return [flight for flight in self.live if flight.tag is not None and flight.tag.view.memory is memory]
+        return [flight for flight in self.live if flight.tag is not None and flight.tag.memory is memory]
 
     def wait_for_tag(self, op: Op, tag: Extent, count: int | None) -> list[Flight] | None:
         """The transfers that it finishes. None if it waits for one that was never started."""
-        flights, memory = self.signalling(tag), tag.view.memory
+        flights, memory = self.signalling(tag), tag.memory
         earlier = self._last_waits.get((memory, tag.at))
-        if tag.footprint is None or any(flight.tag is None or flight.tag.footprint is None for flight in flights):
+        if tag.footprint is None or not all(_is_placed(flight.tag) for flight in flights):
             self.unsure.add(memory)
             return flights
         self._last_waits[memory, tag.at] = op
@@ -189,19 +178,38 @@ class Ledger:
             if not flight.done:
                 flight.done, flight.awaited_by = True, op
                 self.awaited.add(flight.op)
+                for extent in flight.extents:
+                    extent.is_awaited = True
                 if self.has_two_cores and op is not None:
                     self.unshared.append(flight)
+                else:
+                    _end_accesses(flight)
         if flights:
             self.live = [flight for flight in self.live if not flight.done]
 
+    def share(self) -> None:
+        """A barrier tells each core of all that the other has awaited."""
+        for flight in self.unshared:
+            _end_accesses(flight)
+        self.unshared = []
+
     def forget(self, flights: list[Flight]) -> None:
         """They may have finished, or may be awaited later."""
-        self.unsure.update([flight.tag.view.memory for flight in flights if flight.tag is not None])
+        self.unsure.update([flight.tag.memory for flight in flights if flight.tag is not None])
         self.retire(None, flights)
 
     def free(self, op: Op, memory: Memory) -> None:
         for flight in self.live:
             for extent in flight.extents if flight.tag is None else [*flight.extents, flight.tag]:
-                if extent.view.memory is memory and not extent.is_empty:
+                if extent.memory is memory and not extent.is_empty:
                     self.report(TransferKind.FREED, op, flight).other = extent
                     break
+
+
+def _is_placed(tag: Extent | None) -> bool:
+    return tag is not None and tag.footprint is not None
+
+
+def _end_accesses(flight: Flight) -> None:
+    for extent in flight.extents:
+        extent.alike().remove(extent)

@@ -8,7 +8,7 @@ from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import lookup
-from dmalens_sim.engine.relevance import root_of
+from dmalens_sim.model.dataflow import root_of
 
 TOKEN_TYPES: Final = ("!dma.token", "!quidditch_snitch.dma_token")
 

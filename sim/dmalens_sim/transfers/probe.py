@@ -2,36 +2,34 @@
 
 from typing import Final
 
-from dmalens_parser.affine import CONSTANT, PRODUCT, SUM, Expr
 from dmalens_parser.applied import integers_of
 from dmalens_parser.dialects.transfers.effects import has_dma_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import Effect, Role
-from dmalens_sim.engine.affine import Apply
-from dmalens_sim.engine.program import Compute, Copy, Jump, JumpUnless, LeaveLoop, Processor, Program, Step
-from dmalens_sim.model.arithmetic import bits_of
+from dmalens_sim.engine.program import Copy, Jump, Processor, Program, Step
+from dmalens_sim.engine.regularity import SAME_VALUE
+from dmalens_sim.engine.watching import watch_for
 from dmalens_sim.transfers.cluster import Cluster, Core
 from dmalens_sim.transfers.compiler import FunctionCompiler
 from dmalens_sim.transfers.ledger import Token
 from dmalens_sim.transfers.operands import is_token, touches_of
-from dmalens_sim.transfers.regularity import SAME_SIGN, SAME_VALUE, Decisions
 from dmalens_sim.transfers.samples import Purposes, Samples
-from dmalens_sim.transfers.skipping import Skipper
+from dmalens_sim.transfers.skipping import ClusterSkipper
 
 # A loop whose condition is not known goes round this often, if at all.
 _GUESSED_ROUNDS: Final = 3
 _MAX_STEPS: Final = 200_000
 _NO_CASE: Final = -(1 << 40)
-_LINEAR: Final = ("addi", "subi", "index_cast", "index_castui", "extsi", "extui", "select")
 _CHOOSES: Final = (Effect.IF, Effect.AFFINE_IF, Effect.SWITCH, Effect.BRANCH, Effect.WHILE, Effect.COMPUTE)
 _RUN_ONCE: Final = ("scf.forall", "scf.parallel", "memref.alloca_scope")
 
 
 class Probe(Core):
-    def __init__(self, cluster: Cluster, name: str, program: Program, samples: Samples, skipper: Skipper) -> None:
+    def __init__(
+        self, cluster: Cluster, name: str, program: Program, samples: Samples, skipper: ClusterSkipper
+    ) -> None:
         super().__init__(cluster, name, program)
-        self.decisions = cluster.ledger.decisions or Decisions()
         self._samples = samples
         self._skipper = skipper
         self._guesses: dict[Op, tuple[int, int]] = {}  # which way, and how often so far
@@ -56,7 +54,7 @@ class Probe(Core):
         self._guesses[op] = (way, times + 1)
         self.cluster.ledger.doubts += 1
         if op.effect() is Effect.BRANCH or op.effect() is Effect.WHILE:
-            self.decisions.note(SAME_VALUE, min(times, _GUESSED_ROUNDS))
+            self.owner.decisions.note(SAME_VALUE, min(times, _GUESSED_ROUNDS))
             way = (way + int(times >= _GUESSED_ROUNDS)) % len(ways)
         self.registers[register] = ways[way]
         return ways[way]
@@ -67,73 +65,6 @@ class Probe(Core):
         if goes_back:
             self._skipper.observe(self, jump)
         return True
-
-
-class _Watch(Step):
-    """Notes what the next step is about to decide."""
-
-    def __init__(self, step: Step, registers: list[int]) -> None:
-        super().__init__(step.op)
-        self.step = step
-        self.registers = registers
-
-    def run(self, agent: Processor) -> bool:
-        assert isinstance(agent, Probe)
-        step, decisions, numbers = self.step, agent.decisions, agent.integers(self.registers)
-        if numbers is None:
-            return True
-        if isinstance(step, LeaveLoop):
-            decisions.note(SAME_SIGN, numbers[0] - numbers[1])
-        elif isinstance(step, Apply):
-            results = [_watch_expr(result, numbers, decisions) for result in step.map.results]
-            if step.map.equalities is not None:
-                for result in results:
-                    decisions.note(SAME_SIGN, result)
-            elif step.keeps and len(results) > 1:
-                kept = min(results) if step.keeps == "min" else max(results)
-                for result in results:
-                    decisions.note(SAME_SIGN, result - kept)
-        elif isinstance(step, Compute):
-            _watch_arithmetic(step.op, numbers, decisions)
-        else:
-            decisions.note(SAME_VALUE, numbers[0])
-        return True
-
-
-def _watch_expr(expr: Expr, inputs: list[int], decisions: Decisions) -> int:
-    if expr.parts:
-        left, right = _watch_expr(expr.parts[0], inputs, decisions), _watch_expr(expr.parts[1], inputs, decisions)
-        if expr.kind == SUM:
-            return left + right
-        if expr.kind != PRODUCT:
-            decisions.note_division(left, right)
-        elif CONSTANT not in (expr.parts[0].kind, expr.parts[1].kind):
-            decisions.note_product(left, right)
-    return expr.evaluate(inputs) or 0
-
-
-def _watch_arithmetic(op: Op, numbers: list[int], decisions: Decisions) -> None:
-    name, first, last = op.spec.name.removeprefix("arith."), numbers[0], numbers[-1]
-    if name == "cmpi" or name.startswith(("min", "max")):
-        for number in (first - last, first, last):
-            decisions.note(SAME_SIGN, number)
-    elif name == "muli":
-        decisions.note_product(first, last)
-    elif "div" in name or name.startswith("rem"):
-        decisions.note_division(first, last)
-        decisions.note(SAME_SIGN, first)
-    elif name == "andi" and last >= 0:
-        decisions.note(1 << last.bit_length(), first)
-        decisions.note(SAME_VALUE, last)
-    elif name.startswith("sh") and 0 <= last < 64:
-        decisions.note(1 if name == "shli" else 1 << last, first)
-        decisions.note(SAME_VALUE, last)
-    elif name not in _LINEAR and name != "trunci":
-        decisions.note(SAME_VALUE, first)
-        decisions.note(SAME_VALUE, last)
-    if bits_of(op.results[0]) < 32 and name not in ("cmpi", "select"):  # it may wrap around
-        decisions.note(1 << bits_of(op.results[0]), first)
-        decisions.note(1 << bits_of(op.results[0]), last)
 
 
 class _Guess(Step):
@@ -163,7 +94,7 @@ class _SkipIfIdle(Jump):
         is_late = agent.schedule.steps > agent.owner.model.max_steps // 2
         for register in [] if is_late else self.buffers:
             view = agent.view(register)
-            if view is not None and agent.cluster.ledger.concerns(view.memory):
+            if view is not None and (view.memory.reads or view.memory.writes):
                 return True
         return agent.jump(self.target)
 
@@ -188,12 +119,9 @@ class ProbeCompiler(FunctionCompiler):
         self._needed = purposes.of
 
     def emit(self, step: Step) -> None:
-        if isinstance(step, (Compute, Apply)) and step.operands:
-            super().emit(_Watch(step, step.operands))
-        elif isinstance(step, LeaveLoop):
-            super().emit(_Watch(step, [step.register, step.bound]))
-        elif isinstance(step, JumpUnless):
-            super().emit(_Watch(step, [step.register]))
+        watch = watch_for(step)
+        if watch is not None:
+            super().emit(watch)
         super().emit(step)
 
     def operation(self, op: Op) -> None:

@@ -13,8 +13,8 @@ from dmalens_parser.applied import application, dimensions, tag_and_sizes, uses_
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, Role
-from dmalens_sim.model.arithmetic import constant_field
 from dmalens_sim.model.dataflow import first_values, sources
+from dmalens_sim.model.folding import CONSTANTS
 from dmalens_sim.transfers.operands import body_called
 
 # Enough to fill any usual pipeline, and a multiple of 2, 3 and 4. The other scenario has one more.
@@ -108,18 +108,18 @@ class Purposes:
     def _divisors(self, op: Op) -> list[int]:
         found: list[int | None] = []
         if op.effect() is Effect.FOR or op.effect() is Dma.PIPELINE:
-            found = [constant_field(op, "step")] if constant_field(op, "upper") is None else []
+            found = [CONSTANTS.field(op, "step")] if CONSTANTS.field(op, "upper") is None else []
         elif op.effect() is Effect.AFFINE_FOR or op.effect() is Effect.AFFINE_PARALLEL:
             for one in [one for one in dimensions(op) or [] if one.upper.uses]:
                 found += [one.step, *[by for result in one.upper.map.results for by in _divisors_in(result)]]
         elif op.effect() is Effect.COMPUTE and op.results and self.of.get(op.results[0]) is Purpose.END:
             applied = application(op)
             found = [by for result in (applied.map.results if applied else []) for by in _divisors_in(result)]
-            found += [constant_field(op, "rhs")] if "div" in op.spec.name else []
+            found += [CONSTANTS.field(op, "rhs")] if "div" in op.spec.name else []
             counter = op.operand("lhs")  # of a loop that is written with branches
             if op.spec.name == "arith.addi" and counter is not None and op.results[0] in first_values(counter):
-                found.append(constant_field(op, "rhs"))
-            shift = constant_field(op, "rhs") if op.spec.name.startswith("arith.shr") else None
+                found.append(CONSTANTS.field(op, "rhs"))
+            shift = CONSTANTS.field(op, "rhs") if op.spec.name.startswith("arith.shr") else None
             found += [1 << shift] if shift is not None and 0 <= shift < 20 else []
         return [divisor for divisor in found if divisor is not None and divisor > 0]
 

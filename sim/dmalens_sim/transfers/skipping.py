@@ -1,26 +1,22 @@
-"""Skips the iterations of a loop that only repeat earlier ones at other addresses.
-
-Between two decisions a run is an affine function of its numbers. So if two periods change every number by the same
-amount, later ones do too, until a decision comes out differently.
-"""
+"""Says what repeats in the run of a function, and moves its registers, views and transfers on over a skip."""
 
 from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.program import Processor
+from dmalens_sim.engine.regularity import FOR_EVER
+from dmalens_sim.engine.skipping import Skipper
 from dmalens_sim.transfers.cluster import Cluster, Core
 from dmalens_sim.transfers.extents import Extent
 from dmalens_sim.transfers.ledger import Flight, Token
-from dmalens_sim.transfers.regularity import FOR_EVER, SAME_VALUE, Decisions
 
-_MAX_PERIOD: Final = 16
 _REGISTERS_PER_STEP: Final = 512
 
 
-class _Snapshot:
-    def __init__(self, cluster: Cluster, decided: int) -> None:
-        self.decided = decided
+class _Moment:
+    def __init__(self, cluster: Cluster) -> None:
         self.registers = [core.registers.copy() for core in cluster.cores]
         self.flights = cluster.ledger.live + cluster.ledger.unshared
         self.rest = _State(self.flights)
@@ -30,7 +26,7 @@ class _Snapshot:
             self.rest.add_flight(flight)
 
 
-def _states_of_registers(cores: list[Core], snapshots: list[_Snapshot]) -> "list[_State]":
+def _states_of_registers(cores: list[Core], snapshots: list[_Moment]) -> "list[_State]":
     """One for each of three snapshots, without the registers that stay as they are."""
     states = [_State(snapshot.flights) for snapshot in snapshots]
     for at, core in enumerate(cores):
@@ -56,7 +52,7 @@ class _State:
         self.key += [flight.op, flight.core, flight.done, flight.covered_by, flight.escaped, flight.count]
         for extent in flight.extents if flight.tag is None else [*flight.extents, flight.tag]:
             footprint = extent.footprint
-            self.key += [extent.is_whole, None if footprint is None else (footprint.run, footprint.dimensions)]
+            self.key += [extent.is_whole, None if footprint is None else (footprint.unit, footprint.dimensions)]
             self._add_number(extent.at, extent)
             self._add_view(extent.view)
 
@@ -105,33 +101,24 @@ class _State:
                 holder.base = None
 
 
-class Skipper:
-    def __init__(self, cluster: Cluster, decisions: Decisions) -> None:
+class ClusterSkipper(Skipper[_Moment]):
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__()
         self._cluster = cluster
-        self._decisions = decisions
-        self._histories: dict[tuple[int, int], list[_Snapshot]] = {}  # by core, and the step that its loop begins at
 
-    def observe(self, core: Core, loop: Op) -> None:
-        """The core has just jumped back."""
-        decisions = self._decisions
-        for inner in [head for head in self._histories if head[0] == core.id and head[1] > core.next]:
-            del self._histories[inner]
-        now = _Snapshot(self._cluster, len(decisions.kinds))
-        core.schedule.steps += len(now.flights) + len(core.registers) // _REGISTERS_PER_STEP
-        history = self._histories.setdefault((core.id, core.next), [])
-        for period in range(1, len(history) // 2 + 1):
-            first, second = history[-2 * period], history[-period]
-            periods = decisions.periods_left(first.decided, second.decided, now.decided)
-            if periods <= 1 or not now.rest.drifts_evenly(first.rest, second.rest):
-                continue
-            states = _states_of_registers(self._cluster.cores, [first, second, now])
-            if states[2].drifts_evenly(states[0], states[1]):
-                if periods == FOR_EVER:
-                    raise UndecidedError(loop, "this loop never ends")
-                now.rest.advance(second.rest, periods)
-                states[2].advance(states[1], periods)
-                decisions.note(SAME_VALUE, periods)
-                history.clear()
-                return
-        history.append(now)
-        del history[: -2 * _MAX_PERIOD]
+    def state(self, agent: Processor, loop: Op) -> _Moment:
+        now = _Moment(self._cluster)
+        agent.schedule.steps += len(now.flights) + len(agent.registers) // _REGISTERS_PER_STEP
+        return now
+
+    def skip(self, first: _Moment, second: _Moment, now: _Moment, periods: int, loop: Op) -> int:
+        if not now.rest.drifts_evenly(first.rest, second.rest):
+            return 0
+        states = _states_of_registers(self._cluster.cores, [first, second, now])
+        if not states[2].drifts_evenly(states[0], states[1]):
+            return 0
+        if periods == FOR_EVER:
+            raise UndecidedError(loop, "this loop never ends")
+        now.rest.advance(second.rest, periods)
+        states[2].advance(states[1], periods)
+        return periods

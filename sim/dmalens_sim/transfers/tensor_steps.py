@@ -3,9 +3,8 @@
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import shaped_type
 from dmalens_parser.types import DYNAMIC
+from dmalens_sim.engine.contents import copy_contents, read_view
 from dmalens_sim.engine.memory import View
-from dmalens_sim.engine.memrefs import read_view
-from dmalens_sim.transfers.buffer_steps import copy_contents, make_buffer
 from dmalens_sim.transfers.cluster import Core, CoreStep
 from dmalens_sim.transfers.extents import whole
 from dmalens_sim.transfers.ledger import Flight, Token
@@ -23,7 +22,7 @@ class Duplicate(CoreStep):
         source, found = core.view(self.source), shaped_type(self.op.results[0])
         core.registers[self.result] = None
         if source is not None and found is not None:
-            made = core.registers[self.result] = make_buffer(core, self.op.results[0], found, source.shape)
+            made = core.registers[self.result] = core.make_buffer(self.op.results[0], found, source.shape)
             copy_contents(source, made)
         return True
 
@@ -45,7 +44,7 @@ class StartCopy(CoreStep):
             core.give_up(op, "the size of this copy depends on a value that is only known at run time")
             return True
         shape = [size + (max(pad[at], 0) if at < len(pad) else 0) for at, size in enumerate(source.shape)]
-        copy = make_buffer(core, op.results[0], found, shape)
+        copy = core.make_buffer(op.results[0], found, shape)
         if op.string("fill") == "zero":
             copy.memory.cells = [0] * copy.bytes()
         front = View(copy.memory, 0, source.shape, copy.strides, copy.element)

@@ -8,7 +8,7 @@ from dmalens_analysis.findings import Edit
 from dmalens_parser.attributes import ArrayAttr, Entry, IntAttr
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.design import items
-from dmalens_sim.model.walks import Dimensions, Walk
+from dmalens_sim.model.patterns import Dimensions, Pattern
 
 _TOKEN: Final = re.compile(r"//[^\n]*|->|[<>(),]|\b(?:offset|len|sizes|strides|pad|pad_value)\b")
 
@@ -75,7 +75,7 @@ def _generic_lists(op: Op, dimensions: Dimensions) -> list[Edit]:
     ]
 
 
-def memcpy_edits(op: Op, piece: Walk) -> list[Edit] | None:
+def memcpy_edits(op: Op, piece: Pattern) -> list[Edit] | None:
     dimensions = [(1, 0)] * (4 - len(piece.dimensions)) + piece.dimensions
     innermost = dimensions[-1][1]
     offsets, strides = op.get("offsets"), op.get("strides")

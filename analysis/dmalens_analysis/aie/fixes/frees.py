@@ -7,17 +7,17 @@ from dmalens_analysis.subjects import File
 from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
-from dmalens_sim.aie.model.ids import Lease
 from dmalens_sim.aie.model.tasks import task_name
+from dmalens_sim.aie.queues.queue import QueuedLease
 
 
 def _is_wait_after(wait: Op, op: Op) -> bool:
     return wait.effect() in (Aie.AWAIT, Aie.WAIT) and wait.block is op.block and wait.index > op.index
 
 
-def free_finished(file: File, leases: list[Lease]) -> list[Fix]:
+def free_finished(file: File, leases: list[QueuedLease]) -> list[Fix]:
     """Only tasks that nothing uses after that wait."""
-    finished: dict[Op, Lease] = {}
+    finished: dict[Op, QueuedLease] = {}
     for lease in leases:
         if lease.covered_by is not None and lease.op.results and _is_wait_after(lease.covered_by, lease.op):
             finished.setdefault(lease.op, lease)
@@ -48,7 +48,7 @@ def moved_below(file: File, free: Op, wait: Op) -> list[Edit]:
     )
 
 
-def move_free(file: File, lease: Lease) -> list[Fix]:
+def move_free(file: File, lease: QueuedLease) -> list[Fix]:
     """Unsafe, as the task then holds its ids for longer."""
     free, wait = lease.freed_by, lease.covered_by
     edits = [] if free is None or wait is None else moved_below(file, free, wait)

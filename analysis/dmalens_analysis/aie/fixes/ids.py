@@ -3,8 +3,9 @@
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.edit.text import set_attribute
 from dmalens_analysis.findings import Fix
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.ids import id_range, static_ids
-from dmalens_sim.aie.model.transfers import Form, Transfer
+from dmalens_sim.aie.model.transfers import Transfer
 
 
 def unused_ids(scope: Scope, transfer: Transfer) -> list[int]:

@@ -11,12 +11,13 @@ from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode, indentation
 from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_of
+from dmalens_sim.aie.model.descriptors import ADDRESS_DIMENSIONS, Form
 from dmalens_sim.aie.model.layouts import Fields
 from dmalens_sim.aie.model.programs import lock_uses_in
 from dmalens_sim.aie.model.targets import TileLimits
 from dmalens_sim.aie.model.tasks import descriptors_of, own_repeat
-from dmalens_sim.aie.model.transfers import ADDRESS_DIMENSIONS, Form, Transfer
-from dmalens_sim.model.walks import Dimensions, Walk
+from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.model.patterns import Dimensions, Pattern
 
 _MOST_PIECES: Final = 8
 # Each of these belongs to one descriptor, and would mean something else on several.
@@ -27,18 +28,18 @@ def relayout(scope: Scope, transfer: Transfer) -> Fix | None:
     walk, limits, inner = transfer.walk(), transfer.limits, transfer.inner()
     if walk is None or limits is None or inner is None or not transfer.unit or not scope.may_offer_fix():
         return None
-    if transfer.padding or transfer.grows_at_run_time() or Walk(0, inner).count() != transfer.length:
+    if transfer.padding or transfer.grows_at_run_time() or Pattern(0, inner).count() != transfer.length:
         return None
     if transfer.form is Form.MEMCPY:
         return _of_memcpy(scope, transfer, walk, limits)
     fields = Fields(limits, transfer.unit, transfer.form is Form.STATIC)
     outer = [] if transfer.iteration else transfer.outer()
     if len(outer) <= 1 and all(size <= limits.max_iterations() and step <= fields.max_stride for size, step in outer):
-        return _of_descriptor(scope, transfer, fields.divide(Walk(walk.offset, inner), _MOST_PIECES), outer, [])
+        return _of_descriptor(scope, transfer, fields.divide(Pattern(walk.offset, inner), _MOST_PIECES), outer, [])
     return _of_whole_task(scope, transfer, walk, limits)
 
 
-def _title(before: Walk, pieces: list[Walk], what: str) -> str:
+def _title(before: Pattern, pieces: list[Pattern], what: str) -> str:
     if len(pieces) > 1:
         return f"Split into {len(pieces)} {what}"
     counts = [len([size for size, _ in walk.dimensions if size > 1]) for walk in (before, pieces[0])]
@@ -46,7 +47,7 @@ def _title(before: Walk, pieces: list[Walk], what: str) -> str:
 
 
 def _of_descriptor(
-    scope: Scope, transfer: Transfer, pieces: list[Walk] | None, outer: Dimensions, also: list[Edit]
+    scope: Scope, transfer: Transfer, pieces: list[Pattern] | None, outer: Dimensions, also: list[Edit]
 ) -> Fix | None:
     op, walk = transfer.op, transfer.walk()
     if pieces is None or walk is None or (len(pieces) > 1 and not _may_be_chained(scope, transfer)):
@@ -57,7 +58,7 @@ def _of_descriptor(
         if outer:
             dimensions = [*outer, *[(1, 0)] * (ADDRESS_DIMENSIONS - len(dimensions)), *dimensions]
         run = dimensions if transfer.form is Form.STATIC else dimensions[-ADDRESS_DIMENSIONS:]
-        edits = descriptor_edits(op, piece.offset, Walk(0, run).count(), dimensions)
+        edits = descriptor_edits(op, piece.offset, Pattern(0, run).count(), dimensions)
         if edits is None:
             return None
         changes.append(edits)
@@ -91,7 +92,7 @@ def _chain(scope: Scope, op: Op, descriptors: list[str]) -> list[str]:
     return lines
 
 
-def _of_whole_task(scope: Scope, transfer: Transfer, walk: Walk, limits: TileLimits) -> Fix | None:
+def _of_whole_task(scope: Scope, transfer: Transfer, walk: Pattern, limits: TileLimits) -> Fix | None:
     """With a new repeat count, so the old one must make exactly one round."""
     task = transfer.holder
     starts = scope.starts(task)
@@ -101,7 +102,9 @@ def _of_whole_task(scope: Scope, transfer: Transfer, walk: Walk, limits: TileLim
         or any(own_repeat(one) for one in starts if one is not task)
     ):
         return None
-    if (task.integer("repeat_count") or 0) + 1 != Walk(0, transfer.outer()).count() or transfer.op.parent is not task:
+    if (task.integer("repeat_count") or 0) + 1 != Pattern(
+        0, transfer.outer()
+    ).count() or transfer.op.parent is not task:
         return None
     if (
         transfer.op.block is None
@@ -120,7 +123,7 @@ def _of_whole_task(scope: Scope, transfer: Transfer, walk: Walk, limits: TileLim
     return _of_descriptor(scope, transfer, pieces, [], count)
 
 
-def _of_memcpy(scope: Scope, transfer: Transfer, walk: Walk, limits: TileLimits) -> Fix | None:
+def _of_memcpy(scope: Scope, transfer: Transfer, walk: Pattern, limits: TileLimits) -> Fix | None:
     op, file = transfer.op, scope.file
     pieces = Fields(limits, transfer.unit, False, limits.max_iterations()).divide(walk, _MOST_PIECES) or []
     changes = [edits for piece in pieces if (edits := memcpy_edits(op, piece)) is not None]

@@ -10,8 +10,8 @@ from dmalens_analysis.edit.text import written
 from dmalens_parser.attributes import ArrayAttr, IntAttr, Use
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import channel_of
+from dmalens_sim.aie.model.descriptors import has_ambiguous_offsets
 from dmalens_sim.aie.model.design import items, pairs
-from dmalens_sim.aie.model.transfers import has_ambiguous_offsets
 
 _SEGMENTS: Final = ("operandSegmentSizes", "operand_segment_sizes")
 _OLD_CLAUSES: Final = ("offset", "len", "dimensions", "pad_dimensions", "pad_value", "AB", *_SEGMENTS)

@@ -8,12 +8,12 @@ from dmalens_analysis.transfers.pictures.first_pass import FirstPass
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_symbol
-from dmalens_sim.aie.model.design import Design
+from dmalens_sim.aie.model.descriptors import Form, has_ambiguous_offsets
+from dmalens_sim.aie.model.design import Design, stored
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import Target
-from dmalens_sim.aie.model.transfers import Form, Transfer, has_ambiguous_offsets, transfer_at
+from dmalens_sim.aie.model.transfers import Transfer, transfer_at
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.engine.memory import bytes_of
 
 _VERBS = {MM2S: "Reads", S2MM: "Writes"}
 
@@ -69,7 +69,7 @@ def _fifo_sides(fifo: Fifo) -> list[Data]:
         shaped, tiles = fifo.type_at(ends[0]), ", ".join(fifo.tiles[end].name for end in ends)
         title = f"{'Writes' if writes else 'Reads'} each `{shaped.text}` on {tiles}"
         notes = [] if writes else _padding_note(fifo.padding)
-        sides.append(side_of(Buffer(title, shaped.shape, bytes_of(shaped.element), writes), 0, list(layout), notes))
+        sides.append(side_of(Buffer(title, shaped.shape, stored(shaped.element).size, writes), 0, list(layout), notes))
     return sides
 
 

@@ -7,12 +7,13 @@ from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import INFO, WARNING, Finding
 from dmalens_parser.attributes import Attr
 from dmalens_parser.ir import Span
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.layouts import Fields
 from dmalens_sim.aie.model.programs import lock_uses_in
 from dmalens_sim.aie.model.targets import AIE1, WORD
 from dmalens_sim.aie.model.tasks import descriptors_of, runtime_control_around
-from dmalens_sim.aie.model.transfers import Form, Transfer
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.model.patterns import Pattern
 
 _MOST_TASK_PIECES: Final = 1024
 
@@ -47,10 +48,10 @@ def beyond_repair(scope: Scope, transfer: Transfer) -> str | None:
         return "the compiler never divides a static descriptor" if transfer.form is Form.STATIC else ""
     if transfer.dimensions is None or transfer.length is None or transfer.grows_at_run_time():
         return "the compiler divides only a constant pattern"
-    walk, most = walk or Walk(0, transfer.dimensions), _MOST_TASK_PIECES
+    walk, most = walk or Pattern(0, transfer.dimensions), _MOST_TASK_PIECES
     if transfer.form is Form.MEMCPY:
         most = limits.descriptors if limits else most
-        if Walk(0, transfer.inner() or []).is_contiguous():
+        if Pattern(0, transfer.inner() or []).is_contiguous():
             return "the compiler does not divide a contiguous memcpy"
     elif transfer.padding or len(descriptors_of(transfer.holder)) > 1 or (op.block and lock_uses_in(op.block)):
         return "the compiler divides only a task of one descriptor, with no locks or padding"

@@ -7,8 +7,9 @@ from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import IntAttr
+from dmalens_sim.aie.model.descriptors import ADDRESS_DIMENSIONS, UNFILLED_SLOT, Form
 from dmalens_sim.aie.model.design import items
-from dmalens_sim.aie.model.transfers import ADDRESS_DIMENSIONS, UNFILLED_SLOT, Form, Transfer
+from dmalens_sim.aie.model.transfers import Transfer
 
 
 def check(scope: Scope) -> list[Finding]:

@@ -10,11 +10,10 @@ from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import ArrayAttr
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import resolve_alias, symbol_span
-from dmalens_sim.aie.model.design import integers, items
+from dmalens_sim.aie.model.design import integers, items, stored
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
-from dmalens_sim.engine.memory import bytes_of
 
 _Fault = tuple[str, str]  # the field, and what is wrong with it
 
@@ -127,7 +126,7 @@ def _of_padding(scope: Scope, fifo: Fifo) -> _Fault | None:
     if tile.kind is not TileKind.MEM:
         return "padDimensions", f"only a mem tile pads, and the producer is a {tile.kind.value}"
     limits = () if scope.file.legacy else scope.target.architecture.tiles[tile.kind].padding
-    unit = bytes_of(fifo.type.element)
+    unit = stored(fifo.type.element).size
     reason = misshapen(fifo.padding, len(fifo.layout(PRODUCER)), unit) or too_wide(fifo.padding, unit, limits)
     return None if reason is None else ("padDimensions", reason)
 

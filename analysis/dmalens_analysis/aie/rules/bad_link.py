@@ -11,7 +11,7 @@ from dmalens_parser.symbols import symbol_span
 from dmalens_sim.aie.model.design import integers
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import AIE1, TileKind
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.model.patterns import Pattern
 
 
 def check(scope: Scope) -> list[Finding]:
@@ -93,7 +93,7 @@ def _of_offsets(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -
                 advice="each slice runs to the next offset; they count elements, not bytes",
             )
         ]
-    reach = Walk(0, whole.layout(end)).highest()
+    reach = Pattern(0, whole.layout(end)).highest()
     if whole.layout(end) and reach >= min(lengths):
         message = (
             f"the layout of {whole.name} reaches element {reach}, "

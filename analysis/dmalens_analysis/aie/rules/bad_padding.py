@@ -10,8 +10,9 @@ from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.channels import S2MM
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import WORD, TileKind
-from dmalens_sim.aie.model.transfers import Form, Transfer
+from dmalens_sim.aie.model.transfers import Transfer
 
 
 def check(scope: Scope) -> list[Finding]:

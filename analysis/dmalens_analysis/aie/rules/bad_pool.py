@@ -14,7 +14,7 @@ from dmalens_sim.aie.model.design import declared, integers, items, pairs, recor
 from dmalens_sim.aie.model.programs import is_whole
 from dmalens_sim.aie.model.targets import AIE1
 from dmalens_sim.aie.model.tasks import flag
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.model.patterns import Pattern
 
 _Segment = tuple[int, int]  # offset and size, in elements
 
@@ -107,8 +107,8 @@ def _of_endpoint(scope: Scope, op: Op, segments: list[_Segment]) -> list[Finding
                 f"segment {index} has padding for {count_of(len(padding), 'dimension')}, and a layout of {len(layout)}"
             )
             return [scope.rejected(at(op, "padDimensions"), message)]
-        if Walk(0, layout).highest() >= max(segments[index][1], 1):
-            reach = Walk(0, layout).highest()
+        if Pattern(0, layout).highest() >= max(segments[index][1], 1):
+            reach = Pattern(0, layout).highest()
             message = f"the layout of segment {index} reaches element {reach}, and it has {segments[index][1]}"
             return [scope.rejected(at(op, "dimensions"), message)]
     return []

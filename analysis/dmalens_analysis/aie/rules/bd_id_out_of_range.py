@@ -8,16 +8,16 @@ from dmalens_analysis.rules._common import in_sequence
 from dmalens_analysis.subjects import Sequence, rejected_on
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_sim.aie.model.channels import channel_of
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.ids import id_range
-from dmalens_sim.aie.model.transfers import Form
-from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.folding import CONSTANTS
 
 
 def check(sequence: Sequence) -> list[Finding]:
     target = sequence.target
     findings: list[Finding] = []
     for push in sequence.ops(Aie.PUSH):
-        channel, written, bd_id = channel_of(push), push.get("bd_id"), constant_field(push, "bd_id")
+        channel, written, bd_id = channel_of(push), push.get("bd_id"), CONSTANTS.field(push, "bd_id")
         if target is None or written is None or bd_id is None or channel.row is None or channel.index is None:
             continue
         first, last = target.limits_of_row(channel.row).descriptor_ids(channel.index)

@@ -11,7 +11,7 @@ from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.tasks import task_name
 from dmalens_sim.aie.model.transfers import transfers_of
 from dmalens_sim.aie.queues.events import Fault
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.model.patterns import Pattern
 
 _TWO: Final = [transfer("first", "in", "len = 4096"), transfer("second", "in", "offset = 4096 len = 4096")]
 _REST: Final = [transfer("drain", "out", "offset = 32768 len = 8192", token=True), "aiex.dma_await_task(%drain)"]
@@ -39,7 +39,7 @@ def check_unwaited(scope: Scope) -> list[Finding]:
 
 def _is_rewritten_as_it_was(scope: Scope, earlier: Op, later: Op) -> bool:
     both = [transfers_of(op, scope.target) for op in (earlier, later)]
-    if any(len(one) != 1 or one[0].walk() is None or Walk(0, one[0].outer()).count() > 1 for one in both):
+    if any(len(one) != 1 or one[0].walk() is None or Pattern(0, one[0].outer()).count() > 1 for one in both):
         return False
     old, new = both[0][0], both[1][0]
     return (old.buffer, old.offset, old.length, old.dimensions) == (new.buffer, new.offset, new.length, new.dimensions)

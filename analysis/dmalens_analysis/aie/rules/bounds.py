@@ -4,9 +4,10 @@ from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_parser.ir import Note
 from dmalens_sim.aie.model.channels import MM2S, S2MM
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.sweeps import Sweep, induction_at, runs_of, sweep_of
-from dmalens_sim.aie.model.transfers import Form, Transfer
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.model.patterns import Pattern
 
 
 def check(scope: Scope) -> list[Finding]:
@@ -40,7 +41,7 @@ def _overrun(scope: Scope, transfer: Transfer, capacity: int, on_tile: bool) -> 
     if sweep is None or indices is None:
         return None
     finding = _described(transfer, sweep, indices, capacity)
-    reach = Walk(0, transfer.dimensions or []).highest()
+    reach = Pattern(0, transfer.dimensions or []).highest()
     if transfer.form is Form.STATIC and reach >= capacity:
         return scope.rejected(finding.span, finding.message, finding.advice, finding.notes)
     if on_tile:

@@ -11,7 +11,7 @@ from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.fifos import PRODUCER
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.model.tiles import tile_at, tile_of_channel
-from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.folding import CONSTANTS
 
 _NAME_A_CHANNEL: Final = (
     *("aie.shim_dma_allocation", "aiex.dma_configure_task", "aiex.dma_start_bd_chain"),
@@ -31,10 +31,10 @@ def check(scope: Scope) -> list[Finding]:
             tile = tile_of_channel(op, channel, scope.target)
             findings += _judge(scope, at(op, "channel"), tile, channel.direction, channel.index)
     for op in scope.named("aiex.npu.sync"):
-        tile = tile_at(op, constant_field(op, "column"), constant_field(op, "row"), scope.target)
-        direction = constant_field(op, "direction")
+        tile = tile_at(op, CONSTANTS.field(op, "column"), CONSTANTS.field(op, "row"), scope.target)
+        direction = CONSTANTS.field(op, "direction")
         for finding in _judge(
-            scope, at(op, "channel"), tile, MM2S if direction else S2MM, constant_field(op, "channel")
+            scope, at(op, "channel"), tile, MM2S if direction else S2MM, CONSTANTS.field(op, "channel")
         ):
             finding.severity, finding.advice = WARNING, "no token can come from it"
             findings.append(finding)

@@ -7,9 +7,10 @@ from dmalens_analysis.edit.text import set_attribute
 from dmalens_analysis.findings import INFO, WARNING, Finding, Fix
 from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note, Op
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.sweeps import runs_of
 from dmalens_sim.aie.model.tasks import own_repeat
-from dmalens_sim.aie.model.transfers import Form, Transfer
+from dmalens_sim.aie.model.transfers import Transfer
 
 
 def check(scope: Scope) -> list[Finding]:

@@ -6,8 +6,9 @@ from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Edit, Finding, Fix
 from dmalens_analysis.rule import Rule
 from dmalens_parser.attributes import IntAttr
-from dmalens_sim.aie.model.transfers import Form, Transfer
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.aie.model.descriptors import Form
+from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.model.patterns import Pattern
 
 
 def check(scope: Scope) -> list[Finding]:
@@ -29,10 +30,10 @@ def _finding(scope: Scope, transfer: Transfer, length: int, visited: int) -> Fin
     )
     given = f"`len` is {length}" if op.get("len") else f"without `len`, the length is the whole buffer's {length}"
     message = f"{given} elements, but {what} make {visited}"
-    if is_task and transfer.padding and length == Walk(0, transfer.inner() or []).count():
+    if is_task and transfer.padding and length == Pattern(0, transfer.inner() or []).count():
         finding = Finding(WARNING, span, message, advice="the newest compilers count the padding, as the hardware does")
     elif is_task or (transfer.padding and visited > length):
-        is_total = transfer.outer_count() and length == visited * Walk(0, transfer.outer()).count()
+        is_total = transfer.outer_count() and length == visited * Pattern(0, transfer.outer()).count()
         finding = scope.rejected(
             span, message, "`len` counts one run; `repeat_count` makes the others" if is_total else ""
         )
@@ -52,7 +53,7 @@ def _visited(transfer: Transfer) -> int | None:
         return None
     for level, (before, after) in enumerate(transfer.padding[transfer.outer_count() :]):
         inner[level] = (before + inner[level][0] + after, 0)
-    return Walk(0, inner).count()
+    return Pattern(0, inner).count()
 
 
 def _fixes(transfer: Transfer, visited: int) -> list[Fix]:

@@ -5,8 +5,8 @@ from dmalens_analysis.aie.rules._patterns import amount, with_relayout
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import WORD
-from dmalens_sim.aie.model.transfers import Form
 
 
 def check(scope: Scope) -> list[Finding]:

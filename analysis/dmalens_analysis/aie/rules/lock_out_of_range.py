@@ -5,7 +5,7 @@ from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._hazards import reporter
 from dmalens_sim.aie.model.hazards import AieKind
-from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.folding import CONSTANTS
 
 
 def check_constants(scope: Scope) -> list[Finding]:
@@ -13,7 +13,7 @@ def check_constants(scope: Scope) -> list[Finding]:
     most = scope.target.architecture.max_lock_value
     for op in scope.named("aie.lock", "aiex.set_lock"):
         field = "init" if op.spec.name == "aie.lock" else "value"
-        value = constant_field(op, field)
+        value = CONSTANTS.field(op, field)
         if value is not None and not 0 <= value <= most and (most > 1 or field == "init"):
             message = f"a lock of `{scope.target.name}` holds 0 to {most}, not {value}"
             findings.append(scope.rejected(at(op, field), message))

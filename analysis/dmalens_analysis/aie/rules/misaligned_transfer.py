@@ -6,8 +6,9 @@ from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.rule import Rule
 from dmalens_parser.attributes import IntAttr
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import AIE1, WORD
-from dmalens_sim.aie.model.transfers import Form, Transfer
+from dmalens_sim.aie.model.transfers import Transfer
 
 _ADVICE: Final = "a DMA moves whole 32-bit words"
 

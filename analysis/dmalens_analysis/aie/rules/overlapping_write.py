@@ -9,7 +9,6 @@ from dmalens_sim.aie.model.channels import S2MM
 from dmalens_sim.aie.model.sweeps import runs_of, sweep_of
 from dmalens_sim.aie.model.transfers import Transfer
 from dmalens_sim.model.patterns import Pattern, shared_byte
-from dmalens_sim.model.walks import Walk
 
 _MOST_PAIRS: Final = 2000
 
@@ -27,7 +26,7 @@ def check(scope: Scope) -> list[Finding]:
     return findings + _of_layouts(scope)
 
 
-def _twice(walk: Walk) -> str | None:
+def _twice(walk: Pattern) -> str | None:
     steps = walk.revisit()
     if steps is None:
         return None
@@ -41,7 +40,7 @@ def _overlaps_itself(scope: Scope, transfer: Transfer) -> list[Finding]:
         return []
     # Runs that land on one place do so on purpose: a ring, or a benchmark that repeats.
     dimensions = sweep.walk.dimensions[len(sweep.loops) :]
-    twice = _twice(Walk(sweep.walk.offset, [(size if stride else 1, stride) for size, stride in dimensions]))
+    twice = _twice(Pattern(sweep.walk.offset, [(size if stride else 1, stride) for size, stride in dimensions]))
     advice = "the later value wins; a stride is usually at least the extent of the dimensions inside it"
     return (
         [] if twice is None else [Finding(WARNING, at(transfer.op, "strides"), f"this writes {twice}", advice=advice)]
@@ -53,7 +52,7 @@ def _of_layouts(scope: Scope) -> list[Finding]:
     findings: list[Finding] = []
     for op, fifo in budgets.fifos.items() if budgets else {}.items():
         for end in range(1, len(fifo.tiles)):
-            twice = _twice(Walk(0, [(size if stride else 1, stride) for size, stride in fifo.layout(end)]))
+            twice = _twice(Pattern(0, [(size if stride else 1, stride) for size, stride in fifo.layout(end)]))
             if twice is not None:
                 message = f"the layout on {fifo.tiles[end].name} writes {twice}"
                 findings.append(Finding(WARNING, at(op, "dimensionsFromStreamPerConsumer"), message))
@@ -63,7 +62,7 @@ def _of_layouts(scope: Scope) -> list[Finding]:
 
 def _leave_a_gap(scope: Scope, buffer: Value, transfers: list[Transfer]) -> list[Finding]:
     """Transfers that bring exactly as much as a host buffer holds were meant to fill it."""
-    walks: list[tuple[Transfer, Walk]] = []
+    walks: list[tuple[Transfer, Pattern]] = []
     for transfer in transfers:
         sweep = sweep_of(transfer, runs_of(transfer, scope.starts(transfer.holder)))
         if sweep is None or transfer.holder.parent is not scope.op or transfer.moves_at_run_time():
@@ -71,7 +70,7 @@ def _leave_a_gap(scope: Scope, buffer: Value, transfers: list[Transfer]) -> list
         walks.append((transfer, sweep.walk))
     if sum([walk.count() for _, walk in walks]) != transfers[0].capacity or len(walks) ** 2 > 2 * _MOST_PAIRS:
         return []
-    prints = [Pattern(walk.offset, 1, walk.dimensions).footprint(walk.count()) for _, walk in walks]
+    prints = [walk.footprint(walk.count()) for _, walk in walks]
     for later in range(len(walks)):
         for earlier in range(later):
             element = shared_byte(prints[earlier], 0, prints[later], 0)

@@ -9,10 +9,11 @@ from dmalens_parser.attributes import TypeAttr
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name, symbol_span
+from dmalens_sim.aie.model.descriptors import ADDRESS_DIMENSIONS, Form
 from dmalens_sim.aie.model.design import declared
 from dmalens_sim.aie.model.targets import SCRATCHPAD_ENTRIES, TileKind
-from dmalens_sim.aie.model.transfers import ADDRESS_DIMENSIONS, Form, Transfer
-from dmalens_sim.model.walks import Walk
+from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.model.patterns import Pattern
 
 _USES: Final = {
     "parameter": "read by a core",
@@ -95,9 +96,9 @@ def _cannot_grow(scope: Scope, transfer: Transfer) -> str | None:
     for what, count in (("`length_unit`", step), ("the length", transfer.length)):
         if count * transfer.unit % _LENGTH_STEP:
             return f"{what} is {count * transfer.unit} bytes; here it must be a multiple of {_LENGTH_STEP}"
-    if Walk(0, inner).is_contiguous():
+    if Pattern(0, inner).is_contiguous():
         return None
-    inside = Walk(0, inner[1:] if len(inner) < ADDRESS_DIMENSIONS or inner[0][0] != 1 else inner[2:]).count()
+    inside = Pattern(0, inner[1:] if len(inner) < ADDRESS_DIMENSIONS or inner[0][0] != 1 else inner[2:]).count()
     if inside > 0 and step % inside:
         return f"`length_unit` is {step} elements, but the dimension that it extends grows in steps of {inside}"
     return None

@@ -10,7 +10,7 @@ from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.targets import TileKind, TileLimits
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.model.tiles import tile_at
-from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.folding import CONSTANTS
 
 
 def check(scope: Scope) -> list[Finding]:
@@ -21,11 +21,11 @@ def check(scope: Scope) -> list[Finding]:
             findings += _of_descriptor(scope, op, tile) + of_shim_fields(scope, op, tile.kind)
     for op in scope.named("aiex.npu.sync"):
         for field in ("column_num", "row_num"):
-            count = constant_field(op, field)
+            count = CONSTANTS.field(op, field)
             if count is not None and count < 1:
                 findings.append(scope.rejected_today(at(op, field), f"`{field}` is {count}, so this waits on no tile"))
     for op in scope.named("aiex.npu.assert_bd_field", "aiex.npu.assert_bd_divisible"):
-        value, most, divisor = constant_field(op, "value"), op.integer("max"), op.integer("divisor")
+        value, most, divisor = CONSTANTS.field(op, "value"), op.integer("max"), op.integer("divisor")
         if value is not None and most is not None and not 0 <= value <= most:
             findings.append(scope.rejected(at(op, "value"), f"this is {value}, outside the asserted 0 to {most}"))
         elif value is not None and divisor and value % divisor and not (value == 1 and flag(op, "allow_unit")):

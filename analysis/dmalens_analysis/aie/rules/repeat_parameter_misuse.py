@@ -10,7 +10,7 @@ from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.channels import channel_of
 from dmalens_sim.aie.model.targets import Target, TileKind
 from dmalens_sim.aie.model.tasks import configures_of, descriptors_of, own_repeat, task_repeat
-from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.folding import CONSTANTS
 
 
 def check(sequence: Sequence) -> list[Finding]:
@@ -49,7 +49,7 @@ def _check_start(start: Op, target: Target) -> list[Finding]:
 
 
 def _check_push(push: Op, on_channel: Op, with_id: Op, target: Target) -> list[Finding]:
-    channel, first_id = channel_of(on_channel), constant_field(with_id, "bd_id")
+    channel, first_id = channel_of(on_channel), CONSTANTS.field(with_id, "bd_id")
     if channel.kind(target) is TileKind.CORE:
         message = f"a repeat count from the scratchpad needs a shim or mem tile, not {channel.describe()}"
         return [Finding(rejected_on(target), push.head_span(), message)]

@@ -5,8 +5,9 @@ from dmalens_analysis.aie.rules._patterns import amount, dimension_name, number_
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import AIE1, WORD, TileLimits
-from dmalens_sim.aie.model.transfers import Form, Transfer
+from dmalens_sim.aie.model.transfers import Transfer
 
 
 def check(scope: Scope) -> list[Finding]:

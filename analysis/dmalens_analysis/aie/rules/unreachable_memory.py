@@ -6,11 +6,12 @@ from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op, Span
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.design import Tile, declared, display_name
 from dmalens_sim.aie.model.programs import lock_uses_in
 from dmalens_sim.aie.model.targets import AIE1, TileKind
 from dmalens_sim.aie.model.tiles import FIRST_LOCAL_CHANNEL, reaches
-from dmalens_sim.aie.model.transfers import Form, Transfer
+from dmalens_sim.aie.model.transfers import Transfer
 
 
 def check(scope: Scope) -> list[Finding]:

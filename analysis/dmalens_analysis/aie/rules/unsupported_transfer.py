@@ -7,9 +7,10 @@ from dmalens_analysis.rule import Rule
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
+from dmalens_sim.aie.model.descriptors import UNFILLED_SLOT, Form
 from dmalens_sim.aie.model.design import items
 from dmalens_sim.aie.model.targets import MAX_AXCACHE, WORD, TileKind
-from dmalens_sim.aie.model.transfers import UNFILLED_SLOT, Form, Transfer
+from dmalens_sim.aie.model.transfers import Transfer
 
 _BUFFERS: Final = ("aie.buffer", "aie.external_buffer", "aie.get_buffer")
 _NOT_THE_HOSTS: Final = ["memref.alloc", *_BUFFERS]

@@ -2,10 +2,8 @@
 
 from dmalens_analysis.config import Config
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.layouts import layout_of, memref_type, resolve_type
-from dmalens_parser.read_types import type_inside
+from dmalens_parser.layouts import element_size, layout_of, memref_type
 from dmalens_parser.spec import Role
-from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.transfers.targets import SNITCH, SNITCH_L1_BYTES
 
 
@@ -14,20 +12,10 @@ def fast_capacity(config: Config) -> int | None:
     return config.model.fast_bytes or (SNITCH_L1_BYTES if config.device == SNITCH else None)
 
 
-def element_bytes(user: Op, element: Type | None) -> int | None:
-    element, count = resolve_type(user, element), 1
-    if isinstance(element, ShapedType):
-        count = element.element_count() or 0
-        element = resolve_type(user, element.element)
-    elif element is not None and element.text.startswith("complex<"):
-        element, count = type_inside(element), 2
-    return None if element is None else -(-element.bits * count // 8) or None
-
-
 def buffer_bytes(buffer: Value) -> int:
     """0 if it is not known."""
     kind = memref_type(buffer)
-    return 0 if kind is None else (kind.element_count() or 0) * (element_bytes(buffer.owner, kind.element) or 0)
+    return 0 if kind is None else (kind.element_count() or 0) * element_size(buffer.owner, kind)
 
 
 class Occupancy:

@@ -1,46 +1,12 @@
 """What one load, store or tagged transfer touches of a buffer, to tell overlap and containment."""
 
 from dmalens_parser.dialects.transfers.effects import Dma
-from dmalens_parser.ir import Op, Value
+from dmalens_parser.ir import Op
 from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.spec import Role
+from dmalens_sim.model.boxes import Box, Interval
 from dmalens_sim.model.linear import ZERO, Linear
 from dmalens_sim.model.nests import Indices
-from dmalens_sim.model.ranges import Loop, at_most
-
-
-class Interval:
-    """From `first` to before the least of `ends`."""
-
-    def __init__(self, first: Linear, ends: list[Linear]) -> None:
-        self.first = first
-        self.ends = ends
-
-    def values(self) -> list[Value]:
-        return [value for bound in [self.first, *self.ends] for value in bound.values()]
-
-    def moved(self, counter: Value, to: Linear) -> "Interval":
-        return Interval(self.first.substituted(counter, to), [end.substituted(counter, to) for end in self.ends])
-
-    def precedes(self, other: "Interval", loops: list[Loop]) -> bool:
-        return any(at_most(end, other.first, loops) for end in self.ends)
-
-    def holds(self, other: "Interval", loops: list[Loop]) -> bool:
-        ends_later = all(any(at_most(inner, end, loops) for inner in other.ends) for end in self.ends)
-        return ends_later and at_most(self.first, other.first, loops)
-
-
-class Footprint:
-    """Either bound may be missing. `flat` counts elements from the buffer's start."""
-
-    def __init__(self) -> None:
-        self.flat: Interval | None = None
-        self.box: list[Interval] = []
-
-    def intervals(self, other: "Footprint") -> list[tuple[Interval, Interval]]:
-        """Those of the two that can be compared."""
-        pairs = [] if self.flat is None or other.flat is None else [(self.flat, other.flat)]
-        return pairs + ([(own, other.box[at]) for at, own in enumerate(self.box)] if other.box else [])
 
 
 def space_of(op: Op, field: str) -> int | None:
@@ -56,9 +22,9 @@ def is_incoming(op: Op) -> bool:
     return source is not None and target is not None and source < target
 
 
-def footprint(op: Op, side: str, indices: Indices) -> Footprint:
+def footprint(op: Op, side: str, indices: Indices) -> Box:
     """`side` is `source` or `target` for a transfer, and empty for a load or store."""
-    found = Footprint()
+    found = Box()
     is_element = (op.spec.role is Role.LOAD or op.spec.role is Role.STORE) and "vector" not in op.spec.name
     if not is_element and op.effect() is not Dma.TAGGED_START:
         return found
@@ -87,7 +53,7 @@ def footprint(op: Op, side: str, indices: Indices) -> Footprint:
         # A transfer runs on past the end of a row.
         stays = [Interval(Linear(size), []) for size in kind.shape]
         if is_element or all(at < 1 or box[at].precedes(stays[at], loops) for at in lengths):
-            found.box = box
+            found.sides = box
     return found
 
 

@@ -12,7 +12,8 @@ from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.walks import is_within, name_of, with_inner
-from dmalens_sim.model.arithmetic import constant_field
+from dmalens_sim.model.arithmetic import trip_count
+from dmalens_sim.model.folding import CONSTANTS
 
 _NAME: Final = "lower-pipeline"
 
@@ -45,7 +46,7 @@ def _stages(op: Op) -> list[_Stage]:
     if op.syntax.result_types:
         reason = "this pipeline carries tensors from one iteration to the next, and only the memref form is lowered"
         raise RefusedError(op, reason, "bufferize it first")
-    step = constant_field(op, "step")
+    step = CONSTANTS.field(op, "step")
     if step is not None and step <= 0:
         raise RefusedError(op, f"the step of this pipeline is {step}, and must be positive")
     stages = [_Stage(region) for region in op.regions]
@@ -72,11 +73,11 @@ class _Lowering:
         self.depth = len(self.stages)
         self.counter = name_of(self.stages[0].arguments[0])
         self.lower, self.upper, self.step = [name_of(op.operand(field)) for field in ("lower", "upper", "step")]
-        self.first, self.stride = constant_field(op, "lower"), constant_field(op, "step")
-        end = constant_field(op, "upper")
+        self.first, self.stride = CONSTANTS.field(op, "lower"), CONSTANTS.field(op, "step")
+        end = CONSTANTS.field(op, "upper")
         self.trips: int | None = None
         if self.first is not None and end is not None and self.stride is not None:
-            self.trips = max(-((self.first - end) // self.stride), 0)
+            self.trips = trip_count(self.first, end, self.stride)
         self.copies: dict[Op, list[str]] = {}
 
     def compute(self, lines: list[str], suffix: str, operation: str, left: str, right: str) -> str:

@@ -4,14 +4,14 @@ from typing import Final
 
 from dmalens_analysis.edit.passes import RefusedError
 from dmalens_analysis.edit.rounds import require_custom_form
-from dmalens_analysis.transfers.passes.capacity import Occupancy, element_bytes
+from dmalens_analysis.transfers.passes.capacity import Occupancy
 from dmalens_analysis.transfers.passes.flights import unawaited_at
 from dmalens_analysis.transfers.passes.footprints import space_of
 from dmalens_analysis.transfers.passes.regions import Region
 from dmalens_analysis.values import may_reach, read_by, roots, written_by
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.layouts import layout_of, memref_type
+from dmalens_parser.layouts import element_size, layout_of, memref_type
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.walks import ancestor_in, function_around, is_within, name_of, with_inner
 from dmalens_sim.model.nests import Indices
@@ -97,7 +97,7 @@ class Placement:
         return found
 
     def _bytes(self, region: Region) -> int:
-        return region.elements * (element_bytes(region.run[0], region.kind.element) or 0)
+        return region.elements * element_size(region.run[0], region.kind)
 
     def _room(self, run: list[Op], used: int) -> int | None:
         return None if self.capacity is None else self.capacity - self._occupancy.peak(run[0], run[-1]) - used
@@ -150,7 +150,7 @@ class Placement:
             raise RefusedError(ops[0], f"`{name}` is defined inside the ops that would be given its data")
         if kind is None or not layout_of(ops[0], kind).is_identity:
             raise RefusedError(ops[0], f"`{name}` has a layout, and a tagged transfer does not say how it follows one")
-        if (self.capacity is not None or self.smallest) and element_bytes(ops[0], kind.element) is None:
+        if (self.capacity is not None or self.smallest) and not element_size(ops[0], kind):
             raise RefusedError(ops[0], f"the size of `{kind.element.text}` is not known, so it cannot be made to fit")
         writes, own = any(op.spec.role is Role.STORE for op in ops), set(ops)
         for op in with_inner(run):

@@ -3,12 +3,12 @@
 from math import prod
 
 from dmalens_analysis.edit.passes import RefusedError
-from dmalens_analysis.transfers.passes.footprints import Interval
 from dmalens_parser.applied import subscripts
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Role
 from dmalens_parser.types import DYNAMIC, ShapedType
 from dmalens_parser.walks import ancestor_in, name_of
+from dmalens_sim.model.boxes import Interval
 from dmalens_sim.model.linear import ZERO, Division, Linear, variable
 from dmalens_sim.model.nests import Indices
 from dmalens_sim.model.ranges import Loop, at_most, greatest, highest, least, lowest, reaches_highest

@@ -7,7 +7,7 @@ from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import shaped_type, space_name
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.walks import maker, name_of
-from dmalens_sim.model.arithmetic import constant_value
+from dmalens_sim.model.folding import CONSTANTS
 
 
 def _entries(op: Op) -> list[Attr]:
@@ -19,7 +19,7 @@ def _amount(op: Op, entry: Attr) -> Value | int | None:
     value = op.operands[entry.slot] if isinstance(entry, Use) else None
     if value is None:
         return entry.value if isinstance(entry, IntAttr) else None
-    number = constant_value(value)
+    number = CONSTANTS.value(value)
     return value if number is None else number
 
 

@@ -10,7 +10,6 @@ from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.types import DYNAMIC
-from dmalens_sim.engine.memory import bytes_of
 from dmalens_sim.transfers.dma_steps import strided_side
 
 _UNKNOWN_SIZE = "Its size is only known at run time."
@@ -51,7 +50,7 @@ def _tagged_side(op: Op, field: str, value: Value) -> Data:
     """Its elements count in the row-major order of the memref that it names."""
     first_pass, found, writes = FirstPass(), memref_type(value), field == "target"
     title, strided = _title(value, writes), strided_side(op)
-    sizes = first_pass.numbers([op.operands[use.slot] for use in tag_and_sizes(op)[1]])
+    sizes = first_pass.values([op.operands[use.slot] for use in tag_and_sizes(op)[1]])
     if found is None or found.shape is None or not sizes:
         return undrawn(title, _UNKNOWN_SIZE)
     offset = _position(first_pass.results(subscripts(op, field)), found.shape)
@@ -63,7 +62,7 @@ def _tagged_side(op: Op, field: str, value: Value) -> Data:
         dimensions = [(count // chunk, stride), (chunk, 1)]
         notes += [f"A last, shorter chunk of {count % chunk:,} is not drawn."] * (count % chunk > 0)
         notes += ["Neither side is in slower memory, so the stride is taken to be the source's."] * (not strided)
-    return side_of(Buffer(title, found.shape, bytes_of(found.element), writes), offset, dimensions, notes)
+    return side_of(Buffer(title, found.shape, found.element.size, writes), offset, dimensions, notes)
 
 
 def function_pattern(op: Op) -> Data | None:

@@ -10,10 +10,10 @@ from dmalens_parser.applied import subscript_span, subscripts, tag_and_sizes
 from dmalens_parser.attributes import ArrayAttr
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Note, Op, Span, Value
-from dmalens_parser.layouts import layout_of, memref_type, resolve_type, shaped_type
+from dmalens_parser.layouts import element_size, layout_of, memref_type, shaped_type
 from dmalens_parser.spec import Role
-from dmalens_parser.walks import maker, name_of
-from dmalens_sim.engine.memory import bytes_of
+from dmalens_parser.walks import name_of
+from dmalens_sim.model.dataflow import views_behind
 from dmalens_sim.model.iterations import Iterations, Witness
 from dmalens_sim.model.linear import Linear
 from dmalens_sim.model.sizes import Sizes
@@ -25,8 +25,6 @@ that any of these goes through are checked over the whole loop nest, with its co
 iteration that fails. Where arguments or dynamic sizes take part, it is a warning, given only if the access fails for
 all their values that let it run.
 """
-
-_MAX_VIEWS: Final = 16
 
 
 def check(part: Part) -> list[Finding]:
@@ -158,16 +156,14 @@ class _Checker:
 
     def _views(self, nest: Iterations, user: Op, buffer: Value | None) -> Finding | None:
         """Only where the view is used: it may be made before the condition that protects its use."""
-        view = maker(buffer)
-        for _ in range(_MAX_VIEWS):
-            if view is None or view.spec.role is not Role.VIEW or view in self._reported:
+        for view in views_behind(buffer):
+            if view in self._reported:
                 break
             found = self._subview(nest, view) if view.spec.name == "memref.subview" else self._bytes(nest, view)
             if found is not None:
                 self._reported.add(view)
                 found.notes.insert(0, Note(user.head_span(), "the view is used here"))
                 return found
-            view = maker(view.operand("source"))
         return None
 
     def _subview(self, nest: Iterations, view: Op) -> Finding | None:
@@ -191,8 +187,7 @@ class _Checker:
         source, made = view.operand("source"), memref_type(view.results[0])
         if view.spec.name != "memref.view" or made is None or view.operand("byte_shift") is None:
             return None
-        element = resolve_type(view, made.element)
-        needed, total = Linear(bytes_of(element) if element else 0), self.sizes.size(source, 0)
+        needed, total = Linear(element_size(view, made)), self.sizes.size(source, 0)
         for at in range(len(made.shape or [])):
             size = self.sizes.size(view.results[0], at)
             if size is None or (size.terms and needed.terms):

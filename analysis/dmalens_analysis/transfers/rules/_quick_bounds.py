@@ -4,16 +4,12 @@ from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.types import ShapedType
-from dmalens_sim.model.arithmetic import constant_result
-
-
-def _constant(value: Value | None) -> int | None:
-    is_constant = value is not None and value.is_result and value.owner.spec.effect is Effect.CONSTANT
-    return constant_result(value.owner) if value is not None and is_constant else None
+from dmalens_sim.model.folding import Folder
 
 
 class QuickBounds:
     def __init__(self) -> None:
+        self._constants = Folder()
         self._largest: dict[Value | None, int] = {}
 
     def fits(self, op: Op) -> bool:
@@ -49,9 +45,9 @@ class QuickBounds:
         """Negative if it may be, or if it is not known."""
         found = self._largest.get(value)
         if found is None:
-            found = _constant(value)
+            found = self._constants.value(value)
             if value is not None and not value.is_result and value.index == 0 and value.owner.spec.effect is Effect.FOR:
-                lower, upper = _constant(value.owner.operand("lower")), _constant(value.owner.operand("upper"))
+                lower, upper, _ = self._constants.bounds(value.owner)
                 found = upper - 1 if lower is not None and upper is not None and lower >= 0 else None
             found = self._largest[value] = -1 if found is None else found
         return found

@@ -11,7 +11,6 @@ from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.transfers.effects import has_dma_effect
 from dmalens_parser.ir import Note, Op, Value
 from dmalens_parser.spec import Effect, Role
-from dmalens_sim.transfers.cluster import is_loop
 
 _MAX_STEPS: Final = 200
 
@@ -71,7 +70,7 @@ def _culprit(first: Value | None) -> Value | None:
             break
         value = pending.pop()
         around = None if value is None or value.block is None else value.block.region.owner
-        if value is None or around is None or not is_loop(around):
+        if value is None or around is None or not around.spec.loop:
             continue
         if value.is_result and value.owner.effect() is Effect.COMPUTE:
             pending += value.owner.operands

@@ -7,18 +7,16 @@ from dmalens_analysis.transfers.rules._examples import function
 from dmalens_analysis.transfers.rules._verifiers import fault
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Note, Op
-from dmalens_parser.layouts import L1, layout_of, memref_type, resolve_type, shaped_type, space_name
+from dmalens_parser.layouts import L1, element_size, layout_of, memref_type, resolve_type, shaped_type, space_name
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import INDEX
 from dmalens_parser.walks import function_around, maker
-from dmalens_sim.engine.memory import bytes_of
-from dmalens_sim.engine.relevance import root_of
 from dmalens_sim.engine.views import with_sizes
-from dmalens_sim.model.arithmetic import constant_value
-from dmalens_sim.model.dataflow import first_values
+from dmalens_sim.model.dataflow import first_values, root_of
+from dmalens_sim.model.folding import CONSTANTS
 from dmalens_sim.model.hazards import note
-from dmalens_sim.transfers.buffer_steps import new_buffer
+from dmalens_sim.transfers.buffers import new_buffer
 from dmalens_sim.transfers.compiler import copies_of, is_in_l1
 from dmalens_sim.transfers.targets import SNITCH, SNITCH_L1_BYTES
 
@@ -61,13 +59,13 @@ def _makes_buffer(op: Op) -> bool:
 
 def _bytes(op: Op) -> int | None:
     value, found = op.results[0], shaped_type(op.results[0])
-    element = None if found is None else resolve_type(op, found.element)
-    if found is None or found.shape is None or element is None or not bytes_of(element):
+    if found is None or found.shape is None or not element_size(op, found):
         return None
-    sizes = [constant_value(size) for size in op.operand_list("sizes") if size is not None]
+    sizes = [CONSTANTS.value(size) for size in op.operand_list("sizes") if size is not None]
     shape = with_sizes(found.shape, [size for size in sizes if size is not None])
     size = new_buffer(value, found, shape).memory.size
-    return size // 2 if size is not None and element is INDEX else size  # which has at least 32 bits
+    is_index = resolve_type(op, found.element) is INDEX
+    return size // 2 if size is not None and is_index else size  # An `index` has at least 32 bits.
 
 
 def _notes(sized: list[tuple[Op, int]], culprit: Op) -> list[Note]:
@@ -85,7 +83,7 @@ def _packed(ops: list[Op]) -> list[Finding]:
             if found.element_count() is None or layout.offset != 0 or layout.strides is None or None in layout.strides:
                 return [fault(op, "an alloca in L1 needs static sizes and strides, and no offset")]
         if found is not None and size is not None:
-            alignment, end = max(op.integer("alignment") or bytes_of(found.element), 1), ends[-1] if ends else 0
+            alignment, end = max(op.integer("alignment") or found.element.exact_size(), 1), ends[-1] if ends else 0
             padded = -(-size // alignment) * alignment
             ends.append(-(-end // alignment) * alignment + padded * (copies_of(op) - 1) + size)
             sized.append((op, size * copies_of(op)))

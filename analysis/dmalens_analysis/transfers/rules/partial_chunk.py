@@ -10,7 +10,7 @@ from dmalens_parser.applied import tag_and_sizes
 from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op
-from dmalens_sim.model.arithmetic import constant_value
+from dmalens_sim.model.folding import CONSTANTS
 from dmalens_sim.transfers.dma_steps import strided_side
 
 
@@ -26,7 +26,7 @@ def _may_be_off(op: Op) -> bool:
 
 
 def _fault(op: Op, uses: list[Use]) -> Finding | None:
-    numbers = [None if value is None else constant_value(value) for value in [op.operands[use.slot] for use in uses]]
+    numbers = [CONSTANTS.value(value) for value in [op.operands[use.slot] for use in uses]]
     if numbers and numbers[0] is not None and numbers[0] < 0:
         return fault(op, f"a transfer cannot move {numbers[0]} elements", uses[0])
     if len(numbers) != 3:

@@ -17,7 +17,7 @@ from dmalens_parser.walks import maker, name_of
 from dmalens_sim.model.dataflow import first_values
 from dmalens_sim.model.hazards import note
 from dmalens_sim.model.sizes import Sizes
-from dmalens_sim.transfers.dma_steps import shape_text
+from dmalens_sim.transfers.buffers import shape_text
 from dmalens_sim.transfers.hazards import TransferKind
 
 

@@ -9,14 +9,13 @@ from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.spec import Effect
-from dmalens_parser.walks import function_around, maker
-from dmalens_sim.model.arithmetic import compute, constant_value
+from dmalens_parser.walks import ancestors, function_around
+from dmalens_sim.model.folding import Folder
 from dmalens_sim.model.hazards import note
 from dmalens_sim.transfers.hazards import TransferKind
 
 _BARRIER: Final = "quidditch_snitch.barrier"
 _COMPUTE_CORES: Final = 8
-_MAX_VALUES: Final = 64
 
 
 def check(part: Part) -> list[Finding]:
@@ -24,15 +23,15 @@ def check(part: Part) -> list[Finding]:
     findings: list[Finding] = []
     judged: set[Op] = set()
     for barrier in barriers:
-        around = barrier.parent
-        while around is not None and around.spec.effect is not Effect.FUNCTION and around not in judged:
+        for around in ancestors(barrier, function_around(barrier)):
+            if around in judged:
+                break
             judged.add(around)
             counts = [_barriers_in(around, _Core(core)) for core in range(_COMPUTE_CORES)]
             known = [count for count in counts if count is not None]
             if len(known) == len(counts) and min(known) < max(known):
                 findings.append(_finding(barrier, around, known))
                 break
-            around = around.parent
     # Two branches may make up for each other.
     return [finding for finding in findings if _differs(function_around(finding.span.op))]
 
@@ -42,27 +41,15 @@ def _differs(function: Op) -> bool:
     return len(totals) > 1 or None in totals
 
 
-class _Core:
-    """The values that follow from constants and from which core it is."""
+class _Core(Folder):
+    """Folds the values that follow from constants and from which core it is."""
 
     def __init__(self, index: int) -> None:
+        super().__init__()
         self._index = index
-        self._known: dict[Value, int | None] = {}
 
-    def number(self, value: Value | None) -> int | None:
-        op = maker(value)
-        if value is None or op is None or (len(self._known) > _MAX_VALUES and value not in self._known):
-            return None
-        if value not in self._known:
-            self._known[value] = None
-            if op.spec.name.endswith("compute_core_index"):
-                self._known[value] = self._index
-            elif op.effect() is Effect.COMPUTE:
-                numbers = [number for number in [self.number(one) for one in op.operands] if number is not None]
-                self._known[value] = compute(op, numbers) if len(numbers) == len(op.operands) else None
-            else:
-                self._known[value] = constant_value(value)
-        return self._known[value]
+    def given(self, value: Value) -> int | None:
+        return self._index if value.owner.spec.name == "quidditch_snitch.compute_core_index" else None
 
 
 def _barriers_in(op: Op, core: _Core) -> int | None:
@@ -70,14 +57,13 @@ def _barriers_in(op: Op, core: _Core) -> int | None:
     if not any(inner.effect() is Dma.BARRIER for inner in op.descendants()):
         return int(op.effect() is Dma.BARRIER)
     if op.effect() is Effect.IF:
-        holds = core.number(op.operand("condition"))
-        taken = op.regions[:1] if holds else op.regions[1:]
-        return None if holds is None else _sum(taken[0], core) if taken else 0
-    lower, upper, step = (core.number(op.operand(field)) for field in ("lower", "upper", "step"))
-    each = _sum(op.regions[0], core) if op.effect() is Effect.FOR else None
-    if lower is None or upper is None or not step or each is None:
-        return None
-    return max(-((lower - upper) // step), 0) * each
+        holds = core.field(op, "condition")
+        if holds is None:
+            return None
+        taken = 0 if holds else 1
+        return _sum(op.regions[taken], core) if taken < len(op.regions) else 0
+    trips, each = core.trips(op), _sum(op.regions[0], core)
+    return None if trips is None or each is None else trips * each
 
 
 def _sum(region: Region, core: _Core) -> int | None:

@@ -22,7 +22,7 @@ OPS: Final[list[OpSpec]] = [
         fields="operands:values",
         forms=(f"{_INPUTS} region attrs",),
         effect=Dma.KERNEL,
-        traits="isolated",
+        traits="isolated runs_once",
     ),
     OpSpec(
         "quidditch_snitch.call_microkernel",
@@ -76,6 +76,7 @@ OPS: Final[list[OpSpec]] = [
         fields="lower:value upper:value step:value inits:values",
         forms=("$lower to $upper step $step (? inits ( $inits ) -> types(results) ?) region (* , region *) attrs",),
         effect=Dma.PIPELINE,
+        traits="staged",
         results="*",
     ),
 ]

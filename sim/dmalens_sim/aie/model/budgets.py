@@ -4,16 +4,23 @@ from enum import Enum
 
 from dmalens_parser.ir import Op
 from dmalens_parser.symbols import lookup
-from dmalens_parser.types import ShapedType
 from dmalens_sim.aie.model.channels import MM2S, S2MM
-from dmalens_sim.aie.model.design import PROGRAMS, Design, Tile, declared, display_name, integers, tile_behind
+from dmalens_sim.aie.model.design import (
+    PROGRAMS,
+    Design,
+    Tile,
+    declared,
+    display_name,
+    integers,
+    size_on_array,
+    tile_behind,
+)
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link
 from dmalens_sim.aie.model.programs import chains_of
 from dmalens_sim.aie.model.targets import AIE1, DEFAULT_STACK, TileKind, TileLimits
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.model.tiles import reaches
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.engine.memory import bytes_of
 
 
 class Resource(Enum):
@@ -226,4 +233,4 @@ def buffer_bytes(buffer: Op) -> int:
     """0 if it is not known."""
     types = buffer.syntax.result_types
     found = types[0] if types else None
-    return (found.element_count() or 0) * bytes_of(found.element) if isinstance(found, ShapedType) else 0
+    return size_on_array(found)

@@ -7,7 +7,9 @@ from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
+from dmalens_parser.walks import ancestors, with_inner
 from dmalens_sim.aie.model.targets import DEFAULT_TARGET, TARGETS, Target, TileKind
+from dmalens_sim.model.folding import Numbers
 
 S2MM: Final = "S2MM"
 MM2S: Final = "MM2S"
@@ -28,10 +30,8 @@ def target_of(op: Op, assumed: str | None) -> Target | None:
 
 def is_fragment(op: Op) -> bool:
     """Whether the op is in a compiler's dump of part of a module."""
-    top = op
-    while top.parent is not None and top.parent.parent is not None:
-        top = top.parent
-    return top.parent is not None and "IR Dump" in top.parent.syntax.text and top.spec.effect is not Effect.MODULE
+    nest = [op, *ancestors(op)]
+    return len(nest) > 1 and "IR Dump" in nest[-1].syntax.text and nest[-2].spec.effect is not Effect.MODULE
 
 
 class Channel:
@@ -43,6 +43,7 @@ class Channel:
         self.direction = direction
         self.index = index
         self.symbol: str | None = None
+        self.declaration: Op | None = None  # the fifo, or the op that gives its tile and number
         self.owner: Op | None = None  # the fifo or unplaced tile that sets it apart from others
 
     def is_placed(self) -> bool:
@@ -113,29 +114,47 @@ def channel_symbol(op: Op) -> SymbolAttr | None:
     return op.symbol(field)
 
 
-def channel_of(op: Op) -> Channel:
-    """The channel of a configure, memcpy, push, reset, allocation or `dma_wait`."""
+def channel_of(op: Op, scope: Op | None = None) -> Channel:
+    """Returns the channel of a configure, memcpy, push, reset, allocation or `dma_wait`.
+
+    A name is looked up from `scope`, which is the op itself unless another device has been loaded.
+    """
     symbol = channel_symbol(op)
-    if symbol is None:
-        return _written(op)
-    channel = Channel(None, None, None, None)
-    for named in lookup(op, symbol.name) or lookup(op, symbol.name.removesuffix(SHIM_SUFFIX)):
-        if named.effect() is Aie.ALLOCATION:
-            channel = _written(named)
-            break
-        if named.effect() is Aie.FIFO:
-            channel = _of_fifo(named)
-    channel.symbol = symbol.name
+    named = op if symbol is None else _declaration(scope or op, symbol.name)
+    if named is None:
+        channel = Channel(None, None, None, None)
+    else:
+        channel = _of_fifo(named) if named.effect() is Aie.FIFO else _written(named)
+    channel.symbol, channel.declaration = None if symbol is None else symbol.name, named
     return channel
+
+
+def _declaration(user: Op, name: str) -> Op | None:
+    fifo = None
+    for named in lookup(user, name) or lookup(user, name.removesuffix(SHIM_SUFFIX)):
+        if named.effect() is Aie.ALLOCATION:
+            return named
+        fifo = named if named.effect() is Aie.FIFO else fifo
+    return fifo
+
+
+def synced_channel(op: Op, numbers: Numbers) -> Channel:
+    """Returns the channel that a sync gives by its numbers. One over several columns or rows leaves those open."""
+    direction = numbers.field(op, "direction")
+    return Channel(
+        numbers.field(op, "column") if numbers.field(op, "column_num") == 1 else None,
+        numbers.field(op, "row") if numbers.field(op, "row_num") == 1 else None,
+        None if direction is None else MM2S if direction else S2MM,
+        numbers.field(op, "channel"),
+    )
 
 
 def controlled_tiles(container: Op) -> list[Channel]:
     """Tiles that take control packets. The host can push onto their queues with no op to show it."""
+    flows = [op for region in container.regions for op in region.entries if op.spec.name == "aie.packet_flow"]
     found: list[Channel] = []
-    for region in container.regions:
-        for flow in region.entries:
-            for end in flow.descendants() if flow.spec.name == "aie.packet_flow" else []:
-                if end.spec.name == "aie.packet_dest" and end.string("bundle") in ("TileControl", "Ctrl"):
-                    found.append(_on_tile(end.operand("tile"), None, None))
-                    found[-1].owner = None
+    for end in with_inner(flows):
+        if end.spec.name == "aie.packet_dest" and end.string("bundle") in ("TileControl", "Ctrl"):
+            found.append(_on_tile(end.operand("tile"), None, None))
+            found[-1].owner = None
     return found

@@ -85,7 +85,7 @@ class RawDescriptor:
         if buffer is not None and "d0_size" in self._layout:
             descriptor.memory = buffer.memory
             if buffer.offset is not None and self.offset is not None:
-                descriptor.pattern = Pattern(buffer.offset + self.offset, 4, self._dimensions())
+                descriptor.pattern = Pattern(buffer.offset + self.offset, self._dimensions(), 4)
             descriptor.iteration_size = self.field("iteration_size") + 1
             descriptor.iteration_stride = 4 * (self.field("iteration_stride") + 1)
             descriptor.iteration = self.field("iteration_current")

@@ -7,6 +7,7 @@ from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, resolve_alias
+from dmalens_parser.types import INDEX, ShapedType, Type
 from dmalens_sim.aie.model.targets import Target, TileKind
 from dmalens_sim.engine.agents import UndecidedError
 
@@ -126,6 +127,20 @@ def display_name(op: Op) -> str:
         if not name[1].isdigit() or op.string("sym_name") is None:
             return f"`{name}`"
     return f"`@{op.string('sym_name')}`" if op.string("sym_name") else f"this `{op.syntax.name}`"
+
+
+def stored(element: Type) -> Type:
+    """Returns an element as the array holds it: `index` has 32 bits, and a block of floats is opaque bytes."""
+    if "bfp16ebs" in element.text:
+        block = Type(element.text)
+        block.size = 9 if "v8" in element.text else 17
+        return block
+    return Type(element.text, 32) if element is INDEX else element
+
+
+def size_on_array(found: Type | None) -> int:
+    """Returns the bytes of a buffer of this type, or 0 if that is not known."""
+    return (found.element_count() or 0) * stored(found.element).size if isinstance(found, ShapedType) else 0
 
 
 def items(op: Op, attr: Attr | None) -> list[Attr]:

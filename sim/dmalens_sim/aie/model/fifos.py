@@ -7,11 +7,10 @@ from dmalens_parser.ir import Op
 from dmalens_parser.read_types import type_inside
 from dmalens_parser.symbols import lookup, resolve_alias
 from dmalens_parser.types import ShapedType
-from dmalens_sim.aie.model.design import Design, Tile, declared, integers, items, pairs
+from dmalens_sim.aie.model.design import Design, Tile, declared, integers, items, pairs, size_on_array, stored
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.engine.memory import bytes_of
 
 PRODUCER: Final = 0
 
@@ -58,7 +57,7 @@ class Fifo:
 
     def bytes_at(self, end: int) -> int:
         found = self.type_at(end)
-        return (found.element_count() or 0) * bytes_of(found.element)
+        return size_on_array(found)
 
     def layout(self, end: int) -> list[tuple[int, int]]:
         op = self.op
@@ -124,7 +123,7 @@ class Link:
 
     def slices(self) -> list[tuple[int, int]]:
         """The offset and length of each, in bytes."""
-        total, unit = self.owner.bytes_at(self.owner_end), bytes_of(self.owner.type.element)
+        total, unit = self.owner.bytes_at(self.owner_end), stored(self.owner.type.element).size
         many = self.inputs if len(self.inputs) > 1 else self.outputs
         if len(many) == 1:
             return [(0, total)]
@@ -157,6 +156,6 @@ def _named(link: Op, field: str, fifos: dict[Op, Fifo]) -> list[Fifo]:
 
 def object_type(op: Op, attr: Attr | None) -> ShapedType:
     found = type_inside(attr.type) if isinstance(attr, TypeAttr) else None
-    if not isinstance(found, ShapedType) or not found.element_count() or not bytes_of(found.element):
+    if not isinstance(found, ShapedType) or not size_on_array(found):
         raise UndecidedError(op, "the size of this fifo's objects is not known")
     return found

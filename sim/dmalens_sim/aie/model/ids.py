@@ -1,11 +1,13 @@
 """Buffer descriptor ids, handed out as the compiler does: the pinned ones first, then the lowest free."""
 
+from typing import Generic, TypeVar
+
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.design import PROGRAMS, Tile
 from dmalens_sim.aie.model.programs import chains_of
 from dmalens_sim.aie.model.targets import Target, TileLimits
+from dmalens_sim.aie.model.tasks import descriptors_of
 from dmalens_sim.aie.model.tiles import tile_of
-from dmalens_sim.aie.queues.queue import Push
 
 
 def id_range(limits: TileLimits, channel: int | None) -> range:
@@ -21,12 +23,10 @@ def static_ids(container: Op, target: Target) -> dict[object, dict[int, Op]]:
         if tile is None:
             continue
         taken = found.setdefault(tile.key(), {})
+        table: IdTable[Lease] = IdTable(tile, target.architecture.tiles[tile.kind], taken)
         channels = {op: chain.index for chain in chains_of(program) for op in chain.descriptors}
         for op in sorted(channels, key=_is_unpinned):
-            number = op.integer("bd_id")
-            if number is None:
-                allowed = id_range(target.architecture.tiles[tile.kind], channels[op])
-                number = next((one for one in allowed if one not in taken), None)
+            number = table.lowest_free(channels[op]) if _is_unpinned(op) else op.integer("bd_id")
             if number is not None:
                 taken.setdefault(number, op)
     return found
@@ -37,32 +37,61 @@ def _is_unpinned(descriptor: Op) -> bool:
 
 
 class Lease:
-    """One use of some ids: an execution of a configure, or of a memcpy."""
+    """One use of some ids: an execution of a configure, a memcpy or a raw push."""
 
     def __init__(self, op: Op) -> None:
         self.op = op
-        self.ids: list[int] = []
-        self.table: IdTable | None = None
-        self.last_push: Push | None = None
-        self.freed_by: Op | None = None
-        self.covered_by: Op | None = None  # the first wait since its last push that may have outlasted it
-        self.proven = False  # that wait is sure to have
+        self.ids: list[int] = []  # those that it holds until it is freed
 
 
-class IdTable:
-    """Of one tile."""
+AnyLease = TypeVar("AnyLease", bound=Lease)
+
+
+class Grant(Generic[AnyLease]):
+    """The id that one descriptor of a task gets."""
+
+    def __init__(self, descriptor: Op, number: int, holder: Op | None, overwritten: list[AnyLease]) -> None:
+        self.descriptor = descriptor
+        self.number = number
+        self.holder = holder  # what already holds a pinned id, which is then not granted
+        self.overwritten = overwritten
+
+
+class IdTable(Generic[AnyLease]):
+    """Keeps who holds each id of one tile, and who wrote it last.
+
+    Compilers differ in whether they choose an id that a memcpy names. So only a pinned id can clash with one.
+    """
 
     def __init__(self, tile: Tile, limits: TileLimits, static: dict[int, Op]) -> None:
         self.tile = tile
         self.limits = limits
         self.static = static
-        self.held: dict[int, Lease] = {}
-        self.last_user: dict[int, Lease] = {}
+        self.held: dict[int, AnyLease] = {}
         self.exhausted = False
+        self._last_task: dict[int, AnyLease] = {}
+        self._last_named: dict[int, AnyLease] = {}
 
-    def holder(self, number: int) -> Op | None:
-        lease = self.held.get(number)
-        return self.static.get(number) if lease is None else lease.op
+    def assign(self, lease: AnyLease, channel: int | None) -> list[Grant[AnyLease]]:
+        """Gives a task its ids. It stops, and is `exhausted`, when none is left."""
+        grants: list[Grant[AnyLease]] = []
+        if lease.op.get("bd_id") is not None:  # That is an id from the run-time pool.
+            return grants
+        descriptors = [one for one in descriptors_of(lease.op) if one.get("bd_id_val") is None]
+        for descriptor in descriptors:
+            number = descriptor.integer("bd_id")
+            if number is not None:
+                holder = self.held[number].op if number in self.held else self.static.get(number)
+                overwritten = [] if holder else self._take(number, lease) + self.write(number, lease)
+                grants.append(Grant(descriptor, number, holder, list(dict.fromkeys(overwritten))))
+        for descriptor in descriptors:
+            if _is_unpinned(descriptor):
+                number = self.lowest_free(channel)
+                if number is None:
+                    self.exhausted = True
+                    break
+                grants.append(Grant(descriptor, number, None, self._take(number, lease)))
+        return grants
 
     def lowest_free(self, channel: int | None) -> int | None:
         for number in id_range(self.limits, channel):
@@ -70,12 +99,35 @@ class IdTable:
                 return number
         return None
 
-    def take(self, number: int, lease: Lease) -> None:
-        self.held[number] = self.last_user[number] = lease
+    def _take(self, number: int, lease: AnyLease) -> list[AnyLease]:
+        earlier = self._last_task.get(number)
+        self.held[number] = self._last_task[number] = lease
         lease.ids.append(number)
-        lease.table = self
+        return [] if earlier is None else [earlier]
 
-    def give_back(self, lease: Lease) -> None:
+    def write(self, number: int, lease: AnyLease | None) -> list[AnyLease]:
+        """Writes an id that the text names, without holding it. Returns the lease that it overwrites, if any."""
+        earlier = self._last_named.pop(number, None)
+        if lease is not None:
+            self._last_named[number] = lease
+        return [] if earlier is None else [earlier]
+
+    def give_back(self, lease: AnyLease) -> None:
         for number in lease.ids:
             if self.held.get(number) is lease:
                 del self.held[number]
+
+
+class IdTables(Generic[AnyLease]):
+    """The tables of a device's tiles, each made when it is first asked for."""
+
+    def __init__(self, target: Target, static: dict[object, dict[int, Op]]) -> None:
+        self.by_tile: dict[object, IdTable[AnyLease]] = {}
+        self._target = target
+        self._static = static
+
+    def of(self, tile: Tile) -> IdTable[AnyLease] | None:
+        limits, key = self._target.architecture.tiles.get(tile.kind), tile.key()
+        if limits is not None and key not in self.by_tile:
+            self.by_tile[key] = IdTable(tile, limits, self._static.get(key, {}))
+        return self.by_tile.get(key)

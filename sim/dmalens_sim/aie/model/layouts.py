@@ -2,9 +2,9 @@
 
 from typing import Final
 
+from dmalens_sim.aie.model.descriptors import ADDRESS_DIMENSIONS
 from dmalens_sim.aie.model.targets import WORD, TileLimits
-from dmalens_sim.aie.model.transfers import ADDRESS_DIMENSIONS
-from dmalens_sim.model.walks import Dimensions, Walk
+from dmalens_sim.model.patterns import Dimensions, Pattern
 
 _MAX_DIMENSIONS: Final = 16
 
@@ -34,7 +34,7 @@ class Fields:
         return [(size, stride), *[(1, 0)] * (ADDRESS_DIMENSIONS - len(inner)), *inner]
 
     def _addresses(self, dimensions: Dimensions) -> Dimensions | None:
-        if Walk(0, dimensions).count() > self.max_length:
+        if Pattern(0, dimensions).count() > self.max_length:
             return None
         if not dimensions or (len(dimensions) == 1 and dimensions[0][1] == 1):
             return dimensions or [(1, 1)]
@@ -59,9 +59,9 @@ class Fields:
                 return part
         return 1
 
-    def divide(self, walk: Walk, most: int) -> list[Walk] | None:
+    def divide(self, walk: Pattern, most: int) -> list[Pattern] | None:
         """Pieces that fit and follow each other, if at most that many are enough."""
-        pieces: list[Walk] = []
+        pieces: list[Pattern] = []
         pending = [walk.merged()]
         while pending:
             rest = pending.pop()
@@ -69,19 +69,19 @@ class Fields:
                 return None
             laid = self.layout(rest.dimensions)
             if laid is not None:
-                pieces.append(Walk(rest.offset, laid))
+                pieces.append(Pattern(rest.offset, laid))
                 continue
             if not rest.dimensions:
                 return None
             (size, stride), inside = rest.dimensions[0], rest.dimensions[1:]
             taken = self._longest_slice(size, stride, inside)
-            pending.append(Walk(rest.offset + taken * stride, [(size - taken, stride), *inside]).merged())
-            pending.append(Walk(rest.offset, [(taken, stride), *inside]).merged())
+            pending.append(Pattern(rest.offset + taken * stride, [(size - taken, stride), *inside]).merged())
+            pending.append(Pattern(rest.offset, [(taken, stride), *inside]).merged())
         return pieces if walk.is_divided_into(pieces) else None
 
     def _longest_slice(self, size: int, stride: int, inside: Dimensions) -> int:
         whole_words = 1 if inside else WORD
-        longest = self.max_length // Walk(0, inside).count() // whole_words * whole_words
+        longest = self.max_length // Pattern(0, inside).count() // whole_words * whole_words
         for taken in sorted({longest, self.max_iterations, *self.max_sizes}, reverse=True):
             if 1 < taken < size and self.layout([(taken, stride), *inside]) is not None:
                 return taken

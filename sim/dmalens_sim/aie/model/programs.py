@@ -9,12 +9,13 @@ from dmalens_sim.aie.model.tasks import flag
 class Chain:
     """What one `aie.dma_start` or `aie.dma` runs."""
 
-    def __init__(self, start: Op, blocks: list[Block], is_ring: bool) -> None:
+    def __init__(self, start: Op, blocks: list[Block], ring_from: int | None) -> None:
         self.start = start
         self.direction = start.string("direction") or ""
         self.index = start.integer("channel")
         self.blocks = blocks
-        self.is_ring = is_ring
+        self.ring_from = ring_from  # the block that the last one leads back to
+        self.is_ring = ring_from is not None
         self.descriptors = [op for block in blocks for op in descriptors_in(block)]
 
     def lock_uses(self) -> list[Op]:
@@ -33,8 +34,8 @@ def is_release(lock_use: Op) -> bool:
     return lock_use.string("action") == "Release"
 
 
-def blocks_from(region: Region, first: Block | None) -> tuple[list[Block], bool]:
-    """Those that `aie.next_bd` leads through, and whether the last leads back to one of them."""
+def blocks_from(region: Region, first: Block | None) -> tuple[list[Block], int | None]:
+    """Returns the blocks that `aie.next_bd` leads through, and which of them the last leads back to, if any."""
     seen: dict[Block, None] = {}
     block = first
     while block is not None and block not in seen:
@@ -42,7 +43,7 @@ def blocks_from(region: Region, first: Block | None) -> tuple[list[Block], bool]
         last = block.ops[-1] if block.ops else None
         successors = last.syntax.successors if last is not None and last.spec.name == "aie.next_bd" else []
         block = region.block_named(successors[0].name) if successors else None
-    return list(seen), block is not None
+    return list(seen), None if block is None else list(seen).index(block)
 
 
 def chains_of(program: Op) -> list[Chain]:
@@ -53,11 +54,11 @@ def chains_of(program: Op) -> list[Chain]:
                 continue
             first = op.get("dest")
             if isinstance(first, BlockRef):
-                blocks, is_ring = blocks_from(region, region.block_named(first.name))
+                blocks, ring_from = blocks_from(region, region.block_named(first.name))
             else:
                 blocks = [block for inner in op.regions for block in inner.blocks]
-                is_ring = op.get("loop") is None or flag(op, "loop")
-            chains.append(Chain(op, blocks, is_ring))
+                ring_from = 0 if op.get("loop") is None or flag(op, "loop") else None
+            chains.append(Chain(op, blocks, ring_from))
     return chains
 
 

@@ -3,8 +3,10 @@
 from enum import Enum
 from typing import Final
 
+from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import MM2S, S2MM, Channel
 from dmalens_sim.aie.model.targets import Target
+from dmalens_sim.model.folding import Numbers
 
 TOKEN_BIT: Final = 1 << 31
 RUNNING_BIT: Final = 1 << 19
@@ -19,7 +21,12 @@ class Register(Enum):
     STATUS = 2
 
 
-def array_address(address: int, column: int | None, row: int | None) -> int:
+def address_of(op: Op, numbers: Numbers) -> int | None:
+    """Returns the address in the array that a write, a poll or a patch names."""
+    address = numbers.field(op, "address" if op.get("addr") is None else "addr")
+    column, row = op.integer("column"), op.integer("row")
+    if address is None:
+        return None
     if column is None or row is None:
         return address & 0xFFFFFFFF
     return column << _COLUMN_SHIFT | row << _ROW_SHIFT | address & 0xFFFFF

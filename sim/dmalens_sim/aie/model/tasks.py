@@ -4,9 +4,11 @@ from dmalens_parser.attributes import Attr, IntAttr, UnitAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
-from dmalens_parser.symbols import lookup, resolve_alias
-from dmalens_sim.model.arithmetic import constant_field
+from dmalens_parser.symbols import resolve_alias
+from dmalens_parser.walks import ancestors
+from dmalens_sim.aie.model.design import declared
 from dmalens_sim.model.dataflow import origins
+from dmalens_sim.model.folding import CONSTANTS, Numbers
 
 
 def is_configure(op: Op) -> bool:
@@ -41,19 +43,26 @@ def flag(op: Op, field: str) -> bool:
     return isinstance(value, UnitAttr) or (isinstance(value, IntAttr) and value.value != 0)
 
 
+def issues_token(push: Op, configure: Op | None, receives: bool) -> bool:
+    """Returns whether a start, a memcpy or a push asks for a token. A memcpy that receives always does."""
+    if configure is not None:
+        return flag(configure, "issue_token") and not flag(push, "no_token")
+    return flag(push, "issue_token") or (receives and push.effect() is Aie.MEMCPY)
+
+
 class Repeat:
     """A repeat count: one less than the number of runs."""
 
-    def __init__(self, op: Op, field: str | None) -> None:
+    def __init__(self, op: Op, field: str | None, numbers: Numbers = CONSTANTS) -> None:
         self.op = op
         self.written: Attr | None = None if field is None else op.get(field)
-        self.count: int | None = 0 if field is None else constant_field(op, field)
+        self.count: int | None = 0 if field is None else numbers.field(op, field)
 
 
-def own_repeat(op: Op) -> Repeat | None:
+def own_repeat(op: Op, numbers: Numbers = CONSTANTS) -> Repeat | None:
     if op.get("repeat") is not None:
-        return Repeat(op, "repeat")
-    return None if op.get("repeat_count") is None else Repeat(op, "repeat_count")
+        return Repeat(op, "repeat", numbers)
+    return None if op.get("repeat_count") is None else Repeat(op, "repeat_count", numbers)
 
 
 def task_repeat(configure: Op) -> Repeat:
@@ -73,10 +82,14 @@ def pushes_for(count: int, max_repeat: int) -> int:
     return max(count, 0) // (max_repeat + 1) + 1
 
 
+def body_of(configure: Op) -> Op | None:
+    """Returns the op that holds a task's descriptors: the configure itself, or the chain that it names."""
+    return configure if configure.get("symbol") is None else declared(configure, "symbol")
+
+
 def descriptors_of(configure: Op) -> list[Op]:
-    chain = configure.symbol("symbol")
-    bodies = [configure] if chain is None else lookup(configure, chain.name)[:1]
-    return [op for body in bodies for op in body.descendants() if op.spec.effect is Aie.DESCRIPTOR]
+    body = body_of(configure)
+    return [] if body is None else [op for op in body.descendants() if op.spec.effect is Aie.DESCRIPTOR]
 
 
 def is_runtime_control(op: Op) -> bool:
@@ -104,7 +117,4 @@ def _comes_from_the_host(value: Value | None) -> bool:
 
 
 def runtime_control_around(op: Op) -> Op | None:
-    around = op.parent
-    while around is not None and not is_runtime_control(around):
-        around = around.parent
-    return around
+    return next((around for around in ancestors(op) if is_runtime_control(around)), None)

@@ -20,6 +20,6 @@ def _is_opaque(op: Op) -> bool:
 def has_unknown_effect(op: Op) -> bool:
     if _is_opaque(op):
         return True
-    # How often the regions of such an op run, if at all, is not known.
-    runs_regions = op.effect() in (Effect.UNKNOWN, Aie.RELOAD) or op.spec.name.startswith("affine.")
+    # How often the regions of such an op run, or in what order, is not known.
+    runs_regions = bool(op.regions) and op.effect() in (Effect.UNKNOWN, Aie.RELOAD, Effect.AFFINE_PARALLEL)
     return runs_regions and any(has_aie_effect(inner) or _is_opaque(inner) for inner in op.descendants())

@@ -4,7 +4,7 @@ from enum import Enum
 
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import Channel
-from dmalens_sim.aie.model.ids import Lease
+from dmalens_sim.aie.queues.queue import QueuedLease
 
 
 class Fault(Enum):
@@ -29,7 +29,7 @@ class Event:
         self.others = others
         self.count = count  # of tokens or pushes; `others` may list fewer
         self.cause: Op | None = None
-        self.leases: list[Lease] = []
+        self.leases: list[QueuedLease] = []
         self.harmless = False  # of an older token: the waits that follow at once make up for it
         self.in_step = False  # of a missing token: had the last of `others` issued one, this wait would get it
         self.inputs = ""  # the run-time values that lead here, in words
@@ -53,7 +53,7 @@ class Trace:
         self.occupancy: dict[Op, int] = {}  # by push: the most that are outstanding on its channel just after it
         self.finished_by: dict[Op, dict[Op, None]] = {}  # by wait: the pushes that it is the first to prove finished
         self.ids: dict[Op, dict[int, None]] = {}  # by descriptor of a task: the ids that it gets
-        self.unreleased: dict[Op, Lease] = {}  # by configure: a task that holds its ids when some run ends
+        self.unreleased: dict[Op, QueuedLease] = {}  # by configure: a task that holds its ids when some run ends
         self.frees_tasks = False
         self.opaque = False  # something in it has unknown effects
 

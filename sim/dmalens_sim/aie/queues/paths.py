@@ -3,18 +3,15 @@
 from collections import deque
 from typing import Final
 
-from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
 from dmalens_parser.ir import Op
-from dmalens_parser.spec import Effect
-from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
 from dmalens_sim.aie.queues.events import Event, Fault, Trace
-from dmalens_sim.aie.queues.interpreter import AssertedError, Interpreter
+from dmalens_sim.aie.queues.follower import Follower
+from dmalens_sim.aie.queues.steps import AssertedError, QueueCompiler
 from dmalens_sim.aie.queues.tracker import Setting, Tracker
-from dmalens_sim.engine.inputs import Choices
-from dmalens_sim.model.dataflow import Slice
+from dmalens_sim.engine.inputs import Inputs
 
 MAX_RUNS: Final = 64
-MAX_STEPS: Final = 200_000
+MAX_STEPS: Final = 400_000
 
 # Any other fault is certain only if every run has it.
 _REJECTED_WHEREVER_REACHED: Final = (Fault.FREED_TWICE, Fault.ID_TAKEN)
@@ -22,29 +19,30 @@ _ONCE_PER_CHANNEL: Final = (Fault.TOKEN_LEFT, Fault.QUEUE_FULL, Fault.QUEUE_OVER
 
 
 def follow(sequence: Op, setting: Setting) -> Trace:
-    relevant = _slice(sequence)
+    compiler = QueueCompiler(sequence)
+    program = compiler.compile()
     trace = Trace()
     events: dict[tuple[Fault, object], Event] = {}
     reached: dict[Op, int] = {}
     scripts: deque[list[int]] = deque([[]])
-    runs, ruled_out, steps = 0, 0, MAX_STEPS + len(relevant.ops)
+    runs, ruled_out, steps = 0, 0, MAX_STEPS + len(program.steps)
     # Breadth first, so that each choice is varied once before any two are varied together.
     while scripts and runs < MAX_RUNS and steps > 0:
-        choices = Choices(scripts.popleft())
-        host = Tracker(setting, choices, trace)
-        interpreter = Interpreter(host, relevant, choices, steps)
+        choices = Inputs(scripts.popleft())
+        tracker = Tracker(setting, choices, trace)
+        follower = Follower(program, compiler.nests, tracker, choices, steps)
         try:
-            interpreter.run(sequence)
+            follower.run()
         except AssertedError:
             ruled_out += 1
         else:
-            host.finish()
-            for op in host.visited:
+            tracker.finish()
+            for op in tracker.visited:
                 reached[op] = reached.get(op, 0) + 1
-            for event in host.events.values():
+            for event in tracker.events.values():
                 _merge(events, event)
         runs += 1
-        steps -= interpreter.steps
+        steps -= follower.schedule.steps
         scripts.extend(choices.alternatives(MAX_RUNS + 1 - len(scripts)))
     for event in events.values():
         chances = reached[event.op] if event.fault in _REJECTED_WHEREVER_REACHED else runs - ruled_out
@@ -64,20 +62,3 @@ def _merge(events: dict[tuple[Fault, object], Event], event: Event) -> None:
     kept.count_varies = known.count_varies or known.count != event.count
     kept.exact = known.exact and event.exact
     kept.runs = known.runs + 1
-
-
-def _slice(sequence: Op) -> Slice:
-    relevant = Slice(sequence)
-    pending = [sequence]
-    while pending:
-        for region in pending.pop().regions:
-            for op in region.entries:
-                effect = op.effect()
-                if has_aie_effect(op) or has_unknown_effect(op):
-                    is_steered = effect is Aie.WAIT or effect is Aie.WRITE_REGISTER or effect is Aie.POLL
-                    relevant.add(op, op.operands if is_steered else [op.operand("task")])
-                elif effect is Effect.ASSERT:
-                    relevant.add(op, op.operands)
-                elif op.regions:
-                    pending.append(op)
-    return relevant

@@ -3,6 +3,7 @@
 from collections import deque
 
 from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.ids import IdTable, Lease
 
 
 class Push:
@@ -10,6 +11,21 @@ class Push:
         self.op = op
         self.task = task
         self.number = number  # its place on the channel, from 1
+
+
+class QueuedLease(Lease):
+    """A lease, with what the waits have shown of its last push."""
+
+    def __init__(self, op: Op) -> None:
+        super().__init__(op)
+        self.table: IdTable[QueuedLease] | None = None
+        self.last_push: Push | None = None
+        self.freed_by: Op | None = None
+        self.covered_by: Op | None = None  # the first wait since its last push that may have outlasted it
+        self.proven = False  # That wait is sure to have.
+
+    def may_be_running(self) -> bool:
+        return self.last_push is not None and self.covered_by is None
 
 
 class QueueSnapshot:

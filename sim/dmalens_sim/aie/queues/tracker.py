@@ -10,25 +10,31 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import AnyEffect
 from dmalens_parser.types import ShapedType
 from dmalens_sim.aie.model import registers
-from dmalens_sim.aie.model.channels import MM2S, S2MM, Channel, channel_of, channel_symbol, controlled_tiles
-from dmalens_sim.aie.model.ids import Lease, static_ids
+from dmalens_sim.aie.model.channels import (
+    S2MM,
+    Channel,
+    channel_of,
+    channel_symbol,
+    controlled_tiles,
+    synced_channel,
+)
+from dmalens_sim.aie.model.ids import static_ids
 from dmalens_sim.aie.model.registers import Register
 from dmalens_sim.aie.model.targets import Target
-from dmalens_sim.aie.model.tasks import flag, own_repeat, pushes_for, task_repeat
+from dmalens_sim.aie.model.tasks import flag, issues_token, own_repeat, pushes_for, task_repeat
 from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
 from dmalens_sim.aie.queues.events import Event, Fault, Trace
-from dmalens_sim.aie.queues.interpreter import Interpreter, Machine
 from dmalens_sim.aie.queues.leases import Leases
-from dmalens_sim.aie.queues.queue import Push, Queue, QueueSnapshot
-from dmalens_sim.engine.inputs import Choices
+from dmalens_sim.aie.queues.queue import Push, Queue, QueuedLease, QueueSnapshot
+from dmalens_sim.engine.inputs import Inputs
+from dmalens_sim.model.folding import Numbers
 
 
-class Task(Lease):
+class ConfiguredTask(QueuedLease):
     """One execution of a configure."""
 
     def __init__(self, configure: Op, lane: "_Lane") -> None:
         super().__init__(configure)
-        self.configure = configure
         self.lane = lane
 
 
@@ -44,7 +50,7 @@ class _Lane:
         self.early_waits: list[tuple[Event, Push]] = []
 
 
-class _Snapshot:
+class TrackerSnapshot:
     def __init__(self, queues: dict[_Lane, QueueSnapshot], held_ids: object) -> None:
         self.queues = queues
         self.held_ids = held_ids
@@ -67,8 +73,8 @@ class Setting:
         return found
 
 
-class Tracker(Machine):
-    def __init__(self, setting: Setting, choices: Choices, trace: Trace) -> None:
+class Tracker:
+    def __init__(self, setting: Setting, choices: Inputs, trace: Trace) -> None:
         self.events: dict[tuple[Fault, Op], Event] = {}
         self.visited: set[Op] = set()
         self._setting = setting
@@ -80,7 +86,8 @@ class Tracker(Machine):
         self._has_early_waits = False
         self._leases = None if setting.target is None else Leases(setting.target, setting.static_ids, trace, self._note)
 
-    def act(self, op: Op, interpreter: Interpreter) -> object:
+    def act(self, op: Op, named_task: object, numbers: Numbers) -> ConfiguredTask | None:
+        """Does what the op asks for, and returns the task that it configures, if any."""
         effect = op.effect()
         self.visited.add(op)
         if self._has_early_waits and effect not in (Aie.AWAIT, Aie.WAIT, Aie.FREE):
@@ -88,20 +95,20 @@ class Tracker(Machine):
             for lane in self._lanes.values():
                 lane.early_waits.clear()
         if effect is Aie.CONFIGURE or effect is Aie.CONFIGURE_AND_START:
-            task = Task(op, self._lane(self._setting.channel(op)))
+            task = ConfiguredTask(op, self._lane(self._setting.channel(op)))
             if self._leases is not None:
                 self._leases.configure(task, task.lane.channel, task.lane.key)
             if effect is Aie.CONFIGURE_AND_START:
                 self._start(op, task)
             return task
         if effect is Aie.START or effect is Aie.AWAIT or effect is Aie.FREE:
-            self._use_task(op, effect, interpreter.datum(op.operand("task")))
+            self._use_task(op, effect, named_task)
         elif effect is Aie.MEMCPY or effect is Aie.PUSH:
             self._push_descriptor(op, effect)
         elif effect is Aie.WAIT:
-            self._wait_on_channel(op, interpreter)
+            self._wait_on_channel(op, numbers)
         elif effect is Aie.WRITE_REGISTER or effect is Aie.POLL:
-            self._touch_registers(op, interpreter)
+            self._touch_registers(op, numbers)
         elif effect is Aie.RESET:
             self._assume_finished(op)
             self._forget_like(self._setting.channel(op))
@@ -144,7 +151,7 @@ class Tracker(Machine):
         return lane
 
     def _use_task(self, op: Op, effect: AnyEffect, task: object) -> None:
-        if not isinstance(task, Task):
+        if not isinstance(task, ConfiguredTask):
             if effect is not Aie.FREE:
                 self.forget()
             elif self._leases is not None:
@@ -158,9 +165,9 @@ class Tracker(Machine):
             task.freed_by, self._trace.frees_tasks = op, True
             self._release(task)
         else:
-            self._record(Fault.FREED_TWICE, op, task.lane, [task.configure], 0).cause = task.freed_by
+            self._record(Fault.FREED_TWICE, op, task.lane, [task.op], 0).cause = task.freed_by
 
-    def _release(self, task: Task) -> None:
+    def _release(self, task: ConfiguredTask) -> None:
         if self._leases is not None:
             self._leases.release(task)
 
@@ -168,7 +175,7 @@ class Tracker(Machine):
         if self._leases is not None:
             self._leases.assume_finished(cause)
 
-    def _pushed(self, lease: Lease, push: Push, lane: _Lane) -> None:
+    def _pushed(self, lease: QueuedLease, push: Push, lane: _Lane) -> None:
         lease.last_push, target = push, self._setting.target
         if self._leases is not None and target is not None:
             self._leases.pushed(lease, push, lane.key, target.architecture.queue_depth * self._setting.splits_repeats)
@@ -177,32 +184,31 @@ class Tracker(Machine):
         if self._leases is not None:
             self._leases.waited(op, lane.channel, lane.key, lane.queue.finished)
 
-    def _start(self, op: Op, task: Task) -> None:
+    def _start(self, op: Op, task: ConfiguredTask) -> None:
         if task.freed_by is not None:
-            self._record(Fault.STARTED_AFTER_FREE, op, task.lane, [task.configure], 0).cause = task.freed_by
+            self._record(Fault.STARTED_AFTER_FREE, op, task.lane, [task.op], 0).cause = task.freed_by
         started = self._trace.started.setdefault(op, [])
-        if task.configure not in started:
-            started.append(task.configure)
-            self._trace.starts.setdefault(task.configure, []).append(op)
+        if task.op not in started:
+            started.append(task.op)
+            self._trace.starts.setdefault(task.op, []).append(op)
         slots, target = 1, self._setting.target
         if target is not None and target.architecture.max_repeat and self._setting.splits_repeats:
-            count = (own_repeat(op) or task_repeat(task.configure)).count
+            count = (own_repeat(op) or task_repeat(task.op)).count
             if count is not None and op.get("repeat_parameter") is None:
                 slots = pushes_for(count, target.architecture.max_repeat)
-        token = flag(task.configure, "issue_token") and not flag(op, "no_token")
+        token = issues_token(op, task.op, False)
         self._pushed(task, self._push(op, task.lane, task, slots, token), task.lane)
 
     def _push_descriptor(self, op: Op, effect: AnyEffect) -> None:
         lane = self._lane(self._setting.channel(op))
-        token = flag(op, "issue_token")
+        token = issues_token(op, None, lane.channel.direction == S2MM)
         if effect is Aie.MEMCPY and not token:
-            token = lane.channel.direction == S2MM
             lane.queue.uncertain = lane.queue.uncertain or lane.channel.direction is None
         push = self._push(op, lane, None, 1, token)
         if effect is Aie.MEMCPY and self._leases is not None:
             self._pushed(self._leases.write(op, lane.channel, lane.key), push, lane)
 
-    def _push(self, op: Op, lane: _Lane, task: Task | None, slots: int, token: bool) -> Push:
+    def _push(self, op: Op, lane: _Lane, task: ConfiguredTask | None, slots: int, token: bool) -> Push:
         queue, target = lane.queue, self._setting.target
         depth = target.architecture.queue_depth if target else 0
         before = queue.outstanding()
@@ -218,13 +224,13 @@ class Tracker(Machine):
             self._trace.token_pushes.setdefault(lane.key, {})[op] = None
         return queue.push(op, task, slots, token)
 
-    def _await(self, op: Op, task: Task) -> None:
+    def _await(self, op: Op, task: ConfiguredTask) -> None:
         lane, own = task.lane, task.last_push
         self._trace.awaited[lane.key] = lane.channel
-        if not flag(task.configure, "issue_token"):
+        if not flag(task.op, "issue_token"):
             # The compiler rejects this. Go on as if it were mended, so that it is the only fault.
             event = self._record(Fault.NO_TOKEN, op, lane, [own.op] if own else [], 0)
-            event.cause = task.configure
+            event.cause = task.op
             if own is not None and own.number > lane.queue.finished:
                 event.in_step = not lane.queue.tokens or lane.queue.tokens[0].number > own.number
             lane.queue.finished = max(lane.queue.finished, own.number if own else 0)
@@ -273,17 +279,8 @@ class Tracker(Machine):
             twin.queue.forget()
         return bool(fed)
 
-    def _wait_on_channel(self, op: Op, interpreter: Interpreter) -> None:
-        if channel_symbol(op) is not None:
-            channel = self._setting.channel(op)
-        else:
-            direction = _number(op, "direction", interpreter)
-            channel = Channel(
-                _number(op, "column", interpreter) if _number(op, "column_num", interpreter) == 1 else None,
-                _number(op, "row", interpreter) if _number(op, "row_num", interpreter) == 1 else None,
-                None if direction is None else MM2S if direction else S2MM,
-                _number(op, "channel", interpreter),
-            )
+    def _wait_on_channel(self, op: Op, numbers: Numbers) -> None:
+        channel = synced_channel(op, numbers) if channel_symbol(op) is None else self._setting.channel(op)
         if channel.is_placed() or channel.owner is not None:
             self._trace.awaited[channel.key()] = channel
             self._wait(op, self._lane(channel))
@@ -291,17 +288,16 @@ class Tracker(Machine):
             self._assume_finished(op)
             self._forget_like(channel)
 
-    def _touch_registers(self, op: Op, interpreter: Interpreter) -> None:
+    def _touch_registers(self, op: Op, numbers: Numbers) -> None:
         if op.effect() is Aie.POLL:
             self._assume_finished(op)
         if op.get("buffer") is not None:
             return
-        address, words, target = _number(op, "address", interpreter), _words_written(op), self._setting.target
+        address, words, target = registers.address_of(op, numbers), _words_written(op), self._setting.target
         if address is None or words is None or target is None or not target.architecture.has_registers:
             self.forget()
             return
-        address = registers.array_address(address, op.integer("column"), op.integer("row"))
-        value, mask = _number(op, "value", interpreter), _number(op, "mask", interpreter)
+        value, mask = numbers.field(op, "value"), numbers.field(op, "mask")
         for register, channel in registers.registers_at(target, address, words):
             if op.effect() is Aie.POLL:
                 if register is Register.STATUS:
@@ -343,40 +339,29 @@ class Tracker(Machine):
         for lane in self._lanes.values():
             lane.queue.forget()
 
-    def state_key(self, datum: object) -> object:
-        if isinstance(datum, Task):
-            return (datum.configure, datum.last_push is None, datum.freed_by)
-        return datum
-
-    def snapshot(self) -> object:
-        return _Snapshot({lane: QueueSnapshot(lane.queue) for lane in self._lanes.values()}, self._held_ids())
+    def snapshot(self) -> TrackerSnapshot:
+        return TrackerSnapshot({lane: QueueSnapshot(lane.queue) for lane in self._lanes.values()}, self._held_ids())
 
     def _held_ids(self) -> object:
         return None if self._leases is None else self._leases.state()
 
-    def _since(self, snapshot: object) -> list[tuple[Queue, QueueSnapshot]]:
-        assert isinstance(snapshot, _Snapshot)
+    def _since(self, snapshot: TrackerSnapshot) -> list[tuple[Queue, QueueSnapshot]]:
         return [(lane.queue, snapshot.queues.get(lane) or QueueSnapshot(None)) for lane in self._lanes.values()]
 
-    def _leaks_ids(self, snapshot: object) -> bool:
-        return isinstance(snapshot, _Snapshot) and snapshot.held_ids != self._held_ids()
-
-    def is_back_at(self, snapshot: object) -> bool:
+    def is_back_at(self, snapshot: TrackerSnapshot) -> bool:
         return all(queue.is_back_at(before) for queue, before in self._since(snapshot))
 
-    def fast_forward(self, snapshot: object, times: int) -> int:
-        if self._leaks_ids(snapshot):
+    def fast_forward(self, snapshot: TrackerSnapshot, times: int) -> int:
+        """Does what was done since the snapshot again, up to that many times, and returns how many."""
+        if snapshot.held_ids != self._held_ids():
             return 0
         changes = self._since(snapshot)
         for queue, before in changes:
             times = queue.rounds_left(before, times)
-        for queue, before in changes if times else []:
-            queue.fast_forward(before, times)
+        if times:
+            for queue, before in changes:
+                queue.fast_forward(before, times)
         return times
-
-
-def _number(op: Op, field: str, interpreter: Interpreter) -> int | None:
-    return interpreter.number(op.operand(field)) if isinstance(op.get(field), Use) else op.integer(field)
 
 
 def _words_written(op: Op) -> int | None:

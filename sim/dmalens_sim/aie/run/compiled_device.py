@@ -5,6 +5,7 @@ from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.budgets import Budgets, Resource
 from dmalens_sim.aie.model.design import Design, Tile
 from dmalens_sim.aie.model.fifos import fifos_of
+from dmalens_sim.aie.model.ids import static_ids
 from dmalens_sim.aie.model.routes import Routes
 from dmalens_sim.aie.model.targets import Target, TileKind
 from dmalens_sim.aie.run.cores import CoreCompiler
@@ -13,6 +14,7 @@ from dmalens_sim.aie.run.cores import CoreCompiler
 class CompiledDevice:
     def __init__(self, device: Op, target: Target, moves_data: bool) -> None:
         design = self.design = Design(device, target)
+        self.static_ids = static_ids(device, target)
         self.routes = Routes(design)
         self.fifos, self.links = fifos_of(design)
         self.cores: dict[Tile, CoreCompiler] = {}

@@ -14,8 +14,8 @@ from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.program import GiveUp, Processor, Program, Step
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port
-from dmalens_sim.model.arithmetic import constant_field
 from dmalens_sim.model.dataflow import first_values
+from dmalens_sim.model.folding import CONSTANTS
 
 _EVENTS: Final = (
     "aie.use_lock",
@@ -209,7 +209,7 @@ class CoreCompiler(Compiler):
             if value is None
             else [first.owner if first else None for first in first_values(value)]
         )
-        amount = constant_field(op, "value") if op.get("value") else 1
+        amount = CONSTANTS.field(op, "value", 1)
         self.lock_uses += [(op, lock, amount) for lock in locks if lock is not None]
         if value is None and locks[0] is not None:
             self.emit(GiveUp(op, "a lock that is named by a symbol is not simulated"))

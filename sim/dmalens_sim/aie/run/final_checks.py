@@ -6,19 +6,20 @@ from dmalens_sim.aie.run.explain import source_of
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
-from dmalens_sim.engine.memory import Access, View
+from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.races import TimedAccess, overlap
 from dmalens_sim.model.hazards import Hazard, Kind, note, part_of, words
 
 
 def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
     views = [*network.views.values(), *[view for pool in network.pools.all for view in pool.objects], *host_buffers]
     found: dict[object, Hazard] = {}
-    for race in [view.memory.race for view in views if view is not None]:
-        if race is None or _may_pick(network, race.earlier, race.later) or _may_pick(network, race.later, race.earlier):
+    for earlier, later in [view.memory.race for view in views if view is not None and view.memory.race is not None]:
+        if _may_pick(network, earlier, later) or _may_pick(network, later, earlier):
             continue
-        memory, earlier, later = race.memory, race.earlier, race.later
+        memory, byte = later.memory, overlap(later, earlier) or 0
         exact = earlier.footprint is not None and later.footprint is not None
-        where = f"element {race.byte // max(memory.unit, 1)} of {memory.name}" if exact else memory.name
+        where = f"element {byte // max(memory.unit, 1)} of {memory.name}" if exact else memory.name
         rival = f"{earlier.agent.name}, which {_verb(earlier)} it"
         message = f"{later.agent.name} {_verb(later)} {where}, and nothing orders that against {rival}"
         notes = [note(earlier.op, f"{earlier.agent.name} {_verb(earlier)} it here")]
@@ -27,7 +28,7 @@ def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
     return list(found.values())
 
 
-def _may_pick(network: Network, call: Access, transfer: Access) -> bool:
+def _may_pick(network: Network, call: TimedAccess, transfer: TimedAccess) -> bool:
     """A kernel that is handed both ping and pong can choose the one that its core holds."""
     channel = transfer.agent
     if call.op.get("callee") is None or not isinstance(channel, DmaChannel) or channel.last_job is None:
@@ -37,7 +38,7 @@ def _may_pick(network: Network, call: Access, transfer: Access) -> bool:
     return len({view.memory for view in handed if view is not None and view.memory in ring}) > 1
 
 
-def _verb(access: Access) -> str:
+def _verb(access: TimedAccess) -> str:
     return "writes" if access.writes else "uses" if access.op.get("callee") else "reads"
 
 

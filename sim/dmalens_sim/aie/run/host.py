@@ -2,33 +2,36 @@
 
 from collections.abc import Callable
 
-from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.ir import Op
-from dmalens_parser.symbols import lookup
-from dmalens_sim.aie.model.channels import MM2S, SHIM_SUFFIX, channel_symbol
+from dmalens_sim.aie.model.channels import MM2S, Channel, channel_of
 from dmalens_sim.aie.model.descriptor_words import RawDescriptor
-from dmalens_sim.aie.model.design import Tile, packet_id
+from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.hazards import AieKind
+from dmalens_sim.aie.model.ids import IdTable, IdTables, Lease
+from dmalens_sim.aie.run.buffers import array_buffer
 from dmalens_sim.aie.run.network import Network
+from dmalens_sim.aie.run.resolver import Resolver
 from dmalens_sim.engine.agents import Countdown, Gauge, UndecidedError
 from dmalens_sim.engine.dma import ACQUIRING, Descriptor, DmaChannel, Job
-from dmalens_sim.engine.memory import STILL_GOING, View
+from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.program import Processor, Program
+from dmalens_sim.engine.races import STILL_GOING
 from dmalens_sim.engine.run import Run
 from dmalens_sim.model.hazards import Hazard, note
+from dmalens_sim.model.request import Request, fill_from, scalar_for
 
-Slot = tuple[Tile, bool, int]  # the tile, whether the compiler chose the id, and the id
 
+class Task(Lease):
+    """What one execution of a configure, a memcpy or a raw push gives a channel to run."""
 
-class Task:
     def __init__(self, op: Op, name: str, channel: DmaChannel, chain: list[Descriptor], ring_from: int | None) -> None:
-        self.op = op
+        super().__init__(op)
         self.name = name
         self.channel = channel
         self.chain = chain
         self.ring_from = ring_from
         self.repeat = 0
-        self.slots: list[Slot] = []
         self.last_job: Job | None = None
         self.freed = False
 
@@ -40,7 +43,7 @@ class Host(Processor):
         run.schedule.ready.remove(self)
         run.driver = self
         self.legacy = legacy
-        self.load = load
+        self._load_device = load
         self.networks: list[Network] = []
         self.buffers: list[View | None] = []  # by argument
         self.hazards: list[Hazard] = []
@@ -50,46 +53,54 @@ class Host(Processor):
         self.has_scalars = False
         self.runs_to_push = Countdown()  # of the start under way
         self.raw: dict[tuple[Tile, int], RawDescriptor] = {}
-        self._taken: set[Slot] = set()
-        self._users: dict[Slot, tuple[Job, DmaChannel]] = {}
+        self.writes_safely: dict[Op, bool] = {}  # by op that writes a descriptor: whether it always found it idle
+        self.resolver = Resolver(self.datum, self._named)
+        self._ids: IdTables[Task] | None = None
 
     @property
     def network(self) -> Network:
         return self.networks[-1]
+
+    def bind(self, request: Request) -> None:
+        """Fills the registers of the sequence's arguments."""
+        arguments = self.op.regions[0].blocks[0].arguments()
+        for index, texts in enumerate(request.texts_for(arguments)):
+            argument = arguments[index]
+            view = array_buffer(self.op, f"`{argument.definition.name}`", argument.type())
+            self.buffers.append(view)
+            if view is not None and request.moves_data():
+                fill_from(view, argument.definition.name, texts)
+            self.registers[self.program.arguments[index]] = view or scalar_for(argument, texts)
+        self.has_scalars = None in self.buffers
 
     def reload(self, device: Op) -> None:
         if self.networks:
             self.owner.retire([agent for agent in self.schedule.agents if agent is not self])
             for view in self.buffers:
                 if view is not None:
-                    view.memory.forget_accesses()
-        self.networks.append(self.load(device))
+                    view.memory.reads, view.memory.writes = [], []
+        self.networks.append(self._load_device(device))
         self.network.load_outer_values(self)
-        self._taken, self._users, self.raw = set(), {}, {}
+        self._ids, self.raw = IdTables(self.network.design.target, self.network.compiled.static_ids), {}
 
-    def channel_of(self, op: Op) -> tuple[DmaChannel, int | None]:
-        """With the packet id that its allocation gives its transfers."""
-        network, symbol, named = self.network, channel_symbol(op), op
-        if symbol is not None:
-            device = network.design.device
-            inside = device.regions[0].entries[0] if device.regions[0].entries else op
-            found = lookup(inside, symbol.name) or lookup(inside, symbol.name.removesuffix(SHIM_SUFFIX))
-            named = next((one for one in found if one.effect() is Aie.ALLOCATION), found[0] if found else op)
-            if len(network.pools.shim_ends.get(named, [])) == 1:
-                return network.pools.shim_ends[named][0], None
-        direction, index = named.string("direction"), named.integer("channel")
-        column = named.integer("col") if named.get("col") else named.integer("column")
-        if direction is None or index is None or (column is None and named.get("tile") is None):
+    def _named(self, op: Op, symbol: SymbolAttr) -> object:
+        return self.network.named(op, symbol)
+
+    def channel_of(self, op: Op) -> tuple[DmaChannel, Channel]:
+        """Returns the agent that runs the op's channel, and that channel as the loaded device declares it."""
+        network, design = self.network, self.network.design
+        written = channel_of(op, next(iter(design.device.regions[0].entries), op))
+        named = written.declaration or op
+        if len(network.pools.shim_ends.get(named, [])) == 1:
+            return network.pools.shim_ends[named][0], written
+        has_tile = named.get("tile") is not None
+        if written.direction is None or written.index is None or (written.column is None and not has_tile):
             raise UndecidedError(op, "which channel this is on is not known")
-        tile = (
-            network.design.tile(named)
-            if column is None
-            else network.design.tile_at(column, named.integer("row") or 0, op)
-        )
-        channel = self.numbered_channel(op, tile, direction, index)
-        if symbol is not None:
-            channel.name = f"`@{symbol.name}`"
-        return channel, packet_id(named)
+        tile = design.tile(named) if has_tile else design.tile_at(written.column or 0, written.row or 0, op)
+        channel = self.numbered_channel(op, tile, written.direction, written.index)
+        if written.symbol is not None:
+            channel.name = written.describe()
+        return channel, written
 
     def numbered_channel(self, op: Op, tile: Tile, direction: str, index: int) -> DmaChannel:
         """The compiler gives a shim's fifos its lowest free channels. With one fifo, there is no doubt which."""
@@ -110,7 +121,8 @@ class Host(Processor):
             network.distrust(op, "which fifo the compiler puts on this channel is not known")
         return ends[len(free)] if len(free) < len(ends) else network.channel(tile, direction, index)
 
-    def push(self, channel: DmaChannel, job: Job, guarded: bool, slots: list[Slot]) -> bool:
+    def push(self, task: Task, job: Job, guarded: bool) -> bool:
+        channel = task.channel
         self.pushes[job.op] = channel
         if channel.port is None and not channel.routes:
             reason = f"no flow leaves {channel.name}; it may carry control packets over the compiler's own routes"
@@ -124,40 +136,51 @@ class Host(Processor):
         channel.slots.take(self if guarded else None, 1)
         job.pushed = self.stamp()
         channel.push(job)
-        for slot in slots:
-            self._users[slot] = (job, channel)
+        task.last_job = job
         return True
 
-    def allocate(self, task: Task) -> None:
-        tile = self.network.wiring.tiles[task.channel]
-        limits = self.network.design.target.architecture.tiles.get(tile.kind)
-        if limits is None or tile.programs or limits.split_by_parity:
-            return  # static descriptors and the channel's half decide too
-        for descriptor in sorted(task.chain, key=lambda descriptor: descriptor.op.get("bd_id") is None):
-            pinned = descriptor.op.integer("bd_id")
-            free = [number for number in range(limits.descriptors) if (tile, True, number) not in self._taken]
-            for number in free[:1] if pinned is None else [pinned]:
-                self._taken.add((tile, True, number))
-                task.slots.append((tile, True, number))
-                self.overwrite((tile, True, number), descriptor.op)
+    def _table(self, tile: Tile) -> IdTable[Task] | None:
+        return None if self._ids is None else self._ids.of(tile)
+
+    def assign_ids(self, task: Task, channel: int | None) -> None:
+        table = self._table(self.network.wiring.tiles[task.channel])
+        if table is not None:
+            for grant in table.assign(task, channel):
+                self._overwrite(grant.descriptor, table.tile, grant.number, grant.overwritten)
+
+    def write_id(self, op: Op, tile: Tile, number: int, task: Task | None) -> None:
+        """Writes a descriptor that the op names by its id. A raw write has no task until it is pushed."""
+        table = self._table(tile)
+        if table is not None:
+            self._overwrite(op, tile, number, table.write(number, task))
+
+    def use_ids(self, task: Task, numbers: list[int]) -> None:
+        """Notes that a raw push runs descriptors that were written before."""
+        table = self._table(self.network.wiring.tiles[task.channel])
+        if table is not None:
+            for number in numbers:
+                table.write(number, task)
 
     def free(self, task: Task) -> None:
-        if not task.freed:
-            task.freed = True
-            self._taken.difference_update(task.slots)
+        table, task.freed = self._table(self.network.wiring.tiles[task.channel]), True
+        if table is not None:
+            table.give_back(task)
 
-    def overwrite(self, slot: Slot, op: Op) -> None:
-        if slot not in self._users:
-            return
-        job, channel = self._users.pop(slot)
-        if self.knows(channel.id, job.finished_tick):
-            return
+    def _overwrite(self, op: Op, tile: Tile, number: int, overwritten: list[Task]) -> None:
+        self.writes_safely.setdefault(op, True)
+        for task in overwritten:
+            job = task.last_job
+            if job is not None and not self.knows(task.channel.id, job.finished_tick):
+                self.writes_safely[op] = False
+                self._report_rewrite(op, f"descriptor {number} of tile {tile.name}", job, task.channel)
+
+    def _report_rewrite(self, op: Op, what: str, job: Job, channel: DmaChannel) -> None:
         # A descriptor that is being run for the last time has been read already.
         is_last = job is next(iter(channel.jobs), None) and channel.runs_left.value == 1 and len(job.chain) == 1
         needed = job.finished_tick == STILL_GOING and not (is_last and channel.phase != ACQUIRING)
         certain = needed and self.owner.is_settled() and not self.has_scalars
         state = "is still queued" if needed else "is still running" if is_last else "may still be queued or running"
-        message = f"this overwrites descriptor {slot[2]} of tile {slot[0].name} while {job.name} {state}"
+        message = f"this overwrites {what} while {job.name} {state}"
         advice = "wait for that transfer, or for an output that it feeds, before its descriptor is used again"
         if not any(hazard.op is op for hazard in self.hazards):
             self.hazards.append(Hazard(AieKind.REWRITTEN, op, message, certain, [note(job.op, "pushed here")], advice))
@@ -170,5 +193,6 @@ class Host(Processor):
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         super().describe(key, gauges)
-        key += [len(self.networks), len(self._taken)]
+        tables = [] if self._ids is None else list(self._ids.by_tile.values())
+        key += [len(self.networks), sum([len(table.held) for table in tables])]
         gauges.append(self.runs_to_push)

@@ -2,31 +2,32 @@
 
 from typing import Final
 
-from dmalens_parser.attributes import Attr, BlockRef, IntAttr, SymbolAttr, TypeAttr, Use
-from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.attributes import SymbolAttr, TypeAttr
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.symbols import lookup, resolve_alias
+from dmalens_parser.symbols import lookup
 from dmalens_sim.aie.model.channels import MM2S, S2MM
+from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.design import Tile, declared, display_name
+from dmalens_sim.aie.model.programs import chains_of, descriptors_in, lock_uses_in
 from dmalens_sim.aie.model.routes import Delivery, End
 from dmalens_sim.aie.model.targets import AIE2P, TileKind
 from dmalens_sim.aie.model.tasks import flag
+from dmalens_sim.aie.run.buffers import array_buffer
 from dmalens_sim.aie.run.compiled_device import CompiledDevice
-from dmalens_sim.aie.run.contents import fill
 from dmalens_sim.aie.run.cores import Core, CoreCompiler, Holder
-from dmalens_sim.aie.run.descriptors import of_block, of_chain
+from dmalens_sim.aie.run.descriptors import of_chain
 from dmalens_sim.aie.run.pools import Pools
+from dmalens_sim.aie.run.resolver import Resolver
 from dmalens_sim.aie.run.slices import share_out
 from dmalens_sim.aie.run.wiring import Wiring
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.memory import View
-from dmalens_sim.engine.memrefs import new_view
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Route
-from dmalens_sim.model.arithmetic import constant_value
+from dmalens_sim.model.folding import CONSTANTS
 
 # Measured upstream on npu2: what a packet route from a shim to a core holds.
 _MEASURED_PACKET_ROUTE_BYTES: Final = 32
@@ -56,6 +57,7 @@ class Network:
         self.has_hidden_order = compiled.polls_memory or any(bundle == "Core" for _, bundle, _ in ends)
         self._driven = driven
         self._values = values
+        self._resolver = Resolver(self.object_for, self.named)
         self._channels: dict[tuple[Tile, str, int], DmaChannel] = {}
         self._acquirers: dict[Semaphore, list[Agent]] = {}
         self.pools = Pools(
@@ -83,36 +85,30 @@ class Network:
         """A flag that one core sets and another polls orders them, but only one timing of it was run."""
         for memory in [memory for core in self.cores.values() for memory in core.watched]:
             if memory.race is not None:
-                self.distrust(memory.race.later.op, f"what a core reads from {memory.name} is a matter of timing")
+                self.distrust(memory.race[1].op, f"what a core reads from {memory.name} is a matter of timing")
 
     def object_for(self, value: Value) -> object:
         """What a value that the device defines, or that a symbol leads to, is in this run."""
         op, name = value.owner, value.owner.spec.name
         if name == "aiex.read_scratchpad_parameter":
-            return self.resolve(op, op.get("parameter"))
+            return self._resolver.datum(op, "parameter")
         if name in ("aie.get_buffer", "memref.get_global"):
             op = declared(op, "name") or op
         if op.spec.name == "aie.lock":
             return self.lock(op)
-        return self.view(op) if op.spec.name.endswith(("buffer", "global")) else constant_value(value)
+        return self.view(op) if op.spec.name.endswith(("buffer", "global")) else CONSTANTS.value(value)
 
-    def resolve(self, op: Op, attr: Attr | None) -> object:
-        if isinstance(attr, Use):
-            value = op.operands[attr.slot]
-            return None if value is None else self.object_for(value)
-        if isinstance(attr, SymbolAttr):
-            locks = [self.lock(named) for named in lookup(op, attr.name) if named.spec.name == "aie.lock"]
-            return locks[0] if locks else self._values.get(attr.name)
-        attr = resolve_alias(op, attr)
-        return attr.value if isinstance(attr, IntAttr) else None
+    def named(self, op: Op, symbol: SymbolAttr) -> object:
+        """Returns the lock of that name, or the value of that parameter."""
+        locks = [self.lock(named) for named in lookup(op, symbol.name) if named.spec.name == "aie.lock"]
+        return locks[0] if locks else self._values.get(symbol.name)
 
     def view(self, op: Op) -> View | None:
         if op not in self.views:
             written = op.get("type")
             found = written.type if isinstance(written, TypeAttr) else next(iter(op.syntax.result_types), None)
-            view = self.views[op] = new_view(display_name(op), found)
+            view = self.views[op] = array_buffer(op, display_name(op), found, op.get("initial_value"))
             if view is not None:
-                fill(view, op, op.get("initial_value"))
                 view.memory.checked = op.spec.name == "aie.buffer"
         return self.views[op]
 
@@ -173,20 +169,15 @@ class Network:
                 self.has_hidden_order = True
 
     def _add_program(self, tile: Tile, program: Op) -> None:
-        for op in [op for block in program.regions[0].blocks for op in block.ops]:
-            if op.effect() is not Aie.STATIC_START:
-                continue
-            index, first = op.integer("channel"), op.get("dest")
-            if index is None or flag(op, "out_of_order"):
+        for written in chains_of(program):
+            op = written.start
+            if written.index is None or flag(op, "out_of_order"):
                 raise UndecidedError(op, "a channel that is out of order, or named by a symbol, is not simulated")
-            if isinstance(first, BlockRef):
-                region = program.regions[0]
-                chain, ring_from = of_chain(region, region.block_named(first.name), self.resolve, False)
-            else:
-                blocks = [of_block(region.blocks[0], self.resolve, False) for region in op.regions]
-                chain = [descriptor for descriptor in blocks if descriptor is not None]
-                ring_from = None if op.integer("loop") == 0 else 0
-            channel = self.channel(tile, op.string("direction") or MM2S, index)
+            blocks = [
+                block for block in written.blocks if op.get("dest") or descriptors_in(block) or lock_uses_in(block)
+            ]
+            chain, ring_from = of_chain(blocks, written.ring_from, self._resolver, Form.STATIC)
+            channel = self.channel(tile, written.direction or MM2S, written.index)
             channel.op, channel.fill = op, op.integer("pad_value") or 0
             if chain:
                 self.note_chain(channel, chain)

@@ -1,17 +1,16 @@
 """Object fifos in a run: the pools, locks and DMA rings that the compiler makes of them."""
 
 from dmalens_parser.ir import Op
-from dmalens_sim.aie.model.design import Tile
+from dmalens_sim.aie.model.design import Tile, stored
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
-from dmalens_sim.aie.run.contents import fill
+from dmalens_sim.aie.run.buffers import array_buffer
 from dmalens_sim.aie.run.wiring import Wiring
 from dmalens_sim.engine.agents import Agent, UndecidedError
 from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock, LockUse
-from dmalens_sim.engine.memory import View, bytes_of
-from dmalens_sim.engine.memrefs import new_view
+from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Route
 from dmalens_sim.model.patterns import Pattern
@@ -42,16 +41,12 @@ class Pool:
         self.end = end
         self.tile = fifo.tiles[end]
         self.slices = slices or [(0, fifo.bytes_at(end))]
-        self.objects: list[View] = []
-        for _ in range(depth):
-            view = new_view(f"an object of {fifo.name}", fifo.type_at(end))
-            if view is not None:
-                self.objects.append(view)
+        initial = fifo.initial[:depth] if end == PRODUCER else []
+        name, values = f"an object of {fifo.name}", [*initial, *[None] * (depth - len(initial))]
+        views = [array_buffer(fifo.op, name, fifo.type_at(end), value) for value in values]
+        self.objects = [view for view in views if view is not None]
         if not self.objects:
             raise UndecidedError(fifo.op, "a fifo end of depth 0 is not simulated")
-        initial = fifo.initial[:depth] if end == PRODUCER else []
-        for index, value in enumerate(initial):
-            fill(self.objects[index], fifo.op, value)
         self.free = [PoolLock(self, index, depth - len(initial), False) for index in range(len(self.slices))]
         self.full = [PoolLock(self, index, len(initial), True) for index in range(len(self.slices))]
         self.filled = [len(initial)] * len(self.slices)  # produced, and not yet released by the consumer
@@ -160,8 +155,8 @@ class Pools:
 
 def _descriptor(fifo: Fifo, end: int, pool: Pool, view: View, index: int) -> Descriptor:
     offset, length = pool.slices[index]
-    unit = bytes_of(fifo.type_at(end).element)
-    pattern = Pattern(offset, unit, [(size, stride * unit) for size, stride in fifo.layout(end)])
+    unit = stored(fifo.type_at(end).element).size
+    pattern = Pattern(offset, [(size, stride * unit) for size, stride in fifo.layout(end)], unit)
     if end == PRODUCER and fifo.padding:
         pattern.padding, length = fifo.padding, unit
         for (size, _), (before, after) in zip(pattern.dimensions, fifo.padding):  # noqa: B905

@@ -11,14 +11,14 @@ from dmalens_sim.aie.model.design import Tile, declared
 from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.registers import Register
 from dmalens_sim.aie.model.targets import Registers, TileKind
-from dmalens_sim.aie.model.tasks import flag
-from dmalens_sim.aie.run.descriptors import Resolve, number
-from dmalens_sim.aie.run.host import Host
+from dmalens_sim.aie.model.tasks import issues_token
+from dmalens_sim.aie.run.host import Host, Task
+from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.contents import read_view
 from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.memory import View
-from dmalens_sim.engine.memrefs import read_view
 from dmalens_sim.model.hazards import Hazard
 
 _DESCRIPTOR_STRIDE: Final = 0x20
@@ -29,10 +29,10 @@ _CORE_CONTROL: Final = 0x32000
 _MEM_TILE_LOCKS: Final = 64
 
 
-def act(host: Host, op: Op, resolve: Resolve) -> bool:
+def act(host: Host, op: Op, resolve: Resolver) -> bool:
     name, design = op.spec.name, host.network.design
     if name == "aiex.npu.rtp_write":
-        return _write_buffer(host, op, op.integer("index") or 0, [resolve(op, op.get("value"))])
+        return _write_buffer(host, op, op.integer("index") or 0, [resolve.datum(op, "value")])
     if (
         not design.target.architecture.has_registers
         or op.effect() is Effect.UNKNOWN
@@ -43,10 +43,10 @@ def act(host: Host, op: Op, resolve: Resolve) -> bool:
         if op.get("repeat_state_table_idx") is not None:
             raise UndecidedError(op, "this repeat count is only known at run time")
         first, count = (
-            number(op, "bd_id", resolve, "this descriptor id"),
-            number(op, "repeat_count", resolve, "this repeat count"),
+            resolve.needed(op, "bd_id", "this descriptor id"),
+            resolve.needed(op, "repeat_count", "this repeat count"),
         )
-        return _push(host, op, host.channel_of(op)[0], first, count, flag(op, "issue_token"), not host.legacy)
+        return _push(host, op, host.channel_of(op)[0], first, count, issues_token(op, None, False), not host.legacy)
     if name == "aiex.npu.writebd":
         tile = design.tile_at(op.integer("column") or 0, op.integer("row") or 0, op)
         _rewrite(host, op, tile, op.integer("bd_id") or 0).write_fields(op)
@@ -54,23 +54,24 @@ def act(host: Host, op: Op, resolve: Resolve) -> bool:
     return _touch_address(host, op, resolve)
 
 
-def _touch_address(host: Host, op: Op, resolve: Resolve) -> bool:
+def _touch_address(host: Host, op: Op, resolve: Resolver) -> bool:
     patches = op.spec.name == "aiex.npu.address_patch"
-    address = number(op, "addr" if patches else "address", resolve, "this address")
-    data = resolve(op, op.get("data"))
-    values = _words_of(data) if isinstance(data, View) else [resolve(op, op.get("value"))]
+    address = known(op, registers.address_of(op, resolve), "this address")
+    data = resolve.datum(op, "data")
+    values = _words_of(data) if isinstance(data, View) else [resolve.datum(op, "value")]
     if op.get("buffer") is not None and op.effect() is not Aie.POLL:
-        return _write_buffer(host, op, address, [None] if op.get("mask") else values)
+        return _write_buffer(
+            host, op, resolve.needed(op, "address", "this address"), [None] if op.get("mask") else values
+        )
     if op.get("data") is not None and not isinstance(data, View):
         raise UndecidedError(op, "what this writes is not known")
-    address = registers.array_address(address, op.integer("column"), op.integer("row"))
     column, row, offset = registers.split_address(address)
     tile = host.network.design.tile_at(column, row, op)
     if op.effect() is Aie.POLL:
         return _poll(host, op, tile, address, resolve)
     if patches:
         return _patch(host, op, tile, offset, resolve)
-    mask = number(op, "mask", resolve, "this mask") if op.get("mask") else -1
+    mask = resolve.needed(op, "mask", "this mask") if op.get("mask") else -1
     if len(values) > 1 and any(found[0] is Register.QUEUE for found in _registers(host, address, len(values))):
         raise UndecidedError(op, "a block write to a task queue is not simulated")
     return all([_write(host, op, tile, address + 4 * index, value, mask) for index, value in enumerate(values)])  # noqa: C419
@@ -169,7 +170,7 @@ def _lock(host: Host, op: Op, tile: Tile, number: int) -> Lock:
 
 
 def _rewrite(host: Host, op: Op, tile: Tile, number: int) -> RawDescriptor:
-    host.overwrite((tile, False, number), op)
+    host.write_id(op, tile, number, None)
     if tile.programs:
         host.network.distrust(op, "this may change a descriptor of the tile's own DMA program")
     raw = host.raw.setdefault((tile, number), RawDescriptor(op, tile.kind))
@@ -177,9 +178,9 @@ def _rewrite(host: Host, op: Op, tile: Tile, number: int) -> RawDescriptor:
     return raw
 
 
-def _patch(host: Host, op: Op, tile: Tile, offset: int, resolve: Resolve) -> bool:
+def _patch(host: Host, op: Op, tile: Tile, offset: int, resolve: Resolver) -> bool:
     raw = host.raw.get((tile, (offset - _layout(host, op, tile).descriptors) // _DESCRIPTOR_STRIDE))
-    index, plus = op.integer("arg_idx"), resolve(op, op.get("arg_plus"))
+    index, plus = op.integer("arg_idx"), resolve.datum(op, "arg_plus")
     if raw is not None and index is not None and 0 <= index < len(host.buffers):
         raw.buffer, raw.offset = host.buffers[index], plus if isinstance(plus, int) else None
     return True
@@ -210,14 +211,18 @@ def _push(host: Host, op: Op, channel: DmaChannel, first: int, count: int, token
             network.distrust(use.op, "what acquiring an exact value does to a counting lock is not documented")
     network.note_chain(channel, chain)
     ring_from = None if following is None else numbers.index(following)
-    job = Job(op, f"the push on {channel.name}", chain, max(count, 0) + 1, ring_from)
+    task = Task(op, f"the push on {channel.name}", channel, chain, ring_from)
+    job = Job(op, task.name, chain, max(count, 0) + 1, ring_from)
     job.token = token
-    return host.push(channel, job, guarded, [(tile, False, number) for number in numbers])
+    is_pushed = host.push(task, job, guarded)
+    if is_pushed:
+        host.use_ids(task, numbers)
+    return is_pushed
 
 
-def _poll(host: Host, op: Op, tile: Tile, address: int, resolve: Resolve) -> bool:
+def _poll(host: Host, op: Op, tile: Tile, address: int, resolve: Resolver) -> bool:
     found = [one for one in _registers(host, address, 1) if one[0] is Register.STATUS]
-    value, mask = number(op, "value", resolve, "this poll"), number(op, "mask", resolve, "this poll")
+    value, mask = resolve.needed(op, "value", "this poll"), resolve.needed(op, "mask", "this poll")
     if not found or op.get("buffer") is not None or value & mask:
         raise UndecidedError(op, "only a poll for a channel's queue to shorten is simulated")
     channel = host.numbered_channel(op, tile, found[0][1], found[0][2])

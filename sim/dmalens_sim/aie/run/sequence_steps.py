@@ -2,21 +2,32 @@
 
 from typing import Final
 
-from dmalens_parser.attributes import Attr, Use
 from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
-from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_symbol
-from dmalens_sim.aie.model.design import declared
-from dmalens_sim.aie.model.tasks import configures_of, flag, is_configure, task_name
+from dmalens_sim.aie.model.channels import Channel, channel_symbol, synced_channel
+from dmalens_sim.aie.model.descriptors import Form, WrittenDescriptor
+from dmalens_sim.aie.model.design import declared, packet_id
+from dmalens_sim.aie.model.programs import blocks_from
+from dmalens_sim.aie.model.tasks import (
+    Repeat,
+    body_of,
+    configures_of,
+    flag,
+    is_configure,
+    issues_token,
+    own_repeat,
+    task_name,
+)
 from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
 from dmalens_sim.aie.run import register_steps
-from dmalens_sim.aie.run.descriptors import Resolve, number, of_chain, of_memcpy
+from dmalens_sim.aie.run.descriptors import of_chain, to_run
 from dmalens_sim.aie.run.host import Host, Task
+from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.compiler import Compiler
-from dmalens_sim.engine.dma import Job
+from dmalens_sim.engine.dma import Descriptor, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.program import Copy, Processor, Step
 from dmalens_sim.engine.relevance import call_operands
@@ -30,29 +41,22 @@ _ADDRESSES: Final = ("buffer", "memref", "offset", "offsets", "strides", "arg_pl
 class Action(Step):
     """One op of the sequence. The others get their turn after each."""
 
-    def __init__(self, op: Op, registers: dict[Value | None, int], result: int) -> None:
+    def __init__(self, op: Op, result: int) -> None:
         super().__init__(op)
-        self.registers = registers
         self.result = result
         self.keeps_task = False  # of an await: the task is started again later
 
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Host)
-
-        def resolve(op: Op, attr: Attr | None) -> object:
-            if isinstance(attr, Use):
-                return agent.registers[self.registers[op.operands[attr.slot]]]
-            return agent.network.resolve(op, attr)
-
         began = agent.time
-        if not self._act(agent, resolve):
+        if not self._act(agent, agent.resolver):
             return False
         agent.spend(agent.owner.model.host_cycles)
         agent.owner.record(agent, self.op.spec.name.rpartition(".")[2], began)
         agent.quantum_left = 0
         return True
 
-    def _act(self, host: Host, resolve: Resolve) -> bool:
+    def _act(self, host: Host, resolve: Resolver) -> bool:
         op, effect = self.op, self.op.effect()
         if is_configure(op):
             if not host.runs_to_push.value:
@@ -60,7 +64,7 @@ class Action(Step):
             task = host.registers[self.result]
             return effect is Aie.CONFIGURE or (isinstance(task, Task) and _start(host, op, task, resolve))
         if effect is Aie.START or effect is Aie.AWAIT or effect is Aie.FREE:
-            return self._use_task(host, resolve(op, op.get("task")), resolve)
+            return self._use_task(host, resolve.datum(op, "task"), resolve)
         if effect is Aie.MEMCPY:
             return _memcpy(host, op, resolve)
         if effect is Aie.WAIT:
@@ -68,12 +72,12 @@ class Action(Step):
         if effect is Aie.RELOAD:
             return _reload(host, op)
         if op.spec.name == "aiex.set_lock":
-            lock = resolve(op, op.get("lock"))
+            lock = resolve.datum(op, "lock")
             if isinstance(lock, Lock):
-                return register_steps.set_lock(host, op, lock, number(op, "value", resolve, "this lock value"))
+                return register_steps.set_lock(host, op, lock, resolve.needed(op, "value", "this lock value"))
         return register_steps.act(host, op, resolve)
 
-    def _use_task(self, host: Host, task: object, resolve: Resolve) -> bool:
+    def _use_task(self, host: Host, task: object, resolve: Resolver) -> bool:
         op = self.op
         if not isinstance(task, Task):
             raise UndecidedError(op, "which task this is is not known")
@@ -90,36 +94,39 @@ class Action(Step):
         return True
 
 
-def _body(configure: Op) -> Op:
-    return (declared(configure, "symbol") if configure.get("symbol") else None) or configure
-
-
-def _configure(host: Host, op: Op, resolve: Resolve) -> Task:
-    channel, packet = host.channel_of(op)
-    regions = _body(op).regions
-    chain, ring_from = of_chain(regions[0], regions[0].blocks[0], resolve, True) if regions else ([], None)
+def _configure(host: Host, op: Op, resolve: Resolver) -> Task:
+    channel, written = host.channel_of(op)
+    regions = (body_of(op) or op).regions
+    blocks, ring_from = blocks_from(regions[0], regions[0].blocks[0]) if regions else ([], None)
+    chain, ring_from = of_chain(blocks, ring_from, resolve, Form.TASK)
     if not chain or flag(op, "out_of_order"):
         raise UndecidedError(op, "a task with no descriptor, or that is out of order, is not simulated")
-    for descriptor in chain:
-        descriptor.packet = packet if descriptor.packet is None else descriptor.packet
+    _give_packet_id(chain, written)
     task = Task(op, task_name(op), channel, chain, ring_from)
     task.repeat = _own_repeat(op, resolve) or 0
     host.network.note_chain(channel, chain)
-    host.allocate(task)
+    host.assign_ids(task, written.index)
     return task
 
 
-def _own_repeat(op: Op, resolve: Resolve) -> int | None:
-    for field in ("repeat_parameter", "repeat", "repeat_count", "repeat_state_table_idx"):
-        if op.get(field) is not None:
-            count = number(op, field if field != "repeat_state_table_idx" else "", resolve, "this repeat count")
-            if count < 0:
-                raise UndecidedError(op, "this repeat count is negative")
-            return count
-    return None
+def _give_packet_id(chain: list[Descriptor], channel: Channel) -> None:
+    """A descriptor with no id of its own has that of its channel's allocation."""
+    for descriptor in chain:
+        if descriptor.packet is None and channel.declaration is not None:
+            descriptor.packet = packet_id(channel.declaration)
 
 
-def _start(host: Host, op: Op, task: Task, resolve: Resolve) -> bool:
+def _own_repeat(op: Op, resolve: Resolver) -> int | None:
+    own = Repeat(op, "repeat_parameter", resolve) if op.get("repeat_parameter") else own_repeat(op, resolve)
+    if own is None and op.get("repeat_state_table_idx") is None:
+        return None
+    count = known(op, None if own is None else own.count, "this repeat count")
+    if count < 0:
+        raise UndecidedError(op, "this repeat count is negative")
+    return count
+
+
+def _start(host: Host, op: Op, task: Task, resolve: Resolver) -> bool:
     """A long repeat is several pushes, of which only the last has the token."""
     left, architecture = host.runs_to_push, host.network.design.target.architecture
     if not left.value:
@@ -131,37 +138,36 @@ def _start(host: Host, op: Op, task: Task, resolve: Resolve) -> bool:
         raise UndecidedError(op, f"the compiler rejects a repeat count above {most - 1} here")
     runs = min(left.value, most)
     job = Job(op, task.name, task.chain, runs, task.ring_from)
-    job.token = runs == left.value and flag(task.op, "issue_token") and not flag(op, "no_token")
-    if not host.push(task.channel, job, not host.legacy and architecture.has_registers, task.slots):
+    job.token = runs == left.value and issues_token(op, task.op, False)
+    if not host.push(task, job, not host.legacy and architecture.has_registers):
         return False
-    task.last_job = job
     left.value -= runs
     if left.value:
         host.wake()
     return left.value == 0
 
 
-def _memcpy(host: Host, op: Op, resolve: Resolve) -> bool:
-    channel, packet = host.channel_of(op)
-    descriptor, runs = of_memcpy(op, resolve)
-    descriptor.packet = packet if descriptor.packet is None else descriptor.packet
-    job = Job(op, f"the memcpy on {channel.name}", [descriptor], runs)
-    job.token = flag(op, "issue_token") or channel.port is not None
-    slot = (host.network.wiring.tiles[channel], False, op.integer("id") or 0)
-    if channel.slots.value:  # or else the compiler's poll comes first
-        host.overwrite(slot, op)
-    return host.push(channel, job, not host.legacy, [slot])
+def _memcpy(host: Host, op: Op, resolve: Resolver) -> bool:
+    (channel, declared_channel), written = host.channel_of(op), WrittenDescriptor(op, Form.MEMCPY, resolve)
+    task = Task(op, f"the memcpy on {channel.name}", channel, [to_run(written, resolve)], None)
+    _give_packet_id(task.chain, declared_channel)
+    job = Job(op, task.name, task.chain, written.sizes[0] or 0)
+    job.token = issues_token(op, None, channel.port is not None)
+    if channel.slots.value:  # Otherwise the compiler's poll comes first.
+        host.write_id(op, host.network.wiring.tiles[channel], op.integer("id") or 0, task)
+    return host.push(task, job, not host.legacy)
 
 
-def _wait(host: Host, op: Op, resolve: Resolve) -> bool:
+def _wait(host: Host, op: Op, resolve: Resolver) -> bool:
     if channel_symbol(op) is not None:
         return host.channel_of(op)[0].tokens.try_take(host, 1)
-    fields = ("column", "row", "direction", "channel", "column_num", "row_num")
-    column, row, direction, index, columns, rows = [number(op, field, resolve, "this channel") for field in fields]
-    if columns != 1 or rows != 1:
+    channel = synced_channel(op, resolve)
+    if resolve.needed(op, "column_num", "this channel") != 1 or resolve.needed(op, "row_num", "this channel") != 1:
         raise UndecidedError(op, "what a sync over several tiles waits for is not documented")
-    tile = host.network.design.tile_at(column, row, op)
-    return host.numbered_channel(op, tile, MM2S if direction else S2MM, index).tokens.try_take(host, 1)
+    if channel.column is None or channel.row is None or channel.direction is None or channel.index is None:
+        raise UndecidedError(op, "this channel is only known at run time")
+    tile = host.network.design.tile_at(channel.column, channel.row, op)
+    return host.numbered_channel(op, tile, channel.direction, channel.index).tokens.try_take(host, 1)
 
 
 def _reload(host: Host, op: Op) -> bool:
@@ -212,7 +218,7 @@ class SequenceCompiler(Compiler):
         if self.is_own(op):
             self.program.outer += [(result, value) for value in op.results]
             return
-        body = _body(op) if op.effect() is Aie.CONFIGURE_AND_START else op
+        body = (body_of(op) or op) if op.effect() is Aie.CONFIGURE_AND_START else op
         if body is not op and body.regions:
             pairs = list(zip(body.regions[0].blocks[0].arguments(), call_operands(op)))  # noqa: B905
             targets, sources = [self.register(a) for a, _ in pairs], [self.register(b) for _, b in pairs]
@@ -221,7 +227,9 @@ class SequenceCompiler(Compiler):
         for inner in parts[1:]:
             if inner.effect() is Effect.COMPUTE:
                 self.compute(inner)
-        action = Action(op, {value: self.register(value) for inner in parts for value in inner.operands}, result)
+        for value in [value for inner in parts for value in inner.operands]:
+            self.register(value)
+        action = Action(op, result)
         if op.effect() is Aie.AWAIT:
             action.keeps_task = self._is_started_later(op)
         self.emit(action)
@@ -231,8 +239,9 @@ class SequenceCompiler(Compiler):
     def _is_started_later(self, wait: Op) -> bool:
         if not self._starts:
             for op in self.relevance.ops():
-                for configure in configures_of(op) if op.effect() is Aie.START else []:
-                    self._starts.setdefault(configure, []).append(op)
+                if op.effect() is Aie.START:
+                    for configure in configures_of(op):
+                        self._starts.setdefault(configure, []).append(op)
         starts = [(configure, start) for configure in configures_of(wait) for start in self._starts.get(configure, [])]
         # In a loop that configures the task anew, a later start is of another task.
         return any(start.block is not configure.block or start.start() > wait.start() for configure, start in starts)
@@ -240,4 +249,4 @@ class SequenceCompiler(Compiler):
 
 def _parts(op: Op) -> list[Op]:
     """The op, and those of its descriptors."""
-    return [op, *_body(op).descendants()] if is_configure(op) else [op]
+    return [op, *(body_of(op) or op).descendants()] if is_configure(op) else [op]

@@ -12,7 +12,7 @@ from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import target_of
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.hazards import AieKind
-from dmalens_sim.aie.model.registers import Register, array_address, registers_at, split_address
+from dmalens_sim.aie.model.registers import Register, address_of, registers_at, split_address
 from dmalens_sim.aie.run import final_checks
 from dmalens_sim.aie.run.compiled_device import CompiledDevice
 from dmalens_sim.aie.run.explain import Chain, explain_hang
@@ -22,25 +22,28 @@ from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.aie.run.sequence_steps import SequenceCompiler
 from dmalens_sim.aie.run.siblings import PUSHES, set_elsewhere, started_elsewhere
 from dmalens_sim.engine.agents import Agent, UndecidedError
+from dmalens_sim.engine.choices import Choices
+from dmalens_sim.engine.contents import contents
 from dmalens_sim.engine.dma import DmaChannel
-from dmalens_sim.engine.inputs import Choices
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.run import Activity, Ending, Run
-from dmalens_sim.model.arithmetic import constant_field
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.hazards import AnyKind, Hazard, Kind
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED, Outcome, Usage
-from dmalens_sim.model.request import Request, contents, number_for
+from dmalens_sim.model.request import Request, number_for
 
 MAX_ORDERS: Final = 256
 _QUEUE_OVERFLOW: Final = "queue-overflow"
+# By hazard: the quick finding on the same op that it replaces.
+_QUICK_CODES: Final[dict[AnyKind, str]] = {AieKind.DROPPED_PUSH: _QUEUE_OVERFLOW, AieKind.REWRITTEN: "bd-rewritten"}
 
 
 def simulate(entry: Op, request: Request) -> Outcome:
     """Runs a sequence, or a device that has none."""
     outcome = _decide(entry, request)
-    outcome.settled |= {(_QUEUE_OVERFLOW, one.op) for one in outcome.hazards if one.kind is AieKind.DROPPED_PUSH}
-    if outcome.status != UNDECIDED or any(hazard.kind is AieKind.REWRITTEN for hazard in outcome.hazards):
-        outcome.settled |= {(AieKind.REWRITTEN.value, op) for op in entry.descendants()}
+    for hazard in outcome.hazards:
+        if hazard.kind in _QUICK_CODES:
+            outcome.settled.add((_QUICK_CODES[hazard.kind], hazard.op))
     return outcome
 
 
@@ -147,7 +150,7 @@ class _Simulation:
             elif op.effect() is Aie.PUSH or op.spec.name == "aiex.npu.writebd":
                 found.add(design.tile_at(op.integer("column") or 0, op.integer("row") or 0, op))
             elif op.effect() is Aie.WRITE_REGISTER:
-                address = array_address(constant_field(op, "address") or 0, op.integer("column"), op.integer("row"))
+                address = address_of(op, CONSTANTS) or 0
                 column, row, _ = split_address(address)
                 if any(register is Register.QUEUE for register, _ in registers_at(design.target, address, 1)):
                     found.add(design.tile_at(column, row, op))
@@ -161,8 +164,7 @@ class _Simulation:
             host = Host(
                 run, self.sequence.program, lambda op: self._network(op, run, max_buffering), self.request.legacy
             )
-            host.buffers = self.request.bind(host, self.entry)
-            host.has_scalars = None in host.buffers
+            host.bind(self.request)
             host.reload(self.device)
         ending = run.go()
         if ending is Ending.SEEN_BEFORE:
@@ -186,6 +188,8 @@ class _Simulation:
         hazards = [hazard for hazard in (host.hazards if host else []) if hazard.certain or is_closed]
         hazards += final_checks.lock_ranges(network)
         faults = [hazard for hazard in hazards if hazard.certain]
+        if host is not None:
+            outcome.settled = {(AieKind.REWRITTEN.value, op) for op, is_safe in host.writes_safely.items() if is_safe}
         if faults and stuck is None:
             outcome.status = FAULT
         elif host is not None and host.done:
@@ -193,7 +197,7 @@ class _Simulation:
             if ending is Ending.AT_REST and stuck is None and is_closed and not started_elsewhere(self.entry, host):
                 hazards += final_checks.loose_ends(host)
             safe = [op for op, channel in host.pushes.items() if channel not in host.unproven]
-            outcome.settled = {(_QUEUE_OVERFLOW, op) for op in safe}
+            outcome.settled |= {(_QUEUE_OVERFLOW, op) for op in safe}
         elif stuck is not None:
             raise stuck
         elif ending is Ending.OUT_OF_STEPS:

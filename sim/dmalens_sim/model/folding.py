@@ -1,0 +1,111 @@
+"""Folds values to constants, and reads the numbers in an op's fields."""
+
+from typing import Final
+
+from dmalens_parser.applied import Applied, dimensions
+from dmalens_parser.attributes import Attr, IntAttr, Use
+from dmalens_parser.ir import Op, Value
+from dmalens_parser.spec import Effect
+from dmalens_parser.symbols import resolve_alias
+from dmalens_sim.model.arithmetic import compute, constant_result, trip_count
+from dmalens_sim.model.dataflow import first_values
+
+_MAX_FOLDED_OPS: Final = 200
+_MAX_DEPTH: Final = 100
+
+
+class Numbers:
+    """Reads fields that hold an integer or an operand. A subclass says what an operand is; None is unknown."""
+
+    def value(self, value: Value | None) -> int | None:
+        raise NotImplementedError
+
+    def values(self, values: list[Value | None]) -> list[int] | None:
+        return all_known([self.value(value) for value in values])
+
+    def attr(self, op: Op, attr: Attr | None) -> int | None:
+        if isinstance(attr, Use):
+            return self.value(op.operands[attr.slot])
+        attr = resolve_alias(op, attr)
+        return attr.value if isinstance(attr, IntAttr) else None
+
+    def field(self, op: Op, field: str, default: int | None = None) -> int | None:
+        """Returns the field's number, or `default` if the op does not write the field."""
+        attr = op.get(field)
+        return default if attr is None else self.attr(op, attr)
+
+    def listed(self, op: Op, field: str) -> list[int | None]:
+        return [self.attr(op, item) for item in op.items(field)]
+
+    def results(self, applied: Applied | None) -> list[int] | None:
+        inputs = None if applied is None else self.values(applied.operands)
+        return None if applied is None or inputs is None else applied.map.evaluate(inputs)
+
+    def bounds(self, loop: Op, dimension: int = 0) -> tuple[int | None, int | None, int | None]:
+        """Returns the first value, the end and the step of one of a loop's counters."""
+        if loop.effect() is Effect.FOR or loop.spec.staged:
+            return self.field(loop, "lower"), self.field(loop, "upper"), self.field(loop, "step")
+        nest = dimensions(loop) or []
+        if dimension >= len(nest):
+            return None, None, None
+        lowers, uppers = self.results(nest[dimension].lower), self.results(nest[dimension].upper)
+        return max(lowers) if lowers else None, min(uppers) if uppers else None, nest[dimension].step
+
+    def trips(self, loop: Op) -> int | None:
+        """Returns how many iterations an `scf.for` or `affine.for` has, or None for any other op."""
+        if loop.effect() is not Effect.FOR and loop.effect() is not Effect.AFFINE_FOR:
+            return None
+        lower, upper, step = self.bounds(loop)
+        return None if lower is None or upper is None or step is None else trip_count(lower, upper, step)
+
+
+def all_known(numbers: list[int | None]) -> list[int] | None:
+    known = [number for number in numbers if number is not None]
+    return known if len(known) == len(numbers) else None
+
+
+class Folder(Numbers):
+    """Works a value out from constants, and from whatever a subclass takes as `given`."""
+
+    def __init__(self) -> None:
+        self._known: dict[Value, int | None] = {}
+        self._left = 0  # of the ops that one question may fold
+        self._depth = 0
+
+    def given(self, value: Value) -> int | None:
+        return None
+
+    def value(self, value: Value | None) -> int | None:
+        if value is None:
+            return None
+        if value.is_result and value.owner.effect() is Effect.CONSTANT:
+            return constant_result(value.owner)
+        if self._depth == 0:
+            self._left = _MAX_FOLDED_OPS
+        if value not in self._known and self._left > 0 and self._depth < _MAX_DEPTH:
+            self._left, self._depth = self._left - 1, self._depth + 1
+            self._known[value] = None  # This is also the answer for a value that depends on itself.
+            self._known[value] = self._fold(value)
+            self._depth -= 1
+        return self._known.get(value)
+
+    def _fold(self, value: Value) -> int | None:
+        op, given = value.owner, self.given(value)
+        if given is not None:
+            return given
+        if value.is_result and op.effect() is Effect.COMPUTE:
+            numbers = self.values(op.operands)
+            if numbers is not None:
+                return compute(op, numbers)
+        possible = {self.value(first) for first in first_values(value)}
+        return possible.pop() if len(possible) == 1 else None
+
+
+class _Constants(Numbers):
+    """Remembers nothing, so that one of it can serve across edits."""
+
+    def value(self, value: Value | None) -> int | None:
+        return Folder().value(value)
+
+
+CONSTANTS: Final[Numbers] = _Constants()
