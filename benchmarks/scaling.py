@@ -25,7 +25,7 @@ MEASURE = """
 import gc, sys, time
 from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.config import Config
-from dmalens_analysis.rules.registry import RULES
+from dmalens_analysis.rules.registry import all_rules
 from dmalens_parser.document import Document
 
 def kilobytes(field):
@@ -35,7 +35,7 @@ gc.disable()
 before, times = kilobytes("VmRSS:"), [time.process_time()]
 document = Document(open(sys.argv[1], "rb").read())
 times.append(time.process_time())
-analysis = Analysis(document, Config(), RULES)
+analysis = Analysis(document, Config())
 quick = analysis.run()
 times.append(time.process_time())
 findings = analysis.with_simulation(quick, None)

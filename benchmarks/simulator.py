@@ -15,7 +15,8 @@ from pathlib import Path
 import dmalens
 from dmalens_analysis.analyze import analyze
 from dmalens_analysis.config import Config
-from dmalens_analysis.simulation import entry_points, file_of, request_for, run_entry
+from dmalens_analysis.simulation import entry_points, request_for, run_entry
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 
 OBJECT = "memref<256xi32>"
@@ -56,7 +57,7 @@ def pipeline(objects: int) -> str:
 
 
 def deciding(data: bytes) -> float:
-    file = file_of(Document(data), Config())
+    file = File(Document(data), Config())
     began = time.perf_counter()
     for entry in entry_points(file):
         outcome = run_entry(file, entry, request_for(file))

@@ -1,42 +1,56 @@
-"""A rule: its code, its check, and the one text that explains it everywhere."""
+"""A rule: its code, its checks, and the one text that explains it everywhere."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TypeVar
 
-from dmalens_analysis.aie.scope import Scope
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.simulation import Simulated
-from dmalens_analysis.subjects import File, Part, Sequence
+from dmalens_analysis.subjects import File, Part
+from dmalens_parser.ir import Op
+from dmalens_sim.engine.run import CancelledError
+
+Subject = TypeVar("Subject")
 
 
+@dataclass(eq=False)
 class Rule:
-    """`on_file` runs after every edit and must be cheap. `on_part` and `on_sequence` run only for what changed.
+    """A family's part of a shared rule has that rule's code, and no summary or severity of its own."""
 
-    `on_hardware` runs likewise, for each AIE device and each sequence whose target is known.
-    `on_outcome` follows the simulation of an entry point.
-    """
+    code: str
+    summary: str = ""
+    severity: str = ""  # in words, for the manual
+    explanation: str = ""
+    bad: str = ""
+    good: str = ""
+    on_file: Callable[[File], list[Finding]] | None = None  # runs after every edit, so it must be cheap
+    on_part: Callable[[Part], list[Finding]] | None = None  # runs for each unit that changed
+    on_outcome: Callable[[Simulated], list[Finding]] | None = None  # follows the simulation of an entry point
+    may_be_settled: bool = False  # A run may withdraw one of its quick findings.
 
-    def __init__(
-        self,
-        code: str,
-        summary: str,
-        severity: str,
-        explanation: str,
-        bad: str = "",
-        good: str = "",
-        on_file: Callable[[File], list[Finding]] | None = None,
-        on_part: Callable[[Part], list[Finding]] | None = None,
-        on_sequence: Callable[[Sequence], list[Finding]] | None = None,
-        on_outcome: Callable[[Simulated], list[Finding]] | None = None,
-        on_hardware: Callable[[Scope], list[Finding]] | None = None,
-    ) -> None:
-        self.code = code
-        self.summary = summary
-        self.severity = severity  # in words, for the manual
-        self.explanation = explanation.strip()
-        self.bad = bad.strip("\n")
-        self.good = good.strip("\n")
-        self.on_file = on_file
-        self.on_part = on_part
-        self.on_sequence = on_sequence
-        self.on_outcome = on_outcome
-        self.on_hardware = on_hardware
+
+def rules_in(package: str, modules: str) -> list[Rule]:
+    """Returns the `RULE` of each of the package's modules that is named."""
+    return [import_module(f"{package}.{name}").RULE for name in modules.split()]
+
+
+def guarded(code: str, check: Callable[[Subject], list[Finding]], subject: Subject, op: Op) -> list[Finding]:
+    """Runs one check. If it raises, that is reported on the op, and the other rules still run."""
+    try:
+        findings = check(subject)
+    except CancelledError:
+        raise
+    except Exception as error:
+        return [internal_error(f"the rule `{code}`", error, op)]
+    for finding in findings:
+        finding.code = code
+    return findings
+
+
+def internal_error(culprit: str, error: Exception, op: Op) -> Finding:
+    message = f"{culprit} failed: {type(error).__name__}: {error}"
+    advice = "this is a bug in dmalens, not in the file; the other rules still ran"
+    finding = Finding(ERROR, op.name_span(), message, advice=advice)
+    finding.code = "internal-error"
+    return finding

@@ -1,28 +1,34 @@
-"""What rules look at: the file, one unit of it, or one runtime sequence."""
+"""What rules look at: the file, or one unit of it."""
 
 from dmalens_analysis.config import AUTO, LEGACY, Config
-from dmalens_analysis.findings import ERROR, WARNING
+from dmalens_analysis.families import families_of
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Note, Op, Unit
 from dmalens_parser.spec import AnyEffect
-from dmalens_sim.aie.model.channels import Channel, target_of
-from dmalens_sim.aie.model.targets import Target
-from dmalens_sim.aie.queues.events import Trace
 
 
 class File:
-    def __init__(self, document: Document, config: Config, units: list[Unit], oldest: Op | None) -> None:
+    def __init__(self, document: Document, config: Config) -> None:
         self.document = document
         self.config = config
-        self.units = units
-        self.has_legacy_syntax = oldest is not None
-        self.legacy = config.toolchain == LEGACY or (config.toolchain == AUTO and oldest is not None)
-        self.oldest = oldest  # the first op in a spelling that today's compiler has dropped
-        first_break = document.data.find(b"\n")
-        self.newline = "\r\n" if first_break > 0 and document.data[first_break - 1] == 13 else "\n"
+        self.units = document.units()
+        self.families = families_of({dialect for unit in self.units for dialect in unit.dialects})
+        self.oldest = self._oldest()  # the first op in a spelling that today's compiler has dropped
+        self.has_legacy_syntax = self.oldest is not None
+        self.legacy = config.toolchain == LEGACY or (config.toolchain == AUTO and self.has_legacy_syntax)
+        self.newline = document.newline()
+        # Every cached finding depends on these.
+        self.key: list[object] = [config, self.families, self.legacy, self.has_legacy_syntax, self.newline]
+        self.rechecked: list[Op] = []  # the ops whose findings were not in the cache
 
-    def target(self, op: Op) -> Target | None:
-        return target_of(op, self.config.device)
+    def _oldest(self) -> Op | None:
+        for unit in self.units:
+            oldest = unit.legacy
+            for family in self.families:
+                oldest = oldest or family.oldest(unit)
+            if oldest is not None:
+                return oldest
+        return None
 
     def why_legacy(self) -> list[Note]:
         if self.config.toolchain != AUTO or self.oldest is None:
@@ -31,13 +37,8 @@ class File:
         return [Note(self.oldest.head_span(), message)]
 
 
-def rejected_on(target: Target) -> str:
-    """The severity of breaking one of the target's limits."""
-    return ERROR if target.architecture.released else WARNING
-
-
-class _ByEffect:
-    """Most rules ask for ops that a unit has none of."""
+class ByEffect:
+    """Sorts ops by their effect once, as most rules ask for ops that a unit has none of."""
 
     def __init__(self, actors: list[Op]) -> None:
         self._actors = actors
@@ -50,8 +51,8 @@ class _ByEffect:
             else:
                 listed.append(op)
 
-    def ops(self, effects: tuple[AnyEffect, ...]) -> list[Op]:
-        """In the order of the text."""
+    def ops(self, *effects: AnyEffect) -> list[Op]:
+        """Returns the ops that have one of the effects, in the order of the text."""
         present = [effect for effect in effects if effect in self._lists]
         if len(present) < 2:
             return list(self._lists[present[0]]) if present else []
@@ -59,40 +60,10 @@ class _ByEffect:
         return [op for op in self._actors if op.effect() in wanted]
 
 
-class Part:
-    """One unit. A rule given this may look outside it only at the target."""
+class Part(ByEffect):
+    """One unit. A rule that is given this may look outside it only at its family's `context`."""
 
     def __init__(self, file: File, unit: Unit) -> None:
+        super().__init__(unit.actors)
         self.file = file
         self.unit = unit
-        self._by_effect = _ByEffect(unit.actors)
-
-    def ops(self, *effects: AnyEffect) -> list[Op]:
-        return self._by_effect.ops(effects)
-
-
-class Peers:
-    """What the sequences of one device leave for each other, from dispatch to dispatch."""
-
-    def __init__(self) -> None:
-        self.awaited: dict[object, Channel] = {}
-        self.left: list[tuple[Op, Channel]] = []
-
-    def fingerprint(self) -> list[object]:
-        return [*self.awaited, None, *[(sequence, channel.key()) for sequence, channel in self.left]]
-
-
-class Sequence:
-    """One runtime sequence, with what following it showed. A rule may also read the device's declarations."""
-
-    def __init__(self, file: File, op: Op, actors: list[Op], trace: Trace, peers: Peers) -> None:
-        self.file = file
-        self.op = op
-        self.actors = actors
-        self.trace = trace
-        self.peers = peers
-        self.target = file.target(op)
-        self._by_effect = _ByEffect(actors)
-
-    def ops(self, *effects: AnyEffect) -> list[Op]:
-        return self._by_effect.ops(effects)

@@ -6,10 +6,10 @@ from typing import Final
 from dmalens_analysis.findings import Finding
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
+from dmalens_parser.tokens import comments_in
 
 _MARK: Final = b"dmalens:"
 _DIRECTIVE: Final = re.compile(r"\bdmalens:\s*ignore(?:\s*\[([^\]]*)\]|\s*$)")
-_CODE_THEN_COMMENT: Final = re.compile(r'(?:[^"/]|/(?!/)|"(?:[^"\\]|\\.)*+")*+(//.*)')
 
 
 def may_suppress(data: bytes) -> bool:
@@ -41,10 +41,9 @@ def _own_lines(op: Op, lines: Lines) -> list[int]:
 
 
 def _silences(line: str, code: str) -> bool:
-    split = _CODE_THEN_COMMENT.match(line) if "dmalens:" in line else None
-    if split is None:
+    if "dmalens:" not in line:
         return False
-    for directive in _DIRECTIVE.finditer(split[1]):
+    for directive in _DIRECTIVE.finditer("".join(comments_in(line))):
         if directive[1] is None or code in directive[1].replace(",", " ").split():
             return True
     return False

@@ -2,20 +2,14 @@
 
 import textwrap
 
+from dmalens_analysis.families import all_families
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules.registry import RULES
-from dmalens_sim.aie.model.targets import TARGETS, Target
-from dmalens_sim.transfers.targets import SNITCH, SNITCH_L1_BYTES
-
-
-def table(rows: list[list[str]]) -> str:
-    widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
-    return "\n".join(line.rstrip() for line in lines)
+from dmalens_analysis.rules.registry import all_rules
+from dmalens_analysis.wording import table
 
 
 def rule_list() -> str:
-    return table([[rule.code, rule.summary] for rule in RULES])
+    return table([[rule.code, rule.summary] for rule in all_rules().values()])
 
 
 def rule_page(rule: Rule, heading: str = "#") -> str:
@@ -39,33 +33,11 @@ def rule_reference() -> str:
         | Code | Finds |
         | --- | --- |
         """
-    index = "".join(f"| [`{rule.code}`](#{rule.code}) | {rule.summary} |\n" for rule in RULES)
-    return textwrap.dedent(introduction) + index + "".join(f"\n{rule_page(rule, '##')}\n" for rule in RULES)
-
-
-def _target_row(target: Target) -> list[str]:
-    architecture = target.architecture
-    every_shim = len(target.dma_columns) == target.columns
-    return [
-        target.name,
-        architecture.name,
-        f"{target.columns} x {target.rows}",
-        str(target.mem_rows),
-        str(architecture.max_repeat or "none"),
-        str(architecture.queue_depth or ("none" if architecture.released else "unknown")),
-        "/".join(str(limits.descriptors) for limits in architecture.tiles.values()),
-        "all" if every_shim else " ".join(map(str, target.dma_columns)),
-        "removed upstream" if target.removed else "" if architecture.released else "unreleased: warnings only",
-    ]
+    index = "".join(f"| [`{rule.code}`](#{rule.code}) | {rule.summary} |\n" for rule in all_rules().values())
+    return (
+        textwrap.dedent(introduction) + index + "".join(f"\n{rule_page(rule, '##')}\n" for rule in all_rules().values())
+    )
 
 
 def target_list() -> str:
-    head = ["device", "arch", "cols x rows", "mem rows", "max repeat", "queue", "BDs", "shims with DMA", ""]
-    rows = [_target_row(target) for target in TARGETS.values()]
-    # The long lists go last, so that they do not widen the table.
-    joined = [[*row[:-2], f"{row[-2]} ({row[-1]})" if row[-1] else row[-2]] for row in [head, *rows]]
-    notes = [
-        "BDs are per shim/mem/core tile. A push runs its task `repeat count + 1` times.",
-        f"{SNITCH}: a Snitch cluster, with one in-order DMA channel and {SNITCH_L1_BYTES // 1024} KiB of L1.",
-    ]
-    return "\n\n".join([table(joined), *notes])
+    return "\n\n".join(text for family in all_families() if (text := family.describe_devices()))

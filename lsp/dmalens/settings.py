@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
-from dmalens_analysis.rules.registry import RULES_BY_CODE
-from dmalens_sim.aie.model.targets import TARGETS
+from dmalens_analysis.families import all_families
+from dmalens_analysis.rules.registry import all_rules
 from dmalens_sim.model.assumptions import DEFAULTS, Model
 
-DEVICES = [*TARGETS, "snitch"]
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")
 KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "simulate", "args", "watch", *DEFAULTS)
 
@@ -101,14 +100,14 @@ def _checked(key: str, value: object) -> object:
             raise SettingsError(f"`{key}` must be a string, not {value!r}")
         if key == "toolchain" and value not in TOOLCHAINS:
             raise SettingsError(unknown(key, value, TOOLCHAINS))
-        if key == "device" and value not in DEVICES:
-            raise SettingsError(unknown(key, value, DEVICES, "dmalens targets"))
+        if key == "device" and value not in (devices := [one for family in all_families() for one in family.devices()]):
+            raise SettingsError(unknown(key, value, devices, "dmalens targets"))
         return value
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise SettingsError(f"`{key}` must be a list of strings, not {value!r}")
-    for code in value if key in ("select", "ignore") else []:
-        if code not in RULES_BY_CODE:
-            raise SettingsError(f"in `{key}`, " + unknown("rule", code, RULES_BY_CODE, "dmalens rule"))
+    for code in value:
+        if key in ("select", "ignore") and code not in all_rules():
+            raise SettingsError(f"in `{key}`, " + unknown("rule", code, all_rules(), "dmalens rule"))
     return tuple(value)
 
 

@@ -16,7 +16,6 @@ class Document:
         # How much the last update did.
         self.statements_read = 0
         self.units_bound = 0
-        self.kept: dict[Op, object] = {}  # for the layer above: results about an op that outlast its unit
         self._lines: Lines | None = None
         self._tree = outline.parse(data)
         self._change: Change | None = None
@@ -50,6 +49,11 @@ class Document:
             self._lines = Lines(self.data)
         return self._lines
 
+    def newline(self) -> str:
+        """Returns the line end that new text should have."""
+        first = self.data.find(b"\n")
+        return "\r\n" if first > 0 and self.data[first - 1] == 13 else "\n"
+
     def chunks(self) -> list[Op]:
         """One root op for each `// -----` part."""
         self._catch_up()
@@ -72,6 +76,10 @@ class Document:
         """Braces that do not match. All other problems belong to a unit."""
         self._catch_up()
         return self._problems
+
+    def problems(self) -> list[Problem]:
+        """Returns all that keeps the text from being read."""
+        return self.outline_problems() + [problem for unit in self.units() for problem in unit.problems]
 
     def _catch_up(self) -> None:
         change = self._change

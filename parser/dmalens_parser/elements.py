@@ -31,7 +31,7 @@ from dmalens_parser.read_types import (
 )
 from dmalens_parser.spec import UNKNOWN, Field
 from dmalens_parser.syntax import Definition, OpSyntax, RegionSyntax
-from dmalens_parser.types import INDEX, TOKEN, FunctionType, Type
+from dmalens_parser.types import INDEX, FunctionType, Type
 
 RESULTS: Final = "results"
 
@@ -270,14 +270,6 @@ def _give_types(draft: Draft, target: str, types: list[Type]) -> bool:
             if isinstance(use, Use):
                 use.type = found
     return True
-
-
-class Token(Element):
-    """Reads nothing; adds a result whose type, a DMA token, is never written."""
-
-    def read(self, draft: Draft) -> bool:
-        draft.result_types = [*(draft.result_types or []), TOKEN]
-        return True
 
 
 class Assembly(Element):

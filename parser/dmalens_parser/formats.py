@@ -14,7 +14,6 @@ themselves. The rest:
     attrs  attributes an optional dictionary, without and with its keyword
     dictionary        one that must be there
     region  induction  arguments  signature  assignments(a)
-    token             a last result that is a DMA token
     assembly          strings between `[{` and `}]`
     subscripts(m,a)  apply(m,a)  bound(m,a)  parallel_bounds
                       an affine map and its operands; see affine_elements.py
@@ -111,8 +110,6 @@ def _element(word: str) -> Element:
         return elements.Arguments()
     if word == "signature":
         return elements.Signature()
-    if word == "token":
-        return elements.Token()
     if word == "assembly":
         return elements.Assembly()
     if word == "parallel_bounds":

@@ -127,8 +127,6 @@ class Unit:
         self.actors: list[Op] = []  # ops with an effect on DMA, and others that rules check
         self.dialects: set[str] = set()  # those of the actors
         self.legacy: Op | None = None  # the first in a dropped spelling
-        self.analysis: object = None  # for the layer above to keep its results in
-        self.transfers: object = None  # likewise, for what following its transfers showed
 
 
 # Stand in for the lists that most ops leave empty, and are never changed.
@@ -150,6 +148,7 @@ class Op:
         self.arguments = _values(self, syntax.arguments, False) if syntax.arguments else _NO_VALUES
         self.regions = _NO_REGIONS
         self.unit: Unit | None = None
+        self.cache: dict[object, tuple[list[object], object]] | None = None  # for the layers above
         self.unclosed = False  # a region lacks its `}`, so what follows the region is a guess
         # Set on the first op of a statement: the statement's length, and its other ops.
         self.statement_length = 0

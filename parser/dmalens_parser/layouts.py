@@ -11,8 +11,6 @@ from dmalens_parser.read_attributes import read_attribute
 from dmalens_parser.symbols import lookup, resolve_alias
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
 
-L1: Final = "#quidditch_snitch.l1_encoding"
-
 _NUMBERS: Final = r"\[([-\d?,\s]*)\]"
 _OFFSET: Final = r"offset\s*:\s*(\?|-?\d{1,19})"
 _STRIDED: Final = re.compile(rf"strided\s*<\s*{_NUMBERS}\s*(?:,\s*{_OFFSET}\s*)?>")

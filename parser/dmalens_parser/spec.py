@@ -14,7 +14,7 @@ The notation of `forms` is described in formats.py.
 
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from dmalens_parser.attributes import Attr
 
@@ -67,6 +67,15 @@ class Role(Enum):
     VIEW = auto()  # gives the memory of `source` under another type
 
 
+class Key(NamedTuple):
+    """An entry of an op's dictionary, as the editor offers it."""
+
+    name: str
+    kind: str
+    suffix: str = ""  # what follows its value
+    about: str = ""
+
+
 class Field:
     def __init__(self, name: str, kind: str, words: list[str]) -> None:
         self.name = name
@@ -103,6 +112,11 @@ class OpSpec:
         default_name: str | None = None,
         implies: str = "",
         complete: "Callable[[OpSyntax], None] | None" = None,
+        keys: tuple[Key, ...] = (),
+        required: str = "",
+        templates: dict[str, str] | None = None,
+        ends_with: str = "",
+        derives: tuple[str, ...] = (),
     ) -> None:
         """
         results: "" for none, "*" for any number, "1" for one whose type is written, or that one's type.
@@ -112,6 +126,10 @@ class OpSpec:
         default_name: the symbol that the op defines if it writes none.
         implies: the prefix that the ops directly in its regions may leave out of their names.
         complete: fills in the types that the custom form leaves unsaid.
+        keys: the usual keys of its dictionary, of which a new op cannot do without the `required` ones.
+        templates: by field, or for "results", how it is always written. What the user fills in stands between tildes.
+        ends_with: the terminator that its region needs.
+        derives: what lowering adds to its name to make other symbols.
         """
         self.name = name
         self.dialect = name.partition(".")[0]
@@ -126,6 +144,11 @@ class OpSpec:
         self.default_name = default_name
         self.implies = implies
         self.complete = complete
+        self.keys = keys
+        self.required = required.split()
+        self.templates = templates or {}
+        self.ends_with = ends_with
+        self.derives = derives
         self.renames = {pair.partition("=")[0]: pair.partition("=")[2] for pair in renames.split()}
         self.fields: dict[str, Field] = {}
         for declared in fields.split():
@@ -146,6 +169,8 @@ class OpSpec:
         self.terminator = "terminator" in flags
         self.late_symbols = "late_symbols" in flags  # a later pass may define what it names
         self.opens_symbol = "opens_symbol" in flags  # ops inside also see the symbols of its `symbol`
+        self.loosely_printed = "loosely_printed" in flags  # its printer leaves a blank for each absent part
+        self.long_renewed = "long_renewed" in flags  # its legacy form is years older than those of other ops
         self.once_referred = "once_referred" in flags  # in a legacy spelling its name refers to another op's
 
 

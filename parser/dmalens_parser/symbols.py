@@ -73,11 +73,32 @@ def lookup(user: Op, name: str) -> list[Op]:
     return []
 
 
+def symbol_regions(around: list[Op]) -> list[Region]:
+    """Returns the regions whose symbols can be named inside these ops, the nearest first."""
+    regions: list[Region] = []
+    for op in around:
+        opened = op.symbol("symbol") if op.spec.opens_symbol else None
+        regions += op.regions
+        if opened is not None:
+            regions += [region for scope in lookup(op, opened.name) for region in scope.regions]
+    return regions
+
+
 def resolve_symbol(user: Op, symbol: SymbolAttr) -> list[Op]:
     found = lookup(user, symbol.name)
     for name in symbol.nested:
         found = (_defined_in(found[0], name) or []) if found else []
     return found
+
+
+def derived_from(user: Op, name: str) -> tuple[Op, str] | None:
+    """Returns the op that lowering will make a symbol of this name from, and what it adds to the op's own name."""
+    for at in range(len(name) - 1, 0, -1):
+        if name[at] == "_":
+            for named in lookup(user, name[:at]):
+                if name.startswith(named.spec.derives, at):
+                    return named, name[at:]
+    return None
 
 
 def resolve_alias(user: Op, attr: Attr | None) -> Attr | None:

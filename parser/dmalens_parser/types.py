@@ -6,7 +6,7 @@ DYNAMIC: Final = -1
 
 
 class Type:
-    """A type that is only named: `index`, `f32`, `!dma.token`, or an alias."""
+    """A type that is only named: `index`, `f32`, `!dialect.name`, or an alias."""
 
     def __init__(self, text: str, bits: int = 0) -> None:
         self.text = text
@@ -50,4 +50,3 @@ class FunctionType(Type):
 
 
 INDEX: Final = Type("index", 64)
-TOKEN: Final = Type("!dma.token")

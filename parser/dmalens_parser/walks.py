@@ -19,6 +19,11 @@ def function_around(op: Op) -> Op:
     return op if op.spec.effect is Effect.FUNCTION else op.enclosing(Effect.FUNCTION) or op.chunk()
 
 
+def holder_of(op: Op) -> Op | None:
+    """Returns the nearest container around the op that is more than a module, such as a device."""
+    return next((one for one in ancestors(op) if one.spec.container and one.spec.effect is not Effect.MODULE), None)
+
+
 def is_within(op: Op, outer: Op) -> bool:
     """Returns whether the op is `outer` or lies inside it."""
     around: Op | None = op
@@ -64,3 +69,9 @@ def name_of(value: Value | None) -> str:
     """Returns the name of an operand in code that is known to have no undefined value."""
     assert value is not None, "a function with an undefined value is not rewritten"
     return value.name()
+
+
+def is_fragment(op: Op) -> bool:
+    """Whether the op is in a compiler's dump of part of a module."""
+    nest = [op, *ancestors(op)]
+    return len(nest) > 1 and "IR Dump" in nest[-1].syntax.text and nest[-2].spec.effect is not Effect.MODULE

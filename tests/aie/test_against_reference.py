@@ -32,7 +32,7 @@ def reference_endings(seed):
 
 def simulated(text, route_words, shim_words):
     document = Document(text.encode())
-    (entry,) = entry_points(File(document, Config(), document.units(), None))
+    (entry,) = entry_points(File(document, Config()))
     return simulate(entry, Request(Model({"route-words": route_words, "shim-words": shim_words}), False))
 
 

@@ -9,7 +9,8 @@ import pytest
 import dmalens
 from dmalens_analysis.aie.passes.upgrade_syntax import PASS
 from dmalens_analysis.config import Config
-from dmalens_analysis.simulation import entry_points, file_of, request_for, run_entry
+from dmalens_analysis.simulation import entry_points, request_for, run_entry
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from support import FIXTURES, ROOT, need, run
 
@@ -17,12 +18,12 @@ from support import FIXTURES, ROOT, need, run
 def upgraded(source):
     result = PASS.run(Document(source.encode()), Config(), {})
     assert result.data is not None, result.findings[0].message
-    assert not file_of(Document(result.data), Config()).legacy
+    assert not File(Document(result.data), Config()).legacy
     return result.data.decode()
 
 
 def verdicts(source):
-    file = file_of(Document(source.encode()), Config())
+    file = File(Document(source.encode()), Config())
     return [run_entry(file, entry, request_for(file)).status for entry in entry_points(file)]
 
 

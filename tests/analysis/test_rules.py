@@ -4,18 +4,21 @@ import pytest
 
 import dmalens
 from dmalens.manual import rule_reference
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.config import Config
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules.registry import RULES
+from dmalens_analysis.rules.registry import all_rules
 from dmalens_parser.document import Document
 from support import ROOT, check_findings, fixed, sequence, task
 
+NEVER_IN_A_CHECK = ("internal-error", "failed-assertion")
 AWAIT = "aiex.dma_await_task(%t)"
 STARTED = (task("%t"), "aiex.dma_start_task(%t)")
 
 
-@pytest.mark.parametrize("rule", [rule for rule in RULES if rule.code != "internal-error"], ids=lambda rule: rule.code)
+@pytest.mark.parametrize(
+    "rule", [rule for rule in all_rules().values() if rule.code not in NEVER_IN_A_CHECK], ids=lambda rule: rule.code
+)
 def test_the_examples_of_each_rule(rule):
     found = dmalens.check(rule.bad)
     assert [finding.code for finding in found] == [rule.code]
@@ -34,8 +37,9 @@ def test_a_rule_that_raises_is_reported_once_and_the_others_run():
         raise KeyError("oops")
 
     text = sequence(*STARTED, AWAIT)
-    rules = [Rule("faulty", "", "", "", on_part=explode, on_sequence=explode), *RULES]
-    found = Analysis(Document(f"{text}// -----\n{text}".encode()), Config(), rules).run()
+    analysis = Analysis(Document(f"{text}// -----\n{text}".encode()), Config())
+    analysis.rules.insert(0, AieRule("faulty", on_part=explode, on_sequence=explode))
+    found = analysis.run()
     assert [finding.code for finding in found] == ["internal-error", "await-without-token", "await-without-token"]
     assert found[0].message == "the rule `faulty` failed: KeyError: 'oops'"
 

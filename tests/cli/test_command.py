@@ -14,7 +14,7 @@ import pytest
 
 import dmalens
 from dmalens.sources import SourceError, read_source, replace_source
-from dmalens_analysis.edit.pass_registry import PASSES
+from dmalens_analysis.families import all_passes
 from support import COMMAND, run, sequence, task
 
 START, AWAIT = "aiex.dma_start_task(%t)", "aiex.dma_await_task(%t)"
@@ -312,9 +312,9 @@ def test_check_does_not_import_the_server():
 
 def test_the_help_of_opt_lists_every_pass_and_check_imports_none():
     text = run("opt", "--help").stdout
-    assert [one.name for one in PASSES if f"\n  {one.name}\n" not in text] == []
-    assert [option.name for one in PASSES for option in one.options if f"{option.name}=" not in text] == []
+    assert [one.name for one in all_passes() if f"\n  {one.name}\n" not in text] == []
+    assert [option.name for one in all_passes() for option in one.options if f"{option.name}=" not in text] == []
     check = [sys.executable, "-X", "importtime", "-m", "dmalens", "check", "-"]
     imported = subprocess.run(check, input="", capture_output=True, text=True, check=True).stderr
     assert "dmalens.cli.check" in imported
-    assert [name for name in ("passes.registry", "dmalens_analysis.ide", "pygls") if name in imported] == []
+    assert [name for name in (".passes", "dmalens_analysis.ide", "pygls") if name in imported] == []

@@ -12,7 +12,6 @@ from dmalens.model import located
 from dmalens_analysis.aie.survey import survey_of
 from dmalens_analysis.analyze import Analysis, analyze
 from dmalens_analysis.config import Config
-from dmalens_analysis.rules.registry import RULES
 from dmalens_parser import outline
 from dmalens_parser.document import Document
 from dmalens_parser.lines import CHARACTERS, UTF8, UTF16, Lines
@@ -116,12 +115,12 @@ def test_an_edit_reads_one_op_and_follows_only_the_sequences_it_bears_on(old, ne
     document, config = Document(DESIGN.encode()), Config()
     analyze(document, config)
     document.replace(DESIGN.replace(old, new, 1).encode())
-    analysis = Analysis(document, config, RULES)
+    analysis = Analysis(document, config)
     analysis.run()
     assert document.statements_read == 1
     assert document.units_bound <= 3  # the module, the device and the one unit in it
     assert (
-        sorted({op.string("sym_name") for op in analysis.analyzed if op.spec.name == "aie.runtime_sequence"})
+        sorted({op.string("sym_name") for op in analysis.file.rechecked if op.spec.name == "aie.runtime_sequence"})
         == analyzed
     )
 

@@ -5,8 +5,9 @@ import random
 import textwrap
 
 from dmalens_analysis.config import Config
-from dmalens_analysis.edit.pass_registry import passes_named
-from dmalens_analysis.simulation import file_of, request_for, run_entry
+from dmalens_analysis.edit.passes import passes_named
+from dmalens_analysis.simulation import request_for, run_entry
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.model.outcome import shown
@@ -47,7 +48,7 @@ def function_named(document, name):
 
 def simulated(text, *arguments):
     document = Document(text.encode())
-    file = file_of(document, Config())
+    file = File(document, Config())
     request = request_for(file)
     request.positional = [split_list(str(argument)) for argument in arguments]
     return run_entry(file, function_named(document, "main"), request)

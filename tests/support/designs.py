@@ -3,7 +3,8 @@
 import textwrap
 
 from dmalens.settings import Settings
-from dmalens_analysis.simulation import entry_points, file_of, request_for, run_entry
+from dmalens_analysis.simulation import entry_points, request_for, run_entry
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 
 BUFFER = "memref<1000000000xi32>"
@@ -79,7 +80,7 @@ def outcome(text, traces=False, **settings):
     """Of the last entry point."""
     document = Document(text.encode())
     config = Settings().updated({key.replace("_", "-"): value for key, value in settings.items()}, "test").config()
-    file = file_of(document, config)
+    file = File(document, config)
     entry = entry_points(file)[-1]
     request = request_for(file)
     request.traces = traces

@@ -17,9 +17,9 @@ from dmalens.model import located
 from dmalens.settings import Settings
 from dmalens_analysis.analyze import analyze
 from dmalens_analysis.edit.apply import fix_all
-from dmalens_analysis.edit.pass_registry import PASSES
+from dmalens_analysis.families import all_passes
 from dmalens_analysis.ide.formatting import format_document, formatted
-from dmalens_analysis.rules.registry import RULES
+from dmalens_analysis.rules.registry import all_rules
 from dmalens_parser.document import Document
 
 ROOT = Path(__file__).parents[2]
@@ -34,7 +34,9 @@ _MARKS = [*'{}()[]<>"%^@#!,:=-\\\n\r\t\0é', "//", "\n// -----\n", "{-#", "#-}",
 def seeds():
     """The examples, the fixtures, and both examples of each rule."""
     files = sorted([*ROOT.glob("examples/**/*.mlir"), *ROOT.glob("tests/fixtures/**/*.mlir")])
-    return [path.read_text() for path in files] + [text for rule in RULES for text in (rule.bad, rule.good) if text]
+    return [path.read_text() for path in files] + [
+        text for rule in all_rules().values() for text in (rule.bad, rule.good) if text
+    ]
 
 
 def mutate(text, rng):
@@ -75,7 +77,7 @@ def examine_other_commands(text):
     document, config = Document(text.encode()), _SETTINGS.config()
     views.pictures(document, config, "fuzz.mlir")
     results = {"fmt": formatted(document.data, format_document(document)[0])}
-    for number, step in enumerate(PASSES):
+    for number, step in enumerate(all_passes()):
         results[f"{step.name} ({number})"] = step.run(document, config, {}).data
     for name, data in results.items():
         if data not in (None, document.data) and _is_readable(document):

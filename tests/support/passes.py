@@ -8,8 +8,9 @@ import textwrap
 
 import dmalens
 from dmalens_analysis.config import Config
-from dmalens_analysis.edit.pass_registry import passes_named
-from dmalens_analysis.simulation import file_of, request_for, run_entry
+from dmalens_analysis.edit.passes import passes_named
+from dmalens_analysis.simulation import request_for, run_entry
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.symbols import symbol_name
 from support import need
@@ -63,7 +64,7 @@ def check_refusal(name, source, blamed, words, **options):
 
 
 def outputs(source, arguments):
-    file = file_of(Document(source.encode()), Config())
+    file = File(Document(source.encode()), Config())
     request = request_for(file)
     request.positional = [argument.split(",") for argument in arguments]
     outcome = run_entry(file, next(unit.op for unit in file.units if symbol_name(unit.op) == "main"), request)

@@ -4,7 +4,8 @@ import re
 import textwrap
 
 from dmalens_analysis.config import Config
-from dmalens_analysis.simulation import file_of, request_for, run_entry
+from dmalens_analysis.simulation import request_for, run_entry
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.symbols import symbol_name
 
@@ -73,7 +74,7 @@ def variant(text, bad):
 
 def simulated(text, *arguments, device=None, traces=False):
     """The outcome of `@f`, or else of `@main`."""
-    file = file_of(Document(text.encode()), Config(device=device))
+    file = File(Document(text.encode()), Config(device=device))
     request = request_for(file)
     request.positional, request.traces = [str(argument).split(",") for argument in arguments] or None, traces
     return run_entry(file, next(unit.op for unit in file.units if symbol_name(unit.op) in ("f", "main")), request)

@@ -3,6 +3,7 @@
 from dmalens_analysis.findings import Finding
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
+from dmalens_parser.walks import ancestors
 from dmalens_sim.aie.queues.events import Fault, Trace
 
 
@@ -43,8 +44,7 @@ class _Seen:
 class Recheck:
     """It outlasts the sequence's unit. An op that keeps its text keeps its identity, and so do its results."""
 
-    def __init__(self, key: list[object]) -> None:
-        self.key = key  # all that the sequence sees from outside
+    def __init__(self) -> None:
         self.trace: Trace | None = None
         self._seen: dict[Op, _Seen] = {}
         self._changed: set[Op] = set()
@@ -82,9 +82,7 @@ class Recheck:
 
     def blame(self, sequence: Op, findings: list[Finding]) -> None:
         for finding in findings:
-            op: Op | None = finding.span.op
-            while op is not None and op.parent is not sequence:
-                op = op.parent
+            op = next((one for one in [finding.span.op, *ancestors(finding.span.op)] if one.parent is sequence), None)
             own = None if op is None else self._seen.get(op)
             # With none, it is in a named chain, or about the sequence as a whole.
             for seen in list(self._seen.values()) if own is None else [own]:

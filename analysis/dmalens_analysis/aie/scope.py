@@ -2,9 +2,10 @@
 
 from typing import Final
 
+from dmalens_analysis.aie.subjects import rejected_on
 from dmalens_analysis.config import LEGACY
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.subjects import File, rejected_on
+from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op, Span
 from dmalens_sim.aie.model.budgets import Budgets

@@ -1,12 +1,13 @@
-"""What is remembered about a unit from one edit to the next, and when it goes out of date."""
+"""Finds the sequences of a unit, and what they can see of the rest of the file."""
 
 from typing import Final
 
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.cache import Cache
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import ALIAS, Effect
 from dmalens_parser.symbols import lookup
+from dmalens_parser.walks import ancestors
 from dmalens_sim.aie.model.targets import TARGETS
 from dmalens_sim.aie.queues.events import Trace
 
@@ -19,18 +20,15 @@ class FollowedSequence:
         self.op = op
         self.actors = actors
         self.configures = [inner for inner in actors if inner.spec.opens_symbol]
-        self.trace = Trace()
-        self.trace_key: list[object] | None = None
-        self.findings: list[Finding] = []
-        self.findings_key: list[object] | None = None
+        self.trace = Trace()  # as the last check left it
 
     def foreign_declarations(self) -> list[object]:
         """Of the other devices that it configures."""
         found: list[object] = []
         for op in self.configures:
             name = op.symbol("symbol")
-            for device in lookup(op, name.name) if name else []:
-                found += declarations_seen_from(device)
+            if name is not None:
+                found += [seen for device in lookup(op, name.name) for seen in declarations_seen_from(device)]
         return found
 
 
@@ -38,24 +36,22 @@ class Survey:
     def __init__(self, unit: Unit) -> None:
         self.sequences = _sequences(unit) if unit.actors or unit.op.spec.effect is Aie.SEQUENCE else []
         self.holds_tiles = unit.op.spec.container and any(op.spec.effect is Aie.TILE for op in unit.actors)
-        self.oldest = unit.legacy or _oldest_structure(unit, self.sequences)
-        self.findings: list[Finding] = []
-        self.findings_key: list[object] | None = None
+        self.oldest = _oldest_structure(unit, self.sequences)
+
+
+_SURVEYS: Final[Cache[Survey]] = Cache()
 
 
 def survey_of(unit: Unit) -> Survey:
-    survey = unit.analysis
-    if isinstance(survey, Survey):
-        return survey
-    made = unit.analysis = Survey(unit)
-    return made
+    return _SURVEYS.of_unit(unit, Survey)
 
 
-def oldest_op(units: list[Unit]) -> Op | None:
-    for unit in units:
-        oldest = survey_of(unit).oldest
-        if oldest is not None:
-            return oldest
+def trace_of(op: Op) -> Trace | None:
+    """Of the runtime sequence that the op is in, as the last analysis left it."""
+    unit = op.nearest_unit()
+    for sequence in survey_of(unit).sequences if unit is not None else []:
+        if sequence.op is op.enclosing(sequence.op.spec.effect):
+            return sequence.trace
     return None
 
 
@@ -99,12 +95,10 @@ def outside_sequences(container: Op) -> list[Op]:
 def declarations_seen_from(container: Op) -> list[object]:
     """Changes when anything changes that a sequence in the container can name."""
     found: list[object] = []
-    op: Op | None = container
-    while op is not None:
+    for op in [container, *ancestors(container)]:
         for region in op.regions:
             for entry in region.entries:
                 if entry.spec.effect not in _NOT_DECLARATIONS and entry.spec is not ALIAS:
                     # No sequence looks inside a core.
                     found += [entry, None if entry.spec.name == "aie.core" else entry.unit]
-        op = op.parent
     return found

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from typing import Final
 
-from dmalens_analysis.edit.edits import apply_fixes
+from dmalens_analysis.edit.passes import RefusedError
+from dmalens_analysis.edit.readable import reread
+from dmalens_analysis.edit.splices import apply_fixes
 from dmalens_analysis.findings import Finding, Fix
 from dmalens_parser.document import Document
 
 _MAX_ROUNDS: Final = 100
-_UNREADABLE: Final = ("syntax-error", "undefined-value", "redefined-name")
-
-
-class BrokenFixError(Exception):
-    """A fix would have made the file unreadable. That is a bug in dmalens."""
 
 
 class Fixed:
@@ -41,21 +38,12 @@ def fix_all(document: Document, find: Callable[[Document], list[Finding]], unsaf
 
 def _apply(document: Document, fixes: list[Fix]) -> tuple[Document, int]:
     """A fix that copies a half-typed op would copy its error too, so it waits until that is mended."""
-    before = _unreadable(document)
     data, applied = apply_fixes(document.data, fixes)
-    after = Document(data)
-    if _unreadable(after) <= before:
-        return after, applied
-    if not before:
-        raise BrokenFixError(f"the fix '{fixes[0].title}' or one after it gave text that cannot be read")
+    try:
+        return reread(document, data, f"the fix '{fixes[0].title}' or one after it"), applied
+    except RefusedError:
+        if len(fixes) == 1:
+            return document, 0
     half = len(fixes) // 2
-    for some in [fixes[:half], fixes[half:]] if half else []:
-        after, applied = _apply(document, some)
-        if applied:
-            return after, applied
-    return document, 0
-
-
-def _unreadable(document: Document) -> int:
-    problems = [problem for unit in document.units() for problem in unit.problems if problem.code in _UNREADABLE]
-    return len(problems) + len(document.outline_problems())
+    after, applied = _apply(document, fixes[:half])
+    return (after, applied) if applied else _apply(document, fixes[half:])

@@ -1,4 +1,4 @@
-"""Collects the edits of one round of a pass.
+"""The one editor: it collects the edits of a fix, or of one round of a pass.
 
 New code is a list of lines, indented against each other. The editor gives them the file's indentation and line ends.
 """
@@ -6,51 +6,21 @@ New code is a list of lines, indented against each other. The editor gives them 
 import re
 from typing import Final
 
-from dmalens_analysis.edit.text import insert_after, insert_before, remove_op
+from dmalens_analysis.edit.names import Names
+from dmalens_analysis.edit.splices import KEEP_BYTES, Splice, ordered, splice_of
+from dmalens_analysis.edit.text import edit_between, insert_after, insert_before, remove_op
 from dmalens_analysis.findings import Edit
 from dmalens_analysis.subjects import File
 from dmalens_parser.attributes import Attr, Use
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.lines import indentation, line_start
+from dmalens_parser.tokens import STRING_OR_COMMENT, comments_in, region_offsets
+from dmalens_parser.walks import function_around, users_in
 
-_PASSED_OVER: Final = r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*'  # strings and comments
-NAME: Final = re.compile(_PASSED_OVER + r"|(%(?:\d+|[A-Za-z_$.-][\w$.-]*))")
+_NAME: Final = re.compile(STRING_OR_COMMENT.pattern + r"|(%(?:\d+|[A-Za-z_$.-][\w$.-]*))")
 _BLANKS: Final = re.compile(rb"[ \t]*")
 _TRAILING_COMMENT: Final = re.compile(rb"[ \t]*//[^\r\n]*")
 _BREAK: Final = re.compile(r"\r\n?|\n")
-_KEEP_BYTES: Final = "surrogateescape"
-
-
-class Splice:
-    """Bytes `start` to `end` become `data`."""
-
-    def __init__(self, start: int, end: int, data: bytes) -> None:
-        self.start = start
-        self.end = end
-        self.data = data
-
-
-def _order(splice: Splice) -> tuple[int, bool, int]:
-    return splice.start, splice.end > splice.start, -splice.end
-
-
-def spliced(data: bytes, splices: list[Splice]) -> bytes:
-    pieces: list[bytes] = []
-    position = 0
-    for splice in splices:
-        pieces += [data[position : splice.start], splice.data]
-        position = splice.end
-    return b"".join([*pieces, data[position:]])
-
-
-def region_offsets(region: Region) -> tuple[int, int]:
-    """With its braces."""
-    written = region.owner.syntax.regions[region.owner.regions.index(region)]
-    return region.owner.span(written.start, written.end).offsets()
-
-
-def comments_in(text: str) -> list[str]:
-    return [found[0] for found in NAME.finditer(text) if found[0].startswith("//")]
 
 
 class Editor:
@@ -62,9 +32,27 @@ class Editor:
         self._before: dict[Op, list[str]] = {}
         self._after: dict[Op, list[str]] = {}
         self._instead: dict[Op, list[str]] = {}
+        self._names: dict[Op, Names] = {}
+        self._users: dict[Op, dict[Value, list[Op]]] = {}
+
+    def names(self, scope: Op) -> Names:
+        if scope not in self._names:
+            self._names[scope] = Names(scope)
+        return self._names[scope]
+
+    def fresh(self, near: Op, *words: str) -> str:
+        """Returns a new name for a value in the function around the op."""
+        return self.names(function_around(near)).fresh(*words)
+
+    def users(self, near: Op) -> dict[Value, list[Op]]:
+        """In the function around the op, before this round."""
+        function = function_around(near)
+        if function not in self._users:
+            self._users[function] = users_in(function.descendants())
+        return self._users[function]
 
     def text(self, start: int, end: int) -> str:
-        return self.data[start:end].decode("utf-8", _KEEP_BYTES)
+        return self.data[start:end].decode("utf-8", KEEP_BYTES)
 
     def text_of(self, op: Op, attr: Attr) -> str:
         start, end = op.span_of(attr).offsets()
@@ -82,14 +70,14 @@ class Editor:
         return [(level or "  ") + line if line else "" for line in lines]
 
     def splice(self, start: int, end: int, text: str) -> None:
-        self._splices.append(_splice(start, end, text))
+        self._splices.append(Splice(start, end, text.encode("utf-8", KEEP_BYTES)))
 
     def write(self, op: Op, start: int, end: int, text: str) -> None:
         """Replace a part of the op's own text, given by its positions in the op's syntax."""
         self.make(Edit(op.span(start, end), text))
 
-    def make(self, edit: Edit) -> None:
-        self._splices.append(_of_edit(edit))
+    def make(self, *edits: Edit) -> None:
+        self._splices += [splice_of(edit) for edit in edits]
 
     def substitute(self, ops: list[Op], names: dict[Value, str]) -> None:
         """Make these ops use other values."""
@@ -105,7 +93,7 @@ class Editor:
         position = typed[0].end if typed else 0
         for one in typed:  # types come in the order of their operands
             written = "" if one.type is None else one.type.text.encode().decode("latin-1")
-            found = re.compile(f"{_PASSED_OVER}|({re.escape(written)})").finditer(op.syntax.text, position)
+            found = re.compile(f"{STRING_OR_COMMENT.pattern}|({re.escape(written)})").finditer(op.syntax.text, position)
             places = [match for match in found if match[1]]
             if not places:
                 break
@@ -143,13 +131,19 @@ class Editor:
         found: list[Splice] = []
         for op in {**self._heads, **self._before, **self._after, **self._instead}:
             found += self._around(op)
-        kept: list[Splice] = []
-        for splice in sorted(found + self._splices, key=_order):
-            if not kept or splice.start >= kept[-1].end:
-                kept.append(splice)
-            elif splice.end > kept[-1].end:
-                kept.append(Splice(kept[-1].end, splice.end, splice.data))  # two removals share a blank
-        return kept
+        return ordered(found + self._splices)
+
+    def take_edits(self, anchor: Op) -> list[Edit]:
+        """Returns what was collected as the edits of a fix, which move with the anchor, and begins anew."""
+        joined: list[Splice] = []
+        for splice in self.splices():
+            # Editors leave the order of two edits at one place open.
+            if joined and joined[-1].start == splice.start:
+                joined[-1] = Splice(splice.start, splice.end, joined[-1].data + splice.data)
+            else:
+                joined.append(splice)
+        self._splices, self._heads, self._before, self._after, self._instead = [], {}, {}, {}, {}
+        return [edit_between(anchor, one.start, one.end, one.data.decode("utf-8", KEEP_BYTES)) for one in joined]
 
     def _around(self, op: Op) -> list[Splice]:
         before, after = self._heads.get(op, []) + self._before.get(op, []), self._after.get(op, [])
@@ -159,10 +153,11 @@ class Editor:
         edits = [insert_before(self.file, op, [self._joined(op, before)])] if before else []
         if after:  # it begins with a line break, so that a first line may be blank
             edits.append(Edit(insert_after(self.file, op, []).span, self._joined(op, ["", *after])))
-        edits += [remove_op(self.file, op)] if instead == [] else []
-        return [_of_edit(edit) for edit in edits] + (
-            [_splice(op.start(), op.end(), self._joined(op, instead))] if instead else []
-        )
+        if instead == []:
+            edits.append(remove_op(self.file, op))
+        elif instead is not None:
+            edits.append(Edit(op.span(op.syntax.start, op.syntax.end), self._joined(op, instead)))
+        return [splice_of(edit) for edit in edits]
 
     def _joined(self, op: Op, lines: list[str]) -> str:
         newline, margin = self.file.newline, self.margin(op)
@@ -200,7 +195,7 @@ class Editor:
         pieces: list[str] = []
         for splice in self.splices():
             if start <= splice.start and splice.end <= end:
-                pieces += [_renamed(self.text(start, splice.start), renames), splice.data.decode("utf-8", _KEEP_BYTES)]
+                pieces += [_renamed(self.text(start, splice.start), renames), splice.data.decode("utf-8", KEEP_BYTES)]
                 start = splice.end
         text = "".join([*pieces, _renamed(self.text(start, end), renames)])
         first, *rest = _BREAK.split(text)
@@ -209,13 +204,4 @@ class Editor:
 
 
 def _renamed(text: str, renames: dict[str, str]) -> str:
-    return NAME.sub(lambda found: renames.get(found[0], found[0]), text) if renames else text
-
-
-def _splice(start: int, end: int, text: str) -> Splice:
-    return Splice(start, end, text.encode("utf-8", _KEEP_BYTES))
-
-
-def _of_edit(edit: Edit) -> Splice:
-    start, end = edit.span.offsets()
-    return _splice(start, end, edit.text)
+    return _NAME.sub(lambda found: renames.get(found[0], found[0]), text) if renames else text

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from dmalens_analysis.config import Config
+from dmalens_analysis.families import all_passes
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
@@ -79,3 +80,7 @@ class Pass:
         except RefusedError as refusal:
             refusal.finding.code = self.name
             return PassResult(None, document, [refusal.finding])
+
+
+def passes_named(name: str) -> list[Pass]:
+    return [one for one in all_passes() if one.name == name]

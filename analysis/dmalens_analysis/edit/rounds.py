@@ -1,66 +1,25 @@
 """Runs a pass in rounds. Each round edits the text, which is then read again."""
 
 from collections.abc import Callable
-from typing import Final
+from typing import Generic, TypeVar
 
-from dmalens_analysis.edit.apply import BrokenFixError
-from dmalens_analysis.edit.editor import Splice, spliced
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.passes import PassCall, PassResult, RefusedError
+from dmalens_analysis.edit.readable import require_readable, reread
+from dmalens_analysis.edit.splices import Splice, spliced
 from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.subjects import File
-from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_parser.document import Document
-from dmalens_parser.ir import Op, Problem, Span
+from dmalens_parser.ir import Op, Span, Unit
 from dmalens_parser.navigation import op_at
 from dmalens_parser.walks import function_around
 
-_UNREADABLE: Final = ("syntax-error", "undefined-value", "undefined-block", "redefined-name")
+AnyEditor = TypeVar("AnyEditor", bound=Editor)
 
 
 def targets_of(call: PassCall, wanted: Callable[[Op], bool]) -> list[Op]:
     """The ops to rewrite, each after those inside it."""
     ops = call.document.ops() if call.scope is None else [call.scope, *call.scope.descendants()]
     return sorted([op for op in ops if wanted(op)], key=Op.end)
-
-
-def _unreadable(problems: list[Problem]) -> list[Problem]:
-    return [problem for problem in problems if problem.code in _UNREADABLE]
-
-
-def _all_unreadable(document: Document) -> list[Problem]:
-    return document.outline_problems() + [one for unit in document.units() for one in _unreadable(unit.problems)]
-
-
-def _unit_around(op: Op) -> Op:
-    while op.unit is None and op.parent is not None:
-        op = op.parent
-    return op
-
-
-def unreadable_near(document: Document, op: Op, strict: bool = True) -> Problem | None:
-    """What keeps the function around the op from being read with certainty."""
-    function = _unit_around(op)
-    problems = document.outline_problems() + ([] if function.unit is None else _unreadable(function.unit.problems))
-    outer = None if function.parent is None else _unit_around(function.parent).unit
-    problems += [one for one in _unreadable([] if outer is None else outer.problems) if one.span.op is function]
-    # The linter lets text that it cannot read pass in an old `func`, which a pass that adds ops cannot afford.
-    for op in [function, *(function.descendants() if strict and function.syntax.name == "func" else [])]:
-        fault = op.syntax.fault
-        if fault is not None:
-            problems.append(Problem("syntax-error", op.span(fault.start, fault.end), fault.message))
-    return problems[0] if problems else None
-
-
-def require_readable(document: Document, op: Op, strict: bool = True) -> None:
-    problem = unreadable_near(document, op, strict)
-    if problem is not None:
-        raise _unmended(op, problem)
-
-
-def _unmended(op: Op, problem: Problem) -> RefusedError:
-    refusal = RefusedError(op, f"this must be mended first: {problem.message}")
-    refusal.finding.span = problem.span
-    return refusal
 
 
 def require_custom_form(op: Op) -> None:
@@ -79,36 +38,36 @@ def _before(splices: list[Splice], offset: int) -> int:
     return offset - growth
 
 
-class Rounds:
+class Rounds(Generic[AnyEditor]):
     """The text so far, and the way from its offsets to those of the input and back."""
 
-    def __init__(self, call: PassCall, name: str) -> None:
+    def __init__(self, call: PassCall, name: str, editor: Callable[[File], AnyEditor]) -> None:
+        self._editor = editor
         self.call = call
         self.name = name
         self.document = call.document
         self._history: list[list[Splice]] = []
         self._left: list[Finding] = []
-        self._readable: set[Op] = set()
+        self._readable: set[Unit | None] = set()
 
-    def writer(self) -> Writer:
-        return Writer(File(self.document, self.call.config, [], None))
+    def writer(self) -> AnyEditor:
+        return self._editor(File(self.document, self.call.config))
 
     def require_readable(self, op: Op, strict: bool = True) -> None:
-        if _unit_around(op) not in self._readable:
+        if op.nearest_unit() not in self._readable:
             require_readable(self.document, op, strict)
-            self._readable.add(_unit_around(op))
+            self._readable.add(op.nearest_unit())
 
-    def commit(self, writer: Writer) -> bool:
+    def commit(self, writer: AnyEditor) -> bool:
         """False if there was nothing to do."""
         splices, data = writer.splices(), self.document.data
         if not splices:
             return False
-        after = Document(spliced(data, splices))
-        if len(_all_unreadable(after)) > len(_all_unreadable(self.document)):
-            for problem in _all_unreadable(self.call.document)[:1]:  # broken text has swallowed an edit
-                raise _unmended(self.call.document.ops()[0], problem)
-            raise BrokenFixError(f"{self.name} wrote text that cannot be read")
-        self.document = after
+        try:
+            self.document = reread(self.document, spliced(data, splices), self.name)
+        except RefusedError as refusal:
+            refusal.finding.span = self._original(refusal.finding.span)
+            raise
         self._history.append(splices)
         return True
 
@@ -151,7 +110,7 @@ class Rounds:
         findings = sorted(self._left, key=lambda finding: finding.span.offsets())
         return PassResult(None if refused else self.document.data, self.call.document, findings)
 
-    def rewrite(self, targets: list[Op], step: Callable[[Writer, Op], None]) -> None:
+    def rewrite(self, targets: list[Op], step: Callable[[AnyEditor, Op], None]) -> None:
         """One round. A step that refuses must do so before its first edit."""
         writer = self.writer()
         for target in targets:
@@ -163,7 +122,7 @@ class Rounds:
                 self.leave(refusal)
         self.commit(writer)
 
-    def rewrite_in_turn(self, targets: list[Op], step: Callable[[Writer, Op], None]) -> None:
+    def rewrite_in_turn(self, targets: list[Op], step: Callable[[AnyEditor, Op], None]) -> None:
         """Each step sees what those before it made of its function."""
         queues: dict[Op, list[Op]] = {}
         for target in targets:
@@ -173,7 +132,7 @@ class Rounds:
 
     def sweep(self, names: tuple[str, ...]) -> None:
         """Remove the ops of these names that the pass has left with no use."""
-        untouched = Writer(File(self.call.document, self.call.config, [], None))
+        untouched = Editor(File(self.call.document, self.call.config))
         while self._history:
             writer = self.writer()
             for op in self.document.ops():

@@ -1,8 +1,6 @@
-"""The small edits that fixes are made of."""
+"""The small edits that fixes are made of. The editor puts many of them together."""
 
-import re
-from typing import Final
-
+from dmalens_analysis.edit.splices import Splice, ordered, splice_of, spliced
 from dmalens_analysis.findings import Edit
 from dmalens_analysis.subjects import File
 from dmalens_analysis.suppressions import may_suppress
@@ -10,11 +8,10 @@ from dmalens_parser.attributes import DictAttr, IntAttr, UnitAttr
 from dmalens_parser.cursor import as_unicode
 from dmalens_parser.ir import Op, Span
 from dmalens_parser.lines import decode, indentation, line_start
+from dmalens_parser.tokens import comments_in
 
-_STRING_OR_COMMENT: Final = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\r\n]*')
 
-
-def _between(op: Op, start: int, end: int, text: str) -> Edit:
+def edit_between(op: Op, start: int, end: int, text: str) -> Edit:
     """An edit of the file's bytes `start` to `end`, which moves with `op`."""
     origin = op.start()
     return Edit(Span(op, start - origin, end - origin), text)
@@ -53,7 +50,7 @@ def insert_before(file: File, op: Op, ops: list[str]) -> Edit:
             break
         if may_suppress(data[top:end]):
             at = top
-    return _between(op, at, at, "".join([text + separator for text in ops]))
+    return edit_between(op, at, at, "".join([text + separator for text in ops]))
 
 
 def insert_after(file: File, op: Op, ops: list[str]) -> Edit:
@@ -61,21 +58,23 @@ def insert_after(file: File, op: Op, ops: list[str]) -> Edit:
     separator, end = _separator(file, op), op.end()
     rest, line_end = _rest_of_line(file.document.data, end)
     at = line_end if separator != " " and (not rest or rest.startswith(b"//")) else end
-    return _between(op, at, at, "".join([separator + text for text in ops]))
+    return edit_between(op, at, at, "".join([separator + text for text in ops]))
 
 
 def remove_op(file: File, op: Op) -> Edit:
     """With its line, if nothing else is on it. Comments in and after the op stay."""
     data, start, end = file.document.data, op.start(), op.end()
     width = indentation(data, start)
-    inner = [found for found in _STRING_OR_COMMENT.findall(decode(data[start:end])) if found.startswith("//")]
+    inner = comments_in(decode(data[start:end]))
     if inner:
         separator = file.newline if width < 0 else _separator(file, op)
-        return _between(op, start, end, "".join([comment + separator for comment in inner]))
+        return edit_between(op, start, end, "".join([comment + separator for comment in inner]))
     rest, line_end = _rest_of_line(data, end)
     if width < 0 or rest:
-        return _between(op, start, line_end - len(data[end:line_end].lstrip()), "")
-    return _between(op, start - width, min(line_end + (2 if data.startswith(b"\r\n", line_end) else 1), len(data)), "")
+        return edit_between(op, start, line_end - len(data[end:line_end].lstrip()), "")
+    return edit_between(
+        op, start - width, min(line_end + (2 if data.startswith(b"\r\n", line_end) else 1), len(data)), ""
+    )
 
 
 def _dictionaries(op: Op) -> list[DictAttr]:
@@ -112,14 +111,14 @@ def remove_attribute(op: Op, key: str) -> list[Edit]:
             if len(entries) > 1:
                 is_last = index == len(entries) - 1
                 start = entries[index - 1].end if is_last else entry.start
-                return _remove_keeping_comments(op, start, entry.end if is_last else entries[index + 1].start)
+                return remove_keeping_comments(op, start, entry.end if is_last else entries[index + 1].start)
             if dictionary is op.syntax.dictionary and op.syntax.dictionary_at >= 0:
-                return _remove_keeping_comments(op, op.syntax.dictionary_at, dictionary.end)
-            return _remove_keeping_comments(op, entry.start, entry.end)
+                return remove_keeping_comments(op, op.syntax.dictionary_at, dictionary.end)
+            return remove_keeping_comments(op, entry.start, entry.end)
     return []
 
 
-def _remove_keeping_comments(op: Op, start: int, end: int) -> list[Edit]:
+def remove_keeping_comments(op: Op, start: int, end: int) -> list[Edit]:
     """For text with no string in it."""
     text, edits = op.syntax.text, []
     while (comment := text.find("//", start, end)) >= 0:
@@ -128,24 +127,8 @@ def _remove_keeping_comments(op: Op, start: int, end: int) -> list[Edit]:
     return [*edits, Edit(op.span(start, end), "")]
 
 
-def remove_repeat_operand(op: Op) -> list[Edit]:
-    """Drop the operand of `dma_start_task(%task) repeat %n : i32`, in either form."""
-    syntax = op.syntax
-    if len(syntax.uses) < 2:
-        return []
-    task, repeat = syntax.uses[0], syntax.uses[1]
-    if not syntax.generic:
-        return _remove_keeping_comments(op, syntax.text.index(")", task.end) + 1, syntax.dictionary_at)
-    after = syntax.dictionary.end if syntax.dictionary else syntax.dictionary_at
-    comma = syntax.text.index(",", after)
-    types = _remove_keeping_comments(op, comma, syntax.text.index(")", comma))
-    return _remove_keeping_comments(op, task.end, repeat.end) + types
-
-
 def copy_with(file: File, op: Op, edits: list[Edit]) -> str:
     """The op's text with the edits made."""
-    data, position, pieces = file.document.data, op.start(), []
-    for (start, end), text in sorted([(edit.span.offsets(), edit.text) for edit in edits]):
-        pieces += [decode(data[position:start]), text]
-        position = end
-    return "".join([*pieces, decode(data[position : op.end()])])
+    start = op.start()
+    moved = [Splice(one.start - start, one.end - start, one.data) for one in ordered(list(map(splice_of, edits)))]
+    return decode(spliced(file.document.data[start : op.end()], moved))

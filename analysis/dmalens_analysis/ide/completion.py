@@ -7,7 +7,6 @@ from dmalens_analysis.ide.expectation import Place, open_brackets
 from dmalens_analysis.ide.forms import Signature, Snippet, field_of, leaves
 from dmalens_analysis.ide.habits import Habits
 from dmalens_analysis.ide.names import values_of
-from dmalens_analysis.ide.tokens import BARE_NAME
 from dmalens_analysis.ide.vocabulary import fits_operand, fits_symbol, keys_of, words_of
 from dmalens_analysis.subjects import File
 from dmalens_parser import elements
@@ -17,9 +16,9 @@ from dmalens_parser.dialects.registry import all_specs
 from dmalens_parser.dominance import Dominance
 from dmalens_parser.ir import Block, Op, Region, Value
 from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN
-from dmalens_parser.symbols import lookup
-from dmalens_sim.aie.model.targets import TARGETS
-from dmalens_sim.handshake.graph import name_of
+from dmalens_parser.symbols import symbol_regions
+from dmalens_parser.tokens import BARE_NAME
+from dmalens_parser.walks import name_of
 
 OP: Final = "op"
 VALUE: Final = "value"
@@ -112,11 +111,7 @@ def _continuations(place: Place, fields: list[str]) -> list[Item]:
 
 
 def _words(place: Place, field: str) -> list[Item]:
-    items = [Item(word, WORD, field) for word in words_of(place.spec, field)]
-    for item in items if field == "device" else []:
-        target = TARGETS[item.label]
-        item.detail = f"{target.architecture.name}, {target.columns} columns by {target.rows} rows"
-    return items
+    return [Item(word, WORD, detail) for word, detail in words_of(place.spec, field).items()]
 
 
 def _entry_values(place: Place, fields: list[str]) -> list[Item]:
@@ -248,14 +243,7 @@ def _types(place: Place) -> list[Item]:
 
 def _symbols(place: Place, fields: list[str]) -> list[Item]:
     items: list[Item] = []
-    regions: list[Region] = []
-    for region in _regions_around(place):
-        opened = region.owner.symbol("symbol") if region.owner.spec.opens_symbol else None
-        regions.append(region)
-        regions += [
-            inner for device in (lookup(region.owner, opened.name) if opened else []) for inner in device.regions
-        ]
-    for region in regions:
+    for region in symbol_regions([region.owner for region in _regions_around(place)]):
         for name, ops in (region.symbols or {}).items():
             for op in ops:
                 is_defined = op.spec is not ALIAS and op is not place.op and (op.regions or not op.syntax.guessed)

@@ -4,7 +4,6 @@ import re
 from typing import Final
 
 from dmalens_analysis.ide.forms import forms_of
-from dmalens_analysis.ide.tokens import COMMENT, STRING, region_ranges, token_at
 from dmalens_parser.cursor import COMMA, END, HOLE
 from dmalens_parser.document import Document
 from dmalens_parser.draft import Draft
@@ -13,11 +12,12 @@ from dmalens_parser.ir import Op, Region
 from dmalens_parser.navigation import op_at
 from dmalens_parser.reader import spec_named
 from dmalens_parser.spec import ALIAS, LABEL, UNKNOWN
+from dmalens_parser.tokens import COMMENT, STRING, STRING_OR_COMMENT, region_ranges, token_at
 
 _TYPED: Final = re.compile(rb"(?:[%^@#!][\w$.-]*|[\w$.]+)\Z")
 _LONGEST_TYPED: Final = 200
 _HEAD: Final = re.compile(r'(?P<results>%[^=(){}]*=)?\s*(?:(?P<name>[\w$.]+)|"(?P<generic>[^"]*)")?')
-_ENTRY: Final = re.compile(r'"(?:[^"\\]|\\.)*+"|->|//[^\r\n]*|[\w$.]+|[(\[{<>}\]),=]')
+_ENTRY: Final = re.compile(STRING_OR_COMMENT.pattern + r"|->|[\w$.]+|[(\[{<>}\]),=]")
 
 
 class Reading:

@@ -5,11 +5,11 @@ from typing import Final
 
 from dmalens_analysis.ide.differences import Replacement
 from dmalens_analysis.ide.spacing import may_end_in_blank, respace
-from dmalens_analysis.ide.tokens import region_ranges
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Problem, Region
 from dmalens_parser.lines import indentation, line_start
 from dmalens_parser.spec import LABEL
+from dmalens_parser.tokens import region_ranges
 
 _STEP: Final = 2
 _LINE_START: Final = re.compile(rb"(?:\r\n?|\n|\A)([ \t]*+)")

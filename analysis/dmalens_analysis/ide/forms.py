@@ -2,9 +2,8 @@
 
 from typing import Final
 
-from dmalens_analysis.ide.vocabulary import dictionary_fields, value_template, words_of
+from dmalens_analysis.ide.vocabulary import dictionary_fields, words_of
 from dmalens_parser import affine_elements, elements
-from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.elements import Choice, Element, FieldElement, Repeat, Sequence
 from dmalens_parser.formats import custom_form
 from dmalens_parser.spec import Effect, OpSpec
@@ -51,7 +50,7 @@ def is_older(spec: OpSpec, form: Element) -> bool:
     return is_legacy(form) or (bool(spec.dropped) and any(isinstance(one, elements.Dictionary) for one in leaves(form)))
 
 
-class _Writer:
+class _FormWriter:
     def __init__(self, spec: OpSpec, name: str) -> None:
         self.text = name
         self._spec = spec
@@ -103,7 +102,7 @@ class _Writer:
             self.dictionary(isinstance(element, elements.Dictionary), has_keyword)
         elif isinstance(element, elements.RegionElement):
             self.region()
-        elif isinstance(element, FieldElement) and not value_template(self._spec, element.name):
+        elif isinstance(element, FieldElement) and not self._spec.templates.get(element.name, ""):
             self.write(self.field(element.name, element.kind), element.kind in ("name", "symbol", "numbers", "block"))
         elif template := self._template(element):
             parts = template.split("~")
@@ -116,12 +115,12 @@ class _Writer:
         if kind == "string":
             return f'"{self.blank(name, [])}"'
         text = kind if kind == "name" or kind == "type" else name
-        return self.blank(_SIGILS.get(kind, "") + text, words_of(self._spec, name))
+        return self.blank(_SIGILS.get(kind, "") + text, list(words_of(self._spec, name)))
 
     def _template(self, element: Element) -> str:
         """What the user fills in stands between tildes."""
         if isinstance(element, FieldElement):
-            return value_template(self._spec, element.name)
+            return self._spec.templates.get(element.name, "")
         if isinstance(element, elements.Operand):
             return f"~%{element.name}~"
         if isinstance(element, elements.Types):
@@ -149,7 +148,7 @@ class _Writer:
         return "(~%lower~) to (~%upper~)" if isinstance(element, affine_elements.ParallelBounds) else ""
 
 
-class Signature(_Writer):
+class Signature(_FormWriter):
     """Groups stand in ⟨⟩, which MLIR does not use. `parameters` has the range in `text` of each field's element."""
 
     def __init__(self, spec: OpSpec, name: str, form: Element) -> None:
@@ -187,7 +186,7 @@ class Signature(_Writer):
         self.write("{...}")
 
 
-class Snippet(_Writer):
+class Snippet(_FormWriter):
     """With the protocol's tab stops, or else as plain text."""
 
     def __init__(self, spec: OpSpec, name: str, form: Element, legacy: bool, names_result: bool, stops: bool) -> None:
@@ -200,7 +199,7 @@ class Snippet(_Writer):
         has_region = any(isinstance(leaf, elements.RegionElement) for leaf in leaves(form))
         may_have_none = spec.results == "*" and (has_region or "callee" in spec.fields)
         if names_result and spec.results and not may_have_none:
-            self.text = f"{self.blank('%task' if spec.effect is Aie.CONFIGURE else '%result', [])} = {name}"
+            self.text = f"{self.blank(spec.templates.get('results', '%result'), [])} = {name}"
         self.form(form)
 
     def choice(self, choice: Choice) -> None:
@@ -243,6 +242,6 @@ class Snippet(_Writer):
         spec = self._spec
         body = "" if self._has_body or self._stops < 0 else "$0"
         self._has_body = True
-        if spec.effect is Aie.CONFIGURE or (spec.name.startswith("aie.") and "tile" in spec.fields):
-            body += "\n\taie.end"
+        if spec.ends_with:
+            body += f"\n\t{spec.ends_with}"
         self.write(f"{{\n\t{body}\n}}")

@@ -10,8 +10,6 @@ from dmalens_parser.spec import LEGACY, UNKNOWN, OpSpec
 
 # MLIR prints these without their dialect.
 _SHORT_NAMES: Final = ("func.return", "func.call", "builtin.module")
-# Their legacy forms are years older than the others, so only an example in the file selects one.
-_LONG_GONE: Final = ("aie.objectfifo.", "aiex.npu.dma_memcpy_nd")
 
 
 def _dialect(name: str) -> str:
@@ -30,23 +28,22 @@ class Habits:
                 self._examples[op.spec] = op
         renamed = [op for op in self._examples.values() if op.spec.name not in _SHORT_NAMES]
         self._old_dialects = {_dialect(op.syntax.name) for op in renamed if op.syntax.name != op.spec.name}
-        self._dialects = {spec.name.partition(".")[0] for spec in self._examples}
+        self._implied = tuple({spec.implies for spec in self._examples if spec.implies})
+        self._dialects = {spec.dialect for spec in self._examples}
 
     def rank(self, spec: OpSpec) -> int:
         """0 for an op that the file has, 1 for one of a dialect that it has, and otherwise 2."""
-        return 0 if spec in self._examples else 1 if spec.name.partition(".")[0] in self._dialects else 2
+        return 0 if spec in self._examples else 1 if spec.dialect in self._dialects else 2
 
     def name(self, spec: OpSpec) -> str:
         example = self._examples.get(spec)
         if self._prefix:
             is_short = spec.name.startswith(self._prefix) and (example is None or "." not in example.syntax.name)
             return spec.name.removeprefix(self._prefix) if is_short else spec.name
-        if example is not None and not spec.name.startswith("handshake."):
+        if example is not None and not spec.name.startswith(self._implied):
             return example.syntax.name
         for name in [other.removeprefix(LEGACY) for other in spec.other_names]:
-            if spec.name in _SHORT_NAMES or (
-                _dialect(name) in self._old_dialects and "handshake" not in self._dialects
-            ):
+            if spec.name in _SHORT_NAMES or (_dialect(name) in self._old_dialects and not self._implied):
                 return name
         return spec.name
 
@@ -54,7 +51,7 @@ class Habits:
         example = self._examples.get(spec)
         if example is not None:
             return example.syntax.legacy
-        return self._legacy and not spec.name.startswith(_LONG_GONE)
+        return self._legacy and not spec.long_renewed
 
     def form(self, spec: OpSpec) -> Element:
         forms, example = forms_of(spec), self._examples.get(spec)

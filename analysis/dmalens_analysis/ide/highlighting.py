@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from dmalens_analysis.ide import tokens
+from dmalens_parser import tokens
 from dmalens_parser.attributes import StringAttr
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Value

@@ -2,15 +2,10 @@
 
 from typing import Final
 
-from dmalens_analysis.aie.facts import AieFacts
+from dmalens_analysis.ide.facts import facts_of
 from dmalens_analysis.ide.forms import Signature, forms_of
-from dmalens_analysis.ide.function_facts import channel_facts, transfer_facts
-from dmalens_analysis.ide.hints import start_name
 from dmalens_analysis.ide.names import Name, name_at
 from dmalens_analysis.ide.quantities import listed
-from dmalens_analysis.ide.tokens import Offsets, token_at
-from dmalens_analysis.ide.vocabulary import keys_of
-from dmalens_analysis.ide.waits import Waits
 from dmalens_analysis.origins import describe, origins_of
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
@@ -18,6 +13,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
 from dmalens_parser.navigation import op_at
 from dmalens_parser.spec import ALIAS, LABEL, Effect
+from dmalens_parser.tokens import Offsets, token_at
 from dmalens_parser.types import ShapedType
 from dmalens_sim.model.folding import CONSTANTS
 
@@ -66,7 +62,8 @@ def _of_name(file: File, name: Name) -> str:
         parts.append(f"{count:,} elements" + (f", {size:,} bytes" if size else ""))
     if value is not None and op.effect() is Effect.COMPUTE and (constant := CONSTANTS.value(value)) is not None:
         parts.append(f"Always {constant}")
-    parts += [] if value is None else channel_facts(value, file.document.lines())
+    if value is not None and value.block is not None:
+        parts += facts_of(value.block.region.owner.spec).about_value(file, value)
     if (value is None or value.is_result) and op.spec is not LABEL and op.spec is not ALIAS:
         parts += [op.spec.summary, _facts(file, op)]
     return _joined(parts)
@@ -74,19 +71,18 @@ def _of_name(file: File, name: Name) -> str:
 
 def _of_key(document: Document, offset: int) -> tuple[Offsets, str] | None:
     token, op = token_at(document.lines(), offset), op_at(document, offset)
-    for key, _, _, about in keys_of(op.spec, []):
+    for key, _, _, about in op.spec.keys:
         if token is not None and about and token[0] == key.encode():
             return (token.start(), token.end()), f"**`{key}`**\n\n{about}"
     return None
 
 
 def _facts(file: File, op: Op) -> str:
-    target = file.target(op) if op.spec.name.startswith("aie") else None
-    facts = transfer_facts(op) if target is None else AieFacts(op, target, file.legacy).lines()
-    pairs = Waits()
-    if starts := pairs.completed_by(op):
-        facts.append(f"Waits for {listed(list(dict.fromkeys([start_name(file, start) for start in starts])))}")
-    elif waits := pairs.waits_for(op):
+    known = facts_of(op.spec)
+    facts = known.about(file, op)
+    if starts := known.finished_by(op):
+        facts.append(f"Waits for {known.start_names(file, starts)}")
+    elif waits := known.waits_for(op):
         lines = [f"line {file.document.lines().line_of(wait.start()) + 1}" for wait in waits]
         facts.append(f"Finished after the wait on {listed(lines)}")
     for origin in origins_of(op):

@@ -6,24 +6,14 @@ Names are found in the text and then resolved, so those inside an op that is bro
 import re
 from typing import Final
 
-from dmalens_analysis.ide.tokens import (
-    COMMENT_PATTERN,
-    NAME,
-    NAME_CHARACTER,
-    STRING,
-    STRING_PATTERN,
-    Offsets,
-    token_at,
-)
 from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.cursor import Cursor
-from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.navigation import op_at
 from dmalens_parser.spec import LABEL
-from dmalens_parser.symbols import lookup, resolve_symbol, symbol_span
-from dmalens_sim.aie.model.channels import SHIM_SUFFIX
+from dmalens_parser.symbols import derived_from, lookup, resolve_symbol, symbol_span
+from dmalens_parser.tokens import COMMENT_PATTERN, NAME, NAME_CHARACTER, STRING, STRING_PATTERN, Offsets, token_at
 
 _OUTER_SYMBOLS: Final = re.compile(b"(?:@(?:" + STRING_PATTERN + b"|" + NAME_CHARACTER + rb"++)\s*::\s*)+$")
 _LONGEST_PATH: Final = 500
@@ -38,7 +28,7 @@ class Name:
         self.at = at
         self.target = target
         self.value = value
-        self.suffix = ""  # that lowering adds to a fifo's name
+        self.suffix = ""  # that lowering adds to the target's own name
 
     def definition(self) -> Offsets:
         return (symbol_span(self.target) if self.value is None else self.value.span()).offsets()
@@ -70,7 +60,7 @@ def occurrences(document: Document, name: Name) -> list[Name]:
     text = re.escape(name.text.encode())
     written = re.escape(name.sigil.encode()) + text + b"(?!" + NAME_CHARACTER + b")"
     if name.sigil == "@":
-        text += b"(?:" + SHIM_SUFFIX.encode() + b")?"
+        text += rb"(?:_\w*+)?" if name.target.spec.derives else b""
         written = b"@" + text + b"(?!" + NAME_CHARACTER + b')|@?"' + text + b'"'
     pattern = re.compile(b"(" + written + b")|" + COMMENT_PATTERN + b"|" + STRING_PATTERN)
     scope = name.scope()
@@ -143,9 +133,9 @@ def _symbol(document: Document, op: Op, at: Offsets, written: str) -> Name | Non
         return Name("@", text, at, op)
     if targets:
         return Name("@", text, at, targets[0])
-    for fifo in lookup(op, text.removesuffix(SHIM_SUFFIX)):
-        if fifo.effect() is Aie.FIFO:
-            name = Name("@", text.removesuffix(SHIM_SUFFIX), at, fifo)
-            name.suffix = SHIM_SUFFIX
-            return name
-    return None
+    derived = derived_from(op, text)
+    if derived is None:
+        return None
+    name = Name("@", text.removesuffix(derived[1]), at, derived[0])
+    name.suffix = derived[1]
+    return name

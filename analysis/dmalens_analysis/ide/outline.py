@@ -3,14 +3,15 @@
 import re
 from typing import Final, NamedTuple
 
-from dmalens_analysis.ide.tokens import COMMENT_PATTERN, STRING_PATTERN, Offsets, region_ranges, token_at
-from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_analysis.ide.facts import FactsByDialect
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
 from dmalens_parser.navigation import op_at
 from dmalens_parser.spec import ALIAS, LABEL, Effect
 from dmalens_parser.symbols import symbol_name, symbol_span
+from dmalens_parser.tokens import COMMENT_PATTERN, STRING_PATTERN, Offsets, region_ranges, token_at
+from dmalens_parser.walks import ancestors
 
 CONTAINER: Final = "container"
 FUNCTION: Final = "function"
@@ -42,20 +43,20 @@ def symbols_of(document: Document) -> list[Symbol]:
     """In the order of the text."""
     found: list[Symbol] = []
     for chunk in document.chunks():
-        _add_symbols(document.data, chunk, -1, 0, found)
+        _add_symbols(document.data, chunk, -1, 0, found, FactsByDialect())
     return found
 
 
-def _add_symbols(data: bytes, around: Op, parent: int, depth: int, found: list[Symbol]) -> None:
+def _add_symbols(data: bytes, around: Op, parent: int, depth: int, found: list[Symbol], known: FactsByDialect) -> None:
     at_top = around.spec.container
     for region in around.regions:
         for op in region.entries:
-            kind = _kind(op, at_top)
+            kind = _kind(op, at_top, known)
             if kind:
                 found.append(_symbol(data, op, kind, parent, found[parent].name if parent >= 0 else ""))
             if op.regions:
                 nests = bool(kind) and depth < _MOST_NESTED
-                _add_symbols(data, op, len(found) - 1 if nests else parent, depth + int(nests), found)
+                _add_symbols(data, op, len(found) - 1 if nests else parent, depth + int(nests), found, known)
 
 
 def _is_named(op: Op) -> bool:
@@ -63,7 +64,7 @@ def _is_named(op: Op) -> bool:
     return bool(symbol_name(op)) and (bool(op.regions) or not op.syntax.guessed or "sym_name" in op.spec.fields)
 
 
-def _kind(op: Op, at_top: bool) -> str:
+def _kind(op: Op, at_top: bool, known: FactsByDialect) -> str:
     effect = op.spec.effect
     if op.spec is LABEL:
         return BLOCK
@@ -71,12 +72,8 @@ def _kind(op: Op, at_top: bool) -> str:
         return "" if op.syntax.name.startswith("#loc") else CONSTANT
     if op.spec.container:
         return CONTAINER
-    if effect is Aie.FIFO or effect is Aie.ALLOCATION:
-        return CHANNEL
-    if effect is Aie.TILE:
-        return TILE
-    if effect is Aie.CONFIGURE or effect is Aie.CONFIGURE_AND_START:
-        return TASK
+    if op.spec.acts and (kind := known.of(op.spec).outline_kind(op)):
+        return kind
     if effect is Effect.FUNCTION or (op.regions and op.syntax.name and (at_top or _is_named(op))):
         return FUNCTION
     return VARIABLE if _is_named(op) else ""
@@ -128,15 +125,13 @@ def selections(document: Document, offset: int) -> list[Offsets]:
     candidates: list[Offsets] = [] if token is None else [(token.start(), token.end())]
     op = op_at(document, offset)
     candidates += _brackets(document.data, op, offset)
-    around: Op | None = op
-    while around is not None:
+    for around in [op, *ancestors(op)]:
         for region, at in zip(around.regions, region_ranges(around)):  # noqa: B905
             candidates += [at, (region.entries[0].start(), region.entries[-1].end())] if region.entries else [at]
         candidates.append((around.start(), around.end()))
         block = around.block
         if block is not None and block.label is not None and block.ops:
             candidates.append((block.label.start(), block.ops[-1].end()))
-        around = around.parent
     candidates.append((0, len(document.data)))
     found: list[Offsets] = []
     inner = (offset, offset)

@@ -5,11 +5,11 @@ from typing import Final
 
 from dmalens_analysis.ide.differences import Replacement
 from dmalens_analysis.ide.names import Name, occurrences, values_of
-from dmalens_analysis.ide.tokens import BARE_NAME
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.navigation import op_at
 from dmalens_parser.symbols import lookup
+from dmalens_parser.tokens import BARE_NAME
 
 _LOCAL: Final = re.compile(r"\d+|[A-Za-z$._-][\w$.-]*", re.ASCII)
 _SYMBOL: Final = re.compile(r'[^"\\\x00-\x1f]+')

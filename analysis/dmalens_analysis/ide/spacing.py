@@ -3,9 +3,9 @@
 import re
 from typing import Final
 
-from dmalens_analysis.ide.tokens import COMMENT_PATTERN, NAME_CHARACTER, STRING_PATTERN
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import LABEL, Effect
+from dmalens_parser.tokens import COMMENT_PATTERN, NAME_CHARACTER, STRING_PATTERN
 
 _PIECE: Final = re.compile(
     b"|".join(
@@ -21,15 +21,9 @@ _NO_TYPE: Final = re.compile(rb"\s*[\[^]")
 # Text with none of these is spaced well already, which is nearly all text.
 _SUSPECT: Final = re.compile(rb"\t|  |[(\[{] | [)\]},]|,[^ ]|[^ ]=|=[^ ]|[^ ]:|:[^ ]|[^ ]->|->[^ ]|[^ (\[<]\{")
 
-# Their printers leave a blank before each part that is absent, so a line may end in one, or have two together.
-_LOOSE_PRINTERS: Final = [
-    *("aie.buffer", "aie.objectfifo", "aie.objectfifo.link", "aie.objectfifo.pool", "aie.dma", "aie.runtime_sequence"),
-    *("scf.index_switch", "dma.wait_for_transfers", "dma.start_tensor_copy"),
-]
-
 
 def may_end_in_blank(op: Op) -> bool:
-    return op.syntax.guessed or (op.spec.name in _LOOSE_PRINTERS and not op.syntax.generic)
+    return op.syntax.guessed or (op.spec.loosely_printed and not op.syntax.generic)
 
 
 def respace(op: Op, data: bytes, start: int, end: int) -> list[tuple[int, int, int]]:

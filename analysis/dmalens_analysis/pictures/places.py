@@ -2,17 +2,16 @@
 
 from typing import Any
 
-from dmalens.model import range_of
 from dmalens_parser.ir import Op
-from dmalens_parser.lines import Lines
+from dmalens_parser.lines import CHARACTERS, Lines
 
 Data = dict[str, Any]
 
 
 def place(op: Op, lines: Lines) -> Data:
     """Where a click leads."""
-    at = range_of(op.name_span(), lines)
-    return {"line": at.line, "column": at.column}
+    line, column = lines.position(op.name_span().offsets()[0], CHARACTERS)
+    return {"line": line + 1, "column": column + 1}
 
 
 def plain(name: str) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dmalens_analysis.pictures.places import Data
 from dmalens_parser.types import DYNAMIC
+from dmalens_sim.model.folding import FirstIteration
 from dmalens_sim.model.patterns import Dimensions, Pattern
 
 # The script's numbers are doubles.
@@ -99,3 +100,7 @@ def side_of(buffer: Buffer, offset: int | None, dimensions: Dimensions, notes: l
         "overrun": bool(overrun),
         "overlap": len(overlap) > (0 if writes else len(again)),
     }
+
+
+def iteration_notes(first: FirstIteration) -> list[str]:
+    return ["This is the first iteration of the loops that it depends on."] if first.used_a_loop else []

@@ -1,24 +1,27 @@
-"""What several rules share: reporting the binder's problems, and the frame of their examples."""
+"""What several rules share: reporting the binder's problems and the simulator's hazards."""
 
-from dmalens_analysis.findings import ERROR, Finding
+from collections.abc import Callable
+
+from dmalens_analysis.findings import ERROR, WARNING, Finding
+from dmalens_analysis.simulation import Simulated
 from dmalens_parser.ir import Problem
+from dmalens_sim.model.hazards import AnyKind
 
 
 def findings_of(problems: list[Problem], code: str, advice: str = "") -> list[Finding]:
     return [Finding(ERROR, found.span, found.message, found.notes, advice) for found in problems if found.code == code]
 
 
-def task(name: str, attributes: str = "") -> str:
-    """A task that sends the example's buffer."""
-    return (
-        f"{name} = aiex.dma_configure_task(%shim, MM2S, 0) {{\n"
-        "  aie.dma_bd(%data : memref<64xi32> len = 64)\n"
-        "  aie.end\n"
-        f"}} {attributes}"
-    ).rstrip()
+def reporter(kind: AnyKind) -> Callable[[Simulated], list[Finding]]:
+    """Returns a check that reports the run's hazards of this kind, with the fixes that their family has."""
 
+    def check(simulated: Simulated) -> list[Finding]:
+        findings: list[Finding] = []
+        for hazard in simulated.outcome.hazards:
+            if hazard.kind is kind:
+                severity = ERROR if hazard.certain else WARNING
+                findings.append(Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice))
+                findings[-1].fixes = simulated.family.fixes(simulated, hazard)
+        return findings
 
-def in_sequence(*ops: str, declarations: str = "%shim = aie.tile(0, 0)") -> str:
-    body = "\n".join(ops).replace("\n", "\n    ")
-    head = declarations.replace("\n", "\n  ")
-    return f"aie.device(npu2) {{\n  {head}\n  aie.runtime_sequence(%data: memref<64xi32>) {{\n    {body}\n  }}\n}}"
+    return check

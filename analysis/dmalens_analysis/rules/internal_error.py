@@ -2,7 +2,7 @@ from typing import Final
 
 from dmalens_analysis.rule import Rule
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="internal-error",
     summary="A part of dmalens failed on this file.",
     severity="error",

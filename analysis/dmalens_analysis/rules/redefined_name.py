@@ -10,7 +10,7 @@ def check(part: Part) -> list[Finding]:
     return findings_of(part.unit.problems, "redefined-name", "give one of the two another name")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="redefined-name",
     summary="A value, block, symbol or alias that is defined twice.",
     severity="error",

@@ -14,7 +14,7 @@ def check_ops(part: Part) -> list[Finding]:
     return findings_of(part.unit.problems, "syntax-error")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="syntax-error",
     summary="Text that MLIR cannot parse.",
     severity="error",

@@ -10,7 +10,7 @@ def check(part: Part) -> list[Finding]:
     return findings_of(part.unit.problems, "undefined-block")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="undefined-block",
     summary="A `^block` that its region does not have.",
     severity="error",

@@ -4,14 +4,11 @@ from dmalens_analysis.edit.suggestions import suggest
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File
-from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
-from dmalens_parser.symbols import lookup, resolve_symbol
-from dmalens_sim.aie.model.channels import is_fragment
+from dmalens_parser.symbols import derived_from, lookup, resolve_symbol, symbol_regions
+from dmalens_parser.walks import ancestors, holder_of, is_fragment
 
 _MOST_SUGGESTIONS: Final = 20
-# Lowering makes symbols such as `@in_shim_alloc` and `@in_cons_buff_0` from a fifo's name.
-_LOWERED_FROM_FIFO: Final = ("_shim_alloc", "_cons", "_prod", "_buff", "_lock", "_rearm")
 
 
 def check(file: File) -> list[Finding]:
@@ -34,42 +31,21 @@ def check(file: File) -> list[Finding]:
 
 
 def _candidates(file: File, user: Op) -> list[str]:
-    names = _symbols_around(user)
-    if not user.spec.opens_symbol:
-        return names
-    # A sequence can load only a device of its own kind.
-    return [name for name in names if all(_is_like(file, named, user) for named in lookup(user, name))]
-
-
-def _is_like(file: File, device: Op, user: Op) -> bool:
-    return device.spec.effect is Aie.DEVICE and file.target(device) is file.target(user)
-
-
-def _symbols_around(user: Op) -> list[str]:
-    scopes: list[Op] = []
-    around = user.parent
-    while around is not None:
-        opened = around.symbol("symbol") if around.spec.opens_symbol else None
-        scopes += [around, *([] if opened is None else lookup(around, opened.name))]
-        around = around.parent
-    names = [name for scope in scopes for region in scope.regions for name in region.symbols or {}]
-    return [name for name in names if name.isidentifier()]
+    names = [name for region in symbol_regions(ancestors(user)) for name in region.symbols or {} if name.isidentifier()]
+    for family in file.families:
+        names = [name for name in names if all(family.may_name(file, user, named) for named in lookup(user, name))]
+    return names
 
 
 def _may_be_defined_elsewhere(op: Op, name: str) -> bool:
-    for suffix in _LOWERED_FROM_FIFO:
-        stem = name.rpartition(suffix)[0]
-        if stem and any(named.spec.effect is Aie.FIFO for named in lookup(op, stem)):
-            return True
-    # Inside the configure of a device that is missing, nothing of that device can be found.
-    configure = op.enclosing(Aie.RELOAD)
-    device = configure.symbol("symbol") if configure else None
-    return (device is not None and not lookup(op, device.name)) or (
-        is_fragment(op) and op.enclosing(Aie.DEVICE) is None
-    )
+    if derived_from(op, name) is not None or (is_fragment(op) and holder_of(op) is None):
+        return True
+    # Inside an op that opens a table which is missing, nothing of that table can be found.
+    opened = next((around.symbol("symbol") for around in ancestors(op) if around.spec.opens_symbol), None)
+    return opened is not None and not lookup(op, opened.name)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="undefined-symbol",
     summary="An `@symbol`, `#alias` or `!alias` that nothing defines.",
     severity="error",

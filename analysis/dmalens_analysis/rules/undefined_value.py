@@ -42,7 +42,7 @@ def _program(name: str) -> str:
     return f"func.func @twice(%count: i32) -> i32 {{\n  %sum = arith.addi %count, {name} : i32\n  return %sum : i32\n}}"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="undefined-value",
     summary="A `%value` that is not defined where it is used.",
     severity="error",

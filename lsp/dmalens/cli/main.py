@@ -13,7 +13,6 @@ from dmalens.settings import SettingsError, unknown
 from dmalens.sources import SourceError
 from dmalens.version import VERSION, build_kind
 from dmalens_analysis.config import TOOLCHAINS
-from dmalens_analysis.rules.registry import RULES_BY_CODE
 
 _INTERRUPTED = 130
 
@@ -142,15 +141,16 @@ def _dispatch(options: argparse.Namespace) -> int:
 
         return serve()
     from dmalens import manual
+    from dmalens_analysis.rules.registry import all_rules
 
     if options.command == "targets":
         print(manual.target_list())
     elif options.code is None:
         print(manual.rule_list())
-    elif options.code in RULES_BY_CODE:
-        print(manual.rule_page(RULES_BY_CODE[options.code]))
+    elif options.code in all_rules():
+        print(manual.rule_page(all_rules()[options.code]))
     else:
-        raise SettingsError(unknown("rule", options.code, RULES_BY_CODE, "dmalens rule"))
+        raise SettingsError(unknown("rule", options.code, all_rules(), "dmalens rule"))
     return OK
 
 

@@ -9,8 +9,8 @@ from dmalens.cli.worker import report_of
 from dmalens.reports import render
 from dmalens.settings import Settings, SettingsError, unknown
 from dmalens.sources import read_source
-from dmalens_analysis.edit.pass_registry import PASSES, passes_named
-from dmalens_analysis.edit.passes import Option, Pass
+from dmalens_analysis.edit.passes import Option, Pass, passes_named
+from dmalens_analysis.families import all_passes
 from dmalens_parser.document import Document
 
 _BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
@@ -37,7 +37,7 @@ def _parse_pass(written: str, settings: Settings) -> list[tuple[Pass, Settings, 
     name, _, rest = written.partition("=")
     steps, where = passes_named(name), f"--pass {name}"
     if not steps:
-        raise SettingsError(unknown("pass", name, {one.name: one for one in PASSES}))
+        raise SettingsError(unknown("pass", name, {one.name: one for one in all_passes()}))
     known = {option.name: option for step in steps for option in step.options}
     values: dict[str, object] = {}
     for assignment in rest.replace(",", " ").split():

@@ -2,8 +2,8 @@
 
 import textwrap
 
-from dmalens_analysis.edit.pass_registry import PASSES, passes_named
-from dmalens_analysis.edit.passes import Option
+from dmalens_analysis.edit.passes import Option, passes_named
+from dmalens_analysis.families import all_passes
 
 _INDENT = " " * 6
 _WIDTH = 100
@@ -19,7 +19,7 @@ def _describe(option: Option) -> str:
 def pass_list() -> str:
     """Passes of one name, for different dialects, share an entry."""
     rows = []
-    for name in dict.fromkeys(one.name for one in PASSES):
+    for name in dict.fromkeys(one.name for one in all_passes()):
         passes = passes_named(name)
         lines = [one.summary for one in passes] + [_describe(option) for one in passes for option in one.options]
         rows.append(f"  {name}")

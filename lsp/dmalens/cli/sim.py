@@ -11,9 +11,8 @@ from dmalens.cli.jobs import Planner, is_named_argument
 from dmalens.reports import simulation
 from dmalens.settings import SettingsError, unknown
 from dmalens.sources import read_source
-from dmalens_analysis.simulation import entry_points, file_of, request_for, run_entry
+from dmalens_analysis.simulation import designs_of, request_for, run_entry
 from dmalens_analysis.subjects import File
-from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -23,7 +22,7 @@ from dmalens_sim.model.request import BadInputError, split_list
 
 
 def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
-    found = entry_points(file)
+    found = designs_of(file)
     functions = [unit.op for unit in file.units if unit.op.spec.effect is Effect.FUNCTION and unit.op not in found]
     if wanted is not None:
         named = [op for op in found + functions if symbol_name(op) == wanted.lstrip("@")]
@@ -32,8 +31,8 @@ def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
                 f"{path}: " + unknown("entry", wanted, [symbol_name(op) or "" for op in found + functions])
             )
         return named
-    if found or any(unit.op.spec.effect is Aie.DEVICE for unit in file.units):
-        return found or [unit.op for unit in file.units if unit.op.spec.effect is Aie.DEVICE]
+    if found:
+        return found
     mains = [op for op in functions if symbol_name(op) == "main" or len(functions) == 1]
     if not mains:
         advice = "name a function with `--entry`" if functions else "it has no sequence, device or function"
@@ -77,7 +76,7 @@ def sim_command(options: argparse.Namespace) -> int:
     job = Planner(options).job(options.path)
     document = Document(read_source(job.path, job.name).data)
     _check_names(options.arg, document, job.name)
-    file = file_of(document, job.settings.config())
+    file = File(document, job.settings.config())
     request = request_for(file)
     positional = [_elements(argument) for argument in options.arg if not is_named_argument(argument)]
     request.positional, request.traces = positional or None, (options.trace, options.html) != (None, None)
@@ -96,8 +95,9 @@ def sim_command(options: argparse.Namespace) -> int:
         page = views.render(document, file.config, job.name, outcomes)
         with open(options.html, "w", encoding="utf-8", newline="") as out:
             out.write(page)
-    for outcome in outcomes if options.output_dir is not None else []:
-        _save(outcome, options.output_dir)
+    if options.output_dir is not None:
+        for outcome in outcomes:
+            _save(outcome, options.output_dir)
     report = simulation.Report(job.name, document.lines())
     print(report.as_json(outcomes) if options.output_format == "json" else report.as_text(outcomes))
     return FOUND if any(outcome.status in (DEADLOCK, FAULT) for outcome in outcomes) else OK

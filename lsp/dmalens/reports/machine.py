@@ -6,7 +6,7 @@ import os
 from dmalens.model import Finding, Fix, Range
 from dmalens.version import VERSION
 from dmalens_analysis.origins import Origin, describe
-from dmalens_analysis.rules.registry import RULES
+from dmalens_analysis.rules.registry import all_rules
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice", "hint": "notice"}
 _SARIF_LEVELS = {"error": "error", "warning": "warning", "info": "note", "hint": "note"}
@@ -101,7 +101,7 @@ def sarif(findings: list[Finding]) -> str:
             "shortDescription": {"text": rule.summary},
             "fullDescription": {"text": rule.explanation},
         }
-        for rule in RULES
+        for rule in all_rules().values()
     ]
     run = {
         "tool": {"driver": {"name": "dmalens", "version": VERSION, "rules": rules}},

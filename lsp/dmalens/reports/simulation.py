@@ -3,8 +3,8 @@
 import json
 from typing import NamedTuple
 
-from dmalens.manual import table
 from dmalens.model import range_of
+from dmalens_analysis.wording import table
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name

@@ -11,12 +11,13 @@ from dmalens.server.open_file import OpenFile
 from dmalens.server.snapshots import Snapshot
 from dmalens.server.worker import JobError
 from dmalens.server.workspace import Workspace
-from dmalens_analysis.edit.pass_registry import PASSES
 from dmalens_analysis.edit.passes import Pass
+from dmalens_analysis.families import all_passes
 from dmalens_analysis.ide.differences import Replacement
 from dmalens_analysis.ide.silencing import silence
 from dmalens_parser.ir import Op
 from dmalens_parser.navigation import op_at
+from dmalens_parser.walks import ancestors
 
 APPLY_REWRITE = "dmalens.applyRewrite"
 
@@ -116,7 +117,9 @@ class Actions:
         else:
             edits, remark = await self._worker.run(jobs.run_pass, data, file.settings, plan["pass"], plan["scope"])
             if not edits:
-                raise JobError(f"`{PASSES[plan['pass']].name}` changed nothing" + (f": {remark}" if remark else ""))
+                raise JobError(
+                    f"`{all_passes()[plan['pass']].name}` changed nothing" + (f": {remark}" if remark else "")
+                )
         if self._workspace.files.get(file.uri) is not file or file.document.data is not data:
             raise outdated()
         return _edit(file, edits), remark
@@ -138,7 +141,7 @@ def _plan(file: OpenFile, number: int = _NO_PASS, scope: int = 0) -> dict[str, o
 def _is_plan(plan: object) -> bool:
     match plan:
         case {"uri": str(), "version": int(), "pass": int(number), "scope": int()}:
-            return _NO_PASS <= number < len(PASSES)
+            return _NO_PASS <= number < len(all_passes())
     return False
 
 
@@ -155,12 +158,12 @@ def _refactorings(file: OpenFile, offset: int) -> list[types.CodeAction]:
     """Of the op at the cursor and those around it. Of two with one title, the innermost."""
     line = file.lines.line_of(offset)
     text = file.document.data[file.lines.start(line) : file.lines.end(line)]
-    op: Op | None = op_at(file.document, max(offset, file.lines.end(line) - len(text.lstrip())))
+    innermost = op_at(file.document, max(offset, file.lines.end(line) - len(text.lstrip())))
     found: dict[str, types.CodeAction] = {}
-    while op is not None and op.parent is not None:
-        for number, one in enumerate(PASSES):
+    passes = all_passes()
+    for op in [innermost, *ancestors(innermost)][:-1]:
+        for number, one in enumerate(passes):
             title = _title(one, op)
             if title is not None and title not in found:
                 found[title] = types.CodeAction(title, _REWRITE, data=_plan(file, number, op.name_span().offsets()[0]))
-        op = op.parent
     return list(found.values())

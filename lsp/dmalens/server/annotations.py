@@ -9,11 +9,11 @@ from dmalens.server.verdicts import verdict
 from dmalens.server.workspace import Workspace
 from dmalens_analysis.ide.hints import hints_between
 from dmalens_analysis.ide.hover import hover
-from dmalens_analysis.rules.registry import RULES_BY_CODE
-from dmalens_analysis.simulation import entry_points
-from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_analysis.rules.registry import all_rules
+from dmalens_analysis.simulation import designs_of, entry_points
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
+from dmalens_parser.walks import holder_of
 
 SHOW_PICTURES = "dmalens.showPictures"  # the editor's own command
 
@@ -36,11 +36,9 @@ def _hover(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
     """The editor shows a finding's message above this, so here is why its rule exists."""
     offset = file.offset(params.position)
     found = hover(file.subject(), offset)
-    here = {
-        one.code: one.at for one in file.findings() if one.at[0] <= offset < one.at[1] and one.code in RULES_BY_CODE
-    }
+    here = {one.code: one.at for one in file.findings() if one.at[0] <= offset < one.at[1] and one.code in all_rules()}
     parts = [found[1]] if found else []
-    parts += [f"**{code}**: {RULES_BY_CODE[code].summary}\n\n{RULES_BY_CODE[code].explanation}" for code in here]
+    parts += [f"**{code}**: {all_rules()[code].summary}\n\n{all_rules()[code].explanation}" for code in here]
     if not parts:
         return None
     at = found[0] if found else next(iter(here.values()))
@@ -63,13 +61,13 @@ async def _hints(file: OpenFile, at: types.Range, kinds: list[str]) -> list[type
 
 def _lenses(file: OpenFile) -> list[types.CodeLens]:
     subject, findings = file.subject(), file.findings()
-    entries, simulated = set(entry_points(subject)), set(file.simulated())
+    entries, simulated = set(designs_of(subject)).intersection(entry_points(subject)), set(file.simulated())
     functions = {unit.op for unit in subject.units if unit.op.spec.effect is Effect.FUNCTION}
     starts = [finding.at[0] for finding in findings]
     lenses = []
     for op in sorted(entries | functions, key=lambda op: op.start()):
         # What is wrong in the rest of its device is wrong with a sequence too.
-        scope = op.enclosing(Aie.DEVICE) or op if op in entries else op
+        scope = (holder_of(op) or op) if op in entries else op
         own = findings[bisect_left(starts, scope.start()) : bisect_left(starts, scope.end())]
         siblings = [(one.start(), one.end()) for one in entries if one is not op and one.parent is scope] if own else []
         own = [one for one in own if not any(start <= one.at[0] < end for start, end in siblings)]

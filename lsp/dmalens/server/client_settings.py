@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from dmalens.settings import KEYS, Settings, SettingsError
-from dmalens_analysis.ide.hints import KINDS
+from dmalens_analysis.ide.facts import KINDS
 
 SECTION = "dmalens"
 _SOURCE = "editor settings"

@@ -14,7 +14,7 @@ from dmalens.server.snapshots import Snapshot
 from dmalens.sources import find_generator
 from dmalens_analysis.findings import ERROR, HINT, INFO, WARNING
 from dmalens_analysis.origins import Origin, describe
-from dmalens_analysis.rules.registry import RULES_BY_CODE
+from dmalens_analysis.rules.registry import all_rules
 
 _SEVERITIES = {
     ERROR: types.DiagnosticSeverity.Error,
@@ -84,7 +84,7 @@ class Diagnostics:
         try:
             self._folder = self._folder or tempfile.mkdtemp(prefix="dmalens-rules-")
             page = Path(self._folder, f"{code}.md")
-            page.write_text(rule_page(RULES_BY_CODE[code]) + "\n", encoding="utf-8")
+            page.write_text(rule_page(all_rules()[code]) + "\n", encoding="utf-8")
         except (OSError, KeyError):
             return None
         return types.CodeDescription(page.as_uri())

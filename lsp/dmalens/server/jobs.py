@@ -11,8 +11,8 @@ from dmalens_analysis.analyze import Analysis, analyze, reported
 from dmalens_analysis.edit.apply import fix_all
 from dmalens_analysis.ide.differences import Replacement, differences
 from dmalens_analysis.ide.outline import Symbol, symbols_of
-from dmalens_analysis.rules.registry import RULES
-from dmalens_analysis.simulation import file_of, request_for, run_entry, unreadable_part
+from dmalens_analysis.simulation import request_for, run_entry, unreadable_part
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.navigation import op_at
 from dmalens_sim.model.request import BadInputError
@@ -23,7 +23,7 @@ Indexed = tuple[Symbol, tuple[int, int], tuple[int, int]]  # with the line and c
 def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> Simulation:
     """What is half typed cannot run, and keeps the findings that it had `before`."""
     document, config = bench.load(data, settings)
-    analysis = Analysis(document, config, RULES)
+    analysis = Analysis(document, config)
     quick = analysis.run()
     full = analysis.with_simulation(quick, bench.is_cancelled)
     of_quick, of_full = set(quick), set(full)
@@ -65,7 +65,7 @@ def pictures(bench: Bench, data: bytes, settings: Settings, name: str, entry: st
     document, config = bench.load(data, settings)
     if entry is not None:
         # The page opens on the entry point around the offset.
-        named = chosen_entries(file_of(document, config), entry, name)
+        named = chosen_entries(File(document, config), entry, name)
         if offset is None or not any(op.start() <= offset <= op.end() for op in named):
             offset = named[0].start()
     return views.pictures(document, config, name, offset, bench.is_cancelled)
@@ -75,7 +75,7 @@ def simulate(bench: Bench, data: bytes, settings: Settings, name: str, entry: st
     from dmalens.cli.sim import chosen_entries
     from dmalens.reports.simulation import Report
 
-    file = file_of(*bench.load(data, settings))
+    file = File(*bench.load(data, settings))
     request = request_for(file, bench.is_cancelled)
     try:
         outcomes = [run_entry(file, op, request) for op in chosen_entries(file, entry, name)]
@@ -93,10 +93,10 @@ def fix_everything(bench: Bench, data: bytes, settings: Settings, simulates: boo
 
 def run_pass(bench: Bench, data: bytes, settings: Settings, number: int, scope: int) -> tuple[list[Replacement], str]:
     """The edits, and what the pass had to leave. Raises JobError with the reason if it refuses."""
-    from dmalens_analysis.edit.pass_registry import PASSES
+    from dmalens_analysis.families import all_passes
 
     document, config = bench.load(data, settings)
-    result = PASSES[number].run(document, config, {}, op_at(document, scope))
+    result = all_passes()[number].run(document, config, {}, op_at(document, scope))
     remarks = [
         f"line {result.document.lines().line_of(one.span.offsets()[0]) + 1}: {one.message}"
         + (f"; {one.advice}" if one.advice else "")
@@ -104,5 +104,5 @@ def run_pass(bench: Bench, data: bytes, settings: Settings, number: int, scope: 
     ]
     remark = "".join(remarks) + (f" (and {len(result.findings) - 1} more)" if len(result.findings) > 1 else "")
     if result.data is None:
-        raise JobError(f"`{PASSES[number].name}` refused: {remark}")
+        raise JobError(f"`{all_passes()[number].name}` refused: {remark}")
     return differences(data, result.data), remark

@@ -7,10 +7,10 @@ from dmalens.server.diagnostics import origin_location
 from dmalens.server.open_file import OpenFile
 from dmalens.server.snapshots import Offsets
 from dmalens.server.workspace import Workspace
+from dmalens_analysis.ide.facts import facts_of
 from dmalens_analysis.ide.hover import op_named_at
 from dmalens_analysis.ide.names import name_at, occurrences
 from dmalens_analysis.ide.renaming import RenameError, check_renameable, rename
-from dmalens_analysis.ide.waits import Waits
 from dmalens_analysis.origins import origins_of
 from dmalens_parser.ir import Op
 from dmalens_parser.navigation import op_at
@@ -29,7 +29,8 @@ def _counterparts(file: OpenFile, op: Op | None) -> list[Offsets]:
     if op is None:
         return []
     file.subject()
-    return sorted(other.name_span().offsets() for other in Waits().counterparts(op))
+    facts = facts_of(op.spec)
+    return sorted(other.name_span().offsets() for other in facts.finished_by(op) or facts.waits_for(op))
 
 
 def _definition(file: OpenFile, params: types.DefinitionParams) -> types.Location | list[types.Location] | None:

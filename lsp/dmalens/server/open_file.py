@@ -12,7 +12,6 @@ from dmalens.server.snapshots import NO_SIMULATION, Offsets, Simulation, Snapsho
 from dmalens.settings import Settings
 from dmalens_analysis.analyze import analyze
 from dmalens_analysis.ide.differences import Replacement, differences
-from dmalens_analysis.simulation import circuits_of, entry_points, file_of, is_design
 from dmalens_analysis.subjects import File
 from dmalens_parser.builder import Change
 from dmalens_parser.document import Document
@@ -103,7 +102,7 @@ class OpenFile(Text):
     def subject(self) -> File:
         """With the traces of its sequences up to date."""
         self._quick_findings()
-        return file_of(self.document, self.config)
+        return File(self.document, self.config)
 
     def _quick_findings(self) -> list[Snapshot]:
         if self._quick is None:
@@ -125,8 +124,8 @@ class OpenFile(Text):
 
     def simulated(self) -> list[Op]:
         """The entry points that the simulator runs when it checks the file."""
-        file = file_of(self.document, self.config)
-        return [entry for entry in entry_points(file) if is_design(entry)] + circuits_of(file)
+        file = File(self.document, self.config)
+        return [entry for family in file.families for entry in family.linted(file)]
 
     async def in_turns(self, first: int, end: int) -> AsyncIterator[tuple[int, int]]:
         """A range of lines in pieces, between which other messages are handled. An edit ends the request."""

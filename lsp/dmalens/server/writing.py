@@ -7,7 +7,7 @@ from dmalens.server.workspace import Workspace
 from dmalens_analysis.ide import completion
 from dmalens_analysis.ide.formatting import format_document
 from dmalens_analysis.ide.signatures import forms_at
-from dmalens_analysis.simulation import file_of
+from dmalens_analysis.subjects import File
 
 _KINDS = {
     completion.OP: types.CompletionItemKind.Function,
@@ -33,7 +33,7 @@ def register(workspace: Workspace) -> None:
 
 
 def _complete(file: OpenFile, offset: int, snippets: bool) -> types.CompletionList:
-    start, found = completion.complete(file_of(file.document, file.config), offset, snippets)
+    start, found = completion.complete(File(file.document, file.config), offset, snippets)
     typed, items = file.range((start, offset)), []
     for rank, item in enumerate(found):
         is_snippet = snippets and item.text != item.label

@@ -11,12 +11,10 @@ from itertools import groupby
 from dmalens_analysis.pictures.places import Data, place, plain
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
-from dmalens_sim.aie.run.explain import source_of
-from dmalens_sim.aie.run.host import Host
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
-from dmalens_sim.handshake.channels import Node
+from dmalens_sim.engine.streams import source_of
 from dmalens_sim.model.outcome import Outcome
 
 _KINDS = ("sequence", "core", "queue", "channel", "op")
@@ -38,12 +36,12 @@ def _natural(name: str) -> list[str]:
 
 
 def _order(agent: Agent) -> tuple[int, list[str]]:
-    return (agent.op.start() if isinstance(agent, Node) else 0), _natural(agent.name)
+    return (agent.op.start() if agent.track == "op" else 0), _natural(agent.name)
 
 
 def _took_part(agent: Agent, did: dict[Doing, list[Activity]]) -> bool:
     """Of a circuit, the forks, sinks and ports that the text only implies are left out."""
-    return bool(did.get(Doing.WORK)) if isinstance(agent, Node) else set(did) != {Doing.END}
+    return bool(did.get(Doing.WORK)) if agent.track == "op" else set(did) != {Doing.END}
 
 
 def _disjoint(under: list[Stretch], over: list[Stretch]) -> list[Stretch]:
@@ -112,10 +110,8 @@ class _Recording:
                 yield track | {"capacity": self._depths.get(name)} | self._place(changes[0].op)
 
     def _kind(self, agent: Agent) -> str:
-        if isinstance(agent, Node):
-            return "op"
-        if isinstance(agent, Processor):
-            return "sequence" if isinstance(agent, Host) else "core"
+        if agent.track:
+            return agent.track
         return "queue" if self._of_agent[agent].get(Doing.CHANGE) else "channel"
 
     def _agent_track(self, agent: Agent) -> Data:
@@ -124,7 +120,7 @@ class _Recording:
             "kind": self._kind(agent),
             "agent": agent.name,
             "name": _short(agent.name if agent.site in agent.name else f"{agent.name} on {agent.site}"),
-            "busy": len(did[Doing.WORK]) if isinstance(agent, Node) else agent.busy.value,
+            "busy": len(did[Doing.WORK]) if agent.track == "op" else agent.busy.value,
             "spans": self._spans(agent, did),
             "levels": _levels(did[Doing.CHANGE]),
         }
@@ -142,7 +138,7 @@ class _Recording:
         before = 0
         work = [_stretch(one) for one in did[Doing.WORK]]
         # A transfer is interrupted by its stalls. A firing takes no time of its op, and is drawn as one cycle.
-        stretches = _disjoint(stalls, work) if isinstance(agent, Node) else _disjoint(work, stalls)
+        stretches = _disjoint(stalls, work) if agent.track == "op" else _disjoint(work, stalls)
         if isinstance(agent, Processor) and self.is_whole:
             stretches = _without_gaps(stretches, did[Doing.END])
         for start, end, activity in stretches:

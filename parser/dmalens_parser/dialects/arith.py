@@ -97,6 +97,7 @@ OPS: Final[list[OpSpec]] = [
         effect=Effect.CONSTANT,
         results="1",
         other_names=std("constant"),
+        templates={"value": "~0~ : ~type~"},
     ),
     *[
         _computes(name, summary, "lhs:value rhs:value", f"$lhs , $rhs {_FLAGS} : type(lhs,rhs,results)")

@@ -3,7 +3,6 @@
 from typing import Final
 
 from dmalens_parser.dialects.std import std
-from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.spec import OpSpec, Role
 
 _TO_RESULT: Final = "attrs : type(source) to type(results)"
@@ -133,6 +132,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("$source $reassociation attrs : type(source) into type(results)",),
         results="1",
         role=Role.VIEW,
+        templates={"reassociation": "[[~dimensions~]]"},
     ),
     OpSpec(
         "memref.expand_shape",
@@ -142,6 +142,7 @@ OPS: Final[list[OpSpec]] = [
         results="1",
         renames="static_output_shape=output_shape",
         role=Role.VIEW,
+        templates={"reassociation": "[[~dimensions~]]"},
     ),
     OpSpec(
         "memref.transpose",
@@ -150,6 +151,7 @@ OPS: Final[list[OpSpec]] = [
         forms=(f"$source $permutation {_TO_RESULT}",),
         results="1",
         role=Role.VIEW,
+        templates={"permutation": "(d0, d1) -> (d1, d0)"},
     ),
     OpSpec(
         "memref.reshape",
@@ -166,25 +168,5 @@ OPS: Final[list[OpSpec]] = [
         fields="source:value",
         forms=("$source : type(source) -> types(results) attrs",),
         results="*",
-    ),
-    OpSpec(
-        "memref.dma_start",
-        "Start copying `count` elements, and signal the tag element when done. The count comes before the tag.",
-        fields="source:value source_indices:values target:value target_indices:values count:value"
-        " tag:value tag_indices:values stride:value? chunk:value?",
-        forms=(
-            "$source [ $source_indices ] , $target [ $target_indices ] , $count , $tag [ $tag_indices ]"
-            " (? , $stride (? , $chunk ?) ?) attrs : type(source) , type(target) , type(tag)",
-        ),
-        effect=Dma.TAGGED_START,
-        other_names=std("dma_start"),
-    ),
-    OpSpec(
-        "memref.dma_wait",
-        "Block until the transfer that signals this tag element has finished.",
-        fields="tag:value tag_indices:values count:value",
-        forms=("$tag [ $tag_indices ] , $count attrs : type(tag)",),
-        effect=Dma.TAGGED_WAIT,
-        other_names=std("dma_wait"),
     ),
 ]

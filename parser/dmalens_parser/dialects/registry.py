@@ -6,11 +6,13 @@ from typing import Final
 from dmalens_parser.dialects import affine, arith, builtin, cf, func, memref, scf, tensor
 from dmalens_parser.spec import LEGACY, OpSpec
 
-# By dialect: the folder whose `ops.py` declares it.
+# By dialect, or else by the last part of an op's name: the folder whose `ops.py` declares it.
 _FOLDERS: Final = {
     "dma": "transfers",
     "snitch_dma": "transfers",
     "quidditch_snitch": "transfers",
+    "dma_start": "transfers",
+    "dma_wait": "transfers",
     "aie": "aie",
     "aiex": "aie",
     "handshake": "handshake",
@@ -56,7 +58,7 @@ def find_spec(name: str) -> OpSpec | None:
     spec = _by_name.get(name)
     if spec is not None:
         return spec
-    folder = _FOLDERS.get(name.partition(".")[0].lower())
+    folder = _FOLDERS.get(name.partition(".")[0].lower()) or _FOLDERS.get(name.rpartition(".")[2])
     if folder is None:
         return None
     _load(folder)

@@ -42,6 +42,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("$index attrs (? -> types(results) ?) (* case $cases region *) default region",),
         effect=Effect.SWITCH,
         results="*",
+        traits="loosely_printed",
     ),
     OpSpec(
         "scf.execute_region",

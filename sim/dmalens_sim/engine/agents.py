@@ -73,6 +73,7 @@ class Agent:
         self.schedule = schedule
         self.name = name
         self.op = op
+        self.track = ""  # "sequence", "core" or "op" for a timeline; a channel has none
         self.site = ""  # the tile or unit that it belongs to, for pictures
         self.id = len(schedule.agents)
         schedule.agents.append(self)

@@ -71,6 +71,7 @@ class Processor(Agent):
     def __init__(self, run: Run, name: str, program: Program) -> None:
         super().__init__(run.schedule, name, program.op)
         self.owner = run
+        self.track = "core"
         self.program = program
         self.registers = list(program.registers)
         self.counters = [LoopCounter(self, register, modulus) for register, modulus in program.counters]

@@ -130,3 +130,7 @@ class Relay(Sender):
         key += [self.route, self.turns_held, tuple(self._packets)]
         gauges.append(self.remaining)
         self.inlet.describe(key, gauges)
+
+
+def source_of(agent: Agent) -> Agent:
+    return agent.source if isinstance(agent, Relay) else agent

@@ -4,10 +4,10 @@ from enum import Enum
 from typing import Final
 
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.walks import name_of
 from dmalens_sim.engine.agents import QUANTUM, Agent, Semaphore, Stamp
 from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.run import Run
-from dmalens_sim.handshake.graph import name_of
 from dmalens_sim.model.assumptions import Model
 from dmalens_sim.model.hazards import Hazard
 
@@ -82,7 +82,7 @@ class Node(Agent):
     def __init__(self, run: CircuitRun, op: Op) -> None:
         name = f"{op.results[0].definition.name} = {op.syntax.name}" if op.results else op.syntax.name
         super().__init__(run.schedule, name, op)
-        self.owner = run
+        self.owner, self.track = run, "op"
         self.inputs: list[Channel] = []
         self.outputs: list[Channel] = []
         self.latency = 0

@@ -102,17 +102,6 @@ def is_memref(user: Op, found: Type | None) -> bool:
     return isinstance(found, ShapedType) and found.kind == "memref"
 
 
-def name_of(value: Value) -> str:
-    """As a use writes it."""
-    definition = value.definition
-    if definition.count == 1:
-        return definition.name
-    first = value.index
-    while first > 0 and value.owner.results[first - 1].definition is definition:
-        first -= 1
-    return f"{definition.name}#{value.index - first}"
-
-
 def initial_count(op: Op) -> int:
     """How many tokens a buffer holds at reset."""
     written = resolve_alias(op, op.get("initValues")) if kind_of(op) == "buffer" else None

@@ -8,6 +8,7 @@ from dmalens_parser.dialects.handshake.types import BOOLEAN, NONE, tuple_element
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import ShapedType, Type
+from dmalens_parser.walks import name_of
 from dmalens_sim.handshake.flaws import Flaw, Topic, counted
 from dmalens_sim.handshake.graph import (
     FORKS,
@@ -16,7 +17,6 @@ from dmalens_sim.handshake.graph import (
     differ,
     kind_of,
     memory_ports,
-    name_of,
     port_counts,
     resolved,
     result_types,

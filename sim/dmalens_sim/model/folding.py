@@ -1,5 +1,6 @@
 """Folds values to constants, and reads the numbers in an op's fields."""
 
+from collections.abc import Callable
 from typing import Final
 
 from dmalens_parser.applied import Applied, dimensions
@@ -65,15 +66,13 @@ def all_known(numbers: list[int | None]) -> list[int] | None:
 
 
 class Folder(Numbers):
-    """Works a value out from constants, and from whatever a subclass takes as `given`."""
+    """Works a value out from constants, and from the values that `given` knows."""
 
-    def __init__(self) -> None:
+    def __init__(self, given: Callable[[Value], int | None] | None = None) -> None:
+        self._given = given
         self._known: dict[Value, int | None] = {}
         self._left = 0  # of the ops that one question may fold
         self._depth = 0
-
-    def given(self, value: Value) -> int | None:
-        return None
 
     def value(self, value: Value | None) -> int | None:
         if value is None:
@@ -90,7 +89,7 @@ class Folder(Numbers):
         return self._known.get(value)
 
     def _fold(self, value: Value) -> int | None:
-        op, given = value.owner, self.given(value)
+        op, given = value.owner, None if self._given is None else self._given(value)
         if given is not None:
             return given
         if value.is_result and op.effect() is Effect.COMPUTE:
@@ -99,6 +98,24 @@ class Folder(Numbers):
                 return compute(op, numbers)
         possible = {self.value(first) for first in first_values(value)}
         return possible.pop() if len(possible) == 1 else None
+
+
+class FirstIteration(Folder):
+    """Folds values as they are when each loop is in its first iteration."""
+
+    def __init__(self) -> None:
+        super().__init__(self._first)
+        self.used_a_loop = False
+
+    def _first(self, value: Value) -> int | None:
+        if value.is_result or value.block is None or value.block.index > 0:
+            return None
+        loop = value.block.region.owner
+        if value.index > 0 and loop.effect() is not Effect.AFFINE_PARALLEL:
+            return None
+        first = self.bounds(loop, value.index)[0]
+        self.used_a_loop = self.used_a_loop or first is not None
+        return first
 
 
 class _Constants(Numbers):

@@ -5,10 +5,9 @@ from typing import Final
 
 from dmalens_parser.affine import CONSTANT, INPUT, PRODUCT, SUM, AffineMap, Expr, combine, negated
 from dmalens_parser.applied import tag_and_sizes
-from dmalens_parser.dialects.aie.effects import has_aie_effect
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Region, Value
-from dmalens_parser.layouts import L1, layout_of, memref_type, resolve_type, shaped_type
+from dmalens_parser.layouts import layout_of, memref_type, resolve_type, shaped_type
 from dmalens_parser.limits import MAX_EXPRESSION_DEPTH
 from dmalens_parser.spec import AnyEffect, Effect, Role
 from dmalens_parser.types import ShapedType, Type
@@ -20,6 +19,7 @@ from dmalens_sim.engine.program import Copy, GiveUp, JumpUnless, LeaveLoop, Work
 from dmalens_sim.transfers import buffer_steps, dma_steps, tensor_steps
 from dmalens_sim.transfers.dma_steps import Operand
 from dmalens_sim.transfers.operands import Touch, body_called, kernel_touches, touches_of
+from dmalens_sim.transfers.targets import L1
 
 _STRUCTURE: Final = (
     Effect.COMPUTE,
@@ -74,7 +74,7 @@ class FunctionCompiler(Compiler):
             self.emit(buffer_steps.GetShared(op, self._result(op)))
 
     def event(self, op: Op) -> None:
-        if op.syntax.fault is not None or has_aie_effect(op) or self.callee(op) is not None:
+        if op.syntax.fault is not None or (op.spec.acts and not has_dma_effect(op)) or self.callee(op) is not None:
             self.emit(GiveUp(op, f"`{op.syntax.name}` is not simulated here"))
         elif has_dma_effect(op):
             self._transfer(op, op.effect())
@@ -258,7 +258,7 @@ class FunctionCompiler(Compiler):
         touches, inside = touches_of(op), op.descendants()
         given = [value for inner in [op, *inside] for value in inner.operands]
         if touches is None or op.effect() is Effect.CALL:
-            holds_dma = any(has_dma_effect(inner) or has_aie_effect(inner) or self.callee(inner) for inner in inside)
+            holds_dma = any(inner.spec.acts or self.callee(inner) for inner in inside)
             registers = [self.register(value) for value in dict.fromkeys(given)]
             self.emit(buffer_steps.HandOver(op, registers, touches is None, holds_dma))
         if touches:

@@ -5,6 +5,7 @@ from typing import Final
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
+from dmalens_parser.walks import ancestors
 from dmalens_sim.model.hazards import Kind, note
 from dmalens_sim.transfers.cluster import Cluster
 from dmalens_sim.transfers.extents import Extent
@@ -85,9 +86,7 @@ def _hazard(group: list[Symptom]) -> TransferHazard:
 
 def _dropping_loop(flight: Flight, cause: Symptom) -> Op | None:
     """The loop that loses the token: it yields only the newest, or nothing inside it needs the data."""
-    loop = flight.op.parent
-    while loop is not None and not loop.spec.loop:
-        loop = loop.parent
+    loop = next((around for around in ancestors(flight.op) if around.spec.loop), None)
     if loop is None or not flight.has_token() or loop.effect() is Dma.PIPELINE:
         return None
     inside = loop.descendants()

@@ -4,3 +4,6 @@ from typing import Final
 
 SNITCH: Final = "snitch"
 SNITCH_L1_BYTES: Final = 128 * 1024
+
+
+L1: Final = "#quidditch_snitch.l1_encoding"

@@ -7,10 +7,11 @@ from dmalens_analysis.edit.text import set_attribute
 from dmalens_analysis.findings import Edit
 from dmalens_parser.attributes import ArrayAttr, Entry, IntAttr
 from dmalens_parser.ir import Op
+from dmalens_parser.tokens import STRING_OR_COMMENT
 from dmalens_sim.aie.model.design import items
 from dmalens_sim.model.patterns import Dimensions, Pattern
 
-_TOKEN: Final = re.compile(r"//[^\n]*|->|[<>(),]|\b(?:offset|len|sizes|strides|pad|pad_value)\b")
+_TOKEN: Final = re.compile(STRING_OR_COMMENT.pattern + r"|->|[<>(),]|\b(?:offset|len|sizes|strides|pad|pad_value)\b")
 
 
 def clauses_of(descriptor: Op) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from dmalens_parser.attributes import ArrayAttr, IntAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
+from dmalens_parser.walks import ancestor_in
 from dmalens_sim.aie.model.hazards import Hang
 from dmalens_sim.aie.model.tasks import configures_of, task_name
 from dmalens_sim.model.hazards import Hazard, Kind
@@ -23,11 +24,10 @@ _SET_UP: Final = (Aie.CONFIGURE, Effect.CONSTANT, Effect.COMPUTE)
 def fixes_for(simulated: Simulated, hazard: Hazard) -> list[Fix]:
     if not isinstance(hazard, Hang) or hazard.kind is not Kind.DEADLOCK:
         return []  # letting a full queue drain would only make the loss of a push a matter of timing
-    found = [_reorder(simulated, hazard.op, start) for start in hazard.late_starts[:1]]
+    fix = _reorder(simulated, hazard.op, hazard.late_starts[0]) if hazard.late_starts else None
     for fifo, end, objects in list(dict.fromkeys(hazard.tight_pools))[:_MAX_POOLS_TRIED]:
-        if not any(found):
-            found.append(_deepen(simulated, fifo, end, objects, False) or _deepen(simulated, fifo, end, objects, True))
-    return [fix for fix in found if fix is not None]
+        fix = fix or _deepen(simulated, fifo, end, objects, False) or _deepen(simulated, fifo, end, objects, True)
+    return [] if fix is None else [fix]
 
 
 def _with_depth(fifo: Op, end: int, depth: int, as_list: bool) -> Fix | None:
@@ -77,11 +77,8 @@ def _is_still_tight(hazards: list[Hazard], fifo: Op, end: int, depth: int, fits:
 
 
 def _reorder(simulated: Simulated, blocked: Op, start: Op) -> Fix | None:
-    file, anchor = simulated.file, blocked
-    while anchor.block is not start.block and anchor.parent is not None:
-        anchor = anchor.parent
-    block = start.block
-    if block is None or anchor.block is not block or anchor.index > start.index:
+    file, block, anchor = simulated.file, start.block, ancestor_in(start.block, blocked)
+    if block is None or anchor is None or anchor.index > start.index:
         return None
     later = [op for op in block.ops if op.index > anchor.index]
     # The start, or all the starts up to the wait that follows it.

@@ -5,6 +5,7 @@ from typing import Final
 from dmalens_analysis.aie.fixes.frees import moved_below
 from dmalens_analysis.aie.fixes.ids import choose_id
 from dmalens_analysis.aie.scope import Scope
+from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.findings import Fix
 from dmalens_analysis.simulation import Simulated
 from dmalens_parser.dialects.aie.effects import Aie
@@ -35,7 +36,7 @@ def _rewrites(hazards: list[Hazard]) -> list[Hazard]:
 
 
 def _other_id(simulated: Simulated, memcpy: Op) -> list[Fix]:
-    entry, target = simulated.outcome.entry, simulated.file.target(memcpy)
+    entry, target = simulated.outcome.entry, target_in(simulated.file, memcpy)
     scope = None if target is None else Scope(simulated.file, entry, target, entry.descendants(), Trace())
     if scope is None or scope.configures:  # which ids those get is not known here
         return []

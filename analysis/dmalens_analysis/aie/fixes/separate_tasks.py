@@ -2,10 +2,11 @@
 
 from math import lcm
 
-from dmalens_analysis.aie.fixes.task_ops import Names, on_task, task_operand
+from dmalens_analysis.aie.fixes.task_ops import on_task, task_operand
+from dmalens_analysis.aie.subjects import Sequence
+from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.text import copy_with, insert_after, insert_before, remove_attribute, set_attribute
 from dmalens_analysis.findings import Edit, Fix
-from dmalens_analysis.subjects import Sequence
 from dmalens_parser.attributes import ArrayAttr, DictAttr, IntAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op

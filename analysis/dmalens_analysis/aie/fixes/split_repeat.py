@@ -1,7 +1,7 @@
 """Splits a long repeat into several starts of one task."""
 
-from dmalens_analysis.aie.fixes.task_ops import on_task, task_operand
-from dmalens_analysis.edit.text import insert_before, remove_repeat_operand, set_attribute
+from dmalens_analysis.aie.fixes.task_ops import on_task, remove_repeat_operand, task_operand
+from dmalens_analysis.edit.text import insert_before, set_attribute
 from dmalens_analysis.findings import Fix
 from dmalens_analysis.subjects import File
 from dmalens_parser.ir import Op

@@ -1,6 +1,7 @@
 """New task ops, written in the form of the op that they go beside."""
 
-from dmalens_analysis.edit.text import location_of, written
+from dmalens_analysis.edit.text import location_of, remove_keeping_comments, written
+from dmalens_analysis.findings import Edit
 from dmalens_parser.ir import Op
 
 
@@ -26,18 +27,15 @@ def wait_on_symbol(symbol: str, like: Op) -> str:
     return f"{name} {{symbol = {symbol}}}{location_of(like)}"
 
 
-class Names:
-    """Makes value names that nothing in or around a sequence has."""
-
-    def __init__(self, sequence: Op) -> None:
-        around = sequence.parent.regions[0].entries if sequence.parent else []
-        ops = [*around, *sequence.descendants()]
-        self._taken = {value.definition.name for op in ops for value in op.results + op.arguments}
-
-    def fresh(self, stem: str) -> str:
-        name, number = stem, 0
-        while name in self._taken:
-            number += 1
-            name = f"{stem}_{number}"
-        self._taken.add(name)
-        return name
+def remove_repeat_operand(op: Op) -> list[Edit]:
+    """Drop the operand of `dma_start_task(%task) repeat %n : i32`, in either form."""
+    syntax = op.syntax
+    if len(syntax.uses) < 2:
+        return []
+    task, repeat = syntax.uses[0], syntax.uses[1]
+    if not syntax.generic:
+        return remove_keeping_comments(op, syntax.text.index(")", task.end) + 1, syntax.dictionary_at)
+    after = syntax.dictionary.end if syntax.dictionary else syntax.dictionary_at
+    comma = syntax.text.index(",", after)
+    types = remove_keeping_comments(op, comma, syntax.text.index(")", comma))
+    return remove_keeping_comments(op, task.end, repeat.end) + types

@@ -2,10 +2,11 @@
 
 from typing import Final
 
-from dmalens_analysis.aie.fixes.task_ops import Names, on_task, task_operand, wait_on_symbol
+from dmalens_analysis.aie.fixes.task_ops import on_task, task_operand, wait_on_symbol
+from dmalens_analysis.aie.subjects import Sequence
+from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.text import insert_after, insert_before, remove_attribute, set_attribute, written
 from dmalens_analysis.findings import Edit, Fix
-from dmalens_analysis.subjects import Sequence
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Block, Op
 from dmalens_sim.aie.model.channels import MM2S, channel_of, channel_symbol

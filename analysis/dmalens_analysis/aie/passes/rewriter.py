@@ -1,18 +1,11 @@
-"""Collects the edits of one step of `upgrade-syntax`, with the names and constants that they need."""
+"""Respells ops for `upgrade-syntax`, and makes the constants that their new operands need."""
 
-import re
-from typing import Final
-
-from dmalens_analysis.aie.fixes.task_ops import Names
-from dmalens_analysis.edit.edits import apply_fixes
-from dmalens_analysis.edit.text import insert_before, written
-from dmalens_analysis.findings import Edit, Fix
+from dmalens_analysis.edit.editor import Editor
+from dmalens_analysis.edit.text import written
 from dmalens_analysis.subjects import File
 from dmalens_parser.attributes import Attr, Entry, IntAttr
 from dmalens_parser.ir import Op
-from dmalens_parser.lines import indentation
-
-_STRING_OR_COMMENT: Final = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\r\n]*')
+from dmalens_parser.tokens import comments_in
 
 
 def text_of(op: Op, field: str) -> str:
@@ -31,40 +24,31 @@ def unit_around(op: Op) -> Op:
     return op
 
 
-class Rewriter:
+class Rewriter(Editor):
     def __init__(self, file: File) -> None:
-        self.file = file
-        self.edits: list[Edit] = []
-        self._names: dict[Op, Names] = {}
-        self._constants: dict[Op, dict[int, tuple[str, str]]] = {}  # by unit and value: its name, and its text
+        super().__init__(file)
+        self._constants: dict[tuple[Op, int], str] = {}  # by unit and value
 
-    def fresh(self, op: Op, stem: str) -> str:
-        unit = unit_around(op)
-        if unit not in self._names:
-            self._names[unit] = Names(unit)
-        return self._names[unit].fresh(stem)
+    def fresh(self, near: Op, *words: str) -> str:
+        return self.names(unit_around(near)).fresh(*words)
 
     def operand(self, op: Op, attr: Attr | None, default: int = 0) -> str:
         """An `i32` value for what was an attribute. The constants of a unit gather at its top."""
         if attr is not None and not isinstance(attr, IntAttr):
             return written(op, attr.start, attr.end)
         value = default if attr is None else attr.value
-        constants = self._constants.setdefault(unit_around(op), {})
-        if value not in constants:
+        unit = unit_around(op)
+        if (unit, value) not in self._constants:
             text = str(value) if attr is None else written(op, attr.start, attr.end)
-            constants[value] = (self.fresh(op, f"%c{text if text.startswith('0x') else value}_i32"), text)
-        return constants[value][0]
+            name = self._constants[unit, value] = self.fresh(op, f"%c{text if text.startswith('0x') else value}_i32")
+            first = unit.regions[0].blocks[0].ops[0] if unit.regions and unit.regions[0].blocks[0].ops else unit
+            self.before(first, [f"{name} = arith.constant {text} : i32"], first=True)
+        return self._constants[unit, value]
 
-    def replace(self, op: Op, start: int, end: int, text: str) -> None:
-        """Comments in the old text move above the op."""
-        found = _STRING_OR_COMMENT.findall(written(op, start, end))
-        comments = [one for one in found if one.startswith("//")]
-        if comments:
-            is_alone = indentation(self.file.document.data, op.start()) >= 0
-            self.edits.append(
-                insert_before(self.file, op, [one + ("" if is_alone else self.file.newline) for one in comments])
-            )
-        self.edits.append(Edit(op.span(start, end), text))
+    def reword(self, op: Op, start: int, end: int, text: str) -> None:
+        """Replaces a part of the op's text. Comments in that part move above the op."""
+        self.before(op, comments_in(written(op, start, end)))
+        self.write(op, start, end, text)
 
     def respell(self, op: Op, head: str, dropped: tuple[str, ...], tail: str = "") -> None:
         """In today's custom form: its name, `head`, its attributes but those named, and `tail`."""
@@ -73,12 +57,4 @@ class Rewriter:
         end = syntax.end if syntax.location is None else len(syntax.text[: syntax.location.start].rstrip())
         attributes = f" {{{', '.join(kept)}}}" if kept else ""
         start = syntax.name_start - (syntax.text[syntax.name_start - 1 : syntax.name_start] == '"')
-        self.replace(op, start, end, f"{op.spec.name}{head}{attributes}{tail}")
-
-    def result(self) -> bytes:
-        edits = list(self.edits)
-        for unit, constants in self._constants.items():
-            first = unit.regions[0].blocks[0].ops[0] if unit.regions and unit.regions[0].blocks[0].ops else unit
-            lines = [f"{name} = arith.constant {text} : i32" for name, text in constants.values()]
-            edits.append(insert_before(self.file, first, lines))
-        return apply_fixes(self.file.document.data, [Fix("", edits, True)])[0]
+        self.reword(op, start, end, f"{op.spec.name}{head}{attributes}{tail}")

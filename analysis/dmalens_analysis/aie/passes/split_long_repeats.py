@@ -6,7 +6,6 @@ from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.edit.apply import fix_all
 from dmalens_analysis.edit.passes import Option, Pass, PassCall, PassResult
 from dmalens_analysis.findings import ERROR, Finding
-from dmalens_analysis.rules.registry import RULES
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 
@@ -18,7 +17,7 @@ def _split_long_repeats(call: PassCall) -> PassResult:
     document, config = call.document, call.config
 
     def find(current: Document) -> list[Finding]:
-        return [finding for finding in Analysis(current, config, RULES).run() if _bears_on_starts(finding)]
+        return [finding for finding in Analysis(current, config).run() if _bears_on_starts(finding)]
 
     def refusals(findings: list[Finding]) -> list[Finding]:
         return [one for one in findings if one.code in _OBSTACLES or (one.severity == ERROR and not one.fixes)]

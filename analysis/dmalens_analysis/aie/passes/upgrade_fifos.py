@@ -33,20 +33,20 @@ def upgrade_fifo(rewriter: Rewriter, op: Op) -> None:
         named = None if found.group(1) is None else f"<size = {found.group(1)}, stride = {found.group(2)}>"
         today = named or _TODAY.get(found.group())
         if today is not None:
-            rewriter.replace(op, found.start(), found.end(), today)
+            rewriter.reword(op, found.start(), found.end(), today)
     for entry in entries_of(op):
         number = entry.value.value if isinstance(entry.value, IntAttr) else 0
         if entry.key == "init_values":
-            rewriter.replace(op, entry.start, entry.start + len(entry.key), "initValues")
+            rewriter.reword(op, entry.start, entry.start + len(entry.key), "initValues")
         elif entry.key == "memtile_repeat":  # it counted the sends after the first
-            rewriter.replace(op, entry.start, entry.end, f"repeat_count = {number + 1} : i32")
+            rewriter.reword(op, entry.start, entry.end, f"repeat_count = {number + 1} : i32")
         elif entry.key == "via_shared_mem":
             ends = [op.operand("producer"), *op.operand_list("consumers")]
             home = ends[min(number, len(ends) - 1)]
             allocate = (
                 f"aie.objectfifo.allocate @{op.string('sym_name')}({'' if home is None else home.definition.name})"
             )
-            rewriter.edits += [*remove_attribute(op, entry.key), insert_after(rewriter.file, op, [allocate])]
+            rewriter.make(*remove_attribute(op, entry.key), insert_after(rewriter.file, op, [allocate]))
 
 
 def upgrade_link(rewriter: Rewriter, op: Op) -> None:
@@ -84,7 +84,7 @@ def keep_depths(rewriter: Rewriter, device: Op, target: Target) -> None:
         if too_shallow and isinstance(depth, IntAttr) and fifo.is_in_shared_memory() is False:
             real = ", ".join([f"{budgets.objects.get((op, end), depth.value)} : i32" for end in ends])
             typed = "" if depth.type is None else depth.type.text
-            rewriter.replace(op, depth.start, op.syntax.text.index(typed, depth.end) + len(typed), f"[{real}]")
+            rewriter.reword(op, depth.start, op.syntax.text.index(typed, depth.end) + len(typed), f"[{real}]")
 
 
 def upgrade_acquires(rewriter: Rewriter, core: Op) -> None:
@@ -107,7 +107,7 @@ def upgrade_acquires(rewriter: Rewriter, core: Op) -> None:
             if value is not None and value in subviews:
                 raise RefusedError(op, "this takes an acquire's whole subview, a type that is gone", "pass the objects")
             if value is not None and value in renamed:
-                rewriter.edits.append(Edit(op.span_of(use), renamed[value]))
+                rewriter.make(Edit(op.span_of(use), renamed[value]))
 
 
 def _upgrade_acquire(rewriter: Rewriter, op: Op, accesses: list[Op], renamed: dict[Value, str]) -> None:
@@ -129,13 +129,13 @@ def _upgrade_acquire(rewriter: Rewriter, op: Op, accesses: list[Op], renamed: di
             keeps_name = bool(access.results) and _is_in_reach(op, access)
             names[index] = access.results[0].definition.name if keeps_name else rewriter.fresh(op, f"{stem}_{index}")
         renamed.update({value: names[index] for value in access.results if value.definition.name != names[index]})
-        rewriter.edits.append(remove_op(rewriter.file, access))
+        rewriter.make(remove_op(rewriter.file, access))
     if count == 0:  # it did nothing, and is no longer allowed
-        rewriter.edits.append(remove_op(rewriter.file, op))
+        rewriter.make(remove_op(rewriter.file, op))
         return
     results = ", ".join([name or rewriter.fresh(op, f"{stem}_{index}") for index, name in enumerate(names)])
     syntax = op.syntax
-    rewriter.replace(op, syntax.start, syntax.name_start - syntax.generic, f"{results} = ")
+    rewriter.reword(op, syntax.start, syntax.name_start - syntax.generic, f"{results} = ")
     head = f" @{symbol.name}({op.string('port')}, {count})"
     rewriter.respell(op, head, ("objFifo_name", "port", "size"), f" : {', '.join([element.text] * count)}")
 

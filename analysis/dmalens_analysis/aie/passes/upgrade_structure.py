@@ -28,7 +28,7 @@ def upgrade_device(rewriter: Rewriter, device: Op) -> None:
                 op, f"{reason}; this is in column {column}", "move the design west, with its raw addresses"
             )
     if target.removed:
-        rewriter.replace(device, written.start, written.end, today.name)
+        rewriter.reword(device, written.start, written.end, today.name)
 
 
 def upgrade_function(rewriter: Rewriter, function: Op) -> None:
@@ -44,13 +44,13 @@ def upgrade_function(rewriter: Rewriter, function: Op) -> None:
             function, "a function becomes a sequence only if it is in custom form, of one block, and not called"
         )
     start = function.get("sym_name")
-    rewriter.replace(
+    rewriter.reword(
         function,
         function.syntax.name_start,
         function.syntax.name_end if start is None else start.start,
         "aie.runtime_sequence ",
     )
-    rewriter.edits += [remove_op(rewriter.file, op) for op in blocks[0].ops if op.effect() is Effect.RETURN]
+    rewriter.make(*[remove_op(rewriter.file, op) for op in blocks[0].ops if op.effect() is Effect.RETURN])
 
 
 def declare_tiles(rewriter: Rewriter, allocations: list[Op]) -> None:
@@ -65,8 +65,8 @@ def declare_tiles(rewriter: Rewriter, allocations: list[Op]) -> None:
             text = f"{rewriter.fresh(op.parent or op, f'%shim_tile_{column}_0')} = aie.tile({column}, 0)"
         else:
             text = copy_with(rewriter.file, tile, [])
-            rewriter.edits.append(remove_op(rewriter.file, tile))
-        rewriter.edits.append(insert_before(rewriter.file, op, [text]))
+            rewriter.make(remove_op(rewriter.file, tile))
+        rewriter.make(insert_before(rewriter.file, op, [text]))
 
 
 def _shim_of(allocation: Op) -> Op | None:
@@ -96,4 +96,4 @@ def upgrade_allocation(rewriter: Rewriter, op: Op) -> None:
     packet = "" if op.get("packet") is None else f", {text_of(op, 'packet')}"
     head = f" @{name}({tile.results[0].definition.name}, {op.string('direction')}, {op.integer('channel')}{packet})"
     rewriter.respell(op, head, ("sym_name", "channel_dir", "channel_index", "col", "packet"))
-    rewriter.edits += removals
+    rewriter.make(*removals)

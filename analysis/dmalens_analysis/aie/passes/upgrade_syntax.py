@@ -6,9 +6,12 @@ from typing import Final
 from dmalens_analysis.aie.passes import upgrade_fifos, upgrade_structure
 from dmalens_analysis.aie.passes.rewriter import Rewriter
 from dmalens_analysis.aie.passes.upgrade_transfers import UPGRADES
+from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.aie.survey import survey_of
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.simulation import file_of
+from dmalens_analysis.edit.readable import reread
+from dmalens_analysis.edit.splices import spliced
+from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
@@ -27,7 +30,7 @@ def _is_old(op: Op) -> bool:
 
 def _devices_and_sequences(rewriter: Rewriter, ops: list[Op]) -> None:
     for unit in rewriter.file.units:
-        op, target = unit.op, rewriter.file.target(unit.op)
+        op, target = unit.op, target_in(rewriter.file, unit.op)
         if op.spec.effect is Aie.DEVICE:
             upgrade_structure.upgrade_device(rewriter, op)
         if survey_of(unit).holds_tiles and target is not None and rewriter.file.has_legacy_syntax:
@@ -63,11 +66,11 @@ def _names(rewriter: Rewriter, ops: list[Op]) -> None:
         syntax = op.syntax
         if _is_old(op) and syntax.name != op.spec.name:
             start = syntax.text.index(syntax.name, syntax.name_start)
-            rewriter.replace(op, start, start + len(syntax.name), op.spec.name)
+            rewriter.reword(op, start, start + len(syntax.name), op.spec.name)
         for field in _BUNDLES if _is_aie(op) and not syntax.generic else ():
             bundle = op.get(field)
             if bundle is not None and op.string(field) == "Ctrl":
-                rewriter.replace(op, bundle.start, bundle.end, "TileControl")
+                rewriter.reword(op, bundle.start, bundle.end, "TileControl")
 
 
 # The edits of one step would overlap those of another.
@@ -75,8 +78,8 @@ _STEPS: Final[list[Callable[[Rewriter, list[Op]], None]]] = [_devices_and_sequen
 
 
 def _check_readable(document: Document, ops: list[Op]) -> None:
-    for problem in document.outline_problems() + [one for unit in document.units() for one in unit.problems]:
-        raise RefusedError(problem.span.op, f"the file has an error: {problem.message}")
+    if problems := document.problems():
+        raise RefusedError(problems[0].span.op, f"the file has an error: {problems[0].message}")
     for op in ops:
         if op.syntax.guessed and (op.syntax.name.startswith("AIE") or "createObjectFifo" in op.syntax.name):
             raise RefusedError(op, f"`{op.syntax.name}` is older than any spelling that can be upgraded")
@@ -90,17 +93,17 @@ def _upgrade(call: PassCall) -> PassResult:
     _check_readable(document, ops)
     # Every refusal comes from the user's own text, so that it points there.
     for step in _STEPS[:2]:
-        step(Rewriter(file_of(document, call.config)), ops)
-    _single_ops(Rewriter(file_of(document, call.config)), [op for op in ops if op.spec.effect is not Aie.ALLOCATION])
+        step(Rewriter(File(document, call.config)), ops)
+    _single_ops(Rewriter(File(document, call.config)), [op for op in ops if op.spec.effect is not Aie.ALLOCATION])
     try:
         for step in _STEPS:
-            rewriter = Rewriter(file_of(document, call.config))
+            rewriter = Rewriter(File(document, call.config))
             step(rewriter, ops)
-            if rewriter.edits:
-                document = Document(rewriter.result())
+            if splices := rewriter.splices():
+                document = reread(document, spliced(document.data, splices), PASS.name)
                 ops = document.ops()
-        for op in [op for op in ops if _is_old(op)][:1]:
-            raise RefusedError(op, f"this spelling of `{op.syntax.name}` cannot be upgraded")
+        if old := next((op for op in ops if _is_old(op)), None):
+            raise RefusedError(old, f"this spelling of `{old.syntax.name}` cannot be upgraded")
     except RefusedError as refusal:
         refusal.finding.code = PASS.name
         return PassResult(None, document, [refusal.finding])

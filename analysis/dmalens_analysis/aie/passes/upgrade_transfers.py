@@ -41,7 +41,7 @@ def _descriptor(rewriter: Rewriter, op: Op) -> None:
     is_plain = op.syntax.name == op.spec.name and not any(entry.key in _OLD_CLAUSES for entry in entries_of(op))
     if is_plain and not op.syntax.generic and op.get("half") is None:
         start, end = clauses_of(op)
-        rewriter.replace(op, start, end, clauses)
+        rewriter.reword(op, start, end, clauses)
     else:
         rewriter.respell(op, f"({text_of(op, 'buffer')} : {_typed(op, 'buffer')}{clauses})", _OLD_CLAUSES)
 
@@ -59,9 +59,9 @@ def _memcpy(rewriter: Rewriter, op: Op) -> None:
         dropped = ("x", "y", "static_offsets", "static_sizes", "static_strides", *_SEGMENTS)
         rewriter.respell(op, f"({text_of(op, 'memref')}{lists})", dropped, f" : {_typed(op, 'memref')}")
         return
-    rewriter.replace(op, syntax.name_start, memref.start, f"{op.spec.name}(")
+    rewriter.reword(op, syntax.name_start, memref.start, f"{op.spec.name}(")
     if strides.items and strides.items[-1].start == strides.items[-1].end:
-        rewriter.replace(op, strides.end - 1, strides.end - 1, ", 1")
+        rewriter.reword(op, strides.end - 1, strides.end - 1, ", 1")
 
 
 def _use_lock(rewriter: Rewriter, op: Op) -> None:

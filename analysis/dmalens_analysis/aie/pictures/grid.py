@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from dmalens_analysis.aie.pictures import connections as wires
+from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.pictures.places import Data, place, plain
 from dmalens_analysis.subjects import File
 from dmalens_analysis.wording import count_of
@@ -94,7 +95,7 @@ def _connections(design: Design, budgets: Budgets) -> tuple[list[wires.Connectio
 
 
 def grid_of(device: Op, file: File) -> Data | None:
-    target, lines = file.target(device), file.document.lines()
+    target, lines = target_in(file, device), file.document.lines()
     if target is None or not any(op.effect() is Aie.TILE for op in device.regions[0].entries):
         return None
     design = Design(device, target, to_run=False)

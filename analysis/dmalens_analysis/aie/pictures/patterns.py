@@ -3,8 +3,7 @@
 from math import prod
 
 from dmalens_analysis.pictures.places import Data
-from dmalens_analysis.pictures.sides import Buffer, side_of, undrawn
-from dmalens_analysis.transfers.pictures.first_pass import FirstPass
+from dmalens_analysis.pictures.sides import Buffer, iteration_notes, side_of, undrawn
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_symbol
@@ -14,6 +13,7 @@ from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.aie.model.transfers import Transfer, transfer_at
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.model.folding import FirstIteration
 
 _VERBS = {MM2S: "Reads", S2MM: "Writes"}
 
@@ -27,14 +27,14 @@ def _buffer_name(transfer: Transfer) -> str:
     return "its buffer" if transfer.buffer is None else transfer.buffer.definition.name
 
 
-def _offset(transfer: Transfer, first_pass: FirstPass) -> int | None:
+def _offset(transfer: Transfer, first: FirstIteration) -> int | None:
     op = transfer.op
     if transfer.moves_at_run_time() or has_ambiguous_offsets(op):
         return None
     if transfer.offset is not None:
         return transfer.offset
     is_memcpy = transfer.form is Form.MEMCPY
-    offsets = first_pass.listed(op, "offsets" if is_memcpy else "offset")
+    offsets = first.listed(op, "offsets" if is_memcpy else "offset")
     weights = transfer.strides if is_memcpy else [1]
     terms = [at * by for at, by in zip(offsets, weights, strict=False) if at is not None and by is not None]
     return sum(terms) if len(terms) == len(offsets) == len(weights) else None
@@ -52,10 +52,10 @@ def _side(transfer: Transfer) -> Data:
         notes.append(f"Its length is {transfer.length:,}, though these sizes make {run:,} a run.")
     if transfer.grows_at_run_time():
         notes.append("A parameter adds to its length at run time.")
-    first_pass = FirstPass()
-    offset = _offset(transfer, first_pass)
+    first = FirstIteration()
+    offset = _offset(transfer, first)
     buffer = Buffer(title, None if shaped is None else shaped.shape, transfer.unit, transfer.direction == S2MM)
-    return side_of(buffer, offset, transfer.outer() + inner, notes + ([] if offset is None else first_pass.notes()))
+    return side_of(buffer, offset, transfer.outer() + inner, notes + ([] if offset is None else iteration_notes(first)))
 
 
 def _fifo_sides(fifo: Fifo) -> list[Data]:

@@ -5,6 +5,7 @@ from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.symbols import lookup
+from dmalens_parser.walks import ancestors
 from dmalens_sim.aie.model.design import items
 from dmalens_sim.aie.model.fifos import Fifo
 
@@ -27,7 +28,4 @@ def linked(link: Op, field: str) -> list[Op | None]:
 
 
 def core_around(op: Op) -> Op | None:
-    around = op.parent
-    while around is not None and around.spec.name != "aie.core":
-        around = around.parent
-    return around
+    return next((around for around in ancestors(op) if around.spec.name == "aie.core"), None)

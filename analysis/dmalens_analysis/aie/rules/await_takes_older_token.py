@@ -1,11 +1,12 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.tokens import wait_for_older
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence
+from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import INFO, WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.subjects import Sequence
-from dmalens_analysis.wording import notes_at, when
+from dmalens_analysis.wording import notes_at
 from dmalens_sim.aie.model.tasks import task_name
 from dmalens_sim.aie.queues.events import Event, Fault
 
@@ -49,7 +50,7 @@ _TWO_STARTED: Final = (
     "aiex.dma_start_task(%second)",
 )
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="await-takes-older-token",
     summary="An await that returns before the task it names is done.",
     severity="warning; info if further waits follow at once and make up for it",

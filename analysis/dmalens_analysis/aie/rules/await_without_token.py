@@ -1,11 +1,12 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.tokens import issue_token
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence
+from dmalens_analysis.aie.wording import error_if_always, when
 from dmalens_analysis.findings import ERROR, WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.subjects import Sequence
-from dmalens_analysis.wording import error_if_always, notes_at, when
+from dmalens_analysis.wording import notes_at
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.tasks import configures_of, flag, is_configure, task_name
@@ -62,7 +63,7 @@ def _no_token_left(sequence: Sequence, event: Event) -> Finding:
     return finding
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="await-without-token",
     summary="A wait for a token that is not coming.",
     severity="error; warning if only some inputs lead to it",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._budgets import budgets_of
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note
 from dmalens_sim.aie.model.budgets import Budget, Holding, Resource
 from dmalens_sim.aie.model.targets import TileKind
@@ -70,7 +70,7 @@ def _program(address: int) -> str:
     return examples.device("%tile = aie.tile(0, 2)", *buffers)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-address",
     summary="A buffer whose address overlaps another, leaves the tile, or is not in its bank.",
     severity="warning for an overlap, and for a legacy toolchain; otherwise error",

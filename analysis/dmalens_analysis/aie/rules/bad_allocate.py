@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import fifos_in, linked
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import notes_at
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import symbol_span
@@ -69,7 +69,7 @@ def _program(home: str) -> str:
     return examples.device(*tiles, examples.fifo("f", "%west -> %east"), f"aie.objectfifo.allocate @f({home})")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-allocate",
     summary="A fifo that cannot be kept in the memory that `allocate` names.",
     severity="error",

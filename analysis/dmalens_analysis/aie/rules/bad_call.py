@@ -1,9 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rules.examples import in_sequence
 from dmalens_analysis.aie.scope import at
+from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence
 from dmalens_analysis.subjects import File
 from dmalens_analysis.wording import count_of, notes_at
 from dmalens_parser.attributes import Use
@@ -34,7 +35,7 @@ def check(file: File) -> list[Finding]:
 
 
 def _of_device(file: File, op: Op, other: Op) -> list[Finding]:
-    own, target = file.target(op), file.target(other)
+    own, target = target_in(file, op), target_in(file, other)
     if own is None or target is None or own is target:
         return []
     message = f"this sequence runs on `{own.name}`, and cannot load a configuration for `{target.name}`"
@@ -93,7 +94,7 @@ def _program(buffer: str) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="bad-call",
     summary="A sequence, chain or device that is run with the wrong arguments, on the wrong device, or by itself.",
     severity="error",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import oversized, with_relayout
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import IntAttr
 from dmalens_sim.aie.model.descriptors import ADDRESS_DIMENSIONS, UNFILLED_SLOT, Form
@@ -52,7 +52,7 @@ def _too_many(scope: Scope, transfer: Transfer) -> Finding | None:
     return oversized(scope, transfer, span, message) if count > ADDRESS_DIMENSIONS + 1 and transfer.unit else None
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-dimensions",
     summary="More dimensions than a descriptor has, or sizes and strides that do not pair up.",
     severity="error; info if the compiler divides it",

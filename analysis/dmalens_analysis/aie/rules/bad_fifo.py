@@ -1,11 +1,11 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import fifos_in, is_stream_end
 from dmalens_analysis.aie.rules.bad_padding import misshapen, no_pad_value, too_wide
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import ArrayAttr
 from dmalens_parser.ir import Note, Op
@@ -136,7 +136,7 @@ def _program(depths: str) -> str:
     return examples.device(*tiles, examples.fifo("in", "%mem -> %lower, %upper", depths))
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-fifo",
     summary="An object fifo whose options do not fit its ends, or each other.",
     severity="error",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import core_around, fifos_in, is_stream_end
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Edit, Finding, Fix
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.ir import Note, Op
@@ -138,7 +138,7 @@ def _program(port: str) -> str:
     return examples.device(*tiles, examples.fifo("in", "%shim -> %core"), examples.core("%core", *body))
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-fifo-access",
     summary="An acquire or release from the wrong place, or of objects that the fifo does not have.",
     severity="error",

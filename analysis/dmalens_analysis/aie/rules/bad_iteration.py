@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_sim.aie.model.targets import WORD, TileLimits
 from dmalens_sim.aie.model.transfers import Transfer
 
@@ -38,7 +38,7 @@ def _program(size: int) -> str:
     return examples.program(examples.descriptor("len = 32", iteration), start=start)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-iteration",
     summary="An `iteration` attribute that does not fit its fields.",
     severity="error",

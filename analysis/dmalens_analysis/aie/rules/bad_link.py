@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import fifos_in, linked
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import symbol_span
@@ -113,7 +113,7 @@ def _program(offsets: str) -> str:
     return examples.device(*tiles, *fifos, f"aie.objectfifo.link [@in] -> [@a, @b]({offsets})")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-link",
     summary="A link whose fifos or offsets do not make a forward, a join or a distribute.",
     severity="error; warning for offsets that are out of order",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
@@ -89,7 +89,7 @@ def _of_memcpy(scope: Scope, op: Op) -> list[Finding]:
 
 _PADDED: Final = "len = 72 sizes = [64] strides = [1] pad [<const_pad_before = 4, const_pad_after = 4>]"
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-padding",
     summary="Padding that the tile, the channel or the fields cannot do.",
     severity="error; warning where the compiler lets it through",

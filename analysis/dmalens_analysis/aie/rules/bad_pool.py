@@ -1,10 +1,10 @@
 from collections import Counter
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of, notes_at
 from dmalens_parser.attributes import IntAttr, SymbolAttr, TypeAttr
 from dmalens_parser.ir import Op
@@ -164,7 +164,7 @@ def _program(second: int) -> str:
     return examples.device("%lower = aie.tile(0, 2)", "%upper = aie.tile(0, 3)", pool, *ends)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-pool",
     summary="A half-lowered fifo whose segments or endpoints do not fit together.",
     severity="error; warning for a missing endpoint or route, which a later step may add",

@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.channels import MM2S, S2MM
 from dmalens_sim.aie.model.design import Tile
@@ -141,7 +141,7 @@ def _program(channel: int) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bad-route",
     summary="A flow, connection or cascade that the streams cannot carry.",
     severity="error; warning for a legacy toolchain, whose router fails later or routes only one",

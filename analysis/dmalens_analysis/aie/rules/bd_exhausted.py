@@ -1,12 +1,13 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.frees import free_finished
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules._budgets import budgets_of, holders, overdrawn
+from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.scope import Scope
+from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.wording import notes_at, when
+from dmalens_analysis.wording import notes_at
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.budgets import Budget, Holding, Resource
 from dmalens_sim.aie.model.ids import static_ids
@@ -90,7 +91,7 @@ def _program(*then: str) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bd-exhausted",
     summary="More buffer descriptors in use on a tile than it has.",
     severity="error; warning if it depends on run-time values or on the compiler's choices",

@@ -1,11 +1,11 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.ids import choose_id
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.scope import Scope, at
+from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.wording import when
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.tasks import is_configure, task_name
 from dmalens_sim.aie.model.transfers import Transfer
@@ -56,7 +56,7 @@ def _program(second: int) -> str:
     return in_sequence(*tasks, "aiex.dma_start_task(%a)", "aiex.dma_start_task(%b)")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bd-id-conflict",
     summary="A pinned descriptor id that something else on the tile holds.",
     severity="error; warning if it depends on run-time values, or where a legacy toolchain lets it through",

@@ -1,11 +1,11 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.ids import choose_id
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence
 from dmalens_analysis.aie.scope import Scope, at
+from dmalens_analysis.aie.subjects import Sequence, rejected_on
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence
-from dmalens_analysis.subjects import Sequence, rejected_on
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_sim.aie.model.channels import channel_of
 from dmalens_sim.aie.model.descriptors import Form
@@ -57,7 +57,7 @@ def _program(bd_id: int) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bd-id-out-of-range",
     summary="A descriptor id that the tile does not have, or that its channel cannot run.",
     severity="error; warning where a legacy toolchain lets it through",

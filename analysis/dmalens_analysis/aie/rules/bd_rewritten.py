@@ -1,11 +1,13 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.frees import move_free
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import loopback, transfer
 from dmalens_analysis.aie.scope import Scope
+from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import INFO, WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._hazards import loopback, reporter, transfer
-from dmalens_analysis.wording import notes_at, when
+from dmalens_analysis.rules._common import reporter
+from dmalens_analysis.wording import notes_at
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.tasks import task_name
@@ -45,7 +47,7 @@ def _is_rewritten_as_it_was(scope: Scope, earlier: Op, later: Op) -> bool:
     return (old.buffer, old.offset, old.length, old.dimensions) == (new.buffer, new.offset, new.length, new.dimensions)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="bd-rewritten",
     summary="A buffer descriptor that is overwritten while a transfer still needs it.",
     severity="error if that transfer is still queued in every run; otherwise warning, or info if nothing in it changes",

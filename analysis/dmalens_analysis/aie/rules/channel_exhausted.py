@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._budgets import budgets_of, overdrawn
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note
 from dmalens_sim.aie.model.budgets import Budget, Holding, Resource
 
@@ -45,7 +45,7 @@ def _program(third: str) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="channel-exhausted",
     summary="More streams into or out of a tile than it has DMA channels.",
     severity="error",

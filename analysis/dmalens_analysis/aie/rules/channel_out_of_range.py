@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import INFO, WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Span
 from dmalens_sim.aie.model.budgets import pinned_channel
 from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_of, channel_symbol
@@ -58,7 +58,7 @@ def _judge(scope: Scope, span: Span, tile: Tile | None, direction: str | None, i
     return [finding]
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="channel-out-of-range",
     summary="A DMA channel that the tile does not have.",
     severity="error; warning on a sync, or for a legacy toolchain",

@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.channels import channel_of
 from dmalens_sim.aie.model.design import PROGRAMS
@@ -46,7 +46,7 @@ def _program(channel: int) -> str:
     return f"{ring}  aie.runtime_sequence() {{\n    {started}\n    aiex.dma_start_task(%t)\n  }}\n}}"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="channel-taken",
     summary="A task that is queued behind a static chain that never ends.",
     severity="warning",

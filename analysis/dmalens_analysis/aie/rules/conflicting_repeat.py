@@ -1,8 +1,8 @@
 from typing import Final
 
+from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
 from dmalens_analysis.subjects import Part
 from dmalens_parser.dialects.aie.effects import Aie
 
@@ -19,7 +19,7 @@ def check(part: Part) -> list[Finding]:
 
 _TWO: Final = "%two = arith.constant 2 : i32"
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="conflicting-repeat",
     summary="A start with more than one repeat count.",
     severity="error",

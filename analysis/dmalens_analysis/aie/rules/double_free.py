@@ -1,11 +1,11 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence
+from dmalens_analysis.aie.wording import error_if_always, when
 from dmalens_analysis.edit.text import remove_op
 from dmalens_analysis.findings import Finding, Fix
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.subjects import Sequence
-from dmalens_analysis.wording import error_if_always, when
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.walks import ancestor_in
 from dmalens_sim.aie.model.tasks import task_name
@@ -35,7 +35,7 @@ def _always_precedes(first: Op, second: Op) -> bool:
 
 _FREED: Final = (task("%t"), "aiex.dma_start_task(%t)", "aiex.dma_free_task(%t)")
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="double-free",
     summary="A task that is freed twice.",
     severity="error; warning if only some inputs lead to it",

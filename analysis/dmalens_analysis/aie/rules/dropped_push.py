@@ -1,7 +1,8 @@
 from typing import Final
 
+from dmalens_analysis.aie.rules.examples import loopback, transfer
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._hazards import loopback, reporter, transfer
+from dmalens_analysis.rules._common import reporter
 from dmalens_sim.aie.model.hazards import AieKind
 
 _DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 24576", token=True)
@@ -13,7 +14,7 @@ def _legacy(*ops: str) -> str:
     return loopback(*ops).replace("aie.runtime_sequence", "aiex.runtime_sequence")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="dropped-push",
     summary="A push that is certain to meet a full queue, with nothing to make it wait.",
     severity="error",

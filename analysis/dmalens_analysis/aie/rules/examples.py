@@ -1,6 +1,40 @@
 """The frames of these rules' examples."""
 
-from dmalens_analysis.rules._common import in_sequence
+
+def task(name: str, attributes: str = "") -> str:
+    """A task that sends the example's buffer."""
+    return (
+        f"{name} = aiex.dma_configure_task(%shim, MM2S, 0) {{\n"
+        "  aie.dma_bd(%data : memref<64xi32> len = 64)\n"
+        "  aie.end\n"
+        f"}} {attributes}"
+    ).rstrip()
+
+
+def in_sequence(*ops: str, declarations: str = "%shim = aie.tile(0, 0)", data: str = "memref<64xi32>") -> str:
+    """Returns a device whose sequence has these ops. `data` is the type of its first argument, and any others."""
+    body = "\n".join(ops).replace("\n", "\n  ")
+    return device(declarations, f"aie.runtime_sequence(%data: {data}) {{\n  {body}\n}}")
+
+
+def transfer(name: str, fifo: str, clauses: str, token: bool = False) -> str:
+    """Configures and starts a task."""
+    return (
+        f"%{name} = aiex.dma_configure_task_for @{fifo} {{\n"
+        f"  aie.dma_bd(%data : memref<65536xi32> {clauses})\n"
+        "  aie.end\n"
+        f"}}{' {issue_token = true}' if token else ''}\n"
+        f"aiex.dma_start_task(%{name})"
+    )
+
+
+def loopback(*ops: str, arguments: str = "", pairs: tuple[str, ...] = ("",)) -> str:
+    """What goes into `@in` comes out of `@out`, in objects of 256 words. `pairs` are the endings of such names."""
+    lines = ["%shim = aie.tile(0, 0)", "%mem = aie.tile(0, 1)"]
+    for pair in pairs:
+        lines += [fifo(f"in{pair}", "%shim -> %mem"), fifo(f"out{pair}", "%mem -> %shim")]
+        lines.append(f"aie.objectfifo.link [@in{pair}] -> [@out{pair}]([] [])")
+    return in_sequence(*ops, declarations="\n".join(lines), data=f"memref<65536xi32>{arguments}")
 
 
 def device(*ops: str, name: str = "npu2") -> str:
@@ -24,14 +58,14 @@ def memcpy(pattern: str, buffer: str = "memref<4194304xi32>", attributes: str = 
     op = f"aiex.npu.dma_memcpy_nd(%data{pattern}) {{{attributes}id = 0 : i64, metadata = @port}} : {buffer}"
     declarations = f"%shim = aie.tile(0, 0)\naie.shim_dma_allocation @port(%shim, {direction}, 0)"
     waits = ["aiex.npu.dma_wait {symbol = @port}"] if direction == "S2MM" else []
-    return in_sequence(op, *waits, declarations=declarations).replace("memref<64xi32>", buffer)
+    return in_sequence(op, *waits, declarations=declarations, data=buffer)
 
 
 def started(clauses: str, attributes: str = "", buffer: str = "memref<4096xi32>") -> str:
     """One task on a shim."""
     head = "%t = aiex.dma_configure_task(%shim, MM2S, 0) {"
     ops = [head, f"  aie.dma_bd(%data : {buffer} {clauses}", "  aie.end", f"}} {attributes}".rstrip()]
-    return in_sequence(*ops, "aiex.dma_start_task(%t)").replace("memref<64xi32>", buffer)
+    return in_sequence(*ops, "aiex.dma_start_task(%t)", data=buffer)
 
 
 def fifo(name: str, ends: str, depth: str = "2 : i32", attributes: str = "", elements: int = 256) -> str:

@@ -1,11 +1,11 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import number_span
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.edit.text import set_attribute
 from dmalens_analysis.findings import INFO, WARNING, Finding, Fix
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.sweeps import runs_of
@@ -57,7 +57,7 @@ def _finding(scope: Scope, transfer: Transfer, size: int, runs: int) -> Finding:
 
 _ROWS: Final = "len = 1024 sizes = [4, 1, 1, 1024] strides = [1024, 0, 0, 1])"
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="iteration-not-repeated",
     summary="An iteration dimension that the repeat count does not take round.",
     severity="warning for a task that runs once, or once too often; otherwise info",

@@ -1,10 +1,10 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.descriptor_text import descriptor_edits
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Edit, Finding, Fix
-from dmalens_analysis.rule import Rule
 from dmalens_parser.attributes import IntAttr
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.transfers import Transfer
@@ -68,7 +68,7 @@ def _fixes(transfer: Transfer, visited: int) -> list[Fix]:
     return [] if edits is None else [Fix(f"Set `len` to {visited}", edits, safe=False)]
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="length-mismatch",
     summary="A `len` that is not the product of the sizes.",
     severity="error in a task; warning in a static descriptor, where no compiler checks it",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount, with_relayout
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import WORD
 
@@ -34,7 +34,7 @@ def _program(*block: str) -> str:
     return examples.program(*block, tile="0, 1").replace("4096xi32", "131072xi32").replace("    ^part", "  ^part")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="length-out-of-range",
     summary="A transfer that is empty, or longer than a descriptor can count.",
     severity="error; warning for a legacy toolchain, which cuts the length short",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._budgets import budgets_of, overdrawn
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_sim.aie.model.budgets import Holding, Resource
 
 
@@ -29,7 +29,7 @@ def _program(last: str) -> str:
     return examples.device(*tiles, *fifos, *homes, f"%flag = aie.lock({last})", name="xcvc1902")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="lock-exhausted",
     summary="More locks on a tile than it has.",
     severity="error; warning if it depends on the compiler's choices",

@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.design import PROGRAMS, declared
@@ -48,7 +48,7 @@ def _of_use(scope: Scope, op: Op) -> list[Finding]:
     return []
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="lock-misuse",
     summary="A lock that does not exist, or a use of one that the hardware cannot make.",
     severity="error",

@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._hazards import reporter
+from dmalens_analysis.rules._common import reporter
 from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.model.folding import CONSTANTS
 
@@ -35,7 +35,7 @@ aie.device(npu2) {{
 """
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="lock-out-of-range",
     summary="A lock that is given a value that it cannot hold.",
     severity="error; warning if it depends on timing",

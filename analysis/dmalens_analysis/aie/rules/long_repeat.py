@@ -2,10 +2,10 @@ from typing import Final
 
 from dmalens_analysis.aie.fixes.separate_tasks import CannotSplitError, split_into_tasks
 from dmalens_analysis.aie.fixes.split_repeat import split_into_starts
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence, rejected_on
 from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.subjects import Sequence, rejected_on
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.targets import Target
@@ -88,7 +88,7 @@ def _offer_split(sequence: Sequence, start: Op, count: int, target: Target, find
         finding.advice = "move more data in each run, or use a compiler that splits long repeats"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="long-repeat",
     summary="A start whose repeat count does not fit one queue push.",
     severity="info; warning if the pushes overfill the queue; error above `max-pushes` or on a legacy toolchain",

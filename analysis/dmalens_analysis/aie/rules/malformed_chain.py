@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of, notes_at
 from dmalens_parser.dialects.aie.effects import has_aie_effect
 from dmalens_parser.ir import Block, Note, Op
@@ -108,7 +108,7 @@ def _of_task_block(scope: Scope, task: Op, block: Block) -> list[Finding]:
 _FIRST: Final = examples.descriptor("len = 64")
 _SECOND: Final = examples.descriptor("offset = 128 len = 64")
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="malformed-chain",
     summary="Blocks that do not form a chain of descriptors.",
     severity="error",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._budgets import budgets_of, overdrawn
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import INFO, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_sim.aie.model.budgets import Budget, Resource
 from dmalens_sim.aie.model.targets import TileKind
@@ -56,7 +56,7 @@ def _program(elements: int) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="memory-exhausted",
     summary="More buffers and fifo objects on a tile than its memory holds.",
     severity="error; warning if it depends on the compiler's choices; info if a mem tile's neighbours have room",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount, dimension_name, number_span
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.attributes import IntAttr
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import AIE1, WORD
@@ -74,7 +74,7 @@ def _dimensions(scope: Scope, transfer: Transfer) -> Finding | None:
     return None
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="misaligned-transfer",
     summary="An offset, length, size or stride that is not a whole number of words.",
     severity="error; warning where a legacy toolchain rounds it without a word",

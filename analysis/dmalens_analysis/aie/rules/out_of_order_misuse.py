@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import lookup
 from dmalens_sim.aie.model.channels import MM2S, channel_of, channel_symbol
@@ -86,7 +86,7 @@ def _of_receiver(scope: Scope, op: Op, descriptors: list[Op]) -> list[Finding]:
 
 _SENDER: Final = examples.descriptor("len = 64", "{out_of_order_id = 3 : i32}")
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="out-of-order-misuse",
     summary="An out-of-order channel, or a sender to one, that cannot work.",
     severity="error",

@@ -1,12 +1,14 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.rules._fifos import core_around
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.wording import count_of, notes_at
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
+from dmalens_parser.walks import ancestors
 from dmalens_sim.aie.model.budgets import acquired_count
 from dmalens_sim.aie.model.programs import is_whole
 
@@ -26,12 +28,10 @@ def _of_end(scope: Scope, ops: list[Op]) -> list[Finding]:
     by_owner: dict[Op, list[Op]] = {}
     mixed: set[Op] = set()
     for op in ops:
-        around = op.parent
-        if around is not None:
-            by_owner.setdefault(around, []).append(op)
-        while around is not None and around.spec.name != "aie.core":
-            around = around.parent
-            mixed.update([] if around is None else [around])
+        core = core_around(op)
+        around = ancestors(op, None if core is None else core.parent)
+        by_owner.setdefault(around[0], []).append(op)
+        mixed.update(around[1:])
     findings: list[Finding] = []
     for owner, own in by_owner.items():
         if owner not in mixed and len(owner.regions[0].blocks) == 1:
@@ -85,7 +85,7 @@ def _program(released: int) -> str:
     return examples.device(*tiles, examples.fifo("in", "%shim -> %core"), examples.core("%core", *bounds, *loop))
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="over-release",
     summary="A core that releases more objects than it holds.",
     severity="error in a loop; warning outside one, or for a legacy toolchain",

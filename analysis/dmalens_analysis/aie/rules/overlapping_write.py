@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at, is_long
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note, Value
 from dmalens_sim.aie.model.channels import S2MM
 from dmalens_sim.aie.model.sweeps import runs_of, sweep_of
@@ -85,7 +85,7 @@ def _leave_a_gap(scope: Scope, buffer: Value, transfers: list[Transfer]) -> list
     return []
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="overlapping-write",
     summary="A write that lands on the same element twice.",
     severity="warning",

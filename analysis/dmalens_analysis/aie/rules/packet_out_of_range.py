@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Span
 from dmalens_sim.aie.model.design import record
 from dmalens_sim.aie.model.targets import MAX_PACKET_ID, MAX_PACKET_TYPE
@@ -52,7 +52,7 @@ def _program(number: int) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="packet-out-of-range",
     summary="A packet id or type that no header can hold.",
     severity="error; warning on a packet flow, or for a legacy toolchain",

@@ -1,9 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.rules._fifos import core_around
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import ERROR, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File
 from dmalens_parser.attributes import TypeAttr
 from dmalens_parser.ir import Note, Op
@@ -67,10 +68,7 @@ def _of_parameter(parameter: Op, users: dict[str, Op]) -> list[Finding]:
 def check(scope: Scope) -> list[Finding]:
     findings: list[Finding] = []
     for op in scope.named("aiex.read_scratchpad_parameter"):
-        around = op.parent
-        while around is not None and around.spec.name != "aie.core":
-            around = around.parent
-        if around is None:
+        if core_around(op) is None:
             findings.append(scope.rejected(op.name_span(), "only a core reads a scratchpad parameter"))
         elif any(one.text == "f32" for one in op.syntax.result_types):
             message = "a core sees only 30 bits of a parameter, which an `f32` does not fit"
@@ -110,7 +108,7 @@ def _program(unit: int) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="parameter-misuse",
     summary="A scratchpad parameter that cannot be used this way.",
     severity="error",

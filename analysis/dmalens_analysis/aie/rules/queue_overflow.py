@@ -1,10 +1,11 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence
+from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import INFO, WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.subjects import Sequence
-from dmalens_analysis.wording import notes_at, when
+from dmalens_analysis.wording import notes_at
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.targets import Target
@@ -58,7 +59,7 @@ def _report(sequence: Sequence, full: Event, overrun: Event | None, target: Targ
     return Finding(WARNING, overrun.op.head_span(), message, filling + why, _ADVICE)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="queue-overflow",
     summary="More pushes on a channel than its task queue holds.",
     severity="info where the compiler polls; warning where a push can be lost",
@@ -76,5 +77,6 @@ Each channel is reported once per sequence.
 """,
     bad=in_sequence(task("%t"), *["aiex.dma_start_task(%t)"] * 6),
     good=in_sequence(task("%t", "{repeat_count = 5 : i32}"), "aiex.dma_start_task(%t)"),
+    may_be_settled=True,
     on_sequence=check,
 )

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence
 from dmalens_analysis.aie.rules.unsupported_transfer import of_shim_fields
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.targets import TileKind, TileLimits
@@ -69,7 +69,7 @@ def _program(stride: int) -> str:
     return in_sequence(f"aiex.npu.writebd {{{fields}}}")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="raw-field-out-of-range",
     summary="A raw field of a descriptor or a wait that does not fit its bits.",
     severity="error; warning for a legacy toolchain",

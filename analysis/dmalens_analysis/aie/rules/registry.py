@@ -1,94 +1,20 @@
-"""These rules, in the order of the manual."""
+"""This family's rules, in the order of the manual."""
 
 from typing import Final
 
-from dmalens_analysis.aie.rules import (
-    bad_address,
-    bad_allocate,
-    bad_call,
-    bad_dimensions,
-    bad_fifo,
-    bad_fifo_access,
-    bad_iteration,
-    bad_link,
-    bad_padding,
-    bad_pool,
-    bad_route,
-    bd_exhausted,
-    bd_id_conflict,
-    channel_exhausted,
-    channel_out_of_range,
-    channel_taken,
-    iteration_not_repeated,
-    length_mismatch,
-    length_out_of_range,
-    lock_exhausted,
-    lock_misuse,
-    malformed_chain,
-    memory_exhausted,
-    misaligned_transfer,
-    out_of_order_misuse,
-    over_release,
-    overlapping_write,
-    packet_out_of_range,
-    parameter_misuse,
-    raw_field_out_of_range,
-    reset_without_rearm,
-    runtime_control_flow,
-    shallow_broadcast,
-    size_out_of_range,
-    stride_out_of_range,
-    task_not_released,
-    tile_conflict,
-    tile_out_of_range,
-    unreachable_memory,
-    unsupported_transfer,
-    wrong_symbol_kind,
-    wrong_tile_kind,
-)
-from dmalens_analysis.rule import Rule
+from dmalens_analysis.aie.rules import shared
+from dmalens_analysis.rule import rules_in
 
-RULES: Final[list[Rule]] = [
-    tile_out_of_range.RULE,
-    wrong_tile_kind.RULE,
-    tile_conflict.RULE,
-    channel_out_of_range.RULE,
-    unreachable_memory.RULE,
-    bad_address.RULE,
-    bad_route.RULE,
-    lock_misuse.RULE,
-    malformed_chain.RULE,
-    size_out_of_range.RULE,
-    stride_out_of_range.RULE,
-    bad_dimensions.RULE,
-    length_out_of_range.RULE,
-    length_mismatch.RULE,
-    misaligned_transfer.RULE,
-    overlapping_write.RULE,
-    bad_padding.RULE,
-    bad_iteration.RULE,
-    iteration_not_repeated.RULE,
-    packet_out_of_range.RULE,
-    out_of_order_misuse.RULE,
-    unsupported_transfer.RULE,
-    raw_field_out_of_range.RULE,
-    bd_exhausted.RULE,
-    bd_id_conflict.RULE,
-    channel_exhausted.RULE,
-    lock_exhausted.RULE,
-    memory_exhausted.RULE,
-    bad_fifo.RULE,
-    bad_link.RULE,
-    bad_allocate.RULE,
-    bad_fifo_access.RULE,
-    over_release.RULE,
-    shallow_broadcast.RULE,
-    bad_pool.RULE,
-    wrong_symbol_kind.RULE,
-    bad_call.RULE,
-    parameter_misuse.RULE,
-    runtime_control_flow.RULE,
-    channel_taken.RULE,
-    reset_without_rearm.RULE,
-    task_not_released.RULE,
-]
+_MODULES: Final = """
+unknown_device tile_out_of_range wrong_tile_kind tile_conflict channel_out_of_range unreachable_memory bad_address
+bad_route lock_misuse malformed_chain size_out_of_range stride_out_of_range bad_dimensions length_out_of_range
+length_mismatch misaligned_transfer overlapping_write bad_padding bad_iteration iteration_not_repeated
+packet_out_of_range out_of_order_misuse unsupported_transfer raw_field_out_of_range bd_exhausted bd_id_conflict
+channel_exhausted lock_exhausted memory_exhausted bad_fifo bad_link bad_allocate bad_fifo_access over_release
+shallow_broadcast bad_pool wrong_symbol_kind bad_call parameter_misuse runtime_control_flow channel_taken
+reset_without_rearm task_not_released long_repeat repeat_out_of_range conflicting_repeat repeat_parameter_misuse
+queue_overflow bd_id_out_of_range await_without_token await_takes_older_token token_left_over start_after_free
+double_free task_never_started dropped_push bd_rewritten volume_mismatch lock_out_of_range
+"""
+
+RULES: Final = rules_in("dmalens_analysis.aie.rules", _MODULES) + shared.RULES

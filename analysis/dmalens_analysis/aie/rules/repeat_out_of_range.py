@@ -1,8 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.subjects import rejected_on, target_in
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.subjects import Part, rejected_on
+from dmalens_analysis.subjects import Part
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.targets import Target
@@ -12,7 +13,7 @@ from dmalens_sim.aie.model.tasks import Repeat, own_repeat, repeat_of
 def check(part: Part) -> list[Finding]:
     findings: list[Finding] = []
     for op in part.ops(Aie.STATIC_START, Aie.PUSH, Aie.CONFIGURE, Aie.START, Aie.CONFIGURE_AND_START):
-        own, target = own_repeat(op), part.file.target(op)
+        own, target = own_repeat(op), target_in(part.file, op)
         if own is not None and own.written is not None and (own.count or 0) < 0:
             message = f"repeat count {own.count} is negative"
             advice = "the count is the number of runs after the first, so 0 runs once"
@@ -57,7 +58,7 @@ aie.device(npu2) {{
 """
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="repeat-out-of-range",
     summary="A repeat count that the hardware cannot hold and no compiler repairs.",
     severity="error",

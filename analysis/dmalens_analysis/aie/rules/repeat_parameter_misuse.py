@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence, rejected_on
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.subjects import Sequence, rejected_on
 from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
@@ -67,7 +67,7 @@ def _program(bound: int) -> str:
     return f"aiex.scratchpad_parameter @n : i32\n{body}"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="repeat-parameter-misuse",
     summary="A repeat count from the scratchpad that cannot be put into a push.",
     severity="error",

@@ -2,6 +2,7 @@ from typing import Final
 
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
+from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File
@@ -17,7 +18,7 @@ def check(file: File) -> list[Finding]:
     """On the whole file, as the locks may be set in any sequence of the device."""
     findings: list[Finding] = []
     for unit in file.units if b"dma_channel_reset" in file.document.data else []:
-        target = file.target(unit.op)
+        target = target_in(file, unit.op)
         if unit.op.spec.effect is Aie.DEVICE and target is not None and is_whole(unit.op):
             findings += _of_device(Scope(file, unit.op, target, unit.op.descendants(), None))
     return findings
@@ -66,7 +67,7 @@ def _program(*then: str) -> str:
     return f"{head}  aie.runtime_sequence() {{\n    {body}\n  }}\n}}"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="reset-without-rearm",
     summary="A channel reset that leaves the channel's locks as they were.",
     severity="warning; error for a fifo with nothing to re-arm",

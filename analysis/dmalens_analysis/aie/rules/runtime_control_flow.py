@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.channels import channel_of
@@ -76,7 +76,7 @@ def _program(attributes: str) -> str:
     return text.replace("(%data: memref<64xi32>)", "(%data: memref<64xi32>, %n: index)")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="runtime-control-flow",
     summary="A task that the compiler cannot place under a run-time loop or branch.",
     severity="warning, as these limits are being lifted one by one",

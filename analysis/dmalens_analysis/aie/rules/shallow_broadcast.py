@@ -1,11 +1,11 @@
 import re
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note
 from dmalens_parser.symbols import symbol_span
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
@@ -76,7 +76,7 @@ def _program(depth: int) -> str:
     return examples.device(*tiles, out, examples.fifo("sums", "%core2 -> %mem", attributes="{repeat_count = 2 : i32}"))
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="shallow-broadcast",
     summary="A broadcast in a cycle of fifos that is too shallow for the cycle's repeats.",
     severity="warning",

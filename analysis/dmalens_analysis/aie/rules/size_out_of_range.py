@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount, dimension_name, number_span, oversized, with_relayout
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import AIE1, WORD, TileKind, TileLimits
 from dmalens_sim.aie.model.transfers import Transfer
@@ -80,7 +80,7 @@ def _too_many_runs(scope: Scope, transfer: Transfer, limits: TileLimits) -> Find
     return oversized(scope, transfer, number_span(transfer, transfer.size_attrs, 0), message)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="size-out-of-range",
     summary="A dimension whose size does not fit its field.",
     severity="error; info if the compiler divides it; warning if only some that read the file do",

@@ -1,10 +1,11 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence
+from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.subjects import Sequence
-from dmalens_analysis.wording import notes_at, when
+from dmalens_analysis.wording import notes_at
 from dmalens_sim.aie.model.tasks import task_name
 from dmalens_sim.aie.queues.events import Fault
 
@@ -25,7 +26,7 @@ def check(sequence: Sequence) -> list[Finding]:
 
 _START: Final = "aiex.dma_start_task(%t)"
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="start-after-free",
     summary="A task that is started after it was freed.",
     severity="warning",

@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount, dimension_name, number_span, with_relayout
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import AIE1, WORD, TileLimits
 from dmalens_sim.aie.model.transfers import Transfer
@@ -59,7 +59,7 @@ def _chained(first: str, second: str) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="stride-out-of-range",
     summary="A stride that does not fit its field.",
     severity="error",

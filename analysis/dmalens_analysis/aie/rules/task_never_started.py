@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.subjects import Sequence
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -55,7 +55,7 @@ def _may_run_by_id(sequence: Sequence, configure: Op) -> bool:
     return chained or sequence.trace.opaque or bool(sequence.ops(Aie.PUSH, Aie.WRITE_REGISTER))
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="task-never-started",
     summary="A task that is configured and never started.",
     severity="warning",

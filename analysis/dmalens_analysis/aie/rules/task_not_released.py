@@ -1,10 +1,10 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.frees import free_finished
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import HINT, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
 from dmalens_sim.aie.model.tasks import flag, task_name
 from dmalens_sim.aie.queues.events import Fault
 
@@ -31,7 +31,7 @@ def _program(*frees: str) -> str:
     return in_sequence(*tasks, *starts, "aiex.dma_await_task(%c)", *frees, "aiex.dma_free_task(%a)")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="task-not-released",
     summary="A finished task that is never freed, in a sequence that frees others.",
     severity="hint",

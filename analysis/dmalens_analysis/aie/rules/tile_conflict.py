@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 
@@ -35,7 +35,7 @@ def _program(second: int) -> str:
     return examples.device("%tile = aie.tile(0, 2)", "%free = aie.lock(%tile, 0)", f"%full = aie.lock(%tile, {second})")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="tile-conflict",
     summary="Two cores or switchboxes on one tile, or two locks with one id.",
     severity="warning for locks, and for a legacy toolchain; otherwise error",

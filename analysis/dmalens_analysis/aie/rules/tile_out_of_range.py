@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.targets import Target, TileKind
@@ -60,7 +60,7 @@ def _logical_kind(target: Target, column: int, row: int) -> str:
     return "MemTile" if kind is TileKind.MEM else "CoreTile"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="tile-out-of-range",
     summary="A tile that the device does not have.",
     severity="error; warning for a logical tile with one coordinate",

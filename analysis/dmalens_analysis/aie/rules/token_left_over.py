@@ -1,14 +1,13 @@
 from typing import Final
 
 from dmalens_analysis.aie.fixes.tokens import add_missing_waits
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules.examples import in_sequence, task
+from dmalens_analysis.aie.subjects import Sequence
+from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import INFO, WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence, task
-from dmalens_analysis.rules._hazards import reporter
-from dmalens_analysis.subjects import Sequence
-from dmalens_analysis.wording import count_of, notes_at, when
+from dmalens_analysis.wording import count_of, notes_at
 from dmalens_sim.aie.queues.events import Event, Fault
-from dmalens_sim.model.hazards import Kind
 
 
 def check(sequence: Sequence) -> list[Finding]:
@@ -44,20 +43,14 @@ _STARTED_TWICE: Final = (
     "aiex.dma_start_task(%t)",
 )
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="token-left-over",
-    summary="A token that no wait, or no op of a circuit, takes.",
-    severity="warning; info if no sequence of the device waits on that channel",
     explanation="""
 Each wait takes one token, `aiex.npu.dma_wait` included, however many transfers were started. A token that is
 left when the sequence ends means that its transfer may still be running. The token also survives into the
 next dispatch, whose first wait on that channel then returns at once.
-
-In a [Handshake circuit](handshake.md), a token that is still on a channel after the return is taken by the next call
-for its own. The usual cause is a `mux` used as a select: it leaves the input that it did not choose.
 """,
     bad=in_sequence(*_STARTED_TWICE, "aiex.dma_await_task(%t)"),
     good=in_sequence(*_STARTED_TWICE, "aiex.dma_await_task(%t)", "aiex.dma_await_task(%t)"),
     on_sequence=check,
-    on_outcome=reporter(Kind.TOKEN_LEFT),
 )

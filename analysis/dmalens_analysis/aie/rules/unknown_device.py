@@ -1,5 +1,6 @@
 from typing import Final
 
+from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.edit.suggestions import suggest
 from dmalens_analysis.findings import HINT, Finding
 from dmalens_analysis.rule import Rule
@@ -13,7 +14,7 @@ def check(file: File) -> list[Finding]:
     for unit in file.units:
         op = unit.op
         written = op.get("device") if op.spec.effect is Aie.DEVICE else None
-        if written is not None and file.target(op) is None:
+        if written is not None and target_in(file, op) is None:
             name = op.syntax.text[written.start : written.end]
             message = f"the device `{name}` is not known, so its limits are not checked; name one with `--device`"
             advice = "`dmalens targets` lists the devices; the setting `device` does the same as the flag"
@@ -22,7 +23,7 @@ def check(file: File) -> list[Finding]:
     return list(findings.values())
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="unknown-device",
     summary="A device whose limits dmalens does not have.",
     severity="hint",

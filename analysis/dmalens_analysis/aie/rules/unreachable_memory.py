@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op, Span
 from dmalens_sim.aie.model.descriptors import Form
@@ -91,7 +91,7 @@ def _program(column: int) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="unreachable-memory",
     summary="A buffer or lock on a tile that its user cannot reach.",
     severity="error",

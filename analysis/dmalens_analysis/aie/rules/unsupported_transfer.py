@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
@@ -81,7 +81,7 @@ def of_shim_fields(scope: Scope, op: Op, kind: TileKind | None) -> list[Finding]
     return []
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="unsupported-transfer",
     summary="A buffer, element type or option that this kind of transfer does not take.",
     severity="error",

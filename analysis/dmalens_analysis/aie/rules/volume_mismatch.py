@@ -1,14 +1,15 @@
 from typing import Final
 
+from dmalens_analysis.aie.rules.examples import loopback, transfer
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._hazards import loopback, reporter, transfer
+from dmalens_analysis.rules._common import reporter
 from dmalens_sim.aie.model.hazards import AieKind
 
 _DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
 _AWAIT: Final = "aiex.dma_await_task(%drain)"
 _FILL: Final = transfer("fill", "in", "len = 1024")
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="volume-mismatch",
     summary="More data at one end of a stream than the other end takes.",
     severity="warning",

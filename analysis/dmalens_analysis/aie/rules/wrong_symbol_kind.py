@@ -1,10 +1,10 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.rules.examples import in_sequence
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._common import in_sequence
 from dmalens_parser.attributes import ArrayAttr, SymbolAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
@@ -91,7 +91,7 @@ def _program(name: str) -> str:
     return in_sequence(f"{send} : memref<64xi32>", declarations="\n".join(tiles + fifos))
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="wrong-symbol-kind",
     summary="A symbol that is defined, but is not what the op needs.",
     severity="error; warning for a global that has no allocation yet",

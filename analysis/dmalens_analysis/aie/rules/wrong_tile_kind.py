@@ -1,9 +1,9 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rule import Rule
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.channels import channel_of, channel_symbol
 from dmalens_sim.aie.model.design import PROGRAMS
@@ -72,7 +72,7 @@ def _misplaced(scope: Scope, op: Op, field: str, kinds: tuple[TileKind, ...]) ->
     return [scope.rejected(at(op, field), message, advice, [Note(tile.op.head_span(), "the tile")])]
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = AieRule(
     code="wrong-tile-kind",
     summary="An op on a kind of tile that cannot have it.",
     severity="error",

@@ -2,36 +2,18 @@
 
 from typing import Final
 
-from dmalens_analysis.edit.text import insert_after, insert_before
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.findings import Edit, Fix
 from dmalens_analysis.simulation import Simulated
 from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.handshake.ops import PREFIX
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.walks import name_of
 from dmalens_sim.handshake.flaws import counted
-from dmalens_sim.handshake.graph import Circuit, initial_count, is_circuit, is_memref, kind_of, name_of, result_types
+from dmalens_sim.handshake.graph import Circuit, initial_count, is_circuit, is_memref, kind_of, result_types
 from dmalens_sim.handshake.hazards import CircuitOutcome
 
 _MAX_CHANNELS_TRIED: Final = 3
-
-
-class Names:
-    """Makes value names that a function does not have yet."""
-
-    def __init__(self, function: Op) -> None:
-        ops = [function, *[entry for region in function.regions for entry in region.entries], *function.descendants()]
-        self._taken = {value.definition.name for op in ops for value in op.results + op.arguments}
-
-    def fresh(self, stem: str, suffix: str = "") -> str:
-        """`stem` is a name such as `%x`, `%0` or `%x#1`."""
-        stem = stem.replace("#", "_")
-        wanted = (f"%v{stem[1:]}" if stem[1].isdigit() else stem) + (f"_{suffix}" if suffix else "")
-        name, number = wanted, 0
-        while name in self._taken:
-            number += 1
-            name = f"{wanted}_{number}"
-        self._taken.add(name)
-        return name
 
 
 def written_prefix(circuit: Circuit) -> str:
@@ -44,43 +26,34 @@ def unnamed_results(op: Op) -> int:
     return 0 if op.results else len(result_types(op))
 
 
-class CircuitEditor:
-    """Gathers changes. New ops go after the op that makes their operand."""
+class ChannelWriter:
+    """Adds ops to a circuit, each after the op that makes its operand."""
 
-    def __init__(self, file: File, circuit: Circuit) -> None:
+    def __init__(self, editor: Editor, circuit: Circuit) -> None:
+        self.editor = editor
         self.circuit = circuit
-        self.names = Names(circuit.op)
+        self.names = editor.names(circuit.op)
         self.prefix = written_prefix(circuit)
-        self._file = file
-        self._edits: list[Edit] = []
-        self._lines: dict[Op | None, list[str]] = {}
 
     def take_edits(self) -> list[Edit]:
-        edits, self._edits = self._edits, []
-        for op, lines in self._lines.items():
-            if op is not None:
-                edits.append(insert_after(self._file, op, lines))
-            elif self.circuit.ops:
-                top = insert_before(self._file, self.circuit.ops[0], lines)
-                # Names that the first op is given begin at the same place, and the order of two edits there is open.
-                names = [edit for edit in edits if edit.span.offsets() == top.span.offsets()]
-                top.text += "".join([edit.text for edit in names])
-                edits = [top, *[edit for edit in edits if edit not in names]]
-        self._lines = {}
-        return edits
+        return self.editor.take_edits(self.circuit.op)
 
     def _add(self, value: Value, head: str, tail: str = "") -> bool:
         """An op that takes the value. False if that is no channel of a known type."""
         found = self.circuit.channel_type(value)
-        if found is not None:
-            line = f"{head} {name_of(value)}{tail} : {found.text}"
-            self._lines.setdefault(value.owner if value.is_result else None, []).append(line)
-        return found is not None
+        if found is None:
+            return False
+        line = f"{head} {name_of(value)}{tail} : {found.text}"
+        if value.is_result:
+            self.editor.after(value.owner, [line])
+        elif self.circuit.ops:
+            self.editor.before(self.circuit.ops[0], [line])
+        return True
 
     def fork(self, value: Value) -> None:
         uses, name = self.circuit.uses[value], self.names.fresh(name_of(value), "fork")
         if self._add(value, f"{name}:{len(uses)} = {self.prefix}fork [{len(uses)}]"):
-            self._edits += [Edit(op.span_of(use), f"{name}#{number}") for number, (op, use) in enumerate(uses)]
+            self.editor.make(*[Edit(op.span_of(use), f"{name}#{number}") for number, (op, use) in enumerate(uses)])
 
     def sink(self, value: Value) -> None:
         self._add(value, f"{self.prefix}sink")
@@ -89,15 +62,15 @@ class CircuitEditor:
         types, name = result_types(op), self.names.fresh("%unused")
         several = len(types) > 1
         head = f"{name}:{len(types)} = " if several else f"{name} = "
-        self._edits.append(Edit(op.span(op.syntax.name_start, op.syntax.name_start), head))
+        self.editor.make(Edit(op.span(op.syntax.name_start, op.syntax.name_start), head))
         for number, found in enumerate(types):
             use = f"{name}#{number}" if several else name
-            self._lines.setdefault(op, []).append(f"{self.prefix}sink {use} : {found.text}")
+            self.editor.after(op, [f"{self.prefix}sink {use} : {found.text}"])
 
     def buffer(self, value: Value, slots: int, kind: str, attributes: str = "") -> None:
         name = self.names.fresh(name_of(value), "buf")
         if self._add(value, f"{name} = {self.prefix}buffer [{slots}] {kind}", attributes):
-            self._edits += [Edit(op.span_of(use), name) for op, use in self.circuit.uses[value]]
+            self.editor.make(*[Edit(op.span_of(use), name) for op, use in self.circuit.uses[value]])
 
     def materialize(self) -> None:
         for value in overused(self.circuit):
@@ -141,7 +114,7 @@ def _with_room(file: File, plan: list[tuple[Value, int]]) -> Fix | None:
     block = plan[0][0].block
     if block is None or not is_circuit(block.region.owner) or any(value.block is not block for value, _ in plan):
         return None
-    editor, title = CircuitEditor(file, Circuit(block.region.owner)), ""
+    writer, title = ChannelWriter(Editor(file), Circuit(block.region.owner)), ""
     edits: list[Edit] = []
     for value, count in plan:
         op, size = value.owner, value.owner.get("slots")
@@ -149,6 +122,6 @@ def _with_room(file: File, plan: list[tuple[Value, int]]) -> Fix | None:
             edits.append(Edit(op.span_of(size), str(max(count, op.integer("slots") or 0))))
             title = f"Give the buffer of `{name_of(value)}` {counted(count, 'slot')}"
         else:
-            editor.buffer(value, count, "fifo")
+            writer.buffer(value, count, "fifo")
             title = f"Add a buffer of {counted(count, 'slot')} on `{name_of(value)}`"
-    return Fix(title if len(plan) == 1 else "Add room on the channels that are full", edits + editor.take_edits(), True)
+    return Fix(title if len(plan) == 1 else "Add room on the channels that are full", edits + writer.take_edits(), True)

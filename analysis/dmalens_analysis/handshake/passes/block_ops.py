@@ -3,9 +3,9 @@
 from typing import Final
 
 from dmalens_analysis.edit.editor import Editor
+from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.passes import RefusedError
 from dmalens_analysis.edit.text import location_of, written
-from dmalens_analysis.handshake.fixes.circuits import Names
 from dmalens_analysis.handshake.passes.lowerable import ACCESSES, memref_type
 from dmalens_parser import affine
 from dmalens_parser.applied import Applied, application, subscripts
@@ -14,7 +14,7 @@ from dmalens_parser.dialects.handshake.ops import PREFIX
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.types import ShapedType
-from dmalens_sim.handshake.graph import name_of
+from dmalens_parser.walks import name_of
 
 _ARITH: Final = {affine.SUM: "addi", affine.PRODUCT: "muli", affine.FLOORDIV: "floordivsi", affine.CEILDIV: "ceildivsi"}
 

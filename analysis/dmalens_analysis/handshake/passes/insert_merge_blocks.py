@@ -3,8 +3,8 @@
 from typing import Final
 
 from dmalens_analysis.edit.editor import Editor
+from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult
-from dmalens_analysis.handshake.fixes.circuits import Names
 from dmalens_analysis.handshake.passes.flow import Arm, Flow, Vertex, refusal
 from dmalens_analysis.handshake.passes.running import is_plain_function, rewrite_each
 from dmalens_parser.ir import Op

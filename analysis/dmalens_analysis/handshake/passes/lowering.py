@@ -11,10 +11,10 @@ from dmalens_analysis.handshake.passes.pipelining import plan_pipelining
 from dmalens_analysis.handshake.passes.remove_blocks import comment_out
 from dmalens_analysis.handshake.passes.running import is_plain_function, rewrite
 from dmalens_analysis.handshake.passes.signatures import lower_signature
-from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.symbols import symbol_name
-from dmalens_sim.handshake.graph import has_body, name_of, signature_of, type_of
+from dmalens_parser.walks import holder_of, name_of
+from dmalens_sim.handshake.graph import has_body, signature_of, type_of
 
 _CALLS_BETWEEN_SPLIT_AND_JOIN: Final = 2
 
@@ -179,9 +179,9 @@ def _run(call: PassCall) -> PassResult:
 
 
 def _title(op: Op) -> str | None:
-    if not is_plain_function(op) or not has_body(op) or op.enclosing(Aie.DEVICE) is not None:
+    if not is_plain_function(op) or not has_body(op) or holder_of(op) is not None:
         return None
-    if any(inner.regions or has_aie_effect(inner) for inner in op.regions[0].entries):
+    if any(inner.regions or inner.spec.acts for inner in op.regions[0].entries):
         return None
     return f"Lower `@{symbol_name(op)}` to a Handshake circuit"
 

@@ -4,7 +4,7 @@ from typing import Final
 
 from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.passes import Option, Pass, PassCall, PassResult, RefusedError
-from dmalens_analysis.handshake.fixes.circuits import CircuitEditor
+from dmalens_analysis.handshake.fixes.circuits import ChannelWriter
 from dmalens_analysis.handshake.passes.running import rewrite_circuits
 from dmalens_parser.ir import Op
 from dmalens_sim.handshake.cycles import buffer_places, combinational
@@ -14,10 +14,7 @@ _MAX_SLOTS: Final = 2**31 - 1
 
 
 def _materialize(editor: Editor, circuit: Circuit) -> None:
-    changes = CircuitEditor(editor.file, circuit)
-    changes.materialize()
-    for edit in changes.take_edits():
-        editor.make(edit)
+    ChannelWriter(editor, circuit).materialize()
 
 
 def _run_materialize(call: PassCall) -> PassResult:
@@ -34,11 +31,9 @@ def _run_buffers(call: PassCall) -> PassResult:
         kinds = dict.fromkeys(bare, "seq" if strategy == "all" else "fifo")
         for places in buffer_places(circuit, combinational(circuit, bare if strategy == "all" else []).tangles()):
             kinds.update(dict.fromkeys(places, "seq"))
-        changes = CircuitEditor(editor.file, circuit)
+        changes = ChannelWriter(editor, circuit)
         for value, kind in kinds.items():
             changes.buffer(value, slots, kind)
-        for edit in changes.take_edits():
-            editor.make(edit)
 
     return rewrite_circuits(call, insert)
 

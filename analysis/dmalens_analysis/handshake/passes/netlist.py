@@ -5,7 +5,8 @@ from dmalens_analysis.edit.text import location_of, written
 from dmalens_analysis.handshake.fixes.circuits import written_prefix
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.syntax import Definition
-from dmalens_sim.handshake.graph import Circuit, kind_of, name_of
+from dmalens_parser.walks import name_of
+from dmalens_sim.handshake.graph import Circuit, kind_of
 
 
 class Netlist:

@@ -7,7 +7,8 @@ from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedErro
 from dmalens_analysis.handshake.passes.running import rewrite_each
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
-from dmalens_sim.handshake.graph import Circuit, is_circuit, name_of
+from dmalens_parser.walks import name_of
+from dmalens_sim.handshake.graph import Circuit, is_circuit
 from dmalens_sim.model.dataflow import sources
 
 

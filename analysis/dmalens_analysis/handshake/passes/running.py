@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from dmalens_analysis.edit.apply import BrokenFixError
-from dmalens_analysis.edit.editor import Editor, spliced
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.passes import PassCall, PassResult, RefusedError
-from dmalens_analysis.edit.rounds import require_readable, targets_of, unreadable_near
+from dmalens_analysis.edit.readable import require_readable, reread
+from dmalens_analysis.edit.rounds import targets_of
+from dmalens_analysis.edit.splices import spliced
 from dmalens_analysis.subjects import File
-from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_sim.handshake.graph import Circuit, is_circuit
 from dmalens_sim.handshake.verify import circuit_flaws
@@ -19,21 +19,15 @@ def is_plain_function(op: Op) -> bool:
 
 def rewrite(call: PassCall, functions: list[Op], step: Callable[[Editor, Op], None]) -> PassResult:
     """All of them, or none."""
-    editor = Editor(File(call.document, call.config, [], None))
+    editor = Editor(File(call.document, call.config))
     for function in functions:
         require_readable(call.document, function)
         step(editor, function)
     splices = editor.splices()
     if not splices:
         return call.unchanged()
-    after = Document(spliced(call.document.data, splices))
-    if _unreadable_count(after) > _unreadable_count(call.document):
-        raise BrokenFixError("a pass for circuits wrote text that cannot be read")
+    after = reread(call.document, spliced(call.document.data, splices), "a pass for circuits")
     return PassResult(after.data, call.document, [])
-
-
-def _unreadable_count(document: Document) -> int:
-    return sum([unreadable_near(document, unit.op) is not None for unit in document.units()])
 
 
 def rewrite_each(call: PassCall, wanted: Callable[[Op], bool], step: Callable[[Editor, Op], None]) -> PassResult:

@@ -8,9 +8,10 @@ from dmalens_analysis.pictures.places import Data, place
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.ir import Block, Op, Value
 from dmalens_parser.lines import Lines
+from dmalens_parser.walks import name_of
 from dmalens_sim.engine.run import Doing
 from dmalens_sim.handshake import channels as simulated
-from dmalens_sim.handshake.graph import callee_of, kind_of, name_of, type_of
+from dmalens_sim.handshake.graph import callee_of, kind_of, type_of
 from dmalens_sim.handshake.hazards import CircuitOutcome
 from dmalens_sim.handshake.instances import instantiated
 from dmalens_sim.handshake.nodes import Collector

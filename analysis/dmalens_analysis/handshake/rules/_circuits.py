@@ -2,40 +2,33 @@
 
 from typing import Final
 
+from dmalens_analysis.cache import Cache
 from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.subjects import Part
-from dmalens_parser.ir import Note, Value
+from dmalens_parser.ir import Note, Unit, Value
+from dmalens_parser.walks import name_of
 from dmalens_sim.handshake.cycles import starved
 from dmalens_sim.handshake.flaws import Flaw, Topic
-from dmalens_sim.handshake.graph import Circuit, is_circuit, name_of
+from dmalens_sim.handshake.graph import Circuit, is_circuit
 from dmalens_sim.handshake.verify import circuit_flaws
 
 _MAX_NAMES: Final = 6
 
 
 class Verified:
-    def __init__(self, part: Part) -> None:
-        self.part = part
-        self.circuit = Circuit(part.unit.op)
+    def __init__(self, unit: Unit) -> None:
+        self.circuit = Circuit(unit.op)
         self.flaws = circuit_flaws(self.circuit)
         # While the text is broken, what seems unused or on a cycle may not be.
-        self.is_valid = self.circuit.is_readable and not self.flaws and not part.unit.problems
+        self.is_valid = self.circuit.is_readable and not self.flaws and not unit.problems
         self.starved = starved(self.circuit) if self.is_valid else []
 
 
-# The rules run one after the other on a part.
-_latest: Final[list[Verified]] = []
+_VERIFIED: Final[Cache[Verified]] = Cache()
 
 
 def verified(part: Part) -> Verified | None:
-    if not is_circuit(part.unit.op):
-        return None
-    for known in _latest:
-        if known.part is part:
-            return known
-    made = Verified(part)
-    _latest[:] = [made]
-    return made
+    return _VERIFIED.of_unit(part.unit, Verified) if is_circuit(part.unit.op) else None
 
 
 def valid(part: Part) -> Verified | None:

@@ -13,7 +13,7 @@ def check(part: Part) -> list[Finding]:
 
 _BODY: Final = circuit("(%go: none) -> i32", "%one = constant %go {value = 1 : i32} : i32", "return %one : i32")
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="channel-type-mismatch",
     summary="An op of a circuit that is given, or gives, another type than it says.",
     severity="error",

@@ -20,7 +20,7 @@ def check_instances(file: File) -> list[Finding]:
 
 _BODY: Final = circuit("(%x: i32, %go: none) -> (i32, none)", "return %x, %go : i32, none")
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="circuit-signature-mismatch",
     summary="An instance, a return or a list of names that does not match its circuit's signature.",
     severity="error",

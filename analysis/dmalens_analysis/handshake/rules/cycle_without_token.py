@@ -1,14 +1,16 @@
 from typing import Final
 
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.text import set_attribute
 from dmalens_analysis.findings import ERROR, WARNING, Finding, Fix
-from dmalens_analysis.handshake.fixes.circuits import CircuitEditor
+from dmalens_analysis.handshake.fixes.circuits import ChannelWriter
 from dmalens_analysis.handshake.rules._circuits import accumulator, route, route_notes, valid
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File, Part
 from dmalens_parser.ir import Value
+from dmalens_parser.walks import name_of
 from dmalens_sim.handshake.cycles import ChannelGraph, starved
-from dmalens_sim.handshake.graph import Circuit, is_registered, kind_of, name_of, resolved
+from dmalens_sim.handshake.graph import Circuit, is_registered, kind_of, resolved
 
 _MAX_PLACES_TRIED: Final = 12
 _MAX_REPORTED: Final = 10
@@ -59,12 +61,12 @@ def _prime(file: File, circuit: Circuit, value: Value) -> Fix | None:
         return None
     if _is_register(value) and value.owner.integer("slots") == 1:
         return Fix(title, [set_attribute(value.owner, "initValues", "[0]")], safe=False)
-    editor = CircuitEditor(file, circuit)
-    editor.buffer(value, 1, "seq", " {initValues = [0]}")
-    return Fix(title, editor.take_edits(), safe=False)
+    writer = ChannelWriter(Editor(file), circuit)
+    writer.buffer(value, 1, "seq", " {initValues = [0]}")
+    return Fix(title, writer.take_edits(), safe=False)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="cycle-without-token",
     summary="A cycle of a circuit that no token can ever enter.",
     severity="error; warning if no result depends on it",

@@ -15,7 +15,7 @@ _BODY: Final = circuit(
     "(%x: i32) -> i32", "%late = buffer [2] seq %x {initValues = [0, 0]} : i32", "return %late : i32"
 )
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="invalid-circuit-buffer",
     summary="A `handshake.buffer` with no slot, or with initial values that do not fit it.",
     severity="error",

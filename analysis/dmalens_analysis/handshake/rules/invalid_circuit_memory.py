@@ -17,7 +17,7 @@ _BODY: Final = circuit(
     "return %r#0, %r#1 : i32, none",
 )
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="invalid-circuit-memory",
     summary="A Handshake memory whose ports do not match its counts or its type; a memref argument with no memory.",
     severity="error; warning for the ports of an `extmemory`, which CIRCT's verifier does not look at",

@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.findings import Finding
 from dmalens_analysis.handshake.rules._circuits import circuit, flaws_of
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._hazards import reporter
+from dmalens_analysis.rules._common import reporter
 from dmalens_analysis.subjects import Part
 from dmalens_sim.handshake.flaws import Topic
 from dmalens_sim.handshake.hazards import CircuitKind
@@ -17,7 +17,7 @@ _BODY: Final = circuit(
     "(%which: i2, %a: i32, %b: i32, %c: i32) -> i32", "%r = mux %which [%a, %b, %c] : i2, i32", "return %r : i32"
 )
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="invalid-selector",
     summary="A mux selector or a `control_merge` index that cannot number the inputs, or that names none.",
     severity="error; warning for a value out of range",

@@ -20,7 +20,7 @@ _BODY: Final = circuit(
     "(%a: none, %b: none) -> none", "%both = handshake.join %a, %b : none, none", "return %both : none"
 )
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="malformed-circuit",
     summary="A Handshake op outside a circuit, or short of operands; a circuit that is not one block with a return.",
     severity="error",

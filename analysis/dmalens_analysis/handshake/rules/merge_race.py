@@ -2,7 +2,7 @@ from typing import Final
 
 from dmalens_analysis.handshake.rules._circuits import circuit
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.rules._hazards import reporter
+from dmalens_analysis.rules._common import reporter
 from dmalens_sim.handshake.hazards import CircuitKind
 
 
@@ -12,7 +12,7 @@ def _example(split: str) -> str:
     return circuit(signature, split, *ops, "%r = merge %minus, %b : i32", "return %r, %go : i32, none")
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="merge-race",
     summary="A merge whose result depends on timing.",
     severity="warning",

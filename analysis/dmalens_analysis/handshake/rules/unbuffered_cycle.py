@@ -1,12 +1,14 @@
 from typing import Final
 
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.findings import HINT, WARNING, Finding, Fix
-from dmalens_analysis.handshake.fixes.circuits import CircuitEditor, overused, unused
+from dmalens_analysis.handshake.fixes.circuits import ChannelWriter, overused, unused
 from dmalens_analysis.handshake.rules._circuits import circuit, route, route_notes, valid
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
+from dmalens_parser.walks import name_of
 from dmalens_sim.handshake.cycles import buffer_places, combinational
-from dmalens_sim.handshake.graph import kind_of, name_of
+from dmalens_sim.handshake.graph import kind_of
 
 _SLOTS: Final = 2
 
@@ -21,17 +23,17 @@ def check(part: Part) -> list[Finding]:
     groups = buffer_places(found.circuit, graph.tangles())
     if is_draft and groups:
         groups = [[value for places in groups for value in places]]
-    editor, findings = CircuitEditor(part.file, found.circuit), list[Finding]()
+    writer, findings = ChannelWriter(Editor(part.file), found.circuit), list[Finding]()
     for places in groups:
         for value in places:
-            editor.buffer(value, _SLOTS, "seq")
+            writer.buffer(value, _SLOTS, "seq")
         title = f"Add a buffer on `{name_of(places[0])}`" if len(places) == 1 else f"Add {len(places)} buffers"
         cycle = graph.shortest_cycle(places[0])
         has_fifo = any(kind_of(value.owner) == "buffer" for value in cycle)
         lack = "only a `fifo` buffer, which is transparent" if has_fifo else "no buffer"
         message = f"the cycle {route(cycle)} has {lack}, so in hardware it is a combinational loop"
         advice = "each cycle needs a `seq` buffer; `insert-buffers` adds them"
-        fix = Fix(title, editor.take_edits(), safe=True)
+        fix = Fix(title, writer.take_edits(), safe=True)
         findings.append(
             Finding(HINT if is_draft else WARNING, cycle[0].span(), message, route_notes(cycle), advice, fix)
         )
@@ -45,7 +47,7 @@ _BAD: Final = circuit(
     "return %out : i32",
 )
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="unbuffered-cycle",
     summary="A cycle of a circuit with no register on it.",
     severity="warning; one hint in a circuit that still lacks its forks and sinks",

@@ -1,11 +1,12 @@
 """Carries one token through a loop, and combines the token of each iteration into it."""
 
-from dmalens_analysis.aie.fixes.task_ops import Names
+from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.text import insert_after, insert_before
 from dmalens_analysis.findings import Edit, Fix
 from dmalens_analysis.subjects import File
-from dmalens_analysis.transfers.fixes.new_ops import TOKEN, combination, has_plural_waits, token_of, token_wait
-from dmalens_parser.dialects.transfers.effects import Dma
+from dmalens_analysis.transfers.fixes.new_ops import TOKEN, combination, token_of, token_wait
+from dmalens_analysis.transfers.pairing import with_combinations
+from dmalens_analysis.transfers.spelling import Spelling
 from dmalens_parser.ir import Block, Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import function_around, name_of, siblings
@@ -15,15 +16,13 @@ def carry_fix(file: File, start: Op) -> Fix | None:
     loop, end = start.parent, siblings(start)[-1]
     if loop is None or start.block is None or loop.effect() not in (Effect.FOR, Effect.AFFINE_FOR, Effect.WHILE):
         return None
-    if has_plural_waits(file, start):
+    if Spelling(function_around(start)).plural_waits:  # That generation has no `combine_tokens`.
         return None
     function, carried = function_around(start), _carried(loop, start.block)
     names = Names(function)
-    tokens = start.results[:1]
-    for op in siblings(start):
-        if op.effect() is Dma.COMBINE_TOKENS and any(value in tokens for value in op.operands):
-            tokens = tokens + op.results
-    for use in end.syntax.uses[: len(carried)] if end.effect() is Effect.YIELD else []:
+    tokens = with_combinations(start, start.results[:1])
+    yields = end.syntax.uses[: len(carried)] if end.effect() is Effect.YIELD else []
+    for use in yields:
         yielded = end.operands[use.slot]
         if yielded in tokens and carried[use.slot] is not None:
             both = names.fresh("%so_far")
@@ -77,7 +76,7 @@ def _thread(file: File, start: Op, loop: Op, names: Names) -> list[Edit]:
         edits.append(Edit(before.span, before.text + named.text))
     else:
         edits += [before, named]
-    return [*edits, insert_after(file, loop, [token_wait(file, start, [result])])]
+    return [*edits, insert_after(file, loop, [token_wait(start, result)])]
 
 
 def _at(op: Op, position: int, text: str) -> Edit:

@@ -2,10 +2,10 @@
 
 from typing import Final
 
-from dmalens_analysis.aie.fixes.task_ops import Names
+from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.text import location_of, written
 from dmalens_analysis.findings import Edit
-from dmalens_analysis.subjects import File
+from dmalens_analysis.transfers.spelling import Spelling
 from dmalens_parser.applied import tag_and_sizes
 from dmalens_parser.attributes import Use
 from dmalens_parser.ir import Op
@@ -14,28 +14,8 @@ from dmalens_parser.walks import function_around, name_of
 TOKEN: Final = "!dma.token"
 
 
-def _has_old_prefix(like: Op) -> bool:
-    return like.syntax.name.startswith("quidditch_snitch.")
-
-
-def has_plural_waits(file: File, like: Op) -> bool:
-    """That generation has no `combine_tokens`."""
-    return _has_old_prefix(like) or any(
-        op.spec.name == "dma.wait_for_transfers" for op in function_around(like).descendants()
-    )
-
-
-def token_wait(file: File, like: Op, tokens: list[str]) -> str:
-    """Several tokens only where waits are plural."""
-    name, kind = "dma.wait_for_transfer", TOKEN
-    if _has_old_prefix(like):
-        name, kind = "quidditch_snitch.wait_for_dma_transfers", "!quidditch_snitch.dma_token"
-    elif has_plural_waits(file, like):
-        name += "s"
-    listed, kinds = ", ".join(tokens), ", ".join([kind] * len(tokens))
-    if like.syntax.generic:
-        return f'"{name}"({listed}) : ({kinds}) -> (){location_of(like)}'
-    return f"{name} {listed}{f' : {kinds}' if name.endswith('s') else ''}{location_of(like)}"
+def token_wait(like: Op, token: str) -> str:
+    return Spelling(function_around(like)).wait([token], like.syntax.generic) + location_of(like)
 
 
 def combination(like: Op, result: str, tokens: list[str]) -> str:

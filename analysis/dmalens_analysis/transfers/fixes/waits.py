@@ -2,11 +2,12 @@
 
 from typing import Final
 
-from dmalens_analysis.aie.fixes.task_ops import Names
+from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.text import copy_with, insert_after, insert_before, remove_op
 from dmalens_analysis.findings import Edit, Fix
 from dmalens_analysis.subjects import File
 from dmalens_analysis.transfers.fixes.new_ops import fence, tag_wait, token_of, token_wait
+from dmalens_analysis.transfers.pairing import with_combinations
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
@@ -80,7 +81,7 @@ def _insert_for_token(file: File, start: Op, early: Op | None) -> Fix:
     for carrier in _carriers(start):
         if early is None or _after(carrier.owner, early) is not None:
             name, made = name_of(carrier), carrier.owner
-    wait = _place(file, made, early, token_wait(file, start, [name]))
+    wait = _place(file, made, early, token_wait(start, name))
     return Fix("Wait for the transfer", [*edits, wait], True, (function, name) if edits else None)
 
 
@@ -89,10 +90,7 @@ def _carriers(start: Op) -> list[Value]:
     found: list[Value] = []
     made, tokens = start, start.results[:1]
     while made.parent is not None and made.parent.effect() in (Effect.FOR, Effect.AFFINE_FOR, Effect.IF):
-        ops = siblings(made)
-        for op in ops:
-            if op.effect() is Dma.COMBINE_TOKENS and any(value in tokens for value in op.operands):
-                tokens = tokens + op.results
+        ops, tokens = siblings(made), with_combinations(made, tokens)
         passed = [index for index, value in enumerate(ops[-1].operands) if value in tokens]
         made = made.parent
         if ops[-1].effect() is not Effect.YIELD or not passed or passed[0] >= len(made.results):

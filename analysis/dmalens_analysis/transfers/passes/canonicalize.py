@@ -7,7 +7,7 @@ from dmalens_analysis.edit.rounds import Rounds, targets_of
 from dmalens_analysis.transfers.passes.merge_waits import merge_waits, waits_around, waits_fold
 from dmalens_analysis.transfers.passes.tensor_folds import fold_tensor_start, fold_tensor_wait, tensor_start_folds
 from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_analysis.values import is_completed
+from dmalens_analysis.transfers.values import is_completed
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
@@ -72,7 +72,7 @@ def _fold(writer: Writer, op: Op) -> None:
 
 
 def _run(call: PassCall) -> PassResult:
-    rounds = Rounds(call, _NAME)
+    rounds = Rounds(call, _NAME, Writer)
     targets = targets_of(call, _folds)
     while targets:
         writer = rounds.writer()

@@ -5,7 +5,7 @@ from typing import Final
 
 from dmalens_analysis.transfers.passes.flights import may_run_after
 from dmalens_analysis.transfers.passes.footprints import footprint, is_incoming
-from dmalens_analysis.values import read_by, written_by
+from dmalens_analysis.transfers.values import read_by, written_by
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type

@@ -4,8 +4,8 @@ from typing import Final
 
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.edit.rounds import Rounds, require_custom_form, targets_of
+from dmalens_analysis.transfers.pairing import wait_of
 from dmalens_analysis.transfers.passes.capacity import Occupancy, buffer_bytes, fast_capacity
-from dmalens_analysis.transfers.passes.flights import wait_of
 from dmalens_analysis.transfers.passes.footprints import is_incoming, space_of
 from dmalens_analysis.transfers.passes.prefetching import Fetch, Prefetching
 from dmalens_analysis.transfers.passes.skewing import Skewing
@@ -31,7 +31,7 @@ def _is_overlapped(start: Op, indices: Indices) -> bool:
     """Its tag has waits in the body, but for another element: that of an earlier iteration."""
     tag = start.operand("tag")
     waits = [op for op in siblings(start) if op.effect() is Dma.TAGGED_WAIT and op.operand("tag") is tag]
-    return bool(waits) and wait_of(start, indices) is None
+    return bool(waits) and wait_of(start) is None
 
 
 def _loop_of(op: Op, indices: Indices) -> Loop:
@@ -77,7 +77,7 @@ def _check_room(plan: Prefetching, start: Op, buffers: list[Value], capacity: in
         raise RefusedError(start, reason, "use smaller tiles, or give `generate-dma` half the capacity")
 
 
-def _double_buffer(writer: Writer, op: Op, rounds: Rounds) -> None:
+def _double_buffer(writer: Writer, op: Op, rounds: Rounds[Writer]) -> None:
     indices = Indices()
     starts = [start for start in _incoming(op) if not _is_overlapped(start, indices)]
     if not starts:
@@ -103,7 +103,7 @@ def _double_buffer(writer: Writer, op: Op, rounds: Rounds) -> None:
 
 
 def _run(call: PassCall) -> PassResult:
-    rounds = Rounds(call, _NAME)
+    rounds = Rounds(call, _NAME, Writer)
     loops = targets_of(call, lambda op: bool(_incoming(op)))
     rounds.rewrite_in_turn(loops, lambda writer, op: _double_buffer(writer, op, rounds))
     return rounds.result(partly=True)

@@ -22,7 +22,7 @@ def _number(call: PassCall, option: str) -> int:
     return int(value)
 
 
-def _generate(writer: Writer, op: Op, rounds: Rounds) -> None:
+def _generate(writer: Writer, op: Op, rounds: Rounds[Writer]) -> None:
     call = rounds.call
     slow, fast, capacity = [_number(call, name) for name in ("slow-mem-space", "fast-mem-space", "fast-mem-capacity")]
     if fast <= slow:
@@ -39,7 +39,7 @@ def _generate(writer: Writer, op: Op, rounds: Rounds) -> None:
 
 
 def _run(call: PassCall) -> PassResult:
-    rounds, slow = Rounds(call, _NAME), _number(call, "slow-mem-space")
+    rounds, slow = Rounds(call, _NAME, Writer), _number(call, "slow-mem-space")
     tops = [call.scope] if call.scope is not None and call.scope.effect() is Effect.AFFINE_FOR else []
     tops = tops or targets_of(call, lambda op: op.effect() is Effect.FUNCTION)
     targets = [op for op in tops if any(is_slow_access(inner, slow) for inner in op.descendants())]

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dmalens_analysis.edit.editor import Editor, comments_in
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.edit.rounds import Rounds, targets_of
 from dmalens_analysis.edit.text import location_of
@@ -11,6 +11,7 @@ from dmalens_analysis.transfers.passes.strided import Strided, outer_dimensions
 from dmalens_analysis.transfers.passes.writer import Writer
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import layout_of, memref_type
+from dmalens_parser.tokens import comments_in
 from dmalens_parser.types import DYNAMIC
 from dmalens_parser.walks import name_of
 
@@ -168,7 +169,7 @@ def _is_illegal(op: Op) -> bool:
 
 
 def _run(call: PassCall) -> PassResult:
-    rounds = Rounds(call, _NAME)
+    rounds = Rounds(call, _NAME, Writer)
     rounds.rewrite(targets_of(call, _is_illegal), _legalize)
     return rounds.result(partly=False)
 

@@ -2,15 +2,16 @@
 
 from typing import Final
 
-from dmalens_analysis.edit.editor import Editor, comments_in, region_offsets
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.edit.rounds import Rounds, targets_of
 from dmalens_analysis.edit.text import location_of
 from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_analysis.values import copied_name
+from dmalens_analysis.transfers.values import copied_name
 from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Region, Value
+from dmalens_parser.tokens import comments_in, region_offsets
 from dmalens_parser.walks import is_within, name_of, with_inner
 from dmalens_sim.model.arithmetic import trip_count
 from dmalens_sim.model.folding import CONSTANTS
@@ -261,7 +262,7 @@ def _is_pipeline(op: Op) -> bool:
 
 
 def _run(call: PassCall) -> PassResult:
-    rounds = Rounds(call, _NAME)
+    rounds = Rounds(call, _NAME, Writer)
     rounds.rewrite_in_turn(targets_of(call, _is_pipeline), _lower)
     return rounds.result(partly=False)
 

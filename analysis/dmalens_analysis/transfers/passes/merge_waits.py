@@ -5,9 +5,9 @@ from typing import Final
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult
 from dmalens_analysis.edit.rounds import Rounds, targets_of
 from dmalens_analysis.edit.text import location_of
-from dmalens_analysis.transfers.passes.spelling import PLURAL_WAIT
 from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_analysis.values import is_completed
+from dmalens_analysis.transfers.spelling import PLURAL_WAIT
+from dmalens_analysis.transfers.values import is_completed
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.walks import name_of
@@ -60,7 +60,7 @@ def _title(op: Op) -> str | None:
 
 
 def _run(call: PassCall) -> PassResult:
-    rounds = Rounds(call, _NAME)
+    rounds = Rounds(call, _NAME, Writer)
     rounds.rewrite(targets_of(call, lambda op: len(waits_around(op)) > 1), merge_waits)
     return rounds.result(partly=False)
 

@@ -3,8 +3,8 @@
 import re
 from typing import Final
 
-from dmalens_analysis.transfers.passes.spelling import OLD_TOKEN
 from dmalens_analysis.transfers.passes.writer import Writer
+from dmalens_analysis.transfers.spelling import OLD_TOKEN
 from dmalens_parser.ir import Op
 
 _PIECE: Final = re.compile(

@@ -8,7 +8,7 @@ from dmalens_analysis.transfers.passes.capacity import Occupancy
 from dmalens_analysis.transfers.passes.flights import unawaited_at
 from dmalens_analysis.transfers.passes.footprints import space_of
 from dmalens_analysis.transfers.passes.regions import Region
-from dmalens_analysis.values import may_reach, read_by, roots, written_by
+from dmalens_analysis.transfers.values import may_reach, read_by, roots, written_by
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import element_size, layout_of, memref_type
@@ -160,7 +160,7 @@ class Placement:
             if reaches or op.effect() is Dma.BARRIER:
                 reason = f"this may use the memory of `{name}` while its data is in a fast buffer"
                 raise RefusedError(op, reason, f"use only `affine.load` and `affine.store` of `{name}` here")
-        pending = unawaited_at(run[0], memory, writes, self._indices)
+        pending = unawaited_at(run[0], memory, writes)
         if pending is not None:
             raise RefusedError(pending, f"this may still be using `{name}` when its region is transferred")
         region, parallel = Region(buffer, kind, run, ops, self._indices), run[0].enclosing(Effect.AFFINE_PARALLEL)

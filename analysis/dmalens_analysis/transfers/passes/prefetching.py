@@ -2,10 +2,11 @@
 
 from dmalens_analysis.edit.passes import RefusedError
 from dmalens_analysis.edit.rounds import require_custom_form
+from dmalens_analysis.transfers.pairing import wait_of
 from dmalens_analysis.transfers.passes.contents import Contents, allocation_of, sides_naming
-from dmalens_analysis.transfers.passes.flights import unawaited_at, wait_of
+from dmalens_analysis.transfers.passes.flights import unawaited_at
 from dmalens_analysis.transfers.passes.footprints import footprint, is_incoming
-from dmalens_analysis.values import is_pure, may_reach, read_by, roots, written_by
+from dmalens_analysis.transfers.values import is_pure, may_reach, read_by, roots, written_by
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Note, Op, Value
 from dmalens_parser.layouts import layout_of, memref_type
@@ -30,7 +31,7 @@ class Fetch:
 def fetches_in(loop: Op, indices: Indices) -> list[Fetch]:
     found: list[Fetch] = []
     for op in loop.regions[0].blocks[0].ops:
-        wait = wait_of(op, indices) if is_incoming(op) else None
+        wait = wait_of(op) if is_incoming(op) else None
         source, buffer, tag = op.operand("source"), op.operand("target"), op.operand("tag")
         if wait is not None and source is not None and buffer is not None and tag is not None:
             found.append(Fetch(op, wait, source, buffer, tag))
@@ -139,7 +140,7 @@ class Prefetching:
 
     def _check_source(self, fetch: Fetch) -> None:
         memory, name = roots(fetch.source), name_of(fetch.source)
-        pending = unawaited_at(self.op, memory, False, self.indices)
+        pending = unawaited_at(self.op, memory, False)
         for op in self.inner:
             if op is pending or not may_reach(op, written_by(op), memory):
                 continue
@@ -194,7 +195,7 @@ class Prefetching:
         if holder is not None and holder.index < max([fetch.wait.index for fetch in fetches]):
             reason = f"this uses `{name}` before this iteration's data has arrived, and would find the other copy"
             raise _refusal(op, reason, "move it after the wait", fetches[-1].wait, "the wait")
-        if op.effect() is Dma.TAGGED_START and wait_of(op, self.indices) is None:
+        if op.effect() is Dma.TAGGED_START and wait_of(op) is None:
             raise RefusedError(op, f"this transfer may still be using `{name}` when a later fetch overwrites it")
 
     def _check_contents(self, fetches: list[Fetch]) -> None:

@@ -7,7 +7,7 @@ from dmalens_parser.applied import subscripts
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Role
 from dmalens_parser.types import DYNAMIC, ShapedType
-from dmalens_parser.walks import ancestor_in, name_of
+from dmalens_parser.walks import ancestor_in, ancestors, name_of
 from dmalens_sim.model.boxes import Interval
 from dmalens_sim.model.linear import ZERO, Division, Linear, variable
 from dmalens_sim.model.nests import Indices
@@ -31,11 +31,7 @@ class Access:
         self.writes = op.spec.role is Role.STORE
         self.place = indices.results(subscripts(op))
         self.loops = indices.around(op, run[0].parent)
-        self.unconditional = True
-        around = op.parent
-        while around is not None and around is not run[0].parent:
-            self.unconditional = self.unconditional and bool(indices.loops(around))
-            around = around.parent
+        self.unconditional = all(indices.loops(around) for around in ancestors(op, run[0].parent))
 
 
 class Region:

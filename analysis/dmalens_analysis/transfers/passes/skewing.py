@@ -7,7 +7,7 @@ from dmalens_analysis.transfers.passes.contents import allocation_of, sides_nami
 from dmalens_analysis.transfers.passes.prefetching import Fetch, Prefetching
 from dmalens_analysis.transfers.passes.strided import memref_text
 from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_analysis.values import copied_name, left_unused, subscript_name
+from dmalens_analysis.transfers.values import copied_name, left_unused, subscript_name
 from dmalens_parser.applied import initial_values
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import layout_of, memref_type

@@ -3,19 +3,21 @@
 import re
 from typing import Final
 
-from dmalens_analysis.edit.editor import Editor, region_offsets
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.edit.rounds import Rounds
 from dmalens_analysis.edit.text import location_of, set_attribute
 from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_analysis.values import is_pure, left_unused, read_by, roots, written_by
+from dmalens_analysis.transfers.values import is_pure, left_unused, read_by, roots, written_by
 from dmalens_parser.attributes import Attr
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.layouts import L1, layout_of, memref_type
+from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import lookup, resolve_symbol
+from dmalens_parser.tokens import region_offsets
 from dmalens_parser.walks import maker, name_of, siblings, with_inner
+from dmalens_sim.transfers.targets import L1
 
 _NAME: Final = "specialize-dma-code"
 _ATTRIBUTE: Final = "quidditch_snitch.dma_specialization"
@@ -205,7 +207,7 @@ def _specialize(writer: Writer, function: Op, twinned: list[Op]) -> None:
 
 
 def _run(call: PassCall) -> PassResult:
-    rounds, functions = Rounds(call, _NAME), _functions(call)
+    rounds, functions = Rounds(call, _NAME, Writer), _functions(call)
     rounds.rewrite(functions, lambda writer, function: _specialize(writer, function, functions))
     return rounds.result(partly=False)
 

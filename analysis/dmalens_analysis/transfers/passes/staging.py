@@ -5,7 +5,7 @@ from math import prod
 from dmalens_analysis.transfers.passes.regions import Region, Side
 from dmalens_analysis.transfers.passes.strided import memref_text
 from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_analysis.values import subscript_name
+from dmalens_analysis.transfers.values import subscript_name
 from dmalens_parser.applied import subscript_span
 from dmalens_parser.types import DYNAMIC
 from dmalens_parser.walks import name_of

@@ -7,14 +7,15 @@ from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedErro
 from dmalens_analysis.edit.rounds import Rounds
 from dmalens_analysis.edit.text import location_of, set_attribute
 from dmalens_analysis.transfers.passes.old_types import upgrade_types
-from dmalens_analysis.transfers.passes.spelling import PLURAL_WAIT, has_old_prefix, is_bare_map
 from dmalens_analysis.transfers.passes.writer import Writer
+from dmalens_analysis.transfers.spelling import PLURAL_WAIT, has_old_prefix, is_bare_map
 from dmalens_parser.attributes import ArrayAttr, Attr, DictAttr, IntAttr, MapAttr, SymbolAttr
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op
-from dmalens_parser.layouts import L1, layout_of, memref_type, shaped_type
+from dmalens_parser.layouts import layout_of, memref_type, shaped_type
 from dmalens_parser.spec import ALIAS, UNKNOWN, Effect
 from dmalens_parser.walks import name_of
+from dmalens_sim.transfers.targets import L1
 
 _NAME: Final = "upgrade-syntax"
 _OTHER_FAMILIES: Final = ("aie.", "aiex.", "handshake.")
@@ -167,7 +168,7 @@ def _is_old(op: Op) -> bool:
 
 
 def _run(call: PassCall) -> PassResult:
-    rounds, scope = Rounds(call, _NAME), call.scope
+    rounds, scope = Rounds(call, _NAME, Writer), call.scope
     # A token's type is in signatures too, so the ops of the old prefix can only change together.
     tops = call.document.chunks() if scope is None else [scope.chunk() if has_old_prefix(scope) else scope]
     writer = rounds.writer()

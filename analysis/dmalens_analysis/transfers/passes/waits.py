@@ -6,9 +6,9 @@ from typing import Final
 from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.edit.apply import fix_all
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult
-from dmalens_analysis.edit.rounds import require_readable, targets_of
+from dmalens_analysis.edit.readable import require_readable
+from dmalens_analysis.edit.rounds import targets_of
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.rules.registry import RULES
 from dmalens_parser.dialects.transfers.effects import has_dma_effect
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
@@ -27,7 +27,7 @@ _LACKS_A_WAIT: Final = (
 def _fixing(codes: tuple[str, ...]) -> Callable[[PassCall], PassResult]:
     def run(call: PassCall) -> PassResult:
         def find(document: Document) -> list[Finding]:
-            return [finding for finding in Analysis(document, call.config, RULES).run() if finding.code in codes]
+            return [finding for finding in Analysis(document, call.config).run() if finding.code in codes]
 
         for op in targets_of(call, _moves_data):
             require_readable(call.document, op)

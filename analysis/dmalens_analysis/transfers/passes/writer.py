@@ -1,25 +1,19 @@
-"""An editor that also makes up names, constants and small ops."""
+"""Writes the constants and small ops that the passes for functions need, in the file's generation of syntax."""
 
-import re
 from typing import Final
 
-from dmalens_analysis.edit.editor import NAME, Editor
+from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.text import location_of
 from dmalens_analysis.subjects import File
-from dmalens_analysis.transfers.passes.spelling import Spelling
+from dmalens_analysis.transfers.spelling import Spelling
 from dmalens_parser.ir import Block, Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.types import INDEX
-from dmalens_parser.walks import function_around, name_of, siblings, users_in
+from dmalens_parser.walks import function_around, name_of, siblings
 from dmalens_sim.model.arithmetic import constant_result
 from dmalens_sim.model.linear import Linear, variable
 
 _SEE_THROUGH: Final = ("affine.", "scf.", "quidditch_snitch.pipeline")
-_NOT_IN_A_NAME: Final = re.compile(r"[^\w$.-]")
-
-
-def names_in(text: str) -> list[str]:
-    return [name for name in NAME.findall(text) if name]
 
 
 def top_statement(op: Op) -> Op:
@@ -32,8 +26,6 @@ def top_statement(op: Op) -> Op:
 class Writer(Editor):
     def __init__(self, file: File) -> None:
         super().__init__(file)
-        self._names: dict[Op, set[str]] = {}
-        self._users: dict[Op, dict[Value, list[Op]]] = {}
         self._spellings: dict[Op, Spelling] = {}
         self._constants: dict[tuple[Block | None, int], tuple[int, str]] = {}
 
@@ -43,13 +35,6 @@ class Writer(Editor):
             self._spellings[op] = Spelling(op)
         return self._spellings[op]
 
-    def users(self, near: Op) -> dict[Value, list[Op]]:
-        """In the function around the op, before this round."""
-        function = function_around(near)
-        if function not in self._users:
-            self._users[function] = users_in(function.descendants())
-        return self._users[function]
-
     def defined(self, near: Op) -> list[Value]:
         """Every value of the function around the op."""
         ops = function_around(near).descendants()
@@ -58,21 +43,6 @@ class Writer(Editor):
 
     def redirect(self, value: Value, name: str) -> None:
         self.substitute(self.users(value.owner).get(value, []), {value: name})
-
-    def fresh(self, near: Op, *words: str) -> str:
-        """A name made of the words, which may be names, that the function around the op does not have."""
-        function = function_around(near)
-        if function not in self._names:
-            self._names[function] = set(names_in(self.text(function.start(), function.end())))
-        taken = self._names[function]
-        stem = _NOT_IN_A_NAME.sub("_", "_".join([word.removeprefix("%") for word in words]))
-        name = stem = f"%v{stem}" if stem[0].isdigit() else f"%{stem}"
-        number = 0
-        while name in taken:
-            number += 1
-            name = f"{stem}_{number}"
-        taken.add(name)
-        return name
 
     def renames(self, ops: list[Op], suffix: str) -> dict[str, str]:
         """New names for the results of ops that are about to be copied."""

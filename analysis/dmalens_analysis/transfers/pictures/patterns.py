@@ -3,13 +3,17 @@
 from math import prod
 
 from dmalens_analysis.pictures.places import Data
-from dmalens_analysis.pictures.sides import Buffer, side_of, undrawn
-from dmalens_analysis.transfers.pictures.first_pass import FirstPass
+from dmalens_analysis.pictures.sides import Buffer, iteration_notes, side_of, undrawn
 from dmalens_parser.applied import subscripts, tag_and_sizes
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.types import DYNAMIC
+from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.views import Viewer, view_fields
+from dmalens_sim.model.dataflow import view_source, views_behind
+from dmalens_sim.model.folding import FirstIteration, all_known
+from dmalens_sim.transfers.buffers import new_buffer
 from dmalens_sim.transfers.dma_steps import strided_side
 
 _UNKNOWN_SIZE = "Its size is only known at run time."
@@ -20,10 +24,31 @@ def _title(value: Value, writes: bool) -> str:
     return f"{'Writes' if writes else 'Reads'} `{value.definition.name}`" + (f" : `{found.text}`" if found else "")
 
 
+def _view_of(value: Value, first: FirstIteration) -> tuple[Value, View, View] | None:
+    """Returns the buffer that the value is a view of, that buffer as a view, and the value as one."""
+    makers: list[Op] = []
+    for maker in views_behind(value):
+        source = view_source(maker)
+        # A buffer that is cut from a pool of bytes is drawn as a buffer of its own.
+        if source is None or memref_type(source) is None or maker.spec.name == "memref.view":
+            break
+        makers.append(maker)
+        value = source
+    found = memref_type(value)
+    if found is None or found.shape is None:
+        return None
+    whole = new_buffer(value, found, found.shape)
+    view: View | None = whole
+    for maker in makers[::-1]:
+        numbers = [all_known(first.listed(maker, field)) for field in view_fields(maker)]
+        view = Viewer(maker, counts_from_base=True).view(view, numbers)
+    return None if view is None else (value, whole, view)
+
+
 def _whole_side(value: Value, writes: bool) -> Data:
     """Drawn over the buffer that the value is a view of."""
-    first_pass = FirstPass()
-    found = first_pass.view(value)
+    first = FirstIteration()
+    found = _view_of(value, first)
     if found is None or DYNAMIC in found[2].shape or not found[2].unit:
         return undrawn(_title(value, writes), _UNKNOWN_SIZE)
     root, whole, view = found
@@ -33,7 +58,7 @@ def _whole_side(value: Value, writes: bool) -> Data:
     shape = whole.shape if whole.is_dense() and not whole.offset else None if size is None else [size // unit]
     notes = [f"`{value.definition.name}` is this part of it."] * (root is not value)
     notes += ["It reaches outside the shape that it is taken from."] * view.strays
-    notes += [] if view.offset is None else first_pass.notes()
+    notes += [] if view.offset is None else iteration_notes(first)
     dimensions = [(count, stride // unit) for count, stride in zip(view.shape, view.strides, strict=False)]
     return side_of(
         Buffer(title, shape, unit, writes), None if view.offset is None else view.offset // unit, dimensions, notes
@@ -48,13 +73,13 @@ def _position(indices: list[int] | None, shape: list[int]) -> int | None:
 
 def _tagged_side(op: Op, field: str, value: Value) -> Data:
     """Its elements count in the row-major order of the memref that it names."""
-    first_pass, found, writes = FirstPass(), memref_type(value), field == "target"
+    first, found, writes = FirstIteration(), memref_type(value), field == "target"
     title, strided = _title(value, writes), strided_side(op)
-    sizes = first_pass.values([op.operands[use.slot] for use in tag_and_sizes(op)[1]])
+    sizes = first.values([op.operands[use.slot] for use in tag_and_sizes(op)[1]])
     if found is None or found.shape is None or not sizes:
         return undrawn(title, _UNKNOWN_SIZE)
-    offset = _position(first_pass.results(subscripts(op, field)), found.shape)
-    notes, dimensions = [] if offset is None else first_pass.notes(), [(sizes[0], 1)]
+    offset = _position(first.results(subscripts(op, field)), found.shape)
+    notes, dimensions = [] if offset is None else iteration_notes(first), [(sizes[0], 1)]
     if len(sizes) == 3 and field == (strided or "source") and sizes[0] > sizes[2]:
         count, stride, chunk = sizes
         if chunk < 1:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
+from dmalens_analysis.cache import Cache
 from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding, Fix
 from dmalens_analysis.subjects import File
 from dmalens_analysis.transfers.fixes.carrying import carry_fix
@@ -23,31 +24,27 @@ from dmalens_sim.transfers.targets import SNITCH
 _MAX_FUNCTIONS: Final = 64  # in one run
 
 
-class _Followed:
-    """What was found, and all that it depends on."""
-
-    def __init__(self, key: list[object]) -> None:
-        self.key = key
-        self.findings: list[tuple[TransferHazard, Finding]] = []
+Followed = list[tuple[TransferHazard, Finding]]
 
 
 class _Memo:
+    """What a unit holds that decides whether it is run."""
+
     def __init__(self, unit: Unit) -> None:
         self.has_transfers = any(has_dma_effect(op) for op in unit.actors)
         self.calls = [op for op in unit.referrers if op.spec.effect is Effect.CALL]
         self.has_barriers = any(op.spec.effect is Dma.BARRIER for op in unit.actors)
         self.is_twin = (unit.op.string("sym_name") or "").endswith("$dma")
         self.is_plain = not self.calls and all(_is_settled_at_once(op) for op in unit.actors if has_dma_effect(op))
-        self.own: _Followed | None = None
-        self.whole_file: _Followed | None = None  # on the first unit, which every edit replaces
+
+
+_MEMOS: Final[Cache[_Memo]] = Cache()
+_OF_UNITS: Final[Cache[Followed]] = Cache()
+_OF_FILES: Final[Cache[Followed]] = Cache()
 
 
 def _memo(unit: Unit) -> _Memo:
-    memo = unit.transfers
-    if isinstance(memo, _Memo):
-        return memo
-    made = unit.transfers = _Memo(unit)
-    return made
+    return _MEMOS.of_unit(unit, _Memo)
 
 
 def _is_settled_at_once(op: Op) -> bool:
@@ -89,10 +86,10 @@ def _have_one_tag(start: Op, wait: Op) -> bool:
 def _linked(unit: Unit, twin: Op | None) -> list[Unit]:
     """The unit, and those whose functions run with it or for it."""
     found = [unit]
-    for callee in [] if twin is None else [twin]:
-        found += [other for other in [callee.nearest_unit()] if other is not None and other is not unit]
+    if twin is not None and twin.unit is not None and twin.unit is not unit:
+        found.append(twin.unit)
     for one in found:
-        for call in _memo(one).calls if len(found) <= _MAX_FUNCTIONS else []:
+        for call in _memo(one).calls:
             called = body_called(call)
             other = None if called is None else called.nearest_unit()
             if other is not None and len(found) <= _MAX_FUNCTIONS and other not in found:
@@ -100,27 +97,26 @@ def _linked(unit: Unit, twin: Op | None) -> list[Unit]:
     return found
 
 
-def _follow_unit(file: File, unit: Unit, has_twins: bool) -> list[tuple[TransferHazard, Finding]]:
+def _follow_unit(file: File, unit: Unit, has_twins: bool) -> Followed:
     memo, is_function = _memo(unit), unit.op.spec.name == "func.func"
     twin = dma_twin(unit.op) if is_function and has_twins else None
     if memo.is_plain and twin is None:
         return []
     units = _linked(unit, twin)
-    key: list[object] = [file.config, file.newline, *units]
-    if memo.own is None or memo.own.key != key:
-        followed = _Followed(key)
-        is_sound = len(units) <= _MAX_FUNCTIONS and not any(
-            one.problems or any(is_malformed(op) for op in one.actors) for one in units
-        )
-        if is_sound and any(_memo(one).has_transfers for one in units):
-            users = [op for op in unit.actors if has_dma_effect(op)] + memo.calls
-            for function in [unit.op] if is_function else dict.fromkeys([function_around(op) for op in users]):
-                if function.spec.name == "func.func":
-                    other = dma_twin(function)
-                    hazards = Exploration([function] if other is None else [function, other]).hazards()
-                    followed.findings += [(one, _finding(file, one, at < MAX_FIXES)) for at, one in enumerate(hazards)]
-        memo.own = followed
-    return memo.own.findings
+    key: list[object] = [file.key, *units]
+    found = _OF_UNITS.get(unit.op, key)
+    if found is not None:
+        return found
+    found = []
+    is_faulty = any(one.problems or any(is_malformed(op) for op in one.actors) for one in units)
+    if len(units) <= _MAX_FUNCTIONS and not is_faulty and any(_memo(one).has_transfers for one in units):
+        users = [unit.op] if is_function else [op for op in unit.actors if has_dma_effect(op)] + memo.calls
+        for function in dict.fromkeys([function_around(op) for op in users]):
+            if function.spec.name == "func.func":
+                other = dma_twin(function)
+                hazards = Exploration([function] if other is None else [function, other]).hazards()
+                found += [(one, _finding(file, one, at < MAX_FIXES)) for at, one in enumerate(hazards)]
+    return _OF_UNITS.put(unit.op, key, found)
 
 
 def _finding(file: File, hazard: TransferHazard, with_fix: bool) -> Finding:
@@ -134,24 +130,24 @@ def _finding(file: File, hazard: TransferHazard, with_fix: bool) -> Finding:
     return Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice, fix)
 
 
-def _follow(file: File) -> list[tuple[TransferHazard, Finding]]:
-    memo, key = _memo(file.units[0]), list[object]([file.config])
-    if memo.whole_file is None or memo.whole_file.key != key:
-        followed, seen = _Followed(key), set[object]()
-        movers = [_memo(unit) for unit in file.units if unit.actors and _memo(unit).has_transfers]
-        has_twins = any(mover.has_barriers or mover.is_twin for mover in movers)
-        for unit in file.units if movers else []:
-            # A fault inside a function shows again from each of its callers.
+def followed(file: File) -> Followed:
+    """Returns each hazard of the file's functions, with its finding."""
+    found = _OF_FILES.get(file.units[0].op, [file])
+    if found is not None:
+        return found
+    # A fault inside a function shows again from each of its callers.
+    distinct: dict[object, tuple[TransferHazard, Finding]] = {}
+    movers = [_memo(unit) for unit in file.units if unit.actors and _memo(unit).has_transfers]
+    has_twins = any(mover.has_barriers or mover.is_twin for mover in movers)
+    if movers:
+        for unit in file.units:
             for hazard, finding in _follow_unit(file, unit, has_twins):
-                if (hazard.kind, hazard.op, hazard.start) not in seen:
-                    seen.add((hazard.kind, hazard.op, hazard.start))
-                    followed.findings.append((hazard, finding))
-        memo.whole_file = followed
-    return memo.whole_file.findings
+                distinct.setdefault((hazard.kind, hazard.op, hazard.start), (hazard, finding))
+    return _OF_FILES.put(file.units[0].op, [file], list(distinct.values()))
 
 
 def follower(kind: AnyKind) -> Callable[[File], list[Finding]]:
     def check(file: File) -> list[Finding]:
-        return [finding for hazard, finding in _follow(file) if hazard.kind is kind]
+        return [finding for hazard, finding in followed(file) if hazard.kind is kind]
 
     return check

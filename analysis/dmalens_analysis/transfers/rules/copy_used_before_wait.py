@@ -1,6 +1,6 @@
 from typing import Final
 
-from dmalens_analysis.aie.fixes.task_ops import Names
+from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.text import insert_before
 from dmalens_analysis.findings import WARNING, Edit, Finding, Fix
 from dmalens_analysis.rule import Rule
@@ -10,12 +10,13 @@ from dmalens_analysis.transfers.rules._examples import function
 from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
-from dmalens_parser.layouts import L1, shaped_type
+from dmalens_parser.layouts import shaped_type
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestor_in, function_around, maker, name_of
 from dmalens_sim.model.dataflow import first_values
 from dmalens_sim.model.hazards import note
 from dmalens_sim.transfers.operands import is_token
+from dmalens_sim.transfers.targets import L1
 
 _PASS_IT_ON: Final = (Effect.YIELD, Effect.BRANCH, Effect.FOR, Effect.AFFINE_FOR, Effect.WHILE, Dma.PIPELINE)
 
@@ -110,7 +111,7 @@ def _program(used: str) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="copy-used-before-wait",
     summary="The result of `dma.start_tensor_copy`, used in place of that of its wait.",
     severity="warning",

@@ -9,7 +9,7 @@ _ALLOC: Final = f"%own = memref.alloc() : {VECTOR}"
 _FREE: Final = f"memref.dealloc %own : {VECTOR}"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="freed-in-flight",
     summary="A buffer or tag that is freed while a transfer may still be using it.",
     severity="warning",

@@ -85,7 +85,7 @@ def _program(load: str) -> str:
     return function(f"%a: {VECTOR}", *constants, loop)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="malformed-affine-op",
     summary="An `affine` op whose map does not fit its operands, or whose operand is not affine.",
     severity="error",

@@ -75,7 +75,7 @@ quidditch_snitch.pipeline %from to %to step %by {{
     return function("%from: index, %to: index, %by: index", pipeline)
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="malformed-kernel",
     summary="A Snitch kernel or pipeline whose blocks do not fit what they are given.",
     severity="error",

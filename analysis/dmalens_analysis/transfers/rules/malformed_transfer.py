@@ -13,7 +13,7 @@ def check(part: Part) -> list[Finding]:
     return [finding for finding in found if finding is not None]
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="malformed-transfer",
     summary="A DMA op whose operands the compiler's verifier rejects.",
     severity="error",

@@ -7,7 +7,7 @@ from dmalens_analysis.transfers.rules._examples import function
 from dmalens_analysis.transfers.rules._verifiers import fault
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Note, Op
-from dmalens_parser.layouts import L1, element_size, layout_of, memref_type, resolve_type, shaped_type, space_name
+from dmalens_parser.layouts import element_size, layout_of, memref_type, resolve_type, shaped_type, space_name
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import INDEX
@@ -18,7 +18,7 @@ from dmalens_sim.model.folding import CONSTANTS
 from dmalens_sim.model.hazards import note
 from dmalens_sim.transfers.buffers import new_buffer
 from dmalens_sim.transfers.compiler import copies_of, is_in_l1
-from dmalens_sim.transfers.targets import SNITCH, SNITCH_L1_BYTES
+from dmalens_sim.transfers.targets import L1, SNITCH, SNITCH_L1_BYTES
 
 _PASS_BUDGET: Final = 112_640
 _COMPILER_BUDGET: Final = 100_000
@@ -148,7 +148,7 @@ def _program(rows: int) -> str:
     return function("", *[f"{name} = memref.alloca() : memref<{rows}x128xf64, {L1}>" for name in ("%a", "%b")])
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="memory-over-capacity",
     summary="Buffers that do not fit Snitch's L1, or the fast memory.",
     severity="error beyond the memory's size; warning or info beyond a compiler's budget",

@@ -50,7 +50,7 @@ def _program(chunk: int) -> str:
     return with_tags(f"%chunk = arith.constant {chunk} : index", fetch("%c0", "%c0", ", %c16, %chunk"), wait_on("%c0"))
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="partial-chunk",
     summary="A strided transfer whose count is not a whole number of chunks.",
     severity="warning; error for a count or chunk that cannot be",

@@ -5,7 +5,7 @@ from dmalens_analysis.transfers.rules._examples import start, wait, with_tokens
 from dmalens_analysis.transfers.rules._following import follower
 from dmalens_sim.transfers.hazards import TransferKind
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="relies-on-order",
     summary="A transfer that is only known to have finished because a later one has.",
     severity="warning; info on `snitch`",

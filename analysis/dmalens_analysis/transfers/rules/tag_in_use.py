@@ -5,7 +5,7 @@ from dmalens_analysis.transfers.rules._examples import fetch, wait_on, with_tags
 from dmalens_analysis.transfers.rules._following import follower
 from dmalens_sim.transfers.hazards import TransferKind
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="tag-in-use",
     summary="A transfer that starts on a tag element whose last transfer has not been awaited.",
     severity="warning",

@@ -20,7 +20,7 @@ def _program(end: str) -> str:
     return function(arguments, *constants, "%none = dma.completed_token", loop, wait("%all"))
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="token-dropped",
     summary="A loop that starts a transfer in each iteration, and keeps at most the last token.",
     severity="warning; info on `snitch` if a later transfer is awaited in time",

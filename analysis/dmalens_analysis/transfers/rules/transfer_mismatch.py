@@ -87,7 +87,7 @@ def _program(kind: str) -> str:
     )
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="transfer-mismatch",
     summary="A transfer whose two ends, or whose start and wait, do not agree.",
     severity="error; warning for the count of a wait",

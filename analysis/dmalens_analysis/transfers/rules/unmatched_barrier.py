@@ -7,7 +7,7 @@ from dmalens_analysis.transfers.rules._examples import VECTOR, function, start, 
 from dmalens_analysis.transfers.rules._following import follower
 from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.transfers.effects import Dma
-from dmalens_parser.ir import Op, Region, Value
+from dmalens_parser.ir import Op, Region
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestors, function_around
 from dmalens_sim.model.folding import Folder
@@ -27,7 +27,7 @@ def check(part: Part) -> list[Finding]:
             if around in judged:
                 break
             judged.add(around)
-            counts = [_barriers_in(around, _Core(core)) for core in range(_COMPUTE_CORES)]
+            counts = [_barriers_in(around, _on_core(core)) for core in range(_COMPUTE_CORES)]
             known = [count for count in counts if count is not None]
             if len(known) == len(counts) and min(known) < max(known):
                 findings.append(_finding(barrier, around, known))
@@ -37,22 +37,16 @@ def check(part: Part) -> list[Finding]:
 
 
 def _differs(function: Op) -> bool:
-    totals = {_sum(function.regions[0], _Core(core)) for core in range(_COMPUTE_CORES)}
+    totals = {_sum(function.regions[0], _on_core(core)) for core in range(_COMPUTE_CORES)}
     return len(totals) > 1 or None in totals
 
 
-class _Core(Folder):
+def _on_core(index: int) -> Folder:
     """Folds the values that follow from constants and from which core it is."""
-
-    def __init__(self, index: int) -> None:
-        super().__init__()
-        self._index = index
-
-    def given(self, value: Value) -> int | None:
-        return self._index if value.owner.spec.name == "quidditch_snitch.compute_core_index" else None
+    return Folder(lambda value: index if value.owner.spec.name == "quidditch_snitch.compute_core_index" else None)
 
 
-def _barriers_in(op: Op, core: _Core) -> int | None:
+def _barriers_in(op: Op, core: Folder) -> int | None:
     """How many the core meets in the op. None if that is not known."""
     if not any(inner.effect() is Dma.BARRIER for inner in op.descendants()):
         return int(op.effect() is Dma.BARRIER)
@@ -66,7 +60,7 @@ def _barriers_in(op: Op, core: _Core) -> int | None:
     return None if trips is None or each is None else trips * each
 
 
-def _sum(region: Region, core: _Core) -> int | None:
+def _sum(region: Region, core: Folder) -> int | None:
     total = 0
     for op in region.entries:
         count = _barriers_in(op, core)
@@ -91,7 +85,7 @@ def _program(for_compute: list[str]) -> str:
     return f"{function(arguments, *for_compute)}\n{dma}"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="unmatched-barrier",
     summary="A barrier that some core of a Snitch cluster never reaches.",
     severity="error; warning if it takes certain inputs",

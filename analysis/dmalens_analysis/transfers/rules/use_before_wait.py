@@ -1,15 +1,26 @@
 from typing import Final
 
+from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule
+from dmalens_analysis.subjects import File
 from dmalens_analysis.transfers.rules._examples import VECTOR, start, wait, with_tokens
-from dmalens_analysis.transfers.rules._following import follower
+from dmalens_analysis.transfers.rules._following import followed
 from dmalens_sim.transfers.hazards import TransferKind
+
+
+def check(file: File) -> list[Finding]:
+    """Reports an op whose access overlaps a transfer or kernel in flight, where one of the two writes.
+
+    The function is run on sampled inputs. `Ledger.access` makes the test at each load, store, copy and call.
+    """
+    return [finding for hazard, finding in followed(file) if hazard.kind is TransferKind.EARLY_USE]
+
 
 _ZERO: Final = "%c0 = arith.constant 0 : index"
 _LOAD: Final = f"%x = memref.load %b[%c0] : {VECTOR}"
 
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="use-before-wait",
     summary="A buffer that is read or written while a transfer or kernel may still be using it.",
     severity="warning",
@@ -23,5 +34,5 @@ overlap. An external function is taken to read some part of each buffer that it 
 """,
     bad=with_tokens(_ZERO, start("%t", "%a", "%b"), _LOAD, wait("%t")),
     good=with_tokens(_ZERO, start("%t", "%a", "%b"), wait("%t"), _LOAD),
-    on_file=follower(TransferKind.EARLY_USE),
+    on_file=check,
 )

@@ -5,7 +5,7 @@ from dmalens_analysis.transfers.rules._examples import fetch, wait_on, with_tags
 from dmalens_analysis.transfers.rules._following import follower
 from dmalens_sim.transfers.hazards import TransferKind
 
-RULE: Final[Rule] = Rule(
+RULE: Final = Rule(
     code="wait-without-start",
     summary="A wait on a tag element that no transfer in flight signals.",
     severity="error; warning if it takes certain inputs",

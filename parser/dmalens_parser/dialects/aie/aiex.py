@@ -4,7 +4,8 @@ from typing import Final
 
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.dialects.aie.enums import ENUMS
-from dmalens_parser.spec import Effect, OpSpec
+from dmalens_parser.dialects.aie.keys import REPEAT, TOKEN
+from dmalens_parser.spec import Effect, Key, OpSpec
 
 _REPEAT: Final = "(? repeat $repeat : type(repeat) ?)"
 _BODY: Final = f"{_REPEAT} (? bd_id $bd_id : type(bd_id) ?) region attrs"
@@ -20,6 +21,9 @@ OPS: Final[list[OpSpec]] = [
         traits="describes",
         results="index",
         enums=ENUMS,
+        keys=(TOKEN, REPEAT),
+        ends_with="aie.end",
+        templates={"results": "%task"},
     ),
     OpSpec(
         "aiex.dma_configure_task_for",
@@ -29,6 +33,9 @@ OPS: Final[list[OpSpec]] = [
         effect=Aie.CONFIGURE,
         traits="describes",
         results="index",
+        keys=(TOKEN, REPEAT),
+        ends_with="aie.end",
+        templates={"results": "%task"},
     ),
     OpSpec(
         "aiex.dma_start_task",
@@ -36,6 +43,7 @@ OPS: Final[list[OpSpec]] = [
         fields="task:value repeat:value? repeat_parameter:symbol",
         forms=(f"( $task ) {_REPEAT} attrs",),
         effect=Aie.START,
+        keys=(REPEAT, Key("no_token", "unit", "", "This start gives no token, whatever its task says.")),
     ),
     OpSpec(
         "aiex.dma_await_task",
@@ -59,6 +67,7 @@ OPS: Final[list[OpSpec]] = [
         effect=Aie.CONFIGURE_AND_START,
         results="index",
         enums=ENUMS,
+        keys=(TOKEN, REPEAT),
     ),
     OpSpec(
         "aiex.dma_start_bd_chain_for",
@@ -67,6 +76,7 @@ OPS: Final[list[OpSpec]] = [
         forms=(f"{_CHAIN} for $alloc attrs",),
         effect=Aie.CONFIGURE_AND_START,
         results="index",
+        keys=(TOKEN, REPEAT),
     ),
     OpSpec(
         "aiex.dma_bd_pool_pop",

@@ -5,7 +5,7 @@ from typing import Final
 from dmalens_parser.attributes import Attr, IntAttr, StringAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.dialects.aie.enums import ENUMS
-from dmalens_parser.spec import OpSpec
+from dmalens_parser.spec import Key, OpSpec
 
 # The numbers of later devices have changed between releases, so they stay numbers.
 _DEVICES: Final = [
@@ -25,9 +25,14 @@ def _name_device(fields: dict[str, Attr]) -> None:
         fields["device"] = StringAttr(device.start, device.end, _DEVICES[device.value - 1])
 
 
-def on_tile(name: str, summary: str, other_names: tuple[str, ...] = ()) -> OpSpec:
-    form = "( $tile ) region attrs"
-    return OpSpec(name, summary, "tile:value", (form,), results="index", other_names=other_names)
+_STACK_SIZE: Final = Key("stack_size", "int", " : i32", "The bytes of the tile's memory that are kept for the stack.")
+
+
+def on_tile(name: str, summary: str, other_names: tuple[str, ...] = (), keys: tuple[Key, ...] = ()) -> OpSpec:
+    forms = ("( $tile ) region attrs",)
+    return OpSpec(
+        name, summary, "tile:value", forms, results="index", other_names=other_names, keys=keys, ends_with="aie.end"
+    )
 
 
 def _packet_end(name: str, summary: str) -> OpSpec:
@@ -69,6 +74,8 @@ OPS: Final[list[OpSpec]] = [
         fields="tile:value sym_name:name initial_value:attr",
         forms=("(? $sym_name ?) ( $tile ) attrs : type(results) (? = $initial_value ?)",),
         results="1",
+        keys=(Key("address", "int", " : i32", "Its place in the tile's memory. Without it the compiler chooses."),),
+        traits="loosely_printed",
     ),
     OpSpec(
         "aie.external_buffer",
@@ -90,6 +97,7 @@ OPS: Final[list[OpSpec]] = [
         fields="tile:value lockID:int sym_name:name",
         forms=("(? $sym_name ?) ( $tile (? , $lockID ?) ) attrs",),
         results="index",
+        keys=(Key("init", "int", " : i32", "The lock's value when the device is loaded."),),
     ),
     OpSpec(
         "aie.use_lock",
@@ -102,7 +110,7 @@ OPS: Final[list[OpSpec]] = [
         dropped="value",
         enums=ENUMS,
     ),
-    on_tile("aie.core", "The program of a tile's core."),
+    on_tile("aie.core", "The program of a tile's core.", keys=(_STACK_SIZE,)),
     OpSpec("aie.end", "The end of a core, a descriptor chain or another region.", traits="terminator"),
     OpSpec(
         "aie.flow",
@@ -220,7 +228,7 @@ OPS: Final[list[OpSpec]] = [
         fields="sym_name:name",
         forms=("(? $sym_name ?) (? arguments ?) attributes region attrs",),
         effect=Aie.SEQUENCE,
-        traits="callable",
+        traits="loosely_printed callable",
         default_name="sequence",
         other_names=("legacy aiex.runtime_sequence",),
     ),

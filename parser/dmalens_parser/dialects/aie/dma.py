@@ -6,7 +6,7 @@ from dmalens_parser.attributes import ArrayAttr, Attr, DictAttr
 from dmalens_parser.dialects.aie.device import on_tile
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.dialects.aie.enums import ENUMS
-from dmalens_parser.spec import OpSpec
+from dmalens_parser.spec import Key, OpSpec
 
 _CHANNEL_RENAMES: Final = "channel_dir=direction channel_index=channel"
 _PAD_VALUE: Final = "pad_value = $pad_value"
@@ -59,6 +59,7 @@ OPS: Final[list[OpSpec]] = [
         results="i1",
         renames=_CHANNEL_RENAMES,
         enums=ENUMS,
+        traits="loosely_printed",
     ),
     OpSpec(
         "aie.dma_bd",
@@ -77,6 +78,10 @@ OPS: Final[list[OpSpec]] = [
         renames="static_offset=offset static_len=len static_sizes=sizes static_strides=strides",
         dropped="offset len dimensions",
         normalize=_split_dimensions,
+        keys=(
+            Key("bd_id", "int", " : i32", "The descriptor's id. Without it the compiler chooses."),
+            Key("burst_length", "int", " : i32", "The bytes of one burst to host memory."),
+        ),
     ),
     OpSpec(
         "aie.dma_bd_packet",

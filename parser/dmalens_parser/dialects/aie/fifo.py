@@ -4,7 +4,7 @@ from typing import Final
 
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.dialects.aie.enums import ENUMS
-from dmalens_parser.spec import OpSpec
+from dmalens_parser.spec import Key, OpSpec
 
 _TO_STREAM: Final = "(? dimensionsToStream $dimensionsToStream | toStream $dimensionsToStream legacy ?)"
 _FROM_STREAM: Final = (
@@ -34,12 +34,18 @@ OPS: Final[list[OpSpec]] = [
         effect=Aie.FIFO,
         renames="init_values=initValues",
         dropped="memtile_repeat via_shared_mem init_values",
+        keys=(Key("repeat_count", "int", " : i32", "How many times each object is sent."),),
+        traits="loosely_printed",
+        templates={"elemNumber": "~depth~ : i32", "elemType": "!aie.objectfifo<~type~>"},
+        derives=("_shim_alloc", "_cons", "_prod", "_buff", "_lock", "_rearm"),
     ),
     OpSpec(
         "aie.objectfifo.link",
         "Forward, join or distribute fifos through the tile that they share.",
         fields="fifoIns:symbols fifoOuts:symbols src_offsets:attr dst_offsets:attr",
         forms=("$fifoIns -> $fifoOuts ( (| $src_offsets $dst_offsets ) | ) legacy |) attrs",),
+        templates={"src_offsets": "[]", "dst_offsets": "[]"},
+        traits="loosely_printed long_renewed",
     ),
     OpSpec(
         "aie.objectfifo.acquire",
@@ -49,6 +55,7 @@ OPS: Final[list[OpSpec]] = [
         results="*",
         dropped="!aie.objectfifosubview",
         enums=ENUMS,
+        traits="long_renewed",
     ),
     OpSpec(
         "aie.objectfifo.release",
@@ -56,6 +63,7 @@ OPS: Final[list[OpSpec]] = [
         fields=_HOLDS,
         forms=(_BY_NAME, _BY_VALUE),
         enums=ENUMS,
+        traits="long_renewed",
     ),
     OpSpec(
         "aie.objectfifo.subview.access",
@@ -64,6 +72,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("legacy $subview [ $index ] attrs : type(subview) -> type(results)",),
         results="1",
         dropped="index",
+        traits="long_renewed",
     ),
     OpSpec(
         "aie.objectfifo.allocate",
@@ -80,12 +89,15 @@ OPS: Final[list[OpSpec]] = [
             "$objFifo_name ( $tile , $buffers:symbols ) attrs",
             "legacy ( $tile , $fifo:value : type(fifo) , { $buffers } ) attrs : tuple(buffers)",
         ),
+        traits="long_renewed",
     ),
     OpSpec(
         "aie.objectfifo.pool",
         "The buffers and locks at one end of a half-lowered fifo.",
         fields="tile:value sym_name:name elemType:type",
         forms=("$sym_name ( $tile ) attrs : $elemType (? region ?)",),
+        traits="loosely_printed",
+        ends_with="aie.end",
     ),
     OpSpec(
         "aie.objectfifo.segment",

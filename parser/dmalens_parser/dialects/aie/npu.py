@@ -5,7 +5,8 @@ from typing import Final
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.dialects.aie.enums import ENUMS
-from dmalens_parser.spec import LEGACY, AnyEffect, Effect, Normalizer, OpSpec
+from dmalens_parser.dialects.aie.keys import TOKEN
+from dmalens_parser.spec import LEGACY, AnyEffect, Effect, Key, Normalizer, OpSpec
 
 _PATTERN: Final = "$memref $offsets $sizes $strides (? , packet = $packet ?) ) attrs : type(memref)"
 
@@ -28,6 +29,9 @@ def _npu(
     renames: str = "",
     dropped: str = "",
     normalize: Normalizer | None = None,
+    keys: tuple[Key, ...] = (),
+    required: str = "",
+    traits: str = "",
 ) -> OpSpec:
     """`once` is an older name. Every name also had the prefix `aiex.ipu`."""
     older = [f"ipu.{name}", f"npu.{once}", f"ipu.{once}"] if once else [f"ipu.{name}"]
@@ -40,9 +44,11 @@ def _npu(
         other_names=tuple([f"{LEGACY}aiex.{old}" for old in older]),
         renames=renames,
         dropped=dropped,
-        traits="checked",
+        traits=f"checked {traits}",
         enums=ENUMS,
         normalize=normalize,
+        keys=keys,
+        required=required,
     )
 
 
@@ -67,6 +73,13 @@ OPS: Final[list[OpSpec]] = [
         renames="static_offsets=offsets static_sizes=sizes static_strides=strides",
         dropped="x y",
         normalize=_add_inner_stride,
+        keys=(
+            Key("id", "int", " : i64", "The buffer descriptor that it writes."),
+            TOKEN,
+            Key("metadata", "symbol", "", "The fifo or allocation that names its channel."),
+        ),
+        required="id metadata",
+        traits="long_renewed",
     ),
     _npu(
         "dma_wait",
@@ -74,6 +87,7 @@ OPS: Final[list[OpSpec]] = [
         fields="symbol:symbol",
         forms=("dictionary",),
         effect=Aie.WAIT,
+        required="symbol",
     ),
     _npu(
         "push_queue",
@@ -87,6 +101,7 @@ OPS: Final[list[OpSpec]] = [
         ),
         effect=Aie.PUSH,
         once="shimtile_push_queue",
+        keys=(TOKEN,),
         dropped="repeat_count bd_id",
     ),
     _once_attributes(

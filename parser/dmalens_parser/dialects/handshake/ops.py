@@ -4,17 +4,21 @@ from typing import Final
 
 from dmalens_parser.attributes import Attr, StringAttr, TextAttr
 from dmalens_parser.dialects.handshake.types import complete_types
-from dmalens_parser.spec import LEGACY, Effect, OpSpec
+from dmalens_parser.spec import LEGACY, Effect, Key, OpSpec
 
 PREFIX: Final = "handshake."
 
 _PORTS: Final = "[ ld = $ldCount , st = $stCount ]"
+_ID: Final = Key("id", "int", " : i32", "Its number in the circuit.")
 _ACCESS_FIELDS: Final = "addresses:values data:value ctrl:value"
 _ACCESS: Final = "[ $addresses ] $data , $ctrl attrs : types(results)"
 
 
-def _node(name: str, summary: str, fields: str, form: str, results: str = "*") -> OpSpec:
-    return OpSpec(PREFIX + name, summary, fields, (form,), results=results, traits="checked", complete=complete_types)
+def _node(name: str, summary: str, fields: str, form: str, results: str = "*", keys: tuple[Key, ...] = ()) -> OpSpec:
+    """A new op needs all of its `keys`."""
+    spec = OpSpec(PREFIX + name, summary, fields, (form,), results=results, traits="checked", complete=complete_types)
+    spec.keys, spec.required = keys, [key.name for key in keys]
+    return spec
 
 
 def _name_buffer_type(fields: dict[str, Attr]) -> None:
@@ -109,6 +113,7 @@ OPS: Final[list[OpSpec]] = [
         "ctrl:value value:attr",
         "$ctrl attrs : type(results)",
         "1",
+        keys=(Key("value", "attr", "", "The value, with its type."),),
     ),
     _node("source", "Always offer a token with no data.", "", "attrs", "1"),
     _node("never", "Never offer a token.", "", "attrs : type(results)", "1"),
@@ -133,12 +138,14 @@ OPS: Final[list[OpSpec]] = [
         " Results: the data of each load, then a done token for each store, then for each load.",
         "inputs:values ldCount:int stCount:int memRefType:type id:int lsq:attr",
         f"{_PORTS} ( $inputs ) attrs : $memRefType , call(inputs)",
+        keys=(_ID, Key("lsq", "bool")),
     ),
     _node(
         "extmemory",
         "The ports of a memref argument, laid out as those of `handshake.memory`.",
         "memref:value inputs:values ldCount:int stCount:int id:int",
         f"{_PORTS} ( $memref : type(memref) ) ( $inputs ) attrs : call(inputs)",
+        keys=(_ID,),
     ),
     _node(
         "instance",

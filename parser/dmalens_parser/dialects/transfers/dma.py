@@ -5,6 +5,13 @@ from typing import Final
 from dmalens_parser.attributes import Attr, IntAttr, StringAttr, TextAttr
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.spec import OpSpec
+from dmalens_parser.syntax import OpSyntax
+from dmalens_parser.types import Type
+
+
+def _add_token(syntax: OpSyntax) -> None:
+    """The custom form never writes the type of its last result."""
+    syntax.result_types = [*syntax.result_types, Type("!dma.token")]
 
 
 def _normalize_copy(fields: dict[str, Attr]) -> None:
@@ -23,7 +30,8 @@ OPS: Final[list[OpSpec]] = [
         "dma.start_transfer",
         "Start copying all of one buffer into another. The token stands for the transfer.",
         fields="source:value target:value",
-        forms=("from $source : type(source) to $target : type(target) attrs token",),
+        forms=("from $source : type(source) to $target : type(target) attrs",),
+        complete=_add_token,
         effect=Dma.TOKEN_START,
         results="1",
         other_names=("quidditch_snitch.start_dma_transfer",),
@@ -32,7 +40,8 @@ OPS: Final[list[OpSpec]] = [
         "dma.start_zero_mem_transfer",
         "Start filling a buffer with zero bits. The token stands for the transfer.",
         fields="target:value",
-        forms=("$target : type(target) attrs token",),
+        forms=("$target : type(target) attrs",),
+        complete=_add_token,
         effect=Dma.TOKEN_START,
         results="1",
         other_names=("quidditch_snitch.start_zero_mem_transfer",),
@@ -51,19 +60,22 @@ OPS: Final[list[OpSpec]] = [
         forms=("$tokens (? : (? types(tokens) ?) ?) attrs",),
         effect=Dma.TOKEN_WAIT,
         other_names=("quidditch_snitch.wait_for_dma_transfers",),
+        traits="loosely_printed",
     ),
     OpSpec(
         "dma.combine_tokens",
         "One token that stands for all the transfers of its operands.",
         fields="tokens:values",
-        forms=("$tokens attrs token",),
+        forms=("$tokens attrs",),
+        complete=_add_token,
         effect=Dma.COMBINE_TOKENS,
         results="1",
     ),
     OpSpec(
         "dma.completed_token",
         "A token that stands for no transfer. A wait on it returns at once.",
-        forms=("attrs token",),
+        forms=("attrs",),
+        complete=_add_token,
         effect=Dma.COMBINE_TOKENS,
         results="1",
         other_names=("quidditch_snitch.completed_token",),
@@ -74,14 +86,16 @@ OPS: Final[list[OpSpec]] = [
         fields="source:value pad:numbers space:attr fill:fill",
         forms=(
             "(| of $source to $space | $source to $space:word |) (? pad with $fill (| by | to |) $pad ?)"
-            " attrs (? : type(source) ?) -> type(results) attrs token",
+            " attrs (? : type(source) ?) -> type(results) attrs",
         ),
+        complete=_add_token,
         effect=Dma.TENSOR_START,
         results="*",
         other_names=("quidditch_snitch.start_tensor_copy",),
         renames="memory_space=space static_high_pad=pad undef_padding=fill",
         enums={"fill": ["zero", "undef"]},
         normalize=_normalize_copy,
+        traits="loosely_printed",
     ),
     OpSpec(
         "dma.wait_for_tensor_copy",

@@ -7,7 +7,7 @@ from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
-from dmalens_parser.walks import ancestors, with_inner
+from dmalens_parser.walks import is_fragment, with_inner
 from dmalens_sim.aie.model.targets import DEFAULT_TARGET, TARGETS, Target, TileKind
 from dmalens_sim.model.folding import Numbers
 
@@ -26,12 +26,6 @@ def target_of(op: Op, assumed: str | None) -> Target | None:
         return TARGETS.get(device.string("device") or "", fallback)
     # An op that is not declared may be a device whose name is half typed.
     return fallback or (None if is_fragment(op) or op.enclosing(Effect.UNKNOWN) else DEFAULT_TARGET)
-
-
-def is_fragment(op: Op) -> bool:
-    """Whether the op is in a compiler's dump of part of a module."""
-    nest = [op, *ancestors(op)]
-    return len(nest) > 1 and "IR Dump" in nest[-1].syntax.text and nest[-2].spec.effect is not Effect.MODULE
 
 
 class Channel:

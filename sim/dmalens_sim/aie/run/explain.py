@@ -12,7 +12,6 @@ from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel
 from dmalens_sim.engine.locks import Lock
-from dmalens_sim.engine.streams import Relay
 from dmalens_sim.model.hazards import Kind, note, part_of, words
 
 _ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
@@ -170,7 +169,3 @@ def explain_hang(host: Host) -> Hang:
     hazard = chain.hazard(op, f"{subject} never returns")
     hazard.blocked.insert(0, (host.name, op, f"{subject} waits for a token"))
     return hazard
-
-
-def source_of(agent: Agent) -> Agent:
-    return agent.source if isinstance(agent, Relay) else agent

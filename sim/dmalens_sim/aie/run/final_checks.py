@@ -2,12 +2,12 @@
 
 from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.targets import TileKind
-from dmalens_sim.aie.run.explain import source_of
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.races import TimedAccess, overlap
+from dmalens_sim.engine.streams import source_of
 from dmalens_sim.model.hazards import Hazard, Kind, note, part_of, words
 
 

@@ -39,7 +39,7 @@ class Task(Lease):
 class Host(Processor):
     def __init__(self, run: Run, program: Program, load: Callable[[Op], Network], legacy: bool) -> None:
         super().__init__(run, "the sequence", program)
-        self.runs_last = True
+        self.runs_last, self.track = True, "sequence"
         run.schedule.ready.remove(self)
         run.driver = self
         self.legacy = legacy

@@ -2,10 +2,9 @@
 
 from typing import Final
 
+from dmalens_analysis.aie.survey import trace_of
 from dmalens_analysis.ide.quantities import MOST_LISTED, describe_walk, listed, moved, short_size
-from dmalens_analysis.ide.waits import trace_of
 from dmalens_analysis.wording import count_of
-from dmalens_parser.attributes import ArrayAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -30,8 +29,8 @@ _CHANNEL_OPS: Final = (Aie.MEMCPY, Aie.PUSH, Aie.ALLOCATION, Aie.RESET)
 def run_count(op: Op) -> int | None:
     """How many times a start, push or memcpy runs its descriptors."""
     if op.effect() is Aie.MEMCPY:
-        sizes = op.get("sizes")
-        return CONSTANTS.attr(op, sizes.items[0]) if isinstance(sizes, ArrayAttr) and len(sizes.items) == 4 else None
+        sizes = CONSTANTS.listed(op, "sizes")
+        return sizes[0] if len(sizes) == 4 else None
     repeat = own_repeat(op) if op.effect() in (Aie.PUSH, Aie.STATIC_START) else repeat_of(op)
     return None if repeat is None or repeat.count is None or repeat.count < 0 else repeat.count + 1
 
@@ -50,7 +49,7 @@ def descriptor_ids(op: Op, statics: dict[object, dict[int, Op]]) -> list[int]:
     return [number for taken in statics.values() for number, holder in taken.items() if holder is op]
 
 
-class AieFacts:
+class Hover:
     def __init__(self, op: Op, target: Target, legacy: bool) -> None:
         self._legacy = legacy
         self._op = op

@@ -25,9 +25,11 @@ def has_old_prefix(op: Op) -> bool:
 
 
 class Spelling:
-    def __init__(self, chunk: Op) -> None:
-        ops = chunk.descendants()
-        maps = [(op, attr) for op in chunk.regions[0].entries + ops for attr in op.syntax.fields.values()]
+    """How the ops in a chunk or a function are spelt."""
+
+    def __init__(self, scope: Op) -> None:
+        ops = scope.descendants()
+        maps = [(op, attr) for op in scope.regions[0].entries + ops for attr in op.syntax.fields.values()]
         old = {op.spec.name.partition(".")[0] for op in ops if op.syntax.name != op.spec.name}
         new = {op.spec.name.partition(".")[0] for op in ops if op.syntax.name == op.spec.name}
         wrapped = any(
@@ -56,8 +58,10 @@ class Spelling:
         """A `map` or a `set`."""
         return body if self.bare_maps else f"affine_{kind}<{body}>"
 
-    def wait(self, tokens: list[str]) -> str:
-        """For one token, unless waits are plural."""
-        if not self.plural_waits:
-            return f"dma.wait_for_transfer {tokens[0]}"
-        return f"{self.dma('wait_for_transfers')} {', '.join(tokens)} : {', '.join([self.token] * len(tokens))}"
+    def wait(self, tokens: list[str], generic: bool = False) -> str:
+        """Returns a wait for one token, or for several where waits are plural."""
+        name = self.dma("wait_for_transfers" if self.plural_waits else "wait_for_transfer")
+        listed, kinds = ", ".join(tokens), ", ".join([self.token] * len(tokens))
+        if generic:
+            return f'"{name}"({listed}) : ({kinds}) -> ()'
+        return f"{name} {listed} : {kinds}" if self.plural_waits else f"{name} {listed}"

@@ -1,17 +1,13 @@
-"""Which transfers a wait completes, and which waits complete a transfer."""
+"""Pairs the starts of a function with their waits, from the text alone, for the editor, the fixes and the passes."""
 
 from typing import Final
 
-from dmalens_analysis.aie.survey import survey_of
-from dmalens_parser.applied import subscripts
-from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Unit, Value
 from dmalens_parser.spec import Effect
-from dmalens_parser.walks import ancestor_in
-from dmalens_sim.aie.queues.events import Trace
+from dmalens_parser.walks import ancestor_in, siblings
 from dmalens_sim.model.dataflow import first_values, origins
-from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.sizes import Sizes
 
 Completions = dict[Op, dict[Op, None]]  # by wait: its starts, in order
 
@@ -19,45 +15,36 @@ Completions = dict[Op, dict[Op, None]]  # by wait: its starts, in order
 _REACH: Final = 64
 
 
-def trace_of(op: Op) -> Trace | None:
-    """Of the runtime sequence that the op is in, as the last analysis left it."""
-    unit = op.nearest_unit()
-    for sequence in survey_of(unit).sequences if unit is not None else []:
-        if sequence.op is op.enclosing(sequence.op.spec.effect):
-            return sequence.trace
+def completions(unit: Unit) -> Completions:
+    """Returns, for each wait, the starts that it may finish on some path."""
+    ops = [actor for actor in unit.actors if has_dma_effect(actor) and actor.syntax.fault is None]
+    return _by_token(ops) | _by_tag(ops) | _by_fence(ops)
+
+
+def wait_of(start: Op) -> Op | None:
+    """Returns the wait later in the start's own block that is sure to finish it."""
+    tag, tokens, indices = start.operand("tag"), with_combinations(start, start.results), Sizes()
+    element = _Element(start, indices)
+    for op in siblings(start):
+        effect = op.effect()
+        if op.index <= start.index:
+            continue
+        if start.effect() is Dma.KERNEL:
+            if effect is Dma.FENCE:
+                return op
+        elif effect is Dma.TOKEN_WAIT and any(token in tokens for token in op.operands):
+            return op
+        elif tag is not None and op.operand("tag") is tag and element.is_surely(_Element(op, indices)):
+            return op if effect is Dma.TAGGED_WAIT else None
     return None
 
 
-class Waits:
-    """For one request: what it works out holds until the next edit."""
-
-    def __init__(self) -> None:
-        self._by_unit: dict[Unit, Completions] = {}
-
-    def completed_by(self, wait: Op) -> list[Op]:
-        """On any path."""
-        return list(self._completions(wait).get(wait, {}))
-
-    def waits_for(self, op: Op) -> list[Op]:
-        """Of a start. A descriptor or a configure stands for all the starts of its task."""
-        starts, trace = {op}, trace_of(op)
-        if trace is not None:
-            task = op.enclosing(Aie.CONFIGURE) if op.effect() is Aie.DESCRIPTOR else op
-            starts.update([start for start, tasks in trace.started.items() if task in tasks])
-        return [wait for wait, completed in self._completions(op).items() if not starts.isdisjoint(completed)]
-
-    def counterparts(self, op: Op) -> list[Op]:
-        return self.completed_by(op) or self.waits_for(op)
-
-    def _completions(self, op: Op) -> Completions:
-        unit = op.nearest_unit()
-        if unit is None or not has_dma_effect(op):
-            trace = trace_of(op)
-            return {} if trace is None else trace.finished_by
-        if unit not in self._by_unit:
-            ops = [actor for actor in unit.actors if has_dma_effect(actor) and actor.syntax.fault is None]
-            self._by_unit[unit] = _by_token(ops) | _by_tag(ops) | _by_fence(ops)
-        return self._by_unit[unit]
+def with_combinations(maker: Op, tokens: list[Value]) -> list[Value]:
+    """Returns the op's tokens, and those that ops of its block combine them into."""
+    for op in siblings(maker):
+        if op.effect() is Dma.COMBINE_TOKENS and any(value in tokens for value in op.operands):
+            tokens = tokens + op.results
+    return tokens
 
 
 def _by_token(ops: list[Op]) -> Completions:
@@ -94,27 +81,27 @@ def _by_fence(ops: list[Op]) -> Completions:
 class _Element:
     """The element of its tag that a start or a wait names."""
 
-    def __init__(self, op: Op) -> None:
+    def __init__(self, op: Op, sizes: Sizes) -> None:
         self.op = op
-        applied = subscripts(op, "tag")
-        self.written: object = op if applied is None else (applied.map.text(), applied.operands)
-        numbers = [] if applied is None else [CONSTANTS.value(one) for one in applied.operands]
-        known = [number for number in numbers if number is not None]
-        self.indices = applied.map.evaluate(known) if applied is not None and len(known) == len(numbers) else None
+        self.indices = sizes.subscripts(op, "tag")
+
+    def is_constant(self) -> bool:
+        return self.indices is not None and not any(index.terms for index in self.indices)
 
     def may_be(self, other: "_Element") -> bool:
-        return self.indices is None or other.indices is None or self.indices == other.indices
+        return not (self.is_constant() and other.is_constant()) or self.indices == other.indices
 
     def is_surely(self, other: "_Element") -> bool:
-        return self.written == other.written or (self.indices is not None and self.indices == other.indices)
+        return self.indices is not None and self.indices == other.indices
 
 
 def _by_tag(ops: list[Op]) -> Completions:
     by_memory: dict[Value, list[_Element]] = {}
+    sizes = Sizes()
     for op in ops:
         for tag in first_values(op.operand("tag")):
             if tag is not None:
-                by_memory.setdefault(tag, []).append(_Element(op))
+                by_memory.setdefault(tag, []).append(_Element(op, sizes))
     found: Completions = {}
     for elements in by_memory.values():
         for index, element in enumerate(elements):
@@ -131,7 +118,7 @@ def _starts_reaching(elements: list[_Element], index: int) -> list[Op]:
     for other in elements[max(index - _REACH, 0) : index][::-1]:
         if other.op.effect() is Dma.TAGGED_START and other.may_be(wait):
             starts.insert(0, other.op)
-        if other.is_surely(wait) and _always_precedes(other.op, wait.op):
+        if other.is_surely(wait) and ancestor_in(other.op.block, wait.op) is not None:
             loop = loop if loop is not None and other.op.start() < loop.start() else None
             break
     for other in elements[index + 1 : index + 1 + _REACH]:
@@ -144,7 +131,3 @@ def _starts_reaching(elements: list[_Element], index: int) -> list[Op]:
         if other.op.effect() is Dma.TAGGED_START and other.may_be(wait):
             starts.append(other.op)
     return starts
-
-
-def _always_precedes(earlier: Op, op: Op) -> bool:
-    return ancestor_in(earlier.block, op) is not None

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Op, Region
 from dmalens_parser.lines import Lines
 
 Offsets = tuple[int, int]
@@ -16,6 +16,7 @@ WORD: Final = 5
 
 COMMENT_PATTERN: Final = rb"//[^\r\n]*+"
 STRING_PATTERN: Final = rb'"(?:[^"\\\r\n]++|\\[^\r\n])*+"?'
+STRING_OR_COMMENT: Final = re.compile((STRING_PATTERN + b"|" + COMMENT_PATTERN).decode())
 NAME_CHARACTER: Final = rb"(?:[\w$.]|-(?!>))"
 BARE_NAME: Final = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)  # a symbol or key that needs no quotes
 
@@ -43,3 +44,11 @@ def token_at(lines: Lines, offset: int) -> re.Match[bytes] | None:
 def region_ranges(op: Op) -> list[Offsets]:
     """Each with its braces. A chunk's region has none, and is left out."""
     return [op.span(written.start, written.end).offsets() for written in op.syntax.regions]
+
+
+def region_offsets(region: Region) -> Offsets:
+    return region_ranges(region.owner)[region.owner.regions.index(region)]
+
+
+def comments_in(text: str) -> list[str]:
+    return [found for found in STRING_OR_COMMENT.findall(text) if found.startswith("//")]

@@ -1,0 +1,1 @@
+"""What the editor and the pictures say about the ops of a design."""

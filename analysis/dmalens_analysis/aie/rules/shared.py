@@ -1,0 +1,82 @@
+"""What this family adds to the rules that several families report."""
+
+from typing import Final
+
+from dmalens_analysis.aie.rule import AieRule
+from dmalens_analysis.aie.rules import bounds
+from dmalens_analysis.aie.rules.examples import descriptor, loopback, program, transfer
+from dmalens_analysis.rule import Rule
+
+_FILL: Final = transfer("fill", "in", "len = 1024")
+_DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
+_AWAIT: Final = "aiex.dma_await_task(%drain)"
+_OF_ANY_LENGTH: Final = loopback(
+    transfer("fill", "in", "len = %n"),
+    transfer("drain", "out", "offset = 32768 len = %n", token=True),
+    _AWAIT,
+    arguments=", %n: i32",
+)
+
+
+def _two_outputs(second_offset: int) -> str:
+    """The first output is written to elements 0 to 1023."""
+    return loopback(
+        transfer("a", "in", "offset = 8192 len = 1024"),
+        transfer("b", "in2", "offset = 16384 len = 1024"),
+        transfer("low", "out", "len = 1024", token=True),
+        transfer("high", "out2", f"offset = {second_offset} len = 1024", token=True),
+        "aiex.dma_await_task(%low)",
+        "aiex.dma_await_task(%high)",
+        pairs=("", "2"),
+    )
+
+
+RULES: Final[list[Rule]] = [
+    AieRule(
+        code="out-of-bounds",
+        explanation="""
+On AIE it covers the offset, the strides, the iteration as far as the repeat count takes it, and offsets that constant
+loops step. A sequence's argument may be larger than its type says, so no compiler checks a host buffer, and an
+overrun of one is a warning.
+""",
+        bad=program(descriptor("offset = 2048 len = 1024 sizes = [32, 32] strides = [128, 1]")),
+        good=program(descriptor("offset = 64 len = 1024 sizes = [32, 32] strides = [128, 1]")),
+        on_hardware=bounds.check,
+    ),
+    Rule(
+        code="deadlock",
+        explanation="""
+The simulator ran the whole design, with the most that its streams can buffer, and came to a state where this op
+still waits and nothing can move. The related places follow the wait from one agent to the next: a transfer that is
+short of data, a core at an acquire, a fifo that is full, a lock that nothing releases.
+
+A fix is offered only if the edited design completes in the simulator: the least depth of one fifo that fits its
+tile, a wait moved below the start that it depends on, or that start moved up.
+""",
+        bad=loopback(_DRAIN, _AWAIT, _FILL),
+        good=loopback(_DRAIN, _FILL, _AWAIT),
+    ),
+    Rule(
+        code="buffer-race",
+        explanation="""
+One access happens before another only if a lock, a stream, a token or the order of the sequence says so. Here
+neither comes first, so the result depends on timing, even if one order is far more likely.
+
+Host buffers, tile buffers and fifo objects are checked. Streaming results back over the input that they come from
+is not a race. A kernel is taken to read the buffers that it is given.
+""",
+        bad=_two_outputs(768),
+        good=_two_outputs(1024),
+    ),
+    Rule(
+        code="unfinished-transfer",
+        explanation="""
+The host takes the end of the sequence to mean that its buffers are its own again. If nothing has waited for an
+output, or for an output that needs all of an input, the transfer may still be running then, or may never get the
+rest of its data.
+""",
+        bad=loopback(_FILL, transfer("drain", "out", "offset = 32768 len = 1024")),
+        good=loopback(_FILL, _DRAIN, _AWAIT),
+    ),
+    Rule(code="undecided", bad=_OF_ANY_LENGTH, good=f"// dmalens: args[n=1024]\n{_OF_ANY_LENGTH}"),
+]

@@ -1,0 +1,8 @@
+"""The dictionary keys that several ops share."""
+
+from typing import Final
+
+from dmalens_parser.spec import Key
+
+TOKEN: Final = Key("issue_token", "bool", "", "Give a token when the transfer has finished, for a wait to take.")
+REPEAT: Final = Key("repeat_count", "int", " : i32", "How many more times it runs after the first.")
