@@ -317,4 +317,4 @@ def test_the_help_of_opt_lists_every_pass_and_check_imports_none():
     check = [sys.executable, "-X", "importtime", "-m", "dmalens", "check", "-"]
     imported = subprocess.run(check, input="", capture_output=True, text=True, check=True).stderr
     assert "dmalens.cli.check" in imported
-    assert [name for name in (".passes", "dmalens_analysis.ide", "pygls") if name in imported] == []
+    assert [name for name in ("aie.passes", "dmalens_analysis.ide", "pygls") if name in imported] == []

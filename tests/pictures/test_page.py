@@ -227,7 +227,7 @@ def test_a_walk_finds_the_steps_that_a_list_of_them_would(show):
         )
         expected.append([elements, [step for step, at in enumerate(elements) if at == walks[-1]["at"]]])
     check = """(walks) => walks.map((one) => {
-      const walk = new Pattern(one);
+      const walk = new Walk(one);
       return [Array.from({ length: one.steps }, (_, step) => walk.elementAt(step)), walk.stepsAt(one.at, one.at, 256)];
     })"""
     assert run_module(show(""), "walk.js", check, walks) == expected

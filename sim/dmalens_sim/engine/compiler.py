@@ -43,6 +43,12 @@ class Compiler(Events):
     def constant_op(self, op: Op) -> None:
         """A number is in its register from the start. A front end may emit steps for other constants."""
 
+    def before(self, op: Op) -> None:
+        """A front end may emit steps around those of an op. Wrapping `operation` would deepen the recursion."""
+
+    def after(self, op: Op) -> None:
+        pass
+
     def selector(self, op: Op, register: int, cases: list[int | None]) -> int:
         """Returns the register that a branch goes by. A front end may first settle what is not known."""
         return register
@@ -148,7 +154,9 @@ class Compiler(Events):
             if op.effect() is Effect.CONSTANT:
                 self.constant_op(op)
             else:
+                self.before(op)
                 self.operation(op)
+                self.after(op)
         return None
 
     def _copy(self, op: Op, targets: list[Value], sources: list[Value | None]) -> None:

@@ -117,6 +117,7 @@ class ProbeCompiler(FunctionCompiler):
         super().__init__(function, 0)
         self.max_steps = _MAX_STEPS
         self._needed = purposes.of
+        self._skips: list[Jump | None] = []  # one for each op that is open
 
     def emit(self, step: Step) -> None:
         watch = watch_for(step)
@@ -124,9 +125,11 @@ class ProbeCompiler(FunctionCompiler):
             super().emit(watch)
         super().emit(step)
 
-    def operation(self, op: Op) -> None:
-        skip = self._skip(op) if op.regions and not self.is_event(op) else None
-        super().operation(op)
+    def before(self, op: Op) -> None:
+        self._skips.append(self._skip(op) if op.regions and not self.is_event(op) else None)
+
+    def after(self, op: Op) -> None:
+        skip = self._skips.pop()
         if skip is not None:
             self.land([skip])
         if op.spec.role is Role.LOAD and op.results and op.results[0] in self._needed:

@@ -25,10 +25,9 @@ _NO_COSTS: Final = Model()
 class Nest:
     """Where an op with regions lies in the program."""
 
-    def __init__(self, first_register: int, last_register: int, end: int) -> None:
-        self.first_register = first_register
-        self.last_register = last_register
-        self.end = end  # the step that follows it
+    def __init__(self, first_register: int) -> None:
+        self.first_register = self.last_register = first_register
+        self.end = 0  # the step that follows it
 
 
 class Follower(Processor):

@@ -156,11 +156,13 @@ class QueueCompiler(Compiler):
                 self.register(value)
         self.program.steps.append(_Track(op))
 
-    def operation(self, op: Op) -> None:
-        first = len(self.program.registers)
-        super().operation(op)
+    def before(self, op: Op) -> None:
         if op.regions and not op.spec.describes:
-            self.nests[op] = Nest(first, len(self.program.registers), len(self.program.steps))
+            self.nests[op] = Nest(len(self.program.registers))
+
+    def after(self, op: Op) -> None:
+        if op in self.nests:
+            self.nests[op].last_register, self.nests[op].end = len(self.program.registers), len(self.program.steps)
 
     def memref(self, op: Op) -> bool:
         return False
