@@ -48,9 +48,8 @@ def compiled_core() -> list[Extension]:
 
     # pyproject.toml has mypy check the public package too. A build has neither its dependencies nor islpy.
     flags = ["--config-file=", "--ignore-missing-imports"]
-    return mypycify(
-        [*flags, *hot_modules()], opt_level="2", debug_level="0", group_name="dmalens_core", multi_file=True
-    )
+    arguments = [*flags, *hot_modules()]
+    return mypycify(arguments, opt_level="2", debug_level="0", group_name="dmalens_core", multi_file=True)
 
 
 def expect(what: str, found: int, wanted: int) -> None:

@@ -83,7 +83,7 @@ def transfer_at(op: Op, target: Target) -> Transfer | None:
 
 
 def _holds_transfers(op: Op) -> bool:
-    return op.effect() is Aie.MEMCPY or is_configure(op) or op.spec.name in ("aie.bd_chain", *PROGRAMS)
+    return op.effect() is Aie.MEMCPY or is_configure(op) or op.spec.name == "aie.bd_chain" or op.spec.name in PROGRAMS
 
 
 def _first_start(chain: Op) -> Op | None:
