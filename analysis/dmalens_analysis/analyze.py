@@ -37,7 +37,7 @@ def analyze(
 
 
 def reported(findings: list[Finding], document: Document, config: Config) -> list[Finding]:
-    """Those that are selected, and not silenced by a comment."""
+    """Returns the findings that are selected, and not silenced by a comment."""
     findings = [finding for finding in findings if config.reports(finding.code)]
     if findings and may_suppress(document.data):
         lines = document.lines()

@@ -1,5 +1,6 @@
 """What a rule reports."""
 
+from collections.abc import Iterable
 from typing import Final
 
 from dmalens_parser.ir import Note, Span
@@ -45,3 +46,6 @@ class Finding:
         self.notes = notes or []
         self.advice = advice  # the way out
         self.fixes = [] if fix is None else [fix]
+
+
+Findings = Iterable[Finding]

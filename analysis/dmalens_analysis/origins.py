@@ -28,7 +28,7 @@ class Origin(NamedTuple):
 
 
 def origins_of(op: Op) -> list[Origin]:
-    """Innermost first. Frames in installed packages are left out, unless there are no others."""
+    """Returns the op's source frames, innermost first. Those of installed packages are a last resort."""
     location = op.syntax.location
     if location is None:
         return []
@@ -64,10 +64,10 @@ def _frames(op: Op, text: str) -> list[Origin]:
             is_caller = True
         elif part["alias"] and part["alias"] not in expanded:
             expanded.add(part["alias"])
-            for alias in lookup(op, part["alias"])[:1]:
-                value = alias.get("value")
-                if isinstance(value, TextAttr) and value.text.startswith("loc"):
-                    pending += list(_PART.finditer(value.text))[::-1]
+            aliases = lookup(op, part["alias"])
+            value = aliases[0].get("value") if aliases else None
+            if isinstance(value, TextAttr) and value.text.startswith("loc"):
+                pending += list(_PART.finditer(value.text))[::-1]
     return frames
 
 

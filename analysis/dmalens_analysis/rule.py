@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TypeVar
 
-from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.findings import ERROR, Finding, Findings
 from dmalens_analysis.simulation import Simulated
 from dmalens_analysis.subjects import File, Part
 from dmalens_parser.ir import Op
@@ -24,9 +24,9 @@ class Rule:
     explanation: str = ""
     bad: str = ""
     good: str = ""
-    on_file: Callable[[File], list[Finding]] | None = None  # runs after every edit, so it must be cheap
-    on_part: Callable[[Part], list[Finding]] | None = None  # runs for each unit that changed
-    on_outcome: Callable[[Simulated], list[Finding]] | None = None  # follows the simulation of an entry point
+    on_file: Callable[[File], Findings] | None = None  # runs after every edit, so it must be cheap
+    on_part: Callable[[Part], Findings] | None = None  # runs for each unit that changed
+    on_outcome: Callable[[Simulated], Findings] | None = None  # follows the simulation of an entry point
     may_be_settled: bool = False  # A run may withdraw one of its quick findings.
 
 
@@ -35,10 +35,10 @@ def rules_in(package: str, modules: str) -> list[Rule]:
     return [import_module(f"{package}.{name}").RULE for name in modules.split()]
 
 
-def guarded(code: str, check: Callable[[Subject], list[Finding]], subject: Subject, op: Op) -> list[Finding]:
+def guarded(code: str, check: Callable[[Subject], Findings], subject: Subject, op: Op) -> list[Finding]:
     """Runs one check. If it raises, that is reported on the op, and the other rules still run."""
     try:
-        findings = check(subject)
+        findings = list(check(subject))
     except CancelledError:
         raise
     except Exception as error:

@@ -24,7 +24,7 @@ def request_for(file: File, cancelled: Callable[[], bool] | None = None) -> Requ
     config = file.config
     request = Request(config.model, file.legacy, config.device)
     request.cancelled = cancelled
-    for listed in _ARGUMENTS.findall(file.document.data) if b"dmalens:" in file.document.data else []:
+    for listed in _ARGUMENTS.findall(file.document.data):
         for assignment in decode(listed).split(","):
             name, _, value = assignment.partition("=")
             request.named[name.strip().lstrip("%@")] = value.strip()
@@ -79,6 +79,6 @@ class Simulated:
         return run_entry(file, entries[self._index], self._request, any_inputs=True)
 
     def is_mended(self, after: Outcome) -> bool:
-        """Whether the edited design completes, fits its tiles, and has gained no hazard."""
+        """Returns whether the edited design completes, fits its tiles, and has gained no hazard."""
         known = {hazard.kind for hazard in self.outcome.hazards}
         return after.status == COMPLETED and after.fits and all(hazard.kind in known for hazard in after.hazards)

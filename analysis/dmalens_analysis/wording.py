@@ -8,7 +8,7 @@ def count_of(count: int, one: str, many: str = "") -> str:
 
 
 def notes_at(ops: list[Op], message: str, but: Op | None = None, most: int = 4) -> list[Note]:
-    """One note for each of the last few different ops."""
+    """Returns one note for each of the last few different ops."""
     different = [op for op in dict.fromkeys(ops) if op is not but]
     return [Note(op.head_span(), message) for op in different[-most:]]
 

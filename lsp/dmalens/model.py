@@ -51,10 +51,7 @@ class Finding(NamedTuple):
 
 def range_of(span: Span, lines: Lines) -> Range:
     start, end = span.offsets()
-    (line, column), (end_line, end_column) = (
-        lines.position(start, CHARACTERS),
-        lines.position(end, CHARACTERS),
-    )
+    (line, column), (end_line, end_column) = (lines.position(start, CHARACTERS), lines.position(end, CHARACTERS))
     return Range(line + 1, column + 1, end_line + 1, end_column + 1)
 
 

@@ -34,7 +34,7 @@ class Settings(NamedTuple):
     folder: str = ""  # of the settings file, which `exclude` and `watch` are relative to
 
     def updated(self, values: Mapping[str, object], source: str) -> "Settings":
-        """With the values that are not None. `ignore` and `args` add to what is there."""
+        """Returns these settings with the values that are not None. `ignore` and `args` add to what is there."""
         changes: dict[str, Any] = {}
         for key, value in values.items():
             if value is not None:
@@ -55,7 +55,7 @@ class Settings(NamedTuple):
         return Config(self.toolchain, device, self.max_pushes, select, ignore, model, arguments, self.simulate)
 
     def excludes(self, path: str) -> bool:
-        """Whether a pattern matches the path below the settings file, or any file or folder name in it."""
+        """Returns whether a pattern matches the path below the settings file, or any file or folder name in it."""
         if not self.exclude:
             return False
         from fnmatch import fnmatch
@@ -112,7 +112,7 @@ def _checked(key: str, value: object) -> object:
 
 
 def _load(path: str) -> Settings | None:
-    """None for a pyproject.toml with nothing for dmalens."""
+    """Returns the file's table, or None for a pyproject.toml with nothing for dmalens."""
     is_shared = os.path.basename(path) == "pyproject.toml"
     try:
         with open(path, encoding="utf-8-sig") as file:
@@ -126,10 +126,11 @@ def _load(path: str) -> Settings | None:
         raise SettingsError(f"{path}: {error.strerror}") from None
     except ValueError as error:
         raise SettingsError(f"{path}: not valid TOML: {error}") from None
-    for key in ("tool", "dmalens") if is_shared else ():
-        if not isinstance(table, dict) or key not in table:
+    if is_shared:
+        tools = table.get("tool") if isinstance(table, dict) else None
+        if not isinstance(tools, dict) or "dmalens" not in tools:
             return None
-        table = table[key]
+        table = tools["dmalens"]
     if not isinstance(table, dict):
         raise SettingsError(f"{path}: `tool.dmalens` must be a table")
     return Settings(folder=os.path.dirname(path)).updated(table, path)

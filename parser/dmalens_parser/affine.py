@@ -24,7 +24,7 @@ class Expr:
         self.depth: int = 1 + max(parts[0].depth, parts[1].depth) if parts else 0
 
     def evaluate(self, inputs: list[int]) -> int | None:
-        """None if it divides by a number that is not positive."""
+        """Returns the results, or None if it divides by a number that is not positive."""
         if self.kind == INPUT:
             return inputs[self.value]
         if self.kind == CONSTANT:
@@ -33,7 +33,7 @@ class Expr:
         return None if left is None or right is None else operate(self.kind, left, right)
 
     def text(self, names: list[str]) -> str:
-        """As MLIR reads it, with these names for the inputs."""
+        """Writes it as MLIR reads it, with these names for the inputs."""
         if not self.parts:
             return names[self.value] if self.kind == INPUT else str(self.value)
         left, right = self.parts

@@ -61,7 +61,7 @@ def _read_operands(draft: Draft, operands: list[Attr], closer: int) -> bool:
 
 
 class Bound(Application):
-    """Of an `affine.for`: a number, a value, which is a symbol, or an application."""
+    """Reads a bound of an `affine.for`: a number, a value, which is a symbol, or an application."""
 
     def read(self, draft: Draft) -> bool:
         if not (draft.char == PERCENT or draft.char == MINUS or is_digit(draft.char)):

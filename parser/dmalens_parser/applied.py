@@ -23,7 +23,7 @@ class Applied:
 
 
 class Dimension:
-    """Of an affine loop: from the largest result of `lower` up to the smallest of `upper`."""
+    """One dimension of an affine loop runs from the largest result of `lower` up to the smallest of `upper`."""
 
     def __init__(self, lower: Applied, upper: Applied, step: int) -> None:
         self.lower = lower
@@ -45,7 +45,7 @@ def _apply(op: Op, found: AffineMap | None, uses: list[Use]) -> Applied | None:
 
 
 def application(op: Op) -> Applied | None:
-    """Of `affine.apply`, `min`, `max` or `if`. Here and below, None if the map is undefined or its operands are off."""
+    """Returns the map of `affine.apply`, `min`, `max` or `if`. None, here and below, means that it is unfit."""
     return _apply(op, map_of(op, "map"), uses_of(op, "operands"))
 
 
@@ -58,7 +58,7 @@ def subscripts(op: Op, side: str = "") -> Applied | None:
 
 
 def subscript_span(op: Op, side: str, dimension: int) -> Span:
-    """One index, or the whole op where the form does not show it."""
+    """Returns the span of one index, or of the whole op where the form does not show it."""
     prefix = f"{side}_" if side else ""
     written, indices = op.get(f"{prefix}map"), op.get(f"{prefix}indices")
     places: list[Attr] = []
@@ -102,7 +102,7 @@ def dimensions(op: Op) -> list[Dimension] | None:
 
 
 def initial_values(op: Op) -> list[Value | None]:
-    """What a loop carries into its first iteration. Old generic forms do not mark where these begin."""
+    """Returns what a loop carries into its first iteration. Old generic forms do not mark where these begin."""
     if op.spec.effect is not Effect.AFFINE_FOR or not op.syntax.generic:
         return op.operand_list("inits")
     return op.operands[max(len(op.operands) - len(op.syntax.result_types), 0) :]
@@ -115,7 +115,7 @@ def _loop_operands(op: Op) -> list[Use]:
 
 
 def integers_of(attr: Attr | None) -> list[int]:
-    """Of a number, an array or a flat `dense<...>`."""
+    """Returns the integers of a number, an array or a flat `dense<...>`."""
     dense = _DENSE.fullmatch(attr.text) if isinstance(attr, TextAttr) else None
     if dense is not None:
         return [int(number) for number in _INTEGER.findall(dense[1])]

@@ -29,7 +29,7 @@ class _Scope:
 
 
 def _is_foreign(op: Op) -> bool:
-    """Whether the op's dialect may allow text in its regions that is wrong elsewhere."""
+    """Returns whether the op's dialect may allow text in its regions that is wrong elsewhere."""
     name = op.syntax.name
     if op.spec is UNKNOWN:
         return op.syntax.guessed and bool(name) and not name.startswith(ORDINARY)
@@ -229,7 +229,7 @@ class Binder:
 
 
 def _visible_names(region: Region) -> list[object]:
-    """What the units of a container can see of it. Locations are left out: no rule reads them."""
+    """Returns what the units of a container can see of it. Locations are left out: no rule reads them."""
     names: list[object] = [] if region.owner.spec is CHUNK else [region.owner]
     for entry in region.entries:
         is_alias = entry.spec is ALIAS and not entry.syntax.name.startswith("#loc")

@@ -29,7 +29,7 @@ class Change:
         return offset + self.new_end - self.old_end if offset >= self.old_end else min(offset, self.start)
 
     def then(self, later: "Change") -> "Change":
-        """One change that covers both."""
+        """Returns one change that covers both."""
         end = max(self.new_end, later.old_end)
         old_end, new_end = end - self.new_end + self.old_end, end - later.old_end + later.new_end
         return Change(min(self.start, later.start), old_end, new_end)
@@ -237,7 +237,7 @@ class Builder:
 
 
 def _reads_alike(old: Op, region: Region) -> bool:
-    """Whether names with no dialect mean the same in `region` as where the op was."""
+    """Returns whether names with no dialect mean the same in `region` as where the op was."""
     before = old.parent
     return before is region.owner or before is None or before.spec.implies == region.owner.spec.implies
 

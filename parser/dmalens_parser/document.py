@@ -55,7 +55,7 @@ class Document:
         return "\r\n" if first > 0 and self.data[first - 1] == 13 else "\n"
 
     def chunks(self) -> list[Op]:
-        """One root op for each `// -----` part."""
+        """Returns one root op for each `// -----` part."""
         self._catch_up()
         return self._chunks
 
@@ -104,7 +104,7 @@ class Document:
 
 
 def _common_length(a: bytes, b: bytes, most: int, from_end: bool) -> int:
-    """How many bytes agree, up to `most`. Slices are compared, in steps that halve."""
+    """Returns how many bytes agree, up to `most`. Slices are compared, in steps that halve."""
     length, step = 0, 1 << 16
     while step:
         end = length + step

@@ -60,10 +60,8 @@ class Dominance:
 
 def _successors(region: Region) -> list[list[int]]:
     by_name = {block.label.syntax.name: block.index for block in region.blocks if block.label is not None}
-    return [
-        [by_name[target.name] for op in block.ops for target in op.syntax.successors if target.name in by_name]
-        for block in region.blocks
-    ]
+    named = [[target.name for op in block.ops for target in op.syntax.successors] for block in region.blocks]
+    return [[by_name[name] for name in names if name in by_name] for names in named]
 
 
 def _postorder(successors: list[list[int]]) -> list[int]:

@@ -69,7 +69,7 @@ class Choice(Element):
 
 
 class Repeat(Element):
-    """Any number of times. Each field inside becomes an array."""
+    """Reads its elements any number of times. Each field inside becomes an array."""
 
     def __init__(self, body: Sequence, separated: bool) -> None:
         self.body = body
@@ -148,7 +148,7 @@ def _read_number(draft: Draft) -> Attr | None:
 
 
 def _read_values(draft: Draft) -> Attr | None:
-    """Any number of operands. A comma that no operand follows is left alone."""
+    """Reads any number of operands. A comma that no operand follows is left alone."""
     start = draft.pos
     items: list[Attr] = []
     while draft.char == PERCENT or (draft.explain and draft.want("a value such as `%name`")):

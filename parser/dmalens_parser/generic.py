@@ -93,7 +93,7 @@ def name_operands(syntax: OpSyntax) -> None:
 
 
 def _deduce_counts(operands: list[Field], syntax: OpSyntax) -> list[int]:
-    """Without segment sizes: an operand list after a memref holds its indices, or else all that is spare."""
+    """Guesses segment sizes: an operand list after a memref holds its indices, or else all that is spare."""
     spare = len(syntax.uses) - sum([field.kind == "value" for field in operands])
     lists = sum([field.is_list for field in operands])
     counts: list[int] = []

@@ -40,7 +40,8 @@ class Value:
         definition = self.definition
         if definition.count == 1:
             return definition.name
-        return f"{definition.name}#{self.index - [one.definition for one in self.owner.results].index(definition)}"
+        first = next(one for one in self.owner.results + self.owner.arguments if one.definition is definition)
+        return f"{definition.name}#{self.index - first.index}"
 
     def span(self) -> Span:
         return self.owner.span(self.definition.start, self.definition.end)
@@ -182,7 +183,7 @@ class Op:
         return self.span(self.syntax.name_start, self.syntax.name_end)
 
     def head_span(self) -> Span:
-        """From the name to the first region, or to the end if there is none."""
+        """Returns the span from the name to the first region, or to the end if there is none."""
         syntax = self.syntax
         end = syntax.end if syntax.location is None else syntax.location.start
         end = min(end, syntax.regions[0].start if syntax.regions else len(syntax.text))
@@ -242,7 +243,7 @@ class Op:
         return op
 
     def nearest_unit(self) -> "Unit | None":
-        """Its own, or that of the nearest op around it that has one."""
+        """Returns the op's own unit, or that of the nearest op around it that has one."""
         op = self
         while op.unit is None and op.parent is not None:
             op = op.parent

@@ -21,7 +21,7 @@ _MAX_KNOWN: Final = 20_000
 
 
 class Layout:
-    """In elements. None is a number that is only known at run time; `strides` is None if the layout has none."""
+    """A layout counts elements. None is a number known only at run time; `strides` is None if it has none."""
 
     def __init__(self, shape: list[int]) -> None:
         self.is_identity = True
@@ -46,7 +46,7 @@ def dense_strides(shape: list[int]) -> list[int | None]:
 
 
 def resolve_type(user: Op, found: Type | None) -> Type | None:
-    """What a `!name` stands for, or the type itself."""
+    """Returns what a `!name` stands for, or the type itself."""
     for _ in range(_MAX_ALIAS_CHAIN):
         if found is None or not found.aliases or isinstance(found, ShapedType):
             return found
@@ -147,7 +147,7 @@ def _add_terms(expr: Expr, factor: int | None, terms: list[int | None]) -> bool:
 
 
 def kept_dimensions(op: Op, shape: list[int]) -> list[int]:
-    """Those of a subview's source that a result of this shape still has."""
+    """Returns the dimensions of a subview's source that a result of this shape still has."""
     written = op.get("sizes")
     sizes = written.items if isinstance(written, ArrayAttr) else []
     kept: list[int] = []

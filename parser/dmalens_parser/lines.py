@@ -33,7 +33,7 @@ class Lines:
         return self._starts[line]
 
     def end(self, line: int) -> int:
-        """Where the line's text ends, before its break."""
+        """Returns where the line's text ends, before its break."""
         if line + 1 >= len(self._starts):
             return len(self.data)
         end = self._starts[line + 1]

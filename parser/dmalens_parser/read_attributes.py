@@ -276,5 +276,5 @@ def read_location(cursor: Cursor) -> TextAttr | None:
 
 
 def skip_location(cursor: Cursor) -> bool:
-    """False only for a location that is begun and not finished."""
+    """Returns False only for a location that is begun and not finished."""
     return cursor.char != ord("l") or cursor.peek_word() != "loc" or read_location(cursor) is not None

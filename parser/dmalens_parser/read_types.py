@@ -38,7 +38,7 @@ def read_type(cursor: Cursor) -> Type | None:
 
 
 def read_types(cursor: Cursor) -> list[Type] | None:
-    """One type or more, with commas between."""
+    """Reads one type or more, with commas between."""
     types: list[Type] = []
     while True:
         found = read_type(cursor)
@@ -59,7 +59,7 @@ def read_type_tuple(cursor: Cursor) -> list[Type] | None:
 
 
 def read_result_types(cursor: Cursor) -> list[Type] | None:
-    """What follows an arrow: one type, or any number in parentheses."""
+    """Returns what follows an arrow: one type, or any number in parentheses."""
     if cursor.char == LPAREN:
         return read_type_tuple(cursor)
     found = read_type(cursor)

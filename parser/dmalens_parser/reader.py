@@ -183,7 +183,7 @@ def _read_alias(draft: Draft, syntax: OpSyntax) -> bool:
 
 
 def _ends_here(draft: Draft) -> bool:
-    """Whether what follows a complete op can be blamed on something else than that op."""
+    """Returns whether what follows a complete op can be blamed on something else than that op."""
     if draft.char == END or draft.char == CARET or draft.on_new_line() or _looks_like_op(draft):
         return True
     if draft.char == HASH or draft.char == BANG:
@@ -210,7 +210,7 @@ def _looks_like_op(draft: Draft) -> bool:
 
 
 def _begins_op(draft: Draft) -> bool:
-    """Whether the op at the cursor is sure enough to end an undeclared op before it."""
+    """Returns whether the op at the cursor is sure enough to end an undeclared op before it."""
     c = draft.char
     if is_letter(c):
         name = draft.peek_word()
@@ -299,7 +299,7 @@ def _begins_name(c: int) -> bool:
 
 
 def _continues_character(c: int) -> bool:
-    """Whether the byte is not the first of its character in UTF-8."""
+    """Returns whether the byte is not the first of its character in UTF-8."""
     return 0x80 <= c < 0xC0
 
 

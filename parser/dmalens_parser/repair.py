@@ -77,7 +77,7 @@ class _Chunk:
         self.strays: list[Node] = []
 
     def excess(self) -> int:
-        """How many more braces open than close."""
+        """Returns how many more braces open than close."""
         count = -len(self.strays)
         region = _last_region(self.items[-1]) if self.items else None
         while region is not None and count < MAX_REGION_DEPTH and is_unclosed(region):
@@ -179,7 +179,7 @@ def _patch_late_close(items: list[Node], data: bytes, depth: int) -> Patch | Non
 
 
 def _inline_braces(item: Node, data: bytes) -> list[tuple[int, int]]:
-    """After the item's regions: each `}` that begins a line, with the last `{` before it."""
+    """Pairs each `}` that begins a line after the item's regions with the last `{` before it."""
     region = _last_region(item)
     start = item.start_byte if region is None else region.end_byte
     closers = [found.end() - 1 for found in _CLOSER_ON_ITS_LINE.finditer(data, start, item.end_byte)]

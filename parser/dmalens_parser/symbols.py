@@ -102,7 +102,7 @@ def derived_from(user: Op, name: str) -> tuple[Op, str] | None:
 
 
 def resolve_alias(user: Op, attr: Attr | None) -> Attr | None:
-    """What an alias stands for, or the attribute itself. Its position is then not in `user`."""
+    """Returns what an alias stands for, or the attribute itself. Its position is then not in `user`."""
     for _ in range(_MAX_ALIAS_CHAIN):
         if not isinstance(attr, AliasAttr):
             return attr

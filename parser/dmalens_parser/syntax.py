@@ -76,3 +76,7 @@ class OpSyntax:
         self.legacy = False
         # Read without a declaration, so a name in it may be a use or a definition.
         self.guessed = False
+
+    def dictionaries(self) -> list[DictAttr]:
+        """Returns the properties and the attributes, as far as they are written."""
+        return [found for found in (self.properties, self.dictionary) if found is not None]

@@ -11,7 +11,6 @@ Offsets = tuple[int, int]
 COMMENT: Final = 1
 STRING: Final = 2
 NAME: Final = 3  # with its sigil
-NUMBER: Final = 4
 WORD: Final = 5
 
 COMMENT_PATTERN: Final = rb"//[^\r\n]*+"
@@ -42,7 +41,7 @@ def token_at(lines: Lines, offset: int) -> re.Match[bytes] | None:
 
 
 def region_ranges(op: Op) -> list[Offsets]:
-    """Each with its braces. A chunk's region has none, and is left out."""
+    """Returns the range of each region, with its braces. A chunk's region has none, and is left out."""
     return [op.span(written.start, written.end).offsets() for written in op.syntax.regions]
 
 

@@ -100,7 +100,7 @@ def _read_name(draft: Draft) -> None:
 
 
 def _read_symbol(draft: Draft) -> bool:
-    """True if a list of typed arguments seems to follow, as in a function's declaration."""
+    """Returns whether a list of typed arguments seems to follow, as in a function's declaration."""
     start = draft.pos
     name = draft.symbol()
     if name is None:

@@ -72,6 +72,6 @@ def name_of(value: Value | None) -> str:
 
 
 def is_fragment(op: Op) -> bool:
-    """Whether the op is in a compiler's dump of part of a module."""
+    """Returns whether the op is in a compiler's dump of part of a module."""
     nest = [op, *ancestors(op)]
     return len(nest) > 1 and "IR Dump" in nest[-1].syntax.text and nest[-2].spec.effect is not Effect.MODULE

@@ -63,6 +63,8 @@ class Checker:
         for rule in self._rules:
             if rule.on_hardware is not None:
                 findings += guarded(rule.code, rule.on_hardware, scope, op)
+            if rule.on_transfer is not None and scope.transfers:
+                findings += guarded(rule.code, scope.of_transfers, rule.on_transfer, op)
         return findings
 
     def _check_sequences(self, container: Op, sequences: list[FollowedSequence]) -> None:

@@ -1,5 +1,6 @@
 """What the rules for the AIE hardware look at: one device without its sequences, or one sequence."""
 
+from collections.abc import Callable
 from typing import Final
 
 from dmalens_analysis.aie.subjects import rejected_on
@@ -9,12 +10,13 @@ from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op, Span
 from dmalens_sim.aie.model.budgets import Budgets
-from dmalens_sim.aie.model.design import PROGRAMS, Design, Tile, tile_behind
+from dmalens_sim.aie.model.design import PROGRAMS, Design, Tile
 from dmalens_sim.aie.model.programs import Chain, chains_of
 from dmalens_sim.aie.model.targets import Target, as_once_meant
 from dmalens_sim.aie.model.tasks import is_configure
+from dmalens_sim.aie.model.tiles import tile_of
 from dmalens_sim.aie.model.transfers import Transfer, transfers_of
-from dmalens_sim.aie.queues.events import Trace
+from dmalens_sim.aie.queues.events import Event, Fault, Trace
 
 _MOST_COSTLY_FIXES: Final = 200
 _LONG_SEQUENCE: Final = 400  # ops
@@ -49,20 +51,27 @@ class Scope:
     def named(self, *names: str) -> list[Op]:
         return [op for name in names for op in self._by_name.get(name, [])]
 
+    def of_transfers(self, check: "Callable[[Scope, Transfer], Finding | None]") -> list[Finding]:
+        found = [check(self, transfer) for transfer in self.transfers]
+        return [finding for finding in found if finding is not None]
+
     def programs(self) -> list[Op]:
-        return [op for name in PROGRAMS for op in self._by_name.get(name, [])]
+        return self.named(*PROGRAMS)
 
     def tile(self, op: Op | None, field: str = "tile") -> Tile | None:
-        return None if op is None else tile_behind(op.operand(field), self.target)
+        return None if op is None else tile_of(op, self.target, field)
 
     def budgets(self) -> Budgets | None:
-        """Of a device."""
+        """Returns the budgets of a device's tiles, and None for a sequence."""
         if self._budgets is None and self.trace is None:
             self._budgets = Budgets(Design(self.op, self.target, to_run=False))
         return self._budgets
 
     def starts(self, configure: Op) -> list[Op]:
         return [] if self.trace is None else self.trace.starts.get(configure, [])
+
+    def events(self, fault: Fault) -> list[Event]:
+        return [] if self.trace is None else self.trace.of(fault)
 
     def whole(self) -> "Scope":
         if self._whole is None:
@@ -76,7 +85,7 @@ class Scope:
         return self._fixes_left >= 0
 
     def repairs_patterns(self) -> bool | None:
-        """Whether the compiler makes a contiguous pattern linear, and divides one that is too large.
+        """Returns whether the compiler makes a contiguous pattern linear, and divides one that is too large.
 
         It learned to in 2026. None for a file whose spellings were read both before and after that.
         """
@@ -89,7 +98,7 @@ class Scope:
         return Finding(rejected_on(self.target), span, message, notes, advice)
 
     def rejected_today(self, span: Span, message: str, advice: str = "", notes: list[Note] | None = None) -> Finding:
-        """For a fault that older compilers let through."""
+        """Returns the finding for a fault that older compilers let through."""
         return Finding(WARNING if self.file.legacy else rejected_on(self.target), span, message, notes, advice)
 
 

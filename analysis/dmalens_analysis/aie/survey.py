@@ -23,7 +23,7 @@ class FollowedSequence:
         self.trace = Trace()  # as the last check left it
 
     def foreign_declarations(self) -> list[object]:
-        """Of the other devices that it configures."""
+        """Returns the declarations of the other devices that it configures."""
         found: list[object] = []
         for op in self.configures:
             name = op.symbol("symbol")
@@ -47,12 +47,10 @@ def survey_of(unit: Unit) -> Survey:
 
 
 def trace_of(op: Op) -> Trace | None:
-    """Of the runtime sequence that the op is in, as the last analysis left it."""
+    """Returns the trace of the runtime sequence that the op is in, as the last analysis left it."""
     unit = op.nearest_unit()
-    for sequence in survey_of(unit).sequences if unit is not None else []:
-        if sequence.op is op.enclosing(sequence.op.spec.effect):
-            return sequence.trace
-    return None
+    sequences = [] if unit is None else survey_of(unit).sequences
+    return next((one.trace for one in sequences if one.op is op.enclosing(one.op.spec.effect)), None)
 
 
 def _sequences(unit: Unit) -> list[FollowedSequence]:

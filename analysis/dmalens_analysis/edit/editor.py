@@ -45,7 +45,7 @@ class Editor:
         return self.names(function_around(near)).fresh(*words)
 
     def users(self, near: Op) -> dict[Value, list[Op]]:
-        """In the function around the op, before this round."""
+        """Returns the users of each value in the function around the op, before this round."""
         function = function_around(near)
         if function not in self._users:
             self._users[function] = users_in(function.descendants())
@@ -64,7 +64,7 @@ class Editor:
         return self.text(start, blanks.end() if blanks else start)
 
     def indented(self, near: Op, lines: list[str]) -> list[str]:
-        """One level deeper, as the file does it around this op."""
+        """Returns the lines one level deeper, as the file does it around this op."""
         own, outer = self.margin(near), "" if near.parent is None else self.margin(near.parent)
         level = own[len(outer) :] if own.startswith(outer) else ""
         return [(level or "  ") + line if line else "" for line in lines]
@@ -111,7 +111,7 @@ class Editor:
             self.retype(op, use, kind)
 
     def before(self, op: Op, lines: list[str], first: bool = False) -> None:
-        """With `first`, ahead of all that is added without it."""
+        """Adds lines before the op. With `first`, they go ahead of all that is added without it."""
         (self._heads if first else self._before).setdefault(op, []).extend(lines)
 
     def after(self, op: Op, lines: list[str]) -> None:
@@ -127,7 +127,7 @@ class Editor:
         return op in self._instead
 
     def splices(self) -> list[Splice]:
-        """In order. An edit inside text that another replaces is dropped."""
+        """Returns the edits in order. One inside text that another replaces is dropped."""
         found: list[Splice] = []
         for op in {**self._heads, **self._before, **self._after, **self._instead}:
             found += self._around(op)
@@ -176,11 +176,11 @@ class Editor:
         return self._lines(min(top, start), comment.end() if comment else end, self.margin(op), renames)
 
     def edited(self, op: Op, renames: dict[str, str]) -> list[str]:
-        """To put in the op's place."""
+        """Returns the op's lines as edited here, to put in its place."""
         return self._lines(op.start(), op.end(), self.margin(op), renames)
 
     def copy_inside(self, region: Region, renames: dict[str, str]) -> list[str]:
-        """What a region of one block holds, as edited here, without the label."""
+        """Returns what a region of one block holds, as edited here, without the label."""
         start, end = region_offsets(region)
         block = region.blocks[0]
         start = start + 1 if block.label is None else block.label.end()

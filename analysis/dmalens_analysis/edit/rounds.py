@@ -29,7 +29,7 @@ def require_custom_form(op: Op) -> None:
 
 
 def _before(splices: list[Splice], offset: int) -> int:
-    """Where the text at `offset` was. New text was where it was put."""
+    """Returns where the text at `offset` was. New text was where it was put."""
     growth = 0
     for splice in splices:
         if offset < splice.start + growth + len(splice.data):
@@ -59,7 +59,7 @@ class Rounds(Generic[AnyEditor]):
             self._readable.add(op.nearest_unit())
 
     def commit(self, writer: AnyEditor) -> bool:
-        """False if there was nothing to do."""
+        """Makes the edits, and returns False if there was nothing to do."""
         splices, data = writer.splices(), self.document.data
         if not splices:
             return False
@@ -111,7 +111,7 @@ class Rounds(Generic[AnyEditor]):
         return PassResult(None if refused else self.document.data, self.call.document, findings)
 
     def rewrite(self, targets: list[Op], step: Callable[[AnyEditor, Op], None]) -> None:
-        """One round. A step that refuses must do so before its first edit."""
+        """Makes one round of edits. A step that refuses must do so before its first edit."""
         writer = self.writer()
         for target in targets:
             try:

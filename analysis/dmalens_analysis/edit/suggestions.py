@@ -7,7 +7,7 @@ from dmalens_parser.ir import Span
 
 
 def _distance(a: str, b: str) -> int:
-    """In insertions, deletions, changes, and swaps of two neighbours."""
+    """Counts the insertions, deletions, changes, and swaps of two neighbours between the two."""
     rows = [list(range(len(b) + 1))]
     for i in range(1, len(a) + 1):
         row = [i]
@@ -21,7 +21,7 @@ def _distance(a: str, b: str) -> int:
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:
-    """None unless one is near, and nearer than all others. Names come without their sigil."""
+    """Returns the known name that is near, and nearer than all others. Names come without their sigil."""
     if name.isdigit() or not 2 < len(name) < 200:
         return None
     folded, letters, most = name.lower(), set(name.lower()), 1 if len(name) < 6 else 2

@@ -4,7 +4,7 @@ from dmalens_analysis.edit.splices import Splice, ordered, splice_of, spliced
 from dmalens_analysis.findings import Edit
 from dmalens_analysis.subjects import File
 from dmalens_analysis.suppressions import may_suppress
-from dmalens_parser.attributes import DictAttr, IntAttr, UnitAttr
+from dmalens_parser.attributes import IntAttr, UnitAttr
 from dmalens_parser.cursor import as_unicode
 from dmalens_parser.ir import Op, Span
 from dmalens_parser.lines import decode, indentation, line_start
@@ -27,7 +27,7 @@ def location_of(op: Op) -> str:
 
 
 def _separator(file: File, op: Op) -> str:
-    """What puts a new op on a line like this op's, or on the same line if it shares one."""
+    """Returns what puts a new op on a line like this op's, or on the same line if it shares one."""
     start = op.start()
     width = indentation(file.document.data, start)
     return " " if width < 0 else file.newline + decode(file.document.data[start - width : start])
@@ -41,7 +41,7 @@ def _rest_of_line(data: bytes, offset: int) -> tuple[bytes, int]:
 
 
 def insert_before(file: File, op: Op, ops: list[str]) -> Edit:
-    """Above a suppression comment, which must stay with its op."""
+    """Inserts ops above the op and above its suppression comment, which must stay with it."""
     separator, data = _separator(file, op), file.document.data
     at = top = op.start()
     while separator != " " and (end := line_start(data, top) - 1) > 0:
@@ -62,7 +62,7 @@ def insert_after(file: File, op: Op, ops: list[str]) -> Edit:
 
 
 def remove_op(file: File, op: Op) -> Edit:
-    """With its line, if nothing else is on it. Comments in and after the op stay."""
+    """Removes the op, with its line if nothing else is on it. Comments in and after the op stay."""
     data, start, end = file.document.data, op.start(), op.end()
     width = indentation(data, start)
     inner = comments_in(decode(data[start:end]))
@@ -77,13 +77,9 @@ def remove_op(file: File, op: Op) -> Edit:
     )
 
 
-def _dictionaries(op: Op) -> list[DictAttr]:
-    return [found for found in (op.syntax.properties, op.syntax.dictionary) if found is not None]
-
-
 def set_attribute(op: Op, key: str, value: str) -> Edit:
     text = f"{key} = {value}"
-    dictionaries = _dictionaries(op)
+    dictionaries = op.syntax.dictionaries()
     for dictionary in dictionaries:
         for entry in dictionary.entries:
             if entry.key == key and isinstance(entry.value, UnitAttr):
@@ -103,7 +99,7 @@ def set_attribute(op: Op, key: str, value: str) -> Edit:
 
 
 def remove_attribute(op: Op, key: str) -> list[Edit]:
-    for dictionary in _dictionaries(op):
+    for dictionary in op.syntax.dictionaries():
         entries = dictionary.entries
         for index, entry in enumerate(entries):
             if entry.key != key:
@@ -119,7 +115,7 @@ def remove_attribute(op: Op, key: str) -> list[Edit]:
 
 
 def remove_keeping_comments(op: Op, start: int, end: int) -> list[Edit]:
-    """For text with no string in it."""
+    """Removes a part of the op's text, which must hold no string."""
     text, edits = op.syntax.text, []
     while (comment := text.find("//", start, end)) >= 0:
         edits.append(Edit(op.span(start, comment), " "))

@@ -46,11 +46,12 @@ class Item:
 
 
 def complete(file: File, offset: int, snippets: bool) -> tuple[int, list[Item]]:
-    """Where the word that the items replace begins, and the items. With MOST_ITEMS of them, there are more."""
+    """Returns where the word to replace begins, and the items. With MOST_ITEMS of them, there are more."""
     place = Place(file.document, offset)
     by_label: dict[str, Item] = {}
-    for item in [] if place.is_in_prose or place.typed[:1].isdigit() else _items(file, place, snippets):
-        by_label.setdefault(item.label, item)
+    if not place.is_in_prose and not place.typed[:1].isdigit():
+        for item in _items(file, place, snippets):
+            by_label.setdefault(item.label, item)
     items = list(by_label.values())
     if len(items) > MOST_ITEMS:
         items = [item for item in items if place.typed.lstrip("%@^#!") in item.label]
@@ -65,11 +66,9 @@ def _items(file: File, place: Place, snippets: bool) -> list[Item]:
     if entry is not None and entry[1:] == ["="]:
         fields = [place.spec.renames.get(entry[0], entry[0])]
     if sigil == "%":
-        return (
-            []
-            if place.op is None
-            else _values(place, fields or (_generic_operand(place) if '"(' in place.text else []))
-        )
+        if place.op is None:
+            return []
+        return _values(place, fields or (_generic_operand(place) if '"(' in place.text else []))
     if sigil == "@":
         return [] if _names_itself(fields) else _symbols(place, fields) or _symbols(place, [])
     if sigil == "^":
@@ -141,7 +140,7 @@ def _ops(file: File, place: Place, snippets: bool) -> list[Item]:
 
 
 def _keys(file: File, place: Place, snippets: bool) -> list[Item]:
-    """Those of the declaration, then those that the file gives to ops of the same name."""
+    """Offers the keys of the declaration, then those that the file gives to ops of the same name."""
     written = [field_of(leaf) for reading in place.readings[:1] for leaf in leaves(reading.form)]
     if "@" not in place.text:  # a name that may be left out of the form often stands in the dictionary
         written = [name for name in written if name != "sym_name"]
@@ -203,7 +202,7 @@ def _type_text(value: Value | None) -> str:
 
 
 def _operand_types(place: Place, fields: list[str]) -> list[str]:
-    """Of the operands that have been written for these fields."""
+    """Returns the types of the operands that have been written for these fields."""
     names: list[str] = []
     for reading in place.readings:
         for field in fields:
@@ -215,7 +214,7 @@ def _operand_types(place: Place, fields: list[str]) -> list[str]:
 
 
 def _values(place: Place, fields: list[str]) -> list[Item]:
-    """Those known to fit, then those that may. Operands that share one written type must have the same."""
+    """Offers the values known to fit, then those that may. Operands that share a written type must agree."""
     groups = [leaf for one in place.readings for leaf in leaves(one.form) if isinstance(leaf, elements.Types)]
     twins = [name for group in groups if not set(fields).isdisjoint(group.targets) for name in group.targets]
     same = _operand_types(place, [name for name in twins if name not in fields])
@@ -233,7 +232,7 @@ def _values(place: Place, fields: list[str]) -> list[Item]:
 
 
 def _types(place: Place) -> list[Item]:
-    """That of the operand which it is written for comes first."""
+    """Offers types. That of the operand which it is written for comes first."""
     groups = [element for element in place.wanted() if isinstance(element, elements.Types)]
     own = _operand_types(place, [target for group in groups for target in group.targets])
     items = [Item(text, TYPE, "of the operand") for text in own]

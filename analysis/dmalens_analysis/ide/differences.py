@@ -10,7 +10,7 @@ _MOST_LINES: Final = 20_000
 
 
 def differences(old: bytes, new: bytes) -> list[Replacement]:
-    """In the order of the text. None splits a character or a CRLF."""
+    """Returns the changes in the order of the text. No change splits a character or a CRLF."""
     before, after = old.splitlines(True), new.splitlines(True)
     first, most = 0, min(len(before), len(after))
     while first < most and before[first] == after[first]:

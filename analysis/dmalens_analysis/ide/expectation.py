@@ -120,7 +120,7 @@ def _region_at(op: Op, offset: int) -> Region | None:
 
 
 def _own_text(op: Op, data: bytes, end: int) -> str:
-    """As the reader takes it, with each region as one character."""
+    """Returns the op's text as the reader takes it, with each region as one character."""
     pieces: list[str] = []
     start = op.start()
     for opening, closing in region_ranges(op):
@@ -131,7 +131,7 @@ def _own_text(op: Op, data: bytes, end: int) -> str:
 
 
 def open_brackets(text: str) -> list[list[str]]:
-    """For each bracket that is still open: the bracket, then the words and `=` since it or its last comma."""
+    """Returns each bracket that is still open, with the words and `=` since it or its last comma."""
     opened: list[list[str]] = []
     for token in _ENTRY.findall(text):
         if token in ("(", "[", "{", "<"):

@@ -58,7 +58,7 @@ class _Formatter:
         return [(start, end, " " * width) for start, (end, width) in sorted(self._blanks.items())]
 
     def region(self, region: Region, start: int, end: int, indent: int) -> None:
-        """From after its `{` to before its `}`."""
+        """Formats a region from after its `{` to before its `}`."""
         previous: Op | None = None
         for op in region.entries:
             op_start = op.start()

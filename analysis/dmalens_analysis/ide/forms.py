@@ -75,7 +75,7 @@ class _FormWriter:
         raise NotImplementedError
 
     def blank(self, text: str, choices: list[str]) -> str:
-        """What stands for something that the user fills in."""
+        """Returns what stands for something that the user fills in."""
         raise NotImplementedError
 
     def dictionary(self, is_required: bool, keyword: bool) -> None:
@@ -118,7 +118,7 @@ class _FormWriter:
         return self.blank(_SIGILS.get(kind, "") + text, list(words_of(self._spec, name)))
 
     def _template(self, element: Element) -> str:
-        """What the user fills in stands between tildes."""
+        """Returns what the user fills in stands between tildes."""
         if isinstance(element, FieldElement):
             return self._spec.templates.get(element.name, "")
         if isinstance(element, elements.Operand):
@@ -187,7 +187,7 @@ class Signature(_FormWriter):
 
 
 class Snippet(_FormWriter):
-    """With the protocol's tab stops, or else as plain text."""
+    """A snippet has the protocol's tab stops, or else is plain text."""
 
     def __init__(self, spec: OpSpec, name: str, form: Element, legacy: bool, names_result: bool, stops: bool) -> None:
         super().__init__(spec, name)

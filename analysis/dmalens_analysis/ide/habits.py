@@ -32,7 +32,7 @@ class Habits:
         self._dialects = {spec.dialect for spec in self._examples}
 
     def rank(self, spec: OpSpec) -> int:
-        """0 for an op that the file has, 1 for one of a dialect that it has, and otherwise 2."""
+        """Returns 0 for an op that the file has, 1 for one of a dialect that it has, and otherwise 2."""
         return 0 if spec in self._examples else 1 if spec.dialect in self._dialects else 2
 
     def name(self, spec: OpSpec) -> str:

@@ -108,6 +108,6 @@ def _class_op(op: Op, origin: int, classes: dict[int, int]) -> None:
         attr = syntax.fields.get(name)
         if isinstance(attr, StringAttr) and attr.end > attr.start and (field.words or field.kind in ("word", "name")):
             classes[origin + op.relative(attr.start)] = _SYMBOL | _DECLARATION if field.kind == "name" else _ENUM_WORD
-    for dictionary in (syntax.properties, syntax.dictionary):
-        for entry in dictionary.entries if dictionary is not None else []:
+    for dictionary in syntax.dictionaries():
+        for entry in dictionary.entries:
             classes[origin + op.relative(entry.start)] = _KEY

@@ -56,7 +56,7 @@ def name_at(document: Document, offset: int) -> Name | None:
 
 
 def occurrences(document: Document, name: Name) -> list[Name]:
-    """In the order of the text, the definition included."""
+    """Returns the name's places in the order of the text, the definition included."""
     text = re.escape(name.text.encode())
     written = re.escape(name.sigil.encode()) + text + b"(?!" + NAME_CHARACTER + b")"
     if name.sigil == "@":
@@ -106,7 +106,7 @@ def _value(op: Op, start: int, written: str) -> Value | None:
 
 
 def values_of(region: Region) -> list[Value]:
-    """Those defined directly in it, in order."""
+    """Returns the values that are defined directly in it, in order."""
     owner = region.owner
     found = [value for value in owner.arguments if value.block is not None and value.block.region is region]
     for entry in region.entries:

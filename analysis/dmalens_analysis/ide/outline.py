@@ -40,7 +40,7 @@ class Symbol(NamedTuple):
 
 
 def symbols_of(document: Document) -> list[Symbol]:
-    """In the order of the text."""
+    """Returns the symbols in the order of the text."""
     found: list[Symbol] = []
     for chunk in document.chunks():
         _add_symbols(document.data, chunk, -1, 0, found, FactsByDialect())
@@ -135,19 +135,15 @@ def selections(document: Document, offset: int) -> list[Offsets]:
     candidates.append((0, len(document.data)))
     found: list[Offsets] = []
     inner = (offset, offset)
-    for at in sorted(candidates, key=_length):
+    for at in sorted(candidates, key=lambda at: at[1] - at[0]):
         if at[0] <= inner[0] and inner[1] <= at[1] and at not in found:
             found.append(at)
             inner = at
     return found[:_MOST_NESTED]
 
 
-def _length(at: Offsets) -> int:
-    return at[1] - at[0]
-
-
 def _brackets(data: bytes, op: Op, offset: int) -> list[Offsets]:
-    """Each pair in the piece of the op's own text that has the offset, without and with the brackets."""
+    """Returns each pair in the piece of the op's own text around the offset, without and with the brackets."""
     start, end = op.start(), op.end()
     for first, last in region_ranges(op):
         start, end = (last, end) if last <= offset else (start, min(first, end))

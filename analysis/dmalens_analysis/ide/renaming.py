@@ -56,7 +56,7 @@ def _spelled(document: Document, place: Name, text: str) -> str:
 
 
 def _holder(document: Document, name: Name, places: list[Name], text: str) -> Op | None:
-    """What already has the name where it would matter."""
+    """Returns what already has the name where it would matter."""
     target, written = name.target, name.sigil + text
     if name.sigil == "%":
         return _value_holder(name, written)

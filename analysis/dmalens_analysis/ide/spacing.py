@@ -27,7 +27,7 @@ def may_end_in_blank(op: Op) -> bool:
 
 
 def respace(op: Op, data: bytes, start: int, end: int) -> list[tuple[int, int, int]]:
-    """Each run of blanks that should change, and its new width, in a piece of the op's text between its regions.
+    """Returns each run of blanks that should change, and its new width, in one piece of an op's text.
 
     Nothing is known of an undeclared op's custom form, and angle brackets or a location may hold any dialect's text.
     """

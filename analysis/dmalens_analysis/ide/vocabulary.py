@@ -21,7 +21,7 @@ def words_of(spec: OpSpec, name: str) -> dict[str, str]:
 
 
 def keys_of(spec: OpSpec, written: list[str]) -> list[Key]:
-    """Of its dictionary: the usual ones, and each field that is not among those `written` in the op's form."""
+    """Returns the usual keys of the op's dictionary, and each field that is not `written` in its form."""
     keys = list(spec.keys)
     taken = written + [key.name for key in keys] + list(spec.renames.values())
     for name, field in spec.fields.items():
@@ -41,7 +41,7 @@ def dictionary_fields(spec: OpSpec, written: list[str], has_nothing_else: bool) 
 
 
 def fits_operand(spec: OpSpec, field: str, value: Value) -> bool | None:
-    """Whether the value is the right sort for the field. None if either says too little."""
+    """Returns whether the value is the right sort for the field. None if either says too little."""
     found = value.type()
     if found is None or found.aliases:
         return None

@@ -9,7 +9,7 @@ Data = dict[str, Any]
 
 
 def place(op: Op, lines: Lines) -> Data:
-    """Where a click leads."""
+    """Returns where a click leads."""
     line, column = lines.position(op.name_span().offsets()[0], CHARACTERS)
     return {"line": line + 1, "column": column + 1}
 

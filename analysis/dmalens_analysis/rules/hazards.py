@@ -13,9 +13,8 @@ def check_decided(simulated: Simulated) -> list[Finding]:
     obstacle = simulated.outcome.obstacle
     if obstacle is None:
         return []
-    finding = Finding(
-        HINT, obstacle.op.head_span(), f"the simulator cannot decide whether this design hangs: {obstacle.reason}"
-    )
+    message = f"the simulator cannot decide whether this design hangs: {obstacle.reason}"
+    finding = Finding(HINT, obstacle.op.head_span(), message)
     if "run time" in obstacle.reason:
         finding.advice = "give arguments and parameters in a comment: `// dmalens: args[n=4]`"
     return [finding]

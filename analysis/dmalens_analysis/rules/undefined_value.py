@@ -22,7 +22,7 @@ def check(part: Part) -> list[Finding]:
 
 
 def _names_before(user: Op) -> list[str]:
-    """Of the values that are sure to be in scope."""
+    """Returns the names of the values that are sure to be in scope."""
     values: list[Value] = []
     op = user
     while op.parent is not None and op.block is not None:

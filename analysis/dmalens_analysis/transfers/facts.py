@@ -30,7 +30,7 @@ def _shaped(op: Op, field: str) -> ShapedType | None:
 
 
 def _volume_of(op: Op) -> tuple[int, ShapedType] | None:
-    """How many elements a start moves, and a type that has them, if the text says."""
+    """Returns how many elements a start moves, and a type that has them, if the text says."""
     effect = op.effect()
     if effect not in (Dma.TAGGED_START, Dma.TOKEN_START, Dma.TENSOR_START):
         return None

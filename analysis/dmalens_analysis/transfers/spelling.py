@@ -14,7 +14,7 @@ _OLD_DMA_NAMES: Final = {"start_transfer": "start_dma_transfer", "wait_for_trans
 
 
 def is_bare_map(op: Op, attr: object) -> bool:
-    """As in 2019, without `affine_map<...>` around it."""
+    """Returns whether the map is written as in 2019, without `affine_map<...>` around it."""
     if not isinstance(attr, MapAttr) or op.spec.name in ("affine.parallel", "memref.transpose"):
         return False
     return op.syntax.text.startswith("(", attr.start) and not op.syntax.text.endswith("<", 0, attr.start)

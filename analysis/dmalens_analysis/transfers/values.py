@@ -12,13 +12,13 @@ _PURE: Final = ("memref.dim", "affine.linearize_index", "affine.delinearize_inde
 
 
 def subscript_name(value: Value) -> str:
-    """As it is written between the brackets of an affine op."""
+    """Returns the name as it is written between the brackets of an affine op."""
     is_symbol = value.block is not None and value.block.region.owner.effect() is Effect.FUNCTION
     return f"symbol({name_of(value)})" if is_symbol else name_of(value)
 
 
 def copied_name(value: Value | None, names: dict[Value, str], renames: dict[str, str]) -> str:
-    """What a value is called in a copy, where some values are replaced and some names changed."""
+    """Returns what a value is called in a copy, where some values are replaced and some names changed."""
     if value is not None and value in names:
         return names[value]
     name, mark, position = name_of(value).partition("#")
@@ -37,7 +37,7 @@ def is_pure(op: Op) -> bool:
 
 
 def left_unused(candidates: list[Op], gone: list[Op], users: dict[Value, list[Op]]) -> list[Op]:
-    """Those candidates that had users, and have none once `gone` and each other are removed."""
+    """Returns the candidates that had users, and have none once `gone` and each other are removed."""
     removed = set(gone)
     found: list[Op] = []
     for op in reversed(candidates):
@@ -113,7 +113,7 @@ def read_by(op: Op) -> list[Value]:
 
 
 def may_reach(op: Op, buffers: list[Value], memory: set[Value | str]) -> bool:
-    """Whether one of the op's buffers may lie in that memory. A callee can name any global."""
+    """Returns whether one of the op's buffers may lie in that memory. A callee can name any global."""
     if op.effect() is Effect.CALL and any(isinstance(root, str) for root in memory):
         return True
     return any(not memory.isdisjoint(roots(buffer)) for buffer in buffers)

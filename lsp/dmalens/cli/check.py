@@ -60,11 +60,8 @@ def present(reports: list[FileReport], errors: list[str], options: argparse.Name
 def _summary(reports: list[FileReport], options: argparse.Namespace) -> str:
     findings = [finding for report in reports for finding in report.findings]
     severities = [finding.severity for finding in findings]
-    counts = [
-        count_of(severities.count(severity), severity, "info" if severity == "info" else "")
-        for severity in ("error", "warning", "info", "hint")
-        if severity in severities
-    ]
+    present = [severity for severity in ("error", "warning", "info", "hint") if severity in severities]
+    counts = [count_of(severities.count(one), one, "info" if one == "info" else "") for one in present]
     sentences = [f"Checked {count_of(len(reports), 'file')}: {', '.join(counts) or 'no findings'}."]
     fixed = sum(report.fixed for report in reports)
     if options.diff or fixed:

@@ -24,7 +24,7 @@ def write_bytes(data: bytes) -> None:
 
 
 def say(message: str) -> None:
-    """For the person, not for whatever reads standard output."""
+    """Writes to the person, not to whatever reads standard output."""
     sys.stdout.flush()
     print(message, file=sys.stderr, flush=True)
 

@@ -15,7 +15,7 @@ from dmalens_parser.document import Document
 
 
 def _format(job: Job, options: argparse.Namespace, errors: list[str]) -> bool:
-    """Whether the file differs from its formatted text."""
+    """Returns whether the file differs from its formatted text."""
     source = read_source(job.path, job.name)
     document = Document(source.data)
     replacements, obstacles = format_document(document)

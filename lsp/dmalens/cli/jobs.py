@@ -23,15 +23,9 @@ class Planner:
         self.errors: list[str] = []
         self._stdin_name: str | None = options.stdin_filename
         self._finder = SettingsFinder(os.curdir)
-        self._flags = {
-            "toolchain": getattr(options, "toolchain", None),
-            "device": getattr(options, "device", None),
-            "max-pushes": getattr(options, "max_pushes", None),
-            "select": getattr(options, "select", None),
-            "ignore": getattr(options, "ignore", None),
-            "simulate": getattr(options, "simulate", None),
-            "args": dict(one.split("=", 1) for one in getattr(options, "arg", []) if is_named_argument(one)),
-        }
+        flags = ("toolchain", "device", "max-pushes", "select", "ignore", "simulate")
+        self._flags = {flag: getattr(options, flag.replace("-", "_"), None) for flag in flags}
+        self._flags["args"] = dict(one.split("=", 1) for one in getattr(options, "arg", []) if is_named_argument(one))
         Settings().updated(self._flags, "command line")
 
     def job(self, path: str) -> Job:
@@ -41,7 +35,7 @@ class Planner:
         return Job(path, place or "<stdin>", settings.updated(self._flags, "command line"))
 
     def jobs(self, paths: list[str]) -> list[Job]:
-        """What goes wrong is added to `errors`. A file that is named outright is never excluded."""
+        """Returns what goes wrong is added to `errors`. A file that is named outright is never excluded."""
         found: dict[str, Job] = {}
         for given in paths:
             is_folder = given != STDIN and os.path.isdir(given)

@@ -66,26 +66,15 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument(
         "--simulate", action=argparse.BooleanOptionalAction, help="run whole designs after the quick rules (default)"
     )
-    check.add_argument(
-        "--arg",
-        type=_named,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a run-time value to simulate with",
-    )
+    about = "a run-time value to simulate with"
+    check.add_argument("--arg", type=_named, action="append", default=[], metavar="NAME=VALUE", help=about)
     _add_target_options(check)
 
     sim = commands.add_parser("sim", help="simulate a design, and say where it hangs", allow_abbrev=False)
     sim.add_argument("path", metavar="FILE", help="a file, or - for standard input")
     sim.add_argument("--entry", metavar="NAME", help="only this sequence, device or function")
-    sim.add_argument(
-        "--arg",
-        action="append",
-        default=[],
-        metavar="VALUE",
-        help="once for each argument, in order: 7, 1,2,3, ? or FILE.npy; or NAME=VALUE for one scalar or parameter",
-    )
+    about = "once for each argument, in order: 7, 1,2,3, ? or FILE.npy; or NAME=VALUE for one scalar or parameter"
+    sim.add_argument("--arg", action="append", default=[], metavar="VALUE", help=about)
     sim.add_argument("--output-format", choices=("text", "json"), default="text")
     sim.add_argument("--output-dir", metavar="FOLDER", help="save each output there as a .npy file")
     sim.add_argument("--trace", metavar="OUT", help="write a Chrome trace, which Perfetto opens")
@@ -95,14 +84,8 @@ def _parser() -> argparse.ArgumentParser:
     opt = commands.add_parser("opt", help="print a file rewritten by passes", allow_abbrev=False, add_help=False)
     opt.add_argument("-h", "--help", action=_PassHelp, nargs=0, help="show this help message and exit")
     opt.add_argument("path", metavar="FILE", help="a file, or - for standard input")
-    opt.add_argument(
-        "--pass",
-        dest="passes",
-        action="append",
-        required=True,
-        metavar="NAME[=KEY=VALUE,...]",
-        help="one of the passes below; give it again to run several in order",
-    )
+    shape, about = "NAME[=KEY=VALUE,...]", "one of the passes below; give it again to run several in order"
+    opt.add_argument("--pass", dest="passes", action="append", required=True, metavar=shape, help=about)
     _add_target_options(opt)
 
     fmt = commands.add_parser("fmt", help="mend the indentation and spacing of files", allow_abbrev=False)

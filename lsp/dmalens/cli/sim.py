@@ -27,9 +27,8 @@ def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
     if wanted is not None:
         named = [op for op in found + functions if symbol_name(op) == wanted.lstrip("@")]
         if not named:
-            raise SettingsError(
-                f"{path}: " + unknown("entry", wanted, [symbol_name(op) or "" for op in found + functions])
-            )
+            message = f"{path}: " + unknown("entry", wanted, [symbol_name(op) or "" for op in found + functions])
+            raise SettingsError(message)
         return named
     if found:
         return found

@@ -17,7 +17,7 @@ Version = tuple[Job, Stamp | None]
 
 
 def watch(options: argparse.Namespace) -> int:
-    """Until interrupted. Only files whose text or settings changed are checked again."""
+    """Checks until interrupted. Only files whose text or settings changed are checked again."""
     reports: dict[Version, FileReport] = {}
     shown: tuple[list[Version], list[str]] | None = None
     try:

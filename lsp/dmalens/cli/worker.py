@@ -80,7 +80,7 @@ def _size(job: Job) -> int:
 
 
 def check_files(jobs: list[Job], mode: Mode) -> Iterator[FileReport]:
-    """In the order of the jobs."""
+    """Returns the reports in the order of the jobs."""
     gc.freeze()
     workers = min(_cores(), len(jobs))
     if workers < 2 or any(job.path == STDIN for job in jobs) or sum(map(_size, jobs)) < _WORTH_PROCESSES:

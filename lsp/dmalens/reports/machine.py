@@ -21,7 +21,7 @@ def _plain(value: object) -> object:
 
 
 def json_list(findings: list[Finding]) -> str:
-    """One finding on each line."""
+    """Writes one finding on each line."""
     body = ",\n ".join(json.dumps(_plain(finding)) for finding in findings)
     return f"[{body}]\n"
 
@@ -53,12 +53,7 @@ def _artifact(path: str) -> dict[str, str]:
 
 
 def _region(at: Range) -> dict[str, int]:
-    return {
-        "startLine": at.line,
-        "startColumn": at.column,
-        "endLine": at.end_line,
-        "endColumn": at.end_column,
-    }
+    return {"startLine": at.line, "startColumn": at.column, "endLine": at.end_line, "endColumn": at.end_column}
 
 
 def _location(path: str, at: Range) -> dict[str, object]:
@@ -96,11 +91,7 @@ def _sarif_result(finding: Finding) -> dict[str, object]:
 
 def sarif(findings: list[Finding]) -> str:
     rules = [
-        {
-            "id": rule.code,
-            "shortDescription": {"text": rule.summary},
-            "fullDescription": {"text": rule.explanation},
-        }
+        {"id": rule.code, "shortDescription": {"text": rule.summary}, "fullDescription": {"text": rule.explanation}}
         for rule in all_rules().values()
     ]
     run = {

@@ -27,7 +27,7 @@ def _blocked(outcome: Outcome) -> list[tuple[str, Op, str]]:
 
 
 def _op_counts(outcome: Outcome) -> list[tuple[str, int, int]]:
-    """Of a circuit: each kind of op, how many are written, and how often they fired. The busiest first."""
+    """Returns each kind of op in a circuit, how many are written and how often they fired, busiest first."""
     counts: dict[str, list[int]] = {}
     for op, firings in outcome.firings.items():
         counts.setdefault(op.spec.name or op.syntax.name, []).append(firings)

@@ -57,7 +57,7 @@ def _place(finding: Finding) -> str:
 
 
 def _origin_place(origin: Origin, generated: str) -> str:
-    """With a path that leads to the file from here, if it is found."""
+    """Names the origin by a path that leads to the file from here, if it is found."""
     path = None if os.path.isabs(origin.path) else find_generator(origin.path, generated)
     return f"{_printable(origin.path if path is None else os.path.relpath(path))}:{origin.line}"
 

@@ -76,7 +76,7 @@ class Actions:
         return actions + [action for action in planned if action.disabled is None or shows_disabled]
 
     def _quick_fixes(self, file: OpenFile, start: int, end: int) -> list[types.CodeAction]:
-        """For the findings on the lines of the range, since a cursor often stands in the indentation."""
+        """Offers the fixes of all findings on the range's lines, as a cursor often stands in the indentation."""
         line_of = file.lines.line_of
         first, last = line_of(start), line_of(end)
         fixes, ignores = [], {}
@@ -134,7 +134,7 @@ def _edit(file: OpenFile, replacements: list[Replacement]) -> types.WorkspaceEdi
 
 
 def _plan(file: OpenFile, number: int = _NO_PASS, scope: int = 0) -> dict[str, object]:
-    """All that is needed to make the edit later. With no pass, it is that of fixing everything."""
+    """Returns all that is needed to make the edit later. With no pass, the edit fixes everything."""
     return {"uri": file.uri, "version": file.version, "pass": number, "scope": scope}
 
 
@@ -155,7 +155,7 @@ def _title(one: Pass, op: Op) -> str | None:
 
 
 def _refactorings(file: OpenFile, offset: int) -> list[types.CodeAction]:
-    """Of the op at the cursor and those around it. Of two with one title, the innermost."""
+    """Offers the passes for the op at the cursor and those around it. The innermost keeps a title."""
     line = file.lines.line_of(offset)
     text = file.document.data[file.lines.start(line) : file.lines.end(line)]
     innermost = op_at(file.document, max(offset, file.lines.end(line) - len(text.lstrip())))

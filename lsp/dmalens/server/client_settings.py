@@ -20,8 +20,10 @@ def _flattened(section: object) -> dict[str, object]:
     """Editors send a section with or without its name, nested or dotted, and with empty values for what is unset."""
     if isinstance(section, dict) and SECTION in section:
         section = section[SECTION]
+    if not isinstance(section, dict):
+        return {}
     flat: dict[str, object] = {}
-    for name, value in section.items() if isinstance(section, dict) else ():
+    for name, value in section.items():
         key = _kebab(name).removeprefix(f"{SECTION}.")
         if key == _HINTS:
             kinds = value if isinstance(value, dict) else dict.fromkeys(KINDS, value)

@@ -27,7 +27,7 @@ _WHOLE_LINE = 1000
 
 
 def origin_location(origin: Origin, generated: Text) -> types.Location | None:
-    """None if the file is not on this machine."""
+    """Returns the origin's place, or None if its file is not on this machine."""
     path = find_generator(origin.path, generated.path or os.curdir)
     if path is None or path == generated.path:
         return None

@@ -21,7 +21,7 @@ Indexed = tuple[Symbol, tuple[int, int], tuple[int, int]]  # with the line and c
 
 
 def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> Simulation:
-    """What is half typed cannot run, and keeps the findings that it had `before`."""
+    """Returns what is half typed cannot run, and keeps the findings that it had `before`."""
     document, config = bench.load(data, settings)
     analysis = Analysis(document, config)
     quick = analysis.run()

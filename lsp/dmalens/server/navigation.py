@@ -48,7 +48,7 @@ def _implementation(file: OpenFile, params: types.ImplementationParams) -> list[
 
 
 def _places(file: OpenFile, position: types.Position) -> list[tuple[Offsets, bool]]:
-    """Each with whether it is the definition."""
+    """Returns the name's places, each with whether it is the definition."""
     offset = file.offset(position)
     if (name := name_at(file.document, offset)) is not None:
         definition = name.definition()

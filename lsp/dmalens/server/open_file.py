@@ -80,7 +80,7 @@ class OpenFile(Text):
         self._quick: list[Snapshot] | None = None
 
     def use(self, settings: Settings) -> bool:
-        """Whether the settings are new."""
+        """Returns whether the settings are new."""
         if settings == self.settings:
             return False
         self.settings, self.config, self._quick, self.simulation = settings, settings.config(), None, NO_SIMULATION
@@ -100,7 +100,7 @@ class OpenFile(Text):
         self.document.replace(text)
 
     def subject(self) -> File:
-        """With the traces of its sequences up to date."""
+        """Returns the file with the traces of its sequences up to date."""
         self._quick_findings()
         return File(self.document, self.config)
 

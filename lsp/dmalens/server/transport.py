@@ -33,7 +33,7 @@ def take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
 
 
 def _read_body(stream: BinaryIO) -> bytes | None:
-    """None at the end of the stream. Lines that belong to no message are skipped."""
+    """Returns the next message, or None at the end of the stream. Lines outside a message are skipped."""
     length = None
     while header := stream.readline(_LONGEST_HEADER):
         _, name, value = header.lower().rpartition(b"content-length:")

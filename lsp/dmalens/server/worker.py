@@ -135,7 +135,7 @@ class Worker:
             running[0].kill()
 
     def _end(self) -> None:
-        """Like `_ask`, only in the courier's thread."""
+        """This runs only in the courier's thread, as `_ask` does."""
         if self._process is not None:
             (process, jobs), self._process = self._process, None
             jobs.close()

@@ -113,11 +113,8 @@ class Workspace:
         for file in changed:
             self._check(file)
         if changed:
-            self.client.refresh(
-                types.WORKSPACE_DIAGNOSTIC_REFRESH,
-                types.WORKSPACE_CODE_LENS_REFRESH,
-                types.WORKSPACE_INLAY_HINT_REFRESH,
-            )
+            stale = (types.WORKSPACE_CODE_LENS_REFRESH, types.WORKSPACE_INLAY_HINT_REFRESH)
+            self.client.refresh(types.WORKSPACE_DIAGNOSTIC_REFRESH, *stale)
 
     def settings_for(self, folder: str) -> Settings:
         root = next(iter(self.folders()), None)

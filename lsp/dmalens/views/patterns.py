@@ -22,7 +22,7 @@ def _pattern(op: Op, file: File, known: FactsByDialect) -> Data | None:
 
 
 def pattern_at(document: Document, config: Config, offset: int) -> Data | None:
-    """Of the transfer at that byte, or on its line."""
+    """Returns the picture of the transfer at that byte, or on its line."""
     file, lines = File(document, config), document.lines()
     line = lines.line_of(min(max(offset, 0), len(document.data)))
     text = document.data[lines.start(line) : lines.end(line)]

@@ -11,10 +11,8 @@ def headline(reason: str, causes: list[str]) -> str:
     quoted = [(reason.find(cause), reason.rfind(cause) + len(cause)) for cause in causes if cause in reason]
     if len(causes) < 2 or not quoted:
         return reason
-    return (
-        reason[: min(start for start, _ in quoted)].removesuffix(": ") + reason[max(end for _, end in quoted) :]
-        or reason
-    )
+    first, last = min(start for start, _ in quoted), max(end for _, end in quoted)
+    return reason[:first].removesuffix(": ") + reason[last:] or reason
 
 
 def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:

@@ -45,7 +45,7 @@ def _took_part(agent: Agent, did: dict[Doing, list[Activity]]) -> bool:
 
 
 def _disjoint(under: list[Stretch], over: list[Stretch]) -> list[Stretch]:
-    """Those on top, and what they leave of the others. Each list is in order of time, and free of overlaps."""
+    """Returns the spans on top, and what they leave of the others. Each list is sorted and has no overlaps."""
     found, index = list(over), 0
     for start, end, activity in under:
         start = max(start, over[index - 1][1]) if index else start
@@ -124,7 +124,8 @@ class _Recording:
             "spans": self._spans(agent, did),
             "levels": _levels(did[Doing.CHANGE]),
         }
-        for last in did[Doing.END][-1:] if self.is_whole else []:
+        if self.is_whole and did[Doing.END]:
+            last = did[Doing.END][-1]
             state = "done" if agent.done else "stuck" if agent.stuck else "waiting" if agent.waiting else "idle"
             track["last"] = {"time": last.end - last.skipped, "state": state} | self._place(last.op)
         return track | self._place(agent.op)

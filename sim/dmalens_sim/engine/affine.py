@@ -6,7 +6,7 @@ from dmalens_sim.engine.program import Processor, Step
 
 
 class Apply(Step):
-    """One register for each result; or one for the `min` or `max` of them, or for whether a set holds."""
+    """Sets one register for each result; or one to the `min` or `max` of them, or to whether a set holds."""
 
     def __init__(self, op: Op, map: AffineMap, operands: list[int], results: list[int], keeps: str = "") -> None:
         super().__init__(op)
@@ -34,7 +34,7 @@ class Apply(Step):
 
 
 def linearization(rank: int, sizes: int) -> AffineMap:
-    """From `rank` indices, then the sizes of the dimensions, of which the outermost may be left out."""
+    """Returns a map of `rank` indices and then the dimensions' sizes, of which the outermost is optional."""
     total = Expr(INPUT, 0)
     for index in range(1, rank):
         total = combine(SUM, combine(PRODUCT, total, Expr(INPUT, sizes + index)), Expr(INPUT, index))
@@ -42,7 +42,7 @@ def linearization(rank: int, sizes: int) -> AffineMap:
 
 
 def delinearization(rank: int, sizes: int) -> AffineMap:
-    """From one index, then the sizes likewise."""
+    """Returns a map of one index and then the sizes likewise."""
     rest = Expr(INPUT, 0)
     results: list[Expr] = []
     for inner in range(rank - 1):

@@ -43,7 +43,7 @@ class Gauge:
         return self.value
 
     def rounds_left(self, before: int, now: int) -> int | None:
-        """How often the same change can happen again to no other effect. None if there is no end to it."""
+        """Returns how often the same change can happen again to no other effect. None if there is no end to it."""
         return None
 
     def advance(self, change: int) -> None:
@@ -117,7 +117,7 @@ class Agent:
         return Stamp(self.id, self.tick, self.clock, self.time)
 
     def knows(self, agent: int, tick: int) -> bool:
-        """Whether that tick of that agent happens before the present, in every schedule."""
+        """Returns whether that tick of that agent happens before the present, in every schedule."""
         return agent == self.id or tick_of(self.clock, agent) >= tick
 
     def learn(self, stamp: Stamp) -> None:
@@ -159,7 +159,7 @@ class Semaphore(Countdown):
             self._waiters.clear()
 
     def block(self, agent: Agent) -> bool:
-        """Always False."""
+        """Makes the agent wait here. It returns False, which is what a blocked step returns."""
         agent.waiting = self
         if agent not in self._waiters:
             self._waiters.append(agent)

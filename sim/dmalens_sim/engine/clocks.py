@@ -18,7 +18,7 @@ def tick_of(clock: Clock, agent: int) -> int:
 
 
 def merged(mine: Clock, theirs: Clock, agent: int, tick: int) -> Clock:
-    """All that either knows, and that tick of that agent."""
+    """Returns a clock with all that either knows, and that tick of that agent."""
     clock = mine.copy()
     while len(clock) < len(theirs) or len(clock) <= agent // _PAGE:
         clock.append(_BLANK)

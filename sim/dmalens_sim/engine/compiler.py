@@ -37,7 +37,7 @@ class Compiler(Events):
         raise NotImplementedError
 
     def is_own(self, op: Op) -> bool:
-        """Whether the front end compiles this op although it is no event."""
+        """Returns whether the front end compiles this op although it is no event."""
         return False
 
     def constant_op(self, op: Op) -> None:
@@ -373,7 +373,7 @@ class Compiler(Events):
         return True
 
     def summarize(self, op: Op) -> None:
-        """For an op that is not run: which buffers it touches, and roughly how long it takes."""
+        """Emits which buffers an op that is not run touches, and roughly how long it takes."""
         if op.effect() is Effect.COMPUTE or op.spec.role is Role.FREE:
             return
         seen: set[tuple[int, bool, bool]] = set()

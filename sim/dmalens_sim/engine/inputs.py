@@ -143,18 +143,10 @@ class Inputs(Choices):
 
 
 def _candidates(unknown: Input, data: list[object], constants: list[int], classify: Classify) -> list[int]:
-    """One number for each class of outcome, the highest class first."""
+    """Returns one number for each class of outcome, the highest class first."""
     pool = [0, 1, 2, MANY]
     for constant in constants:
-        pool += [
-            constant,
-            constant + 1,
-            constant + 2,
-            constant + MANY,
-            2 * constant,
-            MANY * constant,
-            constant - 1,
-        ]
+        pool += [constant, constant + 1, constant + 2, constant + MANY, 2 * constant, MANY * constant, constant - 1]
     by_class: dict[int, int] = {}
     for number in [*pool, 1 << 20]:
         unknown.number = wrap(number, unknown.bits)

@@ -192,7 +192,7 @@ class Compute(Step):
 
 
 class Copy(Step):
-    """All at once, as block arguments are passed. A counter that is copied into begins anew."""
+    """Copies all at once, as block arguments are passed. A counter that is copied into begins anew."""
 
     def __init__(self, op: Op, targets: list[int], sources: list[int], counters: list[int]) -> None:
         super().__init__(op)
@@ -232,7 +232,7 @@ class Jump(Step):
 
 
 class JumpUnless(Jump):
-    """Unless the register holds `value`, or with None, anything but 0."""
+    """Jumps unless the register holds `value`, or with None, anything but 0."""
 
     def __init__(self, op: Op, register: int, value: int | None = None) -> None:
         super().__init__(op)

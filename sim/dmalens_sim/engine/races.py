@@ -65,11 +65,8 @@ def overlap(a: Access, b: Access, decisions: Decisions | None = None) -> int | N
 def rivals_of(access: Access, decisions: Decisions | None = None) -> list[Access]:
     """Returns the earlier accesses that this one races with, the writes first."""
     memory = access.memory
-    return [
-        other
-        for other in (memory.writes + memory.reads if access.writes else memory.writes)
-        if not other.precedes(access) and overlap(access, other, decisions) is not None
-    ]
+    earlier = memory.writes + memory.reads if access.writes else memory.writes
+    return [one for one in earlier if not one.precedes(access) and overlap(access, one, decisions) is not None]
 
 
 class TimedAccess(Access):

@@ -29,7 +29,7 @@ class Decisions:
         self.note(SAME_VALUE, divisor)
 
     def periods_left(self, first: int, second: int, end: int) -> int:
-        """How many more periods decide as did the two that begin at these entries."""
+        """Returns how many more periods decide as did the two that begin at these entries."""
         left, length = FOR_EVER, second - first
         if end - second != length or self.kinds[first:second] != self.kinds[second:end]:
             return 0

@@ -22,11 +22,11 @@ class Events:
         raise NotImplementedError
 
     def steering_operands(self, op: Op) -> list[Value | None]:
-        """Those that decide whether and how long it blocks."""
+        """Returns the operands that decide whether and how long an event blocks."""
         raise NotImplementedError
 
     def address_operands(self, op: Op) -> list[Value | None]:
-        """Those that only decide which memory it touches."""
+        """Returns the operands that only decide which memory an event touches."""
         raise NotImplementedError
 
     def callee(self, op: Op) -> Op | None:
@@ -72,11 +72,11 @@ class Relevance:
         return self.everything or value in self.control.values
 
     def ops(self) -> list[Op]:
-        """Of the body and of all that it calls."""
+        """Returns the ops of the body and of all that it calls."""
         return self._ops
 
     def _scan(self, body: Op, depth: int) -> bool:
-        """Whether there is an event in the body."""
+        """Returns whether there is an event in the body."""
         if body in self._eventful:
             return self._eventful[body]
         self._eventful[body] = False
@@ -99,9 +99,9 @@ class Relevance:
         control, before = self.control, len(self.control.values) + len(self.control.ops)
         loads = [op for op in self._ops if op.spec.role is Role.LOAD and op in control.ops]
         watched = {root_of(op.operand("memref")) for op in loads}
-        for op in self._ops if loads else []:
+        for op in self._ops:
             is_store = op.spec.role is Role.STORE and root_of(op.operand("memref")) in watched
-            if is_store or (op in control.ops and op.spec.role in (Role.LOAD, Role.VIEW)):
+            if is_store or (loads and op in control.ops and op.spec.role in (Role.LOAD, Role.VIEW)):
                 control.add(op, op.operands)
         for call, callee in self.inlined.items():
             passed = call_operands(call)

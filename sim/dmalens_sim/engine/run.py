@@ -95,7 +95,7 @@ class Run:
         return self.schedule.steps > self._budget
 
     def is_settled(self) -> bool:
-        """Whether the driver sees the furthest that the others can get without it."""
+        """Returns whether the driver sees the furthest that the others can get without it."""
         return self.driver_waits_for_rest and not self.schedule.contenders
 
     def record(self, agent: Agent, name: str, start: int) -> None:
@@ -103,7 +103,7 @@ class Run:
             self._note(Doing.WORK, agent, name, start, agent.time)
 
     def record_change(self, agent: Agent | None, name: str, op: Op, time: int, amount: int) -> None:
-        """Of the agent's queue, or with no agent, of the pool of that name."""
+        """Records a change of the agent's queue, or with no agent, of the pool of that name."""
         if self.activities is not None:
             change = self._note(Doing.CHANGE, agent, name, time, time)
             change.op, change.amount = op, amount
@@ -217,7 +217,7 @@ class Run:
     def _choose(self) -> bool:
         """Let one contender go first. False if the state is one that another run goes on from."""
         schedule, choices = self.schedule, self.choices
-        contenders, schedule.contenders = sorted(schedule.contenders, key=_id), []
+        contenders, schedule.contenders = sorted(schedule.contenders, key=lambda agent: agent.id), []
         first = 0
         if len(contenders) > 1:
             self.first_race = self.first_race or contenders[0]
@@ -239,12 +239,8 @@ class Run:
         return is_new
 
 
-def _id(agent: Agent) -> int:
-    return agent.id
-
-
 def _portable(part: object) -> object:
-    """Without the objects that each run makes anew."""
+    """Returns a state without the objects that each run makes anew."""
     if isinstance(part, tuple):
         return tuple([_portable(inner) for inner in part])
     return part if part is None or isinstance(part, (int, float, str)) else None

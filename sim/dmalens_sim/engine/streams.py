@@ -13,7 +13,6 @@ class Port:
         self.turn: Semaphore | None = None  # where several senders take turns, a packet each
         self.payload: list[int] = []
         self.values: list[object] = []  # on a stream that carries whole values, not bytes
-        self.receiver: Agent | None = None
 
     def leave_peer_unmodelled(self) -> None:
         self.room.unmodelled_peer = self.data.unmodelled_peer = True
@@ -53,7 +52,7 @@ class Sender(Agent):
         self.remaining.epoch += 1
 
     def room_for(self, most: int) -> int:
-        """How much can be sent now. If that is nothing, the agent is blocked."""
+        """Returns how much can be sent now. If that is nothing, the agent is blocked."""
         ports = self.route.ports
         while self.turns_held < len(ports):
             turn = ports[self.turns_held].turn
@@ -94,7 +93,6 @@ class Relay(Sender):
         super().__init__(schedule, source.name, source.op)
         self.source = source
         self.inlet = Port(capacity)
-        self.inlet.receiver = self
         self.inlet.room.providers.append(self)
         self.inlet.data.providers.append(source)
         self.entrance = Route([self.inlet])

@@ -22,23 +22,16 @@ def with_sizes(shape: list[int], dynamic: list[int] | None) -> list[int]:
 
 def _groups(op: Op, rank: int) -> list[list[int]] | None:
     """The reassociation, if it lists each of `rank` dimensions in order."""
-    written = op.get("reassociation")
-    groups = [
-        [item.value for item in group.items if isinstance(item, IntAttr)]
-        for group in (written.items if isinstance(written, ArrayAttr) else [])
-        if isinstance(group, ArrayAttr)
-    ]
+    lists = [group for group in op.items("reassociation") if isinstance(group, ArrayAttr)]
+    groups = [[item.value for item in group.items if isinstance(item, IntAttr)] for group in lists]
     listed = [index for group in groups for index in group]
     return groups if listed == list(range(rank)) and all(groups) else None
 
 
 def view_fields(op: Op) -> list[str]:
     """Returns the fields that hold the offsets, the sizes and the strides of a view."""
-    return [
-        "offsets" if op.items("offsets") else "byte_shift",
-        "sizes" if op.items("sizes") else "output_shape",
-        "strides",
-    ]
+    offsets = "offsets" if op.items("offsets") else "byte_shift"
+    return [offsets, "sizes" if op.items("sizes") else "output_shape", "strides"]
 
 
 class MakeView(Step):

@@ -113,11 +113,9 @@ class Node(Agent):
         """It sleeps on the first of `awaited`, so it may not have noticed that others no longer hold it up."""
         if self.done:
             return []
-        return [
-            one
-            for one in self.awaited
-            if (bool(one.tokens) if self.is_firing else one in self.outputs or not one.tokens)
-        ]
+        if self.is_firing:
+            return [one for one in self.awaited if one.tokens]
+        return [one for one in self.awaited if one in self.outputs or not one.tokens]
 
     def take(self, channel: Channel) -> object:
         self._wait_for(channel.filled)
@@ -172,7 +170,7 @@ class Node(Agent):
         return True
 
     def _finish(self) -> bool:
-        """False if it would do the same for ever, to no effect."""
+        """Returns False if the node would do the same for ever, to no effect."""
         goes_on = False
         for channel in self._taken:
             if not channel.is_steady:

@@ -108,7 +108,7 @@ class Merge(Contender):
 
 
 class Port(Contender):
-    """Of a memory. The address is its last input, after the data of a store."""
+    """A port of a memory has the address as its last input, after the data of a store."""
 
     def __init__(self, run: CircuitRun, op: Op, arbiter: Arbiter | None, view: View) -> None:
         super().__init__(run, op, arbiter)

@@ -48,7 +48,7 @@ def _search(successors: list[list[int]], roots: list[int]) -> tuple[list[int], l
 
 
 def _made_from(op: Op) -> list[tuple[Value, list[Value]]]:
-    """Each named result, with the operands that it needs."""
+    """Returns each named result, with the operands that it needs."""
     found: list[tuple[Value, list[Value]]] = []
     for inputs, outputs in parts_of(op):
         operands = [
@@ -72,8 +72,8 @@ class ChannelGraph:
         self._successors: list[list[int]] = [[] for _ in values]
         for op in circuit.ops:
             for result, operands in _made_from(op):
-                for operand in operands if result in self._numbers else []:
-                    if operand in self._numbers:
+                for operand in operands:
+                    if result in self._numbers and operand in self._numbers:
                         self._successors[self._numbers[operand]].append(self._numbers[result])
 
     def tangles(self) -> list[list[Value]]:
@@ -81,7 +81,7 @@ class ChannelGraph:
         return [[self.values[node] for node in group] for group in strong_components(self._successors)]
 
     def first_tangles(self) -> list[list[Value]]:
-        """Those that no other leads to."""
+        """Returns the tangles that no other leads to."""
         groups = strong_components(self._successors)
         exits: list[int] = []
         for group in groups:
@@ -126,7 +126,7 @@ def _is_merge_point(value: Value) -> bool:
 
 
 def buffer_places(circuit: Circuit, tangles: list[list[Value]]) -> list[list[Value]]:
-    """For each tangle, where buffers cut its cycles: after its merges, as upstream has them, and where else needed.
+    """Returns where buffers cut each tangle's cycles: after its merges, as upstream does, and where needed.
 
     The first also gets the merges behind them all. What a loop carries need not lie on a cycle, yet must wait a round.
     """

@@ -18,7 +18,7 @@ Wait = tuple[Node, Channel]
 
 
 def _is_full(node: Node, channel: Channel) -> bool:
-    """Whether the node waits for room there, and not for a token."""
+    """Returns whether the node waits for room there, and not for a token."""
     return channel.producer is node and (node.is_firing or channel.consumer is not node)
 
 
@@ -68,7 +68,7 @@ class Chain:
         return node in self._passed
 
     def _extend(self, is_goal: Callable[[Node, Channel], bool]) -> bool:
-        """By the shortest way to a goal, if there is one."""
+        """Extends the chain by the shortest way to a goal, if there is one."""
         came_by: dict[Node, Wait] = {}
         queue = [self.last]
         for node in queue:
@@ -91,7 +91,7 @@ class Chain:
         return [channel for node, channel in self.waits if _is_full(node, channel)]
 
     def sends_elsewhere(self) -> bool:
-        """Whether it ends at a branch that passed the token on, and did not drop it."""
+        """Returns whether it ends at a branch that passed the token on, and did not drop it."""
         taken = self.last.last_output if isinstance(self.last, nodes.Branch) and not self.is_cycle else None
         return taken is not None and not isinstance(taken.consumer, nodes.Sink)
 

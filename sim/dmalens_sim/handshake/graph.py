@@ -45,7 +45,7 @@ def signature_of(function: Op) -> FunctionType | None:
 
 
 def resolved(user: Op, found: Type | None) -> Type | None:
-    """What a type alias stands for."""
+    """Returns what a type alias stands for."""
     if found is None or found.aliases != [found.text]:
         return found
     attr = resolve_alias(user, AliasAttr(0, 0, found.text))
@@ -66,7 +66,7 @@ def _spelling(user: Op, found: Type) -> str | None:
 
 
 def differ(user: Op, first: Type | None, second: Type | None) -> bool:
-    """Whether the two are known to be different types."""
+    """Returns whether the two are known to be different types."""
     if first is None or second is None or first.text == second.text:
         return False
     if isinstance(first, ShapedType) and isinstance(second, ShapedType):
@@ -78,7 +78,7 @@ def differ(user: Op, first: Type | None, second: Type | None) -> bool:
 
 
 def result_types(op: Op) -> list[Type]:
-    """Of unnamed results too."""
+    """Returns the types of the op's results, the unnamed ones too."""
     if kind_of(op) == "unpack" and not op.syntax.generic and op.syntax.uses:
         return tuple_elements(resolved(op, op.syntax.uses[0].type)) or []
     return op.syntax.result_types
@@ -103,13 +103,13 @@ def is_memref(user: Op, found: Type | None) -> bool:
 
 
 def initial_count(op: Op) -> int:
-    """How many tokens a buffer holds at reset."""
+    """Returns how many tokens a buffer holds at reset."""
     written = resolve_alias(op, op.get("initValues")) if kind_of(op) == "buffer" else None
     return len(written.items) if isinstance(written, ArrayAttr) else 0
 
 
 def is_registered(op: Op) -> bool:
-    """Whether no signal goes through it within a cycle."""
+    """Returns whether no signal goes through it within a cycle."""
     kind = kind_of(op)
     return kind in MEMORIES or (kind == "buffer" and op.string("bufferType") == "seq")
 
@@ -157,12 +157,12 @@ class Circuit:
         self.is_materialized = any(kind_of(op) in ("fork", "lazy_fork", "sink") for op in self.ops)
 
     def channel_type(self, value: Value) -> Type | None:
-        """None for a memref, which carries no tokens, and if no op says what it is."""
+        """Returns the type of the tokens. That is None for a memref, and if no op says what it is."""
         found = type_of(value)
         for _, use in self.uses[value]:
             found = found or use.type
         return None if is_memref(self.op, found) else found
 
     def is_bare(self, value: Value) -> bool:
-        """Whether the channel is used, and has a buffer at neither end."""
+        """Returns whether the channel is used, and has a buffer at neither end."""
         return kind_of(value.owner) != "buffer" and any(kind_of(op) != "buffer" for op, _ in self.uses[value])

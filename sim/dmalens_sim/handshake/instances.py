@@ -10,7 +10,7 @@ _MAX_DEPTH: Final = 32
 
 
 def _instances(circuit: Op) -> list[tuple[Op, Op]]:
-    """Each that has a body, with its circuit."""
+    """Returns each instance that has a body, with its circuit."""
     named = [(op, callee_of(op)) for op in circuit.regions[0].entries if kind_of(op) == "instance"]
     return [(op, callee) for op, callee in named if callee is not None and is_circuit(callee)]
 
@@ -33,7 +33,7 @@ def check_size(entry: Op, most: int) -> None:
 
 
 def _measure(circuit: Op, around: list[Op], known: dict[Op, tuple[int, int]]) -> tuple[int, int]:
-    """Its ops, and the levels of instances in it."""
+    """Counts the circuit's ops, and the levels of instances in it."""
     size, depth = len(circuit.regions[0].entries), 0
     for op, callee in _instances(circuit):
         if callee in around:

@@ -93,7 +93,7 @@ class Network:
         return next((node.stuck for node in self.nodes if node.stuck is not None), None)
 
     def is_settled(self) -> bool:
-        """Whether nothing more would ever happen."""
+        """Returns whether nothing more would ever happen."""
         return self.is_at_rest and self.obstacle() is None
 
     def cycles(self, combinational: bool) -> list[list[Node]]:

@@ -61,7 +61,7 @@ class LazyFork(Fork):
         return not self.awaited and super().begin()
 
     def _obstacles(self) -> list[tuple[Channel, Channel, bool]]:
-        """Each output that is not ready, the channel that is to blame, and whether that lacks a token or room.
+        """Returns each output that is not ready, the channel to blame, and whether that lacks a token or room.
 
         Whatever could get a token within the same cycle is taken to get one.
         """
@@ -84,7 +84,7 @@ class LazyFork(Fork):
 
 
 class Constant(Strict):
-    """Also a join, and with no inputs a source."""
+    """This also serves as a join, and with no inputs as a source."""
 
     def __init__(self, run: CircuitRun, op: Op, token: object) -> None:
         super().__init__(run, op)

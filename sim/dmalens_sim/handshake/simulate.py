@@ -40,12 +40,8 @@ def run_circuit(entry: Op, request: Request) -> Outcome:
     """The caller sends exactly the given tokens, and memories begin as zeros."""
     try:
         bench = _bench(entry, request, request.model.max_steps)
-        return _outcome(
-            entry,
-            Verdict(
-                bench, given_stimulus(bench.circuit, request), False, _MULTIPLE_WITH_DATA * request.model.max_steps
-            ),
-        )
+        stimulus = given_stimulus(bench.circuit, request)
+        return _outcome(entry, Verdict(bench, stimulus, False, _MULTIPLE_WITH_DATA * request.model.max_steps))
     except UndecidedError as obstacle:
         return Outcome(entry).give_up(obstacle)
 

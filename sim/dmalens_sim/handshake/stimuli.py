@@ -25,7 +25,7 @@ def is_control(function: Op, found: Type | None) -> bool:
 
 
 def is_called(function: Op) -> bool:
-    """Whether it has the form that lowering gives a function: one `none` starts a call, and one ends it.
+    """Returns whether it has the form that lowering gives a function: one `none` starts a call, and one ends it.
 
     Such a circuit owes each result once for each call. Any other may be a filter or an arbiter of streams.
     """
@@ -78,7 +78,7 @@ class Stimulus:
         return views
 
     def condition(self, is_universal: bool) -> str:
-        """As the end of a sentence."""
+        """Describes the stimulus as the end of a sentence."""
         shown = [value for value in self.sampled if value in self.tokens]
         parts = [f"`{value.definition.name}` is {self.texts[value][0]}" for value in shown]
         parts += [f"`{v.definition.name}` begins with {self.texts[v][0]}" for v in self.sampled if v not in shown]

@@ -184,6 +184,5 @@ def _race(conflict: Conflict, consequence: str) -> Hazard:
     both = f"{first.name()} and {second.name()} can both hold a token"
     notes = [note(one.producer.op, f"{one.name()} comes from here") for one in (first, second)]
     advice = "a `mux`, whose selector says which input is next, keeps the order"
-    return Hazard(
-        CircuitKind.MERGE_RACE, node.op, f"{both}, and either may go first, so {consequence}", False, notes, advice
-    )
+    message = f"{both}, and either may go first, so {consequence}"
+    return Hazard(CircuitKind.MERGE_RACE, node.op, message, False, notes, advice)

@@ -12,7 +12,7 @@ from dmalens_sim.handshake.verify_ops import op_flaw
 
 
 def circuit_flaws(circuit: Circuit) -> list[Flaw]:
-    """All that can be told without looking outside it."""
+    """Returns the flaws that can be told without looking outside the circuit."""
     found = [op_flaw(op) for op in circuit.ops if op.syntax.fault is None and not op.syntax.guessed]
     found += [_check_names(circuit.op, "argNames"), _check_names(circuit.op, "resNames")]
     if circuit.is_readable:

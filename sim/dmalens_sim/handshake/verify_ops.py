@@ -110,7 +110,7 @@ def _check_kind(op: Op, kind: str) -> Flaw | None:
 
 
 def _check_generic_types(op: Op, kind: str) -> Flaw | None:
-    """What the custom form cannot get wrong, as it writes each type once."""
+    """Returns what the custom form cannot get wrong, as it writes each type once."""
     results, count = op.syntax.result_types, len(op.operands)
     pairs: list[tuple[int, Type]] = []
     if kind in FORKS or kind in ("br", "buffer"):

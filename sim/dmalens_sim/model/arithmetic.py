@@ -27,7 +27,7 @@ def constant_result(op: Op) -> int | None:
 
 
 def compute(op: Op, numbers: list[int]) -> int | None:
-    """None for an op on floats, and where the result is undefined."""
+    """Returns the op's result, or None for an op on floats and where the result is undefined."""
     if op.spec.name.startswith("affine."):
         return _apply_map(op, numbers)
     if not op.results or not numbers:

@@ -6,7 +6,7 @@ from dmalens_sim.model.ranges import Loop, at_most
 
 
 class Interval:
-    """From `first` to before the least of `ends`."""
+    """An interval runs from `first` to before the least of `ends`."""
 
     def __init__(self, first: Linear, ends: list[Linear]) -> None:
         self.first = first
@@ -34,6 +34,6 @@ class Box:
         self.sides: list[Interval] = []
 
     def intervals(self, other: "Box") -> list[tuple[Interval, Interval]]:
-        """Those of the two that can be compared."""
+        """Returns the pairs of the two boxes' intervals that can be compared."""
         pairs = [] if self.flat is None or other.flat is None else [(self.flat, other.flat)]
         return pairs + ([(own, other.sides[at]) for at, own in enumerate(self.sides)] if other.sides else [])

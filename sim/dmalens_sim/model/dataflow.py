@@ -11,7 +11,7 @@ _MAX_VIEWS: Final = 64
 
 
 def edges(branch: Op) -> list[tuple[str, list[Value | None]]]:
-    """Each block that a `cf` branch may go to, with the values it passes."""
+    """Returns each block that a `cf` branch may go to, with the values it passes."""
     found: list[tuple[str, list[Value | None]]] = []
     for field in ("target", "then", "else", "default"):
         block = branch.get(field)

@@ -37,7 +37,7 @@ class Witness:
 
 
 def _varies(value: Value) -> bool:
-    """Whether it can differ from one iteration of some loop to the next."""
+    """Returns whether it can differ from one iteration of some loop to the next."""
     block = value.block
     while block is not None and block.region.owner.spec.effect is not Effect.FUNCTION:
         owner = block.region.owner
@@ -59,7 +59,7 @@ class Iterations:
             inner = inner.parent
 
     def first_failure(self, excess: Linear, given: list[Linear], shown: list[Linear]) -> Witness | None:
-        """Where `excess` and all of `given` are at least 0, if that is so for every input that makes the op run."""
+        """Finds where `excess` and all of `given` are at least 0, if so for every input that runs the op."""
         most = greatest(excess, self.loops)
         if most is None:
             values = [value for bound in highest(excess, self.loops) for value in bound.values()]
@@ -114,7 +114,7 @@ class _Problem:
         return Witness(dict(zip(order, point)), listed, not (is_guarded or self.inputs))  # noqa: B905
 
     def mentioned(self, indices: list[Linear]) -> set[Value]:
-        """With all that decides their range."""
+        """Returns the values in the expressions, with all that decide their range."""
         found = {value for index in indices for value in index.values()}
         made_of = {loop.counter: loop.lowers + loop.uppers for loop in self.loops}
         pending = list(found)
@@ -159,7 +159,7 @@ class _Problem:
         return found if len(found) == len(indices) else None
 
     def fact(self, op: Op, inner: Op) -> str | None:
-        """What holds where `op` runs `inner`. None if that is not known."""
+        """Returns what holds where `op` runs `inner`. None if that is not known."""
         effect, block = op.effect(), inner.block
         if block is None or block.index > 0:
             return None

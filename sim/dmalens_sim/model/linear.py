@@ -57,7 +57,7 @@ class Linear:
         return Linear(self.constant * by, {term: factor * by for term, factor in self.terms.items()})
 
     def divided(self, divisor: int, remainder: bool = False) -> "Linear":
-        """By a positive number, rounding down. Whole multiples of it are taken out first."""
+        """Divides by a positive number, rounding down. Whole multiples of it are taken out first."""
         rest = {term: factor for term, factor in self.terms.items() if factor % divisor}
         whole = {term: factor // divisor for term, factor in self.terms.items() if term not in rest}
         if not rest:
@@ -82,7 +82,7 @@ class Linear:
         return total
 
     def written(self, name_of: Callable[[Value], str]) -> str:
-        """As an affine expression."""
+        """Writes it as an affine expression."""
         text = ""
         for term, factor in sorted(self.terms.items(), key=lambda item: item[1] < 0):
             part = _written_term(term, name_of, abs(factor) != 1 or (factor < 0 and not text))

@@ -14,14 +14,14 @@ UNDECIDED: Final = "undecided"
 
 
 def shown(value: object) -> str:
-    """As CIRCT's runner prints it."""
+    """Writes a value as CIRCT's runner prints it."""
     if isinstance(value, tuple):
         return f"({', '.join([shown(element) for element in value])})"
     return "?" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 class Usage:
-    """Of a channel or a core."""
+    """Says how busy a channel or a core was."""
 
     def __init__(self, name: str, busy: int, moved: int | None = None, peak_queue: int | None = None) -> None:
         self.name = name

@@ -76,7 +76,7 @@ class Pattern:
         return (first, second) if first < second else (second, first)
 
     def is_divided_into(self, pieces: "list[Pattern]") -> bool:
-        """Whether the pieces, one after the other, visit the same elements in the same order."""
+        """Returns whether the pieces, one after the other, visit the same elements in the same order."""
         whole, step = self.merged(), 0
         for piece in pieces:
             if step + piece.count() > whole.count() or not whole._has_at(step, piece.merged()):
@@ -200,7 +200,7 @@ def shared_byte(a: Pattern, a_shift: int, b: Pattern, b_shift: int) -> int | Non
 
 
 def _parts(whole: Pattern, at: int, level: int, other: int, other_extent: int) -> list[int]:
-    """Where the steps of one level begin that reach into the other range, last first."""
+    """Returns where the steps of one level begin that reach into the other range, last first."""
     size, stride = whole.dimensions[level]
     first = max((other - at - whole.extents()[level + 1]) // stride + 1, 0)
     last = min((other + other_extent - 1 - at) // stride, size - 1, first + _MAX_OVERLAP_STEPS // 8)

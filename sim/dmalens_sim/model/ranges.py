@@ -14,7 +14,7 @@ _MAX_BOUNDS: Final = 8
 
 
 class Loop:
-    """From the greatest of `lowers` to before the least of `uppers`."""
+    """A loop counts from the greatest of `lowers` to before the least of `uppers`."""
 
     def __init__(self, op: Op, counter: Value, lowers: list[Linear], uppers: list[Linear], step: int) -> None:
         self.op = op
@@ -36,7 +36,7 @@ class Loop:
         return found
 
     def runs(self, around: "list[Loop]") -> bool:
-        """Whether it has an iteration, every time."""
+        """Returns whether it has an iteration, every time."""
         return all(at_most(lower.shifted(1), upper, around) for lower in self.lowers for upper in self.uppers)
 
 
@@ -114,7 +114,7 @@ def at_most(small: Linear, large: Linear, loops: list[Loop]) -> bool:
 
 
 def reaches_highest(index: Linear, loops: list[Loop]) -> bool:
-    """Whether some iteration gives the least of `highest`, if every loop runs."""
+    """Returns whether some iteration gives the least of `highest`, if every loop runs."""
     bounds = [index]
     for loop in reversed(loops):
         divisions = [term for bound in bounds for term in bound.terms if isinstance(term, Division)]

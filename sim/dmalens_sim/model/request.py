@@ -39,7 +39,7 @@ class Request:
 
 
 def split_list(text: str) -> list[str]:
-    """At the commas that are in no tuple."""
+    """Splits the text at the commas that are in no tuple."""
     if "(" not in text:
         return [part.strip() for part in text.split(",")]
     parts: list[str] = []
@@ -56,9 +56,8 @@ def number_for(name: str, text: str, element: Type | None) -> object:
     try:
         return None if text == "?" or element is None else parse_number(text, element)
     except ValueError:
-        raise BadInputError(
-            f"`{text}` is not a value for `{name}`, which holds `{element.text if element else ''}`"
-        ) from None
+        message = f"`{text}` is not a value for `{name}`, which holds `{element.text if element else ''}`"
+        raise BadInputError(message) from None
 
 
 def scalar_for(argument: Value, texts: list[str]) -> object:

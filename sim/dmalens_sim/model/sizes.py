@@ -120,7 +120,7 @@ class Sizes(Indices):
         return sizes[kept[dimension]] if len(kept) == len(shape) and kept[dimension] < len(sizes) else None
 
     def extremum(self, value: Value) -> tuple[bool, list[Linear]] | None:
-        """Whether it is the least or the greatest, and of what."""
+        """Returns whether it is the least or the greatest, and of what."""
         op = maker(value)
         name = "" if op is None else op.spec.name
         if op is None or name not in ("affine.min", "affine.max", "arith.minsi", "arith.maxsi", "arith.minui"):

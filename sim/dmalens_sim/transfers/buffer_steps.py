@@ -81,7 +81,7 @@ class Free(CoreStep):
 
 
 class Describe(CoreStep):
-    """With `index`, one size; without, the base, offset, sizes and strides."""
+    """Gives one size if it has an `index`, and otherwise the base, offset, sizes and strides."""
 
     def __init__(self, op: Op, results: list[int], view: int, index: int | None) -> None:
         super().__init__(op)
@@ -138,7 +138,7 @@ class UseWhole(CoreStep):
 
 
 class HandOver(CoreStep):
-    """To code that the file does not describe. It may await any token or tag that it is given, or start on the tag."""
+    """Calls code that is not in the file. That may await any token or tag it is given, or start on the tag."""
 
     def __init__(self, op: Op, operands: list[int], changes_buffers: bool, sees_all: bool) -> None:
         super().__init__(op)

@@ -14,7 +14,7 @@ _BYTE: Final = Type("i8", 8)
 
 
 def new_buffer(value: Value, found: ShapedType, shape: list[int]) -> View:
-    """With the type's layout. What that leaves open is as in a dense buffer."""
+    """Returns a buffer with the type's layout. What that leaves open is as in a dense buffer."""
     stored = resolve_type(value.owner, found.element) or found.element
     if not stored.size:
         stored = ShapedType(stored.text, "vector", [4], _BYTE)  # Four opaque bytes stand for it.

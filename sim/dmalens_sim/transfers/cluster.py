@@ -90,8 +90,8 @@ class Cluster:
             _write(flight, [UNKNOWN_BYTE] * len(flight.data))
 
     def finish(self, core: "Core", op: Op, flights: list[Flight]) -> None:
-        for flight in flights if self.has_data else []:
-            if not flight.done and flight.finish is not None:
+        for flight in flights:
+            if self.has_data and not flight.done and flight.finish is not None:
                 core.learn(flight.finish)
                 if not flight.spoiled:
                     _write(flight, flight.data)
@@ -193,7 +193,7 @@ class Core(Processor):
         return super().jump(target)
 
     def unknown(self, value: Value) -> object:
-        """What stands for a result that cannot be computed."""
+        """Returns what stands for a result that cannot be computed."""
         return self.cluster.core_index if value.owner.spec.name.endswith("compute_core_index") else None
 
     def give_up(self, op: Op, reason: str) -> None:

@@ -126,11 +126,7 @@ class FunctionCompiler(Compiler):
         elif op.effect() is Dma.TAGGED_WAIT:
             self.emit(dma_steps.WaitForTag(op, self.place(op, "tag", "tag"), sizes[0]))
         else:
-            source, target, tag = (
-                self.place(op, "source", "source"),
-                self.place(op, "target", "target"),
-                self.place(op, "tag", "tag"),
-            )
+            source, target, tag = [self.place(op, side, side) for side in ("source", "target", "tag")]
             self.emit(dma_steps.StartWithTag(op, source, target, tag, sizes))
 
     def start_tensor_copy(self, op: Op) -> None:
@@ -155,7 +151,7 @@ class FunctionCompiler(Compiler):
         self.emit(Copy(op, arguments, given[: len(arguments)], []))
 
     def _pipeline(self, op: Op) -> None:
-        """As it is lowered: in each round stage `j` runs, `j` iterations behind. Carried tensors leave no slack."""
+        """Runs it as lowered: in each round stage `j` is `j` iterations behind. Carried tensors leave no slack."""
         lower, upper, step = self._field(op, "lower"), self._field(op, "upper"), self._field(op, "step")
         carried = [self.constant(None) for _ in op.operand_list("inits")]
         lag, front, end = 0 if carried else 1, self.constant(None), self.constant(None)

@@ -196,7 +196,7 @@ def _consequence(symptom: Symptom) -> Note:
 
 
 def unmatched_barrier(cluster: Cluster) -> TransferHazard | None:
-    """Once both cores are at rest."""
+    """Finds a barrier that only one core reaches, once both are at rest."""
     for core in cluster.cores:
         for other in cluster.cores:
             if core.arrived is not None and other.done:
@@ -207,14 +207,8 @@ def unmatched_barrier(cluster: Cluster) -> TransferHazard | None:
                 notes += [note(op, "it meets this one") for op in other.op.descendants() if op.effect() is Dma.BARRIER][
                     -4:
                 ]
-                hazard = TransferHazard(
-                    TransferKind.BARRIER,
-                    core.arrived,
-                    message,
-                    True,
-                    notes,
-                    "give both the same barriers on every path",
-                )
+                advice = "give both the same barriers on every path"
+                hazard = TransferHazard(TransferKind.BARRIER, core.arrived, message, True, notes, advice)
                 hazard.blocked = [(core.name, core.arrived, f"{core.name} waits for {other.name}")]
                 return hazard
     return None

@@ -26,7 +26,7 @@ _MAX_FLAGS: Final = 3
 
 
 class _Trial:
-    """One run."""
+    """Holds the samples and the symptoms of one run."""
 
     def __init__(self, samples: Samples, choices: Choices) -> None:
         self.samples = samples
@@ -35,14 +35,12 @@ class _Trial:
         self.flags: list[str] = []
 
     def inputs(self) -> str:
-        """What a user would have to know to see this run."""
-        ends = [
-            f"`{value.definition.name}` is {number}"
-            if memref_type(value) is None
-            else f"`{value.definition.name}` has a size of {number}"
-            for value, number in self.samples.given.items()
-            if self.samples.purposes.of.get(value) is Purpose.END
-        ]
+        """Returns what a user would have to know to see this run."""
+        ends: list[str] = []
+        for value, number in self.samples.given.items():
+            if self.samples.purposes.of.get(value) is Purpose.END:
+                verb = "is" if memref_type(value) is None else "has a size of"
+                ends.append(f"`{value.definition.name}` {verb} {number}")
         return " and ".join([*self.flags, *ends[:2]])
 
 
@@ -50,10 +48,6 @@ def _recurs(symptom: Symptom, again: Symptom | None) -> bool:
     if again is None or symptom.kind is not TransferKind.MISMATCH or symptom.flight is None or again.flight is None:
         return again is not None
     return (symptom.count, symptom.flight.count) == (again.count, again.flight.count)
-
-
-def _iterations(trial: _Trial) -> int:
-    return trial.samples.iterations
 
 
 class Exploration:
@@ -84,7 +78,7 @@ class Exploration:
     def _merge(self, trials: list[_Trial], everywhere: set[object]) -> list[TransferHazard]:
         """One guess is a way that some data goes. Several may contradict each other."""
         found: dict[object, TransferHazard] = {}
-        for trial in sorted(trials, key=_iterations):
+        for trial in sorted(trials, key=lambda one: one.samples.iterations):
             if found and trial.samples.iterations != ITERATIONS:
                 break  # with one more iteration, the same fault can show in another way
             real = [one for key, one in trial.symptoms.items() if one.doubts <= 1 or key in everywhere]
@@ -98,7 +92,7 @@ class Exploration:
         return list(found.values())
 
     def _confirmed(self, iterations: int, script: list[int]) -> _Trial:
-        """With only the symptoms that do not depend on how the samples relate."""
+        """Keeps only the symptoms that do not depend on how the samples relate."""
         trial = self._run(Samples(self._purposes, iterations, False), script)
         if trial.symptoms and trial.samples.given:
             other = self._run(Samples(self._purposes, iterations, True), trial.choices.taken)

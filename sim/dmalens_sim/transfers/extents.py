@@ -65,7 +65,7 @@ def element(value: Value | None, view: View, indices: list[int] | None, writes: 
 
 
 def _stays_apart(view: View, indices: list[int]) -> bool:
-    """Whether it is in bounds, or beyond the end of the whole buffer, where it is no other element."""
+    """Returns whether it is in bounds, or beyond the end of the whole buffer, where it is no other element."""
     return view.holds(indices) or (view.parent is None and view.is_dense() and view.holds([0, *indices[1:]]))
 
 

@@ -38,7 +38,7 @@ def body_called(op: Op) -> Op | None:
 
 
 def touches_of(op: Op) -> list[Touch] | None:
-    """None if it is not known. External code is taken to read some part of each buffer."""
+    """Returns what the op touches, if known. External code is taken to read some part of each buffer."""
     slots = [slot for slot, value in enumerate(op.operands) if memref_type(value) is not None]
     name, role = op.syntax.name, op.spec.role
     if op.syntax.fault is not None:
@@ -54,7 +54,7 @@ def touches_of(op: Op) -> list[Touch] | None:
 
 
 def _first_output(op: Op) -> int | None:
-    """Of a structured op, whose operands are `ins(...)` and then `outs(...)`."""
+    """Finds where `outs(...)` begins among the operands of a structured op."""
     syntax = op.syntax
     if syntax.generic:
         for dictionary in (syntax.properties, syntax.dictionary):
@@ -69,7 +69,7 @@ def _first_output(op: Op) -> int | None:
 
 
 def kernel_touches(kernel: Op) -> list[Touch]:
-    """What a kernel's body shows that it does with its buffers."""
+    """Returns what a kernel's body shows that it does with its buffers."""
     arguments = kernel.regions[0].blocks[0].arguments()[: len(kernel.operands)] if kernel.regions else []
     found: dict[tuple[int, bool, bool], Touch] = {}
     for op in kernel.descendants():

@@ -92,9 +92,9 @@ class _SkipIfIdle(Jump):
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Probe)
         is_late = agent.schedule.steps > agent.owner.model.max_steps // 2
-        for register in [] if is_late else self.buffers:
+        for register in self.buffers:
             view = agent.view(register)
-            if view is not None and (view.memory.reads or view.memory.writes):
+            if not is_late and view is not None and (view.memory.reads or view.memory.writes):
                 return True
         return agent.jump(self.target)
 
@@ -104,7 +104,7 @@ def _is_handle(value: Value | None) -> bool:
 
 
 def _may_signal(op: Op) -> bool:
-    """Whether it can change what is in flight."""
+    """Returns whether it can change what is in flight."""
     if has_dma_effect(op) or op.effect() in (Effect.CALL, Effect.ASSERT) or op.spec.role in (Role.FREE, Role.GLOBAL):
         return True
     if op.effect() is Effect.UNKNOWN and touches_of(op) is None:

@@ -27,7 +27,7 @@ class _Moment:
 
 
 def _states_of_registers(cores: list[Core], snapshots: list[_Moment]) -> "list[_State]":
-    """One for each of three snapshots, without the registers that stay as they are."""
+    """Returns a state for each of three snapshots, without the registers that stay as they are."""
     states = [_State(snapshot.flights) for snapshot in snapshots]
     for at, core in enumerate(cores):
         first, second, third = (snapshot.registers[at] for snapshot in snapshots)

@@ -15,7 +15,7 @@ _TOKEN: Final = re.compile(STRING_OR_COMMENT.pattern + r"|->|[<>(),]|\b(?:offset
 
 
 def clauses_of(descriptor: Op) -> tuple[int, int]:
-    """Where the text between a custom `aie.dma_bd`'s type and its `)` lies."""
+    """Returns where the text between a custom `aie.dma_bd`'s type and its `)` lies."""
     text, buffer = descriptor.syntax.text, descriptor.get("buffer")
     depth, start = 0, -1
     for token in _TOKEN.finditer(text, 0 if buffer is None else buffer.end):
@@ -38,7 +38,7 @@ def todays_clauses(dimensions: Dimensions) -> str:
 
 
 def descriptor_edits(op: Op, offset: int, length: int, dimensions: Dimensions) -> list[Edit] | None:
-    """None if that would lose a comment, or the spelling is one that is not written here."""
+    """Returns None if the edits would lose a comment, or the spelling is not written here."""
     if len(dimensions) == 1 and dimensions[0][1] == 1:
         dimensions = []
     if op.syntax.generic:
@@ -89,11 +89,9 @@ def memcpy_edits(op: Op, piece: Pattern) -> list[Edit] | None:
     flat = listed([0, 0, 0, piece.offset // innermost])
     if op.syntax.generic:
         is_static = len(op.syntax.uses) == 1 and not has_three_strides
-        return (
-            [set_attribute(op, "static_offsets", f"array<i64: {flat}>"), *_generic_lists(op, dimensions)]
-            if is_static
-            else None
-        )
+        if not is_static:
+            return None
+        return [set_attribute(op, "static_offsets", f"array<i64: {flat}>"), *_generic_lists(op, dimensions)]
     if "//" in op.syntax.text[offsets.start : strides.end]:
         return None
     steps = listed([stride for _, stride in dimensions][: 3 if has_three_strides else 4])

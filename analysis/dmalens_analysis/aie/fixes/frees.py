@@ -16,13 +16,13 @@ def _is_wait_after(wait: Op, op: Op) -> bool:
 
 
 def free_finished(file: File, leases: list[QueuedLease]) -> list[Fix]:
-    """Only tasks that nothing uses after that wait."""
+    """Offers to free finished tasks after their wait, if nothing uses them later."""
     finished: dict[Op, QueuedLease] = {}
     for lease in leases:
         if lease.covered_by is not None and lease.op.results and _is_wait_after(lease.covered_by, lease.op):
             finished.setdefault(lease.op, lease)
-    for block in {op.block for op in finished}:
-        for op in [] if block is None else block.ops:
+    for block in {op.block for op in finished if op.block is not None}:
+        for op in block.ops:
             for value in [value for user in [op, *op.descendants()] for value in user.operands]:
                 used = None if value is None else finished.get(value.owner)
                 if used is not None and used.covered_by is not None and op.index >= used.covered_by.index:
@@ -40,16 +40,14 @@ def free_finished(file: File, leases: list[QueuedLease]) -> list[Fix]:
 
 
 def moved_below(file: File, free: Op, wait: Op) -> list[Edit]:
-    """Empty unless the wait comes later in the same block."""
-    return (
-        [remove_op(file, free), insert_after(file, wait, [copy_with(file, free, [])])]
-        if _is_wait_after(wait, free)
-        else []
-    )
+    """Returns the edits that move the free, or none unless the wait comes later in the same block."""
+    if not _is_wait_after(wait, free):
+        return []
+    return [remove_op(file, free), insert_after(file, wait, [copy_with(file, free, [])])]
 
 
 def move_free(file: File, lease: QueuedLease) -> list[Fix]:
-    """Unsafe, as the task then holds its ids for longer."""
+    """Offers to free the task later. That is unsafe, as it then holds its ids for longer."""
     free, wait = lease.freed_by, lease.covered_by
     edits = [] if free is None or wait is None else moved_below(file, free, wait)
     return [Fix(f"Free {task_name(lease.op)} after the wait for it", edits, safe=False)] if edits else []

@@ -42,11 +42,9 @@ def _with_depth(fifo: Op, end: int, depth: int, as_list: bool) -> Fix | None:
         return Fix(title, [Edit(fifo.span_of(written), str(depth))], safe=True)
     # On a core, a single depth is overruled by the largest acquire. A list is not.
     depths = [depth if index == end else written.value for index in range(len(fifo.operand_list("consumers")) + 1)]
-    stop = (
-        written.end
-        if written.type is None
-        else fifo.syntax.text.index(written.type.text, written.end) + len(written.type.text)
-    )
+    stop = written.end
+    if written.type is not None:
+        stop = fifo.syntax.text.index(written.type.text, written.end) + len(written.type.text)
     listed = ", ".join([f"{one} : i32" for one in depths])
     return Fix(at_end, [Edit(fifo.span(written.start, stop), f"[{listed}]")], safe=True)
 
@@ -66,14 +64,10 @@ def _deepen(simulated: Simulated, fifo: Op, end: int, objects: int, as_list: boo
 
 
 def _is_still_tight(hazards: list[Hazard], fifo: Op, end: int, depth: int, fits: bool) -> bool:
-    """Whether the same pool, at its new depth, is still in the way."""
+    """Returns whether the same pool, at its new depth, is still in the way."""
     wanted = (fifo.string("sym_name"), end, depth)
-    return fits and any(
-        (op.string("sym_name"), at, objects) == wanted
-        for one in hazards
-        if isinstance(one, Hang)
-        for op, at, objects in one.tight_pools
-    )
+    tight = [pool for one in hazards if isinstance(one, Hang) for pool in one.tight_pools]
+    return fits and any((op.string("sym_name"), at, objects) == wanted for op, at, objects in tight)
 
 
 def _reorder(simulated: Simulated, blocked: Op, start: Op) -> Fix | None:

@@ -9,7 +9,7 @@ from dmalens_sim.aie.model.transfers import Transfer
 
 
 def unused_ids(scope: Scope, transfer: Transfer) -> list[int]:
-    """Those of its channel that nothing in the scope names or is given, on any tile that may be this one."""
+    """Returns the channel's ids that nothing in the scope names or is given, on any tile that may be this one."""
     key, device = None if transfer.tile is None else transfer.tile.key(), scope.op.parent if scope.trace else scope.op
     used: set[int | None] = set({} if device is None else static_ids(device, scope.target).get(key, {}))
     for other in scope.whole().transfers:
@@ -17,15 +17,12 @@ def unused_ids(scope: Scope, transfer: Transfer) -> list[int]:
             used.update([other.op.integer("id"), other.op.integer("bd_id")])
             used.update({} if scope.trace is None else scope.trace.ids.get(other.op, {}))
     used.update([op.integer("bd_id") for op in scope.whole().named("aiex.npu.writebd")])
-    return (
-        [number for number in id_range(transfer.limits, transfer.channel) if number not in used]
-        if transfer.limits
-        else []
-    )
+    allowed = id_range(transfer.limits, transfer.channel) if transfer.limits else range(0)
+    return [number for number in allowed if number not in used]
 
 
 def choose_id(scope: Scope, transfer: Transfer) -> list[Fix]:
-    """Unsafe where something else may name the descriptor by its id."""
+    """Offers another id. That is unsafe where something else may name the descriptor by its id."""
     free = unused_ids(scope, transfer) if scope.may_offer_fix() else []
     if not free:
         return []

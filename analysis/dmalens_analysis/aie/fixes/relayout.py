@@ -93,7 +93,7 @@ def _chain(scope: Scope, op: Op, descriptors: list[str]) -> list[str]:
 
 
 def _of_whole_task(scope: Scope, transfer: Transfer, walk: Pattern, limits: TileLimits) -> Fix | None:
-    """With a new repeat count, so the old one must make exactly one round."""
+    """Gives the task a new repeat count too, so the old one must make exactly one round."""
     task = transfer.holder
     starts = scope.starts(task)
     if (
@@ -115,11 +115,9 @@ def _of_whole_task(scope: Scope, transfer: Transfer, walk: Pattern, limits: Tile
     pieces = Fields(limits, transfer.unit, False, limits.max_iterations()).divide(walk, 1)
     pieces = pieces or Fields(limits, transfer.unit, False).divide(walk, _MOST_PIECES)
     runs = pieces[0].dimensions[0][0] if pieces and len(pieces[0].dimensions) > ADDRESS_DIMENSIONS else 1
-    count = (
-        [set_attribute(task, "repeat_count", f"{runs - 1} : i32")]
-        if runs > 1
-        else remove_attribute(task, "repeat_count")
-    )
+    count = remove_attribute(task, "repeat_count")
+    if runs > 1:
+        count = [set_attribute(task, "repeat_count", f"{runs - 1} : i32")]
     return _of_descriptor(scope, transfer, pieces, [], count)
 
 

@@ -10,6 +10,7 @@ from dmalens_analysis.findings import Fix
 from dmalens_analysis.simulation import Simulated
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
+from dmalens_parser.walks import siblings
 from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.tasks import configures_of, task_name
 from dmalens_sim.aie.queues.events import Trace
@@ -45,10 +46,9 @@ def _other_id(simulated: Simulated, memcpy: Op) -> list[Fix]:
 
 def _later_frees(simulated: Simulated, hazard: Hazard) -> list[Fix]:
     push = hazard.notes[0].span.op
-    tasks, ops = configures_of(push), [] if push.block is None else push.block.ops
-    fixes: list[Fix] = []
-    for free in [op for op in ops if op.effect() is Aie.FREE and tasks and configures_of(op) == tasks][:1]:
-        for wait in [op for op in ops if op.effect() in (Aie.AWAIT, Aie.WAIT)]:
-            edits = moved_below(simulated.file, free, wait)
-            fixes += [Fix(f"Free {task_name(free)} after the wait for it", edits, safe=False)] if edits else []
-    return fixes
+    tasks, ops = configures_of(push), siblings(push)
+    free = next((op for op in ops if op.effect() is Aie.FREE and tasks and configures_of(op) == tasks), None)
+    if free is None:
+        return []
+    moves = [moved_below(simulated.file, free, wait) for wait in ops if wait.effect() in (Aie.AWAIT, Aie.WAIT)]
+    return [Fix(f"Free {task_name(free)} after the wait for it", edits, safe=False) for edits in moves if edits]

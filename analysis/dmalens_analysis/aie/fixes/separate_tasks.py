@@ -33,19 +33,15 @@ def split_into_tasks(sequence: Sequence, start: Op, configure: Op, count: int, t
     fresh = Names(sequence.op)
     names = [fresh.fresh(f"{stem}_part{number + 1}") for number in range(full)]
     copies = [_copy(sequence, configure, name, runs - 1) for name in names]
-    edits = [
-        insert_before(file, configure, copies),
-        set_attribute(configure, "repeat_count", f"{remainder} : i32"),
-    ]
+    edits = [insert_before(file, configure, copies), set_attribute(configure, "repeat_count", f"{remainder} : i32")]
     if start is not configure:
         edits.append(insert_before(file, start, [on_task("dma_start_task", name, start) for name in names]))
     if releases:
         frees = [on_task("dma_free_task", name, releases[-1]) for name in names]
         edits.append(insert_after(file, releases[-1], frees))
     # Off the shim, static descriptors take ids too, and they are not counted here.
-    return Fix(
-        f"Split into {full + 1} tasks", edits, safe=channel.row == 0, claims=(sequence.op, channel.column, channel.row)
-    )
+    title = f"Split into {full + 1} tasks"
+    return Fix(title, edits, safe=channel.row == 0, claims=(sequence.op, channel.column, channel.row))
 
 
 def _copy(sequence: Sequence, configure: Op, name: str, repeat_count: int) -> str:
@@ -89,11 +85,7 @@ def _runs_per_task(descriptors: list[Op], most: int) -> int:
 
 
 def _iteration_size(descriptor: Op) -> int | None:
-    iteration, sizes, strides = (
-        descriptor.get("iteration"),
-        descriptor.get("sizes"),
-        descriptor.get("strides"),
-    )
+    iteration, sizes, strides = (descriptor.get("iteration"), descriptor.get("sizes"), descriptor.get("strides"))
     if iteration is not None:
         size = iteration.get("size") if isinstance(iteration, DictAttr) else None
     elif descriptor.get("dimensions") is not None:
@@ -114,9 +106,8 @@ def _check_queue(sequence: Sequence, channel: Channel, extra: int, count: int, t
     counted = 0 if sequence.file.legacy else count // (target.architecture.max_repeat + 1)
     peak = sequence.trace.peak.get(channel.key(), 1) + extra - counted
     if depth and peak > depth + 1:
-        raise CannotSplitError(
-            f"{peak} pushes would be outstanding on {channel.describe()}, which holds {depth} and runs one more"
-        )
+        reason = f"{peak} pushes would be outstanding on {channel.describe()}, which holds {depth} and runs one more"
+        raise CannotSplitError(reason)
 
 
 def _check_descriptors(sequence: Sequence, channel: Channel, descriptors: list[Op], extra: int, target: Target) -> None:

@@ -13,9 +13,6 @@ def split_into_starts(file: File, start: Op, count: int, max_repeat: int) -> Fix
     leading = on_task(
         "dma_start_task", task_operand(start) or "", start, f"no_token, repeat_count = {max_repeat} : i32"
     )
-    edits = [
-        insert_before(file, start, [leading] * full),
-        *remove_repeat_operand(start),
-        set_attribute(start, "repeat_count", f"{remainder} : i32"),
-    ]
+    edits = [insert_before(file, start, [leading] * full), *remove_repeat_operand(start)]
+    edits.append(set_attribute(start, "repeat_count", f"{remainder} : i32"))
     return Fix(f"Split into {full + 1} pushes", edits, safe=True)

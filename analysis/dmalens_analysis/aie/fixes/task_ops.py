@@ -6,7 +6,7 @@ from dmalens_parser.ir import Op
 
 
 def task_operand(op: Op) -> str | None:
-    """How an op that uses or makes a task names it."""
+    """Returns how an op that uses or makes a task names it."""
     use = op.get("task")
     if use is not None:
         return written(op, use.start, use.end)

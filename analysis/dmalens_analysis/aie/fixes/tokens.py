@@ -67,7 +67,7 @@ def add_missing_waits(sequence: Sequence, event: Event, ever_waits: bool) -> Fix
 
 
 def _wait_at_end(sequence: Sequence, block: Block, pushes: list[Op], names: Names) -> Edit | None:
-    """After everything that starts a transfer, and before the frees that close the block."""
+    """Puts a wait after everything that starts a transfer, and before the frees that close the block."""
     index = len(block.ops)
     while index > 0 and (block.ops[index - 1].spec.terminator or block.ops[index - 1].effect() is Aie.FREE):
         index -= 1
@@ -92,7 +92,7 @@ def _wait_for(sequence: Sequence, push: Op, beside: Op, names: Names) -> list[st
 
 
 def _is_alive(sequence: Sequence, push: Op, beside: Op) -> bool:
-    """Whether the push's task is in scope beside an op, and not yet freed."""
+    """Returns whether the push's task is in scope beside an op, and not yet freed."""
     task = push.operand("task") or push.results[0]
     around: Op | None = beside
     while around is not None and around.block is not task.block:

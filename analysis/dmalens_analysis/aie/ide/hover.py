@@ -27,7 +27,7 @@ _CHANNEL_OPS: Final = (Aie.MEMCPY, Aie.PUSH, Aie.ALLOCATION, Aie.RESET)
 
 
 def run_count(op: Op) -> int | None:
-    """How many times a start, push or memcpy runs its descriptors."""
+    """Returns how many times a start, push or memcpy runs its descriptors."""
     if op.effect() is Aie.MEMCPY:
         sizes = CONSTANTS.listed(op, "sizes")
         return sizes[0] if len(sizes) == 4 else None
@@ -36,13 +36,13 @@ def run_count(op: Op) -> int | None:
 
 
 def push_count(op: Op, runs: int, target: Target, legacy: bool) -> int | None:
-    """None where the compiler does not split a start."""
+    """Returns how many pushes a start becomes, or None where the compiler does not split it."""
     most = target.architecture.max_repeat
     return pushes_for(runs - 1, most) if most and not legacy and op.effect() in _TASK_OPS else None
 
 
 def descriptor_ids(op: Op, statics: dict[object, dict[int, Op]]) -> list[int]:
-    """Those that the compiler gives a descriptor, on any path."""
+    """Returns the ids that the compiler gives a descriptor, on any path."""
     trace = trace_of(op)
     if trace is not None:
         return list(trace.ids.get(op, {}))
@@ -196,7 +196,7 @@ class Hover:
         return [f"{'Leads to' if is_source else 'Comes from'} {listed(others)}"] if others else []
 
     def _along_fifos(self, op: Op, direction: str | None) -> list[str]:
-        """Through every link, to the tiles where the data is used or made."""
+        """Follows the data through every link, to the tiles where it is used or made."""
         fifos = Budgets(self._design).fifos
         if op not in fifos or direction is None:
             return []

@@ -51,7 +51,7 @@ class Rewriter(Editor):
         self.write(op, start, end, text)
 
     def respell(self, op: Op, head: str, dropped: tuple[str, ...], tail: str = "") -> None:
-        """In today's custom form: its name, `head`, its attributes but those named, and `tail`."""
+        """Writes the op in today's custom form: its name, `head`, its attributes but those named, and `tail`."""
         syntax = op.syntax
         kept = [written(op, entry.start, entry.end) for entry in entries_of(op) if entry.key not in dropped]
         end = syntax.end if syntax.location is None else len(syntax.text[: syntax.location.start].rstrip())

@@ -57,11 +57,8 @@ def upgrade_link(rewriter: Rewriter, op: Op) -> None:
     for field in ("fifoIns", "fifoOuts"):
         attr = op.get(field)
         names = [symbol for symbol in op.syntax.symbols if attr is not None and attr.start <= symbol.start < attr.end]
-        offsets, total = list[str](), 0
-        for symbol in names if len(names) > 1 else []:
-            offsets.append(str(total))
-            total += _elements(op, symbol.name)
-        lists.append(f"[{', '.join(offsets)}]")
+        sizes = [_elements(op, symbol.name) for symbol in names if len(names) > 1]
+        lists.append(f"[{', '.join([str(sum(sizes[:at])) for at in range(len(sizes))])}]")
     head = f" {text_of(op, 'fifoIns')} -> {text_of(op, 'fifoOuts')}({lists[0]} {lists[1]})"
     rewriter.respell(op, head, ("fifoIns", "fifoOuts"))
 
@@ -101,8 +98,8 @@ def upgrade_acquires(rewriter: Rewriter, core: Op) -> None:
             subview = op.results[0] if op.results else None
             subviews.add(subview)
             _upgrade_acquire(rewriter, op, [] if subview is None else accesses.get(subview, []), renamed)
-    for op in ops:
-        for use in op.syntax.uses if op.spec.name != "aie.objectfifo.subview.access" else []:
+    for op in [op for op in ops if op.spec.name != "aie.objectfifo.subview.access"]:
+        for use in op.syntax.uses:
             value = op.operands[use.slot]
             if value is not None and value in subviews:
                 raise RefusedError(op, "this takes an acquire's whole subview, a type that is gone", "pass the objects")
@@ -115,11 +112,8 @@ def _upgrade_acquire(rewriter: Rewriter, op: Op, accesses: list[Op], renamed: di
     element = type_inside(types[0]) if types else None
     if element is None or symbol is None or not 0 <= count <= 1024:
         raise RefusedError(op, "this acquire is older than any spelling that can be upgraded")
-    stem = (
-        op.results[0].definition.name
-        if op.results and not op.results[0].definition.name[1].isdigit()
-        else f"%{symbol.name}"
-    )
+    is_named = bool(op.results) and not op.results[0].definition.name[1].isdigit()
+    stem = op.results[0].definition.name if is_named else f"%{symbol.name}"
     names: list[str] = [""] * count
     for access in accesses:
         index = access.integer("index") or 0

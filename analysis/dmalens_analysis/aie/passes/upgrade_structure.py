@@ -7,6 +7,7 @@ from dmalens_analysis.findings import Edit
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup, symbol_name
+from dmalens_parser.walks import siblings
 from dmalens_sim.aie.model.targets import TARGETS
 
 
@@ -20,13 +21,12 @@ def upgrade_device(rewriter: Rewriter, device: Op) -> None:
         or not (target.removed or (target is today and rewriter.file.has_legacy_syntax))
     ):
         return
-    for op in device.descendants() if name != "npu1_4col" else []:
+    for op in device.descendants():
         column = op.integer("col") if op.get("col") else op.integer("column")
-        if column is not None and column >= today.columns:
+        if name != "npu1_4col" and column is not None and column >= today.columns:
             reason = f"`{name}` had five columns when this was written, and today's `npu1` has four"
-            raise RefusedError(
-                op, f"{reason}; this is in column {column}", "move the design west, with its raw addresses"
-            )
+            advice = "move the design west, with its raw addresses"
+            raise RefusedError(op, f"{reason}; this is in column {column}", advice)
     if target.removed:
         rewriter.reword(device, written.start, written.end, today.name)
 
@@ -40,16 +40,11 @@ def upgrade_function(rewriter: Rewriter, function: Op) -> None:
         or len(blocks) > 1
         or any(one.name == name for op in around for one in op.syntax.symbols)
     ):
-        raise RefusedError(
-            function, "a function becomes a sequence only if it is in custom form, of one block, and not called"
-        )
+        reason = "a function becomes a sequence only if it is in custom form, of one block, and not called"
+        raise RefusedError(function, reason)
     start = function.get("sym_name")
-    rewriter.reword(
-        function,
-        function.syntax.name_start,
-        function.syntax.name_end if start is None else start.start,
-        "aie.runtime_sequence ",
-    )
+    end = function.syntax.name_end if start is None else start.start
+    rewriter.reword(function, function.syntax.name_start, end, "aie.runtime_sequence ")
     rewriter.make(*[remove_op(rewriter.file, op) for op in blocks[0].ops if op.effect() is Effect.RETURN])
 
 
@@ -70,14 +65,8 @@ def declare_tiles(rewriter: Rewriter, allocations: list[Op]) -> None:
 
 
 def _shim_of(allocation: Op) -> Op | None:
-    for op in [] if allocation.block is None else allocation.block.ops:
-        if (
-            op.spec.name == "aie.tile"
-            and op.results
-            and (op.integer("col"), op.integer("row")) == (allocation.integer("col"), 0)
-        ):
-            return op
-    return None
+    tiles = [op for op in siblings(allocation) if op.spec.name == "aie.tile" and op.results]
+    return next((op for op in tiles if (op.integer("col"), op.integer("row")) == (allocation.integer("col"), 0)), None)
 
 
 def upgrade_allocation(rewriter: Rewriter, op: Op) -> None:
@@ -88,9 +77,8 @@ def upgrade_allocation(rewriter: Rewriter, op: Op) -> None:
         if other.spec.name == "memref.global" and other.get("initial_value") is None:
             removals.append(remove_op(rewriter.file, other))
         elif other is not op and other.parent is op.parent:
-            raise RefusedError(
-                op, f"an allocation now defines its name, and `@{name}` is defined by `{other.syntax.name}` too"
-            )
+            reason = f"an allocation now defines its name, and `@{name}` is defined by `{other.syntax.name}` too"
+            raise RefusedError(op, reason)
     if tile is None:
         raise RefusedError(op, "this allocation names no column")
     packet = "" if op.get("packet") is None else f", {text_of(op, 'packet')}"

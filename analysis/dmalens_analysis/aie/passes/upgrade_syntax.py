@@ -67,9 +67,9 @@ def _names(rewriter: Rewriter, ops: list[Op]) -> None:
         if _is_old(op) and syntax.name != op.spec.name:
             start = syntax.text.index(syntax.name, syntax.name_start)
             rewriter.reword(op, start, start + len(syntax.name), op.spec.name)
-        for field in _BUNDLES if _is_aie(op) and not syntax.generic else ():
+        for field in _BUNDLES:
             bundle = op.get(field)
-            if bundle is not None and op.string(field) == "Ctrl":
+            if bundle is not None and op.string(field) == "Ctrl" and _is_aie(op) and not syntax.generic:
                 rewriter.reword(op, bundle.start, bundle.end, "TileControl")
 
 

@@ -77,7 +77,7 @@ def _set_lock(rewriter: Rewriter, op: Op) -> None:
 
 
 def _with_operands(rewriter: Rewriter, op: Op) -> None:
-    """For an op whose operands were all attributes."""
+    """Rewrites an op whose operands were all attributes."""
     fields = tuple(op.spec.dropped)
     operands = [rewriter.operand(op, op.get(field), int(field.endswith("_num"))) for field in fields]
     rewriter.respell(op, f"({', '.join(operands)})", fields, f" : {', '.join(['i32'] * len(fields))}")

@@ -26,7 +26,7 @@ class Connection(NamedTuple):
 
 
 def fifo_connections(budgets: Budgets) -> Iterator[Connection]:
-    """With the depths that their ends really get."""
+    """Returns the fifos, with the depths that their ends really get."""
     objects = budgets.objects
     for op, fifo in budgets.fifos.items():
         pools = [(tile, objects[op, end]) for end, tile in enumerate(fifo.tiles) if (op, end) in objects]
@@ -50,7 +50,7 @@ def _port(end: End) -> str:
 
 
 def flow_connections(routes: Routes) -> Iterator[Connection]:
-    """One for each sending port and set of receivers, whichever packet ids lead there."""
+    """Returns one for each sending port and set of receivers, whichever packet ids lead there."""
     for source, by_packet in routes.outgoing.items():
         alike: dict[tuple[End, ...], list[int | None]] = defaultdict(list)
         for packet, deliveries in by_packet.items():
@@ -64,7 +64,7 @@ def flow_connections(routes: Routes) -> Iterator[Connection]:
 
 
 def links_between(connections: list[Connection], design: Design) -> list[list[int]]:
-    """For each, the others that a link joins it to."""
+    """Returns, for each connection, the others that a link joins it to."""
     numbers = {connection.op: index for index, connection in enumerate(connections)}
     linked: list[list[int]] = [[] for _ in connections]
     for link in design.named("aie.objectfifo.link"):

@@ -36,7 +36,7 @@ def device_of(op: Op) -> Op | None:
 
 
 def _ids_of_sequences(design: Design, legacy: bool) -> dict[object, int]:
-    """By tile: the most descriptor ids that any one sequence uses."""
+    """Returns, by tile, the most descriptor ids that any one sequence uses."""
     device, target = design.device, design.target
     setting = Setting(device, target, not legacy)
     most: dict[object, int] = defaultdict(int)
@@ -80,7 +80,7 @@ def _cells(tiles: list[Tile], target: Target) -> dict[object, tuple[int, int]]:
 
 
 def _connections(design: Design, budgets: Budgets) -> tuple[list[wires.Connection], list[str]]:
-    """With what could not be drawn."""
+    """Returns the connections, and what could not be drawn."""
     found = [*wires.fifo_connections(budgets), *wires.cascade_connections(design)]
     missing: list[str] = []
     try:

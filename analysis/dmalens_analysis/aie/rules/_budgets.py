@@ -31,20 +31,18 @@ def holders(holdings: list[Holding]) -> str:
 def overdrawn(
     scope: Scope, budget: Budget, holdings: list[Holding], capacity: int, what: str, advice: str
 ) -> list[Finding]:
-    """On the first holder that does not fit. An error only if those that are sure to be there do not."""
+    """Reports the first holder that does not fit. It is an error only if the sure holders do not."""
     total = sum([holding.amount for holding in holdings])
     if total <= capacity:
         return []
-    ordered, used = sorted(holdings, key=_start), 0
+    ordered, used = sorted(holdings, key=lambda holding: holding.op.start()), 0
     for last in ordered:
         used += last.amount
         if used > capacity:
             break
     certain = sum([holding.amount for holding in holdings if holding.sure]) > capacity
-    message = (
-        f"{budget.tile.describe()} {'needs' if certain else 'may need'} {total} {what} "
-        f"and has {capacity}: {holders(holdings)}"
-    )
+    needs = "needs" if certain else "may need"
+    message = f"{budget.tile.describe()} {needs} {total} {what} and has {capacity}: {holders(holdings)}"
     others = [holding for holding in ordered if holding.op is not last.op][-_MOST_NAMED:]
     notes = [Note(_named(holding.op), f"holds {holding.amount}") for holding in others]
     finding = scope.rejected(_named(last.op), message, advice, [*notes, Note(budget.tile.op.head_span(), "the tile")])
@@ -52,10 +50,6 @@ def overdrawn(
     if not certain or (budget.tile.column is None and budget.tile.kind is TileKind.SHIM):
         finding.severity = WARNING
     return [finding]
-
-
-def _start(holding: Holding) -> int:
-    return holding.op.start()
 
 
 def _named(op: Op) -> Span:

@@ -1,17 +1,13 @@
 """What the rules on object fifos share."""
 
 from dmalens_analysis.aie.scope import Scope
-from dmalens_parser.attributes import SymbolAttr
-from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
-from dmalens_parser.symbols import lookup
 from dmalens_parser.walks import ancestors
-from dmalens_sim.aie.model.design import items
 from dmalens_sim.aie.model.fifos import Fifo
 
 
 def fifos_in(scope: Scope) -> dict[Op, Fifo]:
-    """Those whose tiles, depths and type could be read."""
+    """Returns the fifos whose tiles, depths and type could be read."""
     budgets = scope.budgets() if scope.named("aie.objectfifo") else None
     return {} if budgets is None else budgets.fifos
 
@@ -20,11 +16,6 @@ def is_stream_end(fifo: Op, end: int) -> bool:
     """`aie_stream` is 0 for the producer, 1 for the consumer and 2 for both."""
     side = fifo.integer("aie_stream")
     return side is not None and side in (2, min(end, 1))
-
-
-def linked(link: Op, field: str) -> list[Op | None]:
-    names = [item.name for item in items(link, link.get(field)) if isinstance(item, SymbolAttr)]
-    return [next((op for op in lookup(link, name) if op.effect() is Aie.FIFO), None) for name in names]
 
 
 def core_around(op: Op) -> Op | None:

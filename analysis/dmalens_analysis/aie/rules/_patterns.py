@@ -5,6 +5,7 @@ from typing import Final
 from dmalens_analysis.aie.fixes.relayout import relayout
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import INFO, WARNING, Finding
+from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import Attr
 from dmalens_parser.ir import Span
 from dmalens_sim.aie.model.descriptors import Form
@@ -25,7 +26,7 @@ def dimension_name(transfer: Transfer, level: int) -> str:
 
 
 def number_span(transfer: Transfer, attrs: list[Attr], level: int) -> Span:
-    """Unless the list is in an alias, or the number is implied."""
+    """Returns the span of one size or stride, unless the list is in an alias or the number is implied."""
     op, attr = transfer.op, attrs[level]
     whole = op.get("sizes" if attrs is transfer.size_attrs else "strides")
     is_here = whole is not None and whole.start <= attr.start < attr.end <= whole.end
@@ -33,16 +34,16 @@ def number_span(transfer: Transfer, attrs: list[Attr], level: int) -> Span:
 
 
 def amount(elements: int, unit: int) -> str:
-    """With what it comes to in the hardware's unit."""
+    """Writes a count of elements, with what it comes to in the hardware's unit."""
     if unit == WORD:
-        return f"{elements} word{'s' * (elements != 1)}"
+        return count_of(elements, "word")
     size = elements * unit
-    scaled = f"{size} byte{'s' * (size != 1)}" if size % WORD else f"{size // WORD} words"
-    return f"{elements} element{'s' * (elements != 1)} ({scaled})"
+    scaled = count_of(size, "byte") if size % WORD else f"{size // WORD} words"
+    return f"{count_of(elements, 'element')} ({scaled})"
 
 
 def beyond_repair(scope: Scope, transfer: Transfer) -> str | None:
-    """Why today's compiler cannot divide a pattern whose sizes are too large. None if it can."""
+    """Returns why today's compiler cannot divide a pattern whose sizes are too large. None if it can."""
     op, walk, limits = transfer.op, transfer.walk(), transfer.limits
     if transfer.form is Form.STATIC or scope.target.architecture is AIE1:
         return "the compiler never divides a static descriptor" if transfer.form is Form.STATIC else ""
@@ -63,7 +64,7 @@ def beyond_repair(scope: Scope, transfer: Transfer) -> str | None:
 
 
 def oversized(scope: Scope, transfer: Transfer, span: Span, message: str) -> Finding:
-    """For a breach that today's compiler may repair."""
+    """Returns the finding for a breach that today's compiler may repair."""
     reason, repairs = beyond_repair(scope, transfer), scope.repairs_patterns()
     if reason is not None:
         finding = scope.rejected(span, message, reason)

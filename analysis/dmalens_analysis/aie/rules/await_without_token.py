@@ -5,7 +5,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.aie.wording import error_if_always, when
-from dmalens_analysis.findings import ERROR, WARNING, Finding
+from dmalens_analysis.findings import ERROR, WARNING, Finding, Findings
 from dmalens_analysis.wording import notes_at
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
@@ -13,19 +13,17 @@ from dmalens_sim.aie.model.tasks import configures_of, flag, is_configure, task_
 from dmalens_sim.aie.queues.events import Event, Fault
 
 
-def check(sequence: Sequence) -> list[Finding]:
+def check(sequence: Sequence) -> Findings:
     events = {event.op: event for event in sequence.trace.of(Fault.NO_TOKEN)}
-    findings: list[Finding] = []
     for wait in sequence.ops(Aie.AWAIT, Aie.WAIT):
         event = events.get(wait)
         configures = configures_of(wait) if wait.effect() is Aie.AWAIT else []
         if configures and not any(flag(op, "issue_token") for op in configures):
-            findings.append(_tokenless_task(sequence, wait, configures, event, True))
+            yield _tokenless_task(sequence, wait, configures, event, True)
         elif event is not None and event.cause is not None and is_configure(event.cause):
-            findings.append(_tokenless_task(sequence, wait, [event.cause], event, event.always))
+            yield _tokenless_task(sequence, wait, [event.cause], event, event.always)
         elif event is not None:
-            findings.append(_no_token_left(sequence, event))
-    return findings
+            yield _no_token_left(sequence, event)
 
 
 def _tokenless_task(sequence: Sequence, wait: Op, configures: list[Op], event: Event | None, always: bool) -> Finding:

@@ -4,24 +4,22 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._budgets import budgets_of
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_parser.ir import Note
 from dmalens_sim.aie.model.budgets import Budget, Holding, Resource
 from dmalens_sim.aie.model.targets import TileKind
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for budget in budgets_of(scope):
         buffers = [one for one in budget.holdings[Resource.MEMORY] if one.op.spec.name == "aie.buffer"]
         if budget.tile.kind is TileKind.SHIM or budget.used(Resource.MEMORY) > budget.limits.memory:
             continue
         previous: Holding | None = None
         for buffer in sorted(buffers, key=_address):
-            findings += _of_buffer(scope, budget, buffer, previous)
+            yield from _of_buffer(scope, budget, buffer, previous)
             if _address(buffer) >= 0 and (previous is None or _end(buffer) > _end(previous)):
                 previous = buffer
-    return findings
 
 
 def _address(buffer: Holding) -> int:
@@ -37,11 +35,8 @@ def _of_buffer(scope: Scope, budget: Budget, buffer: Holding, previous: Holding 
     op, limits, start, bank = buffer.op, budget.limits, _address(buffer), buffer.op.integer("mem_bank")
     span, extent = at(op, "address"), f"{buffer.name} takes bytes {start} to {_end(buffer) - 1}"
     if bank is not None and limits.banks and not 0 <= bank < limits.banks:
-        return [
-            scope.rejected_today(
-                at(op, "mem_bank"), f"bank {bank} is outside the 0 to {limits.banks - 1} of a {budget.tile.kind.value}"
-            )
-        ]
+        message = f"bank {bank} is outside the 0 to {limits.banks - 1} of a {budget.tile.kind.value}"
+        return [scope.rejected_today(at(op, "mem_bank"), message)]
     # A mem tile's DMA sees its own memory after that of its western neighbour, and some files count that way.
     if start < 0 or (budget.tile.kind is TileKind.MEM and limits.memory <= start < 2 * limits.memory):
         return []
@@ -52,13 +47,8 @@ def _of_buffer(scope: Scope, budget: Budget, buffer: Holding, previous: Holding 
         return [Finding(WARNING, span, message, [Note(at(previous.op, "address"), "the other buffer")])]
     size = limits.memory // (limits.banks or 1)
     if bank is not None and limits.banks and start // size != bank and not scope.file.legacy:
-        return [
-            scope.rejected(
-                span,
-                f"address {start} is in bank {start // size}, not in `mem_bank` {bank}",
-                f"a bank has {size} bytes",
-            )
-        ]
+        message = f"address {start} is in bank {start // size}, not in `mem_bank` {bank}"
+        return [scope.rejected(span, message, f"a bank has {size} bytes")]
     return []
 
 

@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rules.examples import in_sequence
 from dmalens_analysis.aie.scope import at
 from dmalens_analysis.aie.subjects import target_in
-from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.findings import ERROR, Finding, Findings
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File
 from dmalens_analysis.wording import count_of, notes_at
@@ -15,23 +15,22 @@ from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.aie.model.design import declared, items
 
 
-def check(file: File) -> list[Finding]:
-    """On the whole file, as what is called lies in other units."""
+def check(file: File) -> Findings:
+    """This looks at the whole file, as what is called lies in other units."""
     data = file.document.data
     if b"aiex.configure" not in data and b"bd_chain" not in data:
-        return []
-    findings: list[Finding] = []
+        return
     calls: dict[Op, list[tuple[Op, Op]]] = {}
     for op in [one for unit in file.units for one in unit.referrers if one.syntax.fault is None]:
         callee = declared(op, "runtime_sequence_symbol" if op.spec.name == "aiex.run" else "symbol")
         if callee is None or callee.syntax.fault is not None:
             continue
         if op.spec.name == "aiex.configure" and callee.spec.effect is Aie.DEVICE:
-            findings += _of_device(file, op, callee)
+            yield from _of_device(file, op, callee)
         elif callee.spec.name == ("aie.runtime_sequence" if op.spec.name == "aiex.run" else "aie.bd_chain"):
-            findings += _of_arguments(op, callee)
+            yield from _of_arguments(op, callee)
             calls.setdefault(op.enclosing(Aie.SEQUENCE) or op, []).append((op, callee))
-    return findings + _cycles(calls)
+    yield from _cycles(calls)
 
 
 def _of_device(file: File, op: Op, other: Op) -> list[Finding]:
@@ -77,9 +76,8 @@ def _cycles(calls: dict[Op, list[tuple[Op, Op]]]) -> list[Finding]:
             if callee in path:
                 names = " runs ".join([f"`@{symbol_name(one)}`" for one in [*path, callee]])
                 notes = notes_at(path, "this sequence would never end")
-                findings.append(
-                    Finding(ERROR, op.head_span(), f"sequences are inlined, so none may run itself: {names}", notes)
-                )
+                message = f"sequences are inlined, so none may run itself: {names}"
+                findings.append(Finding(ERROR, op.head_span(), message, notes))
             elif callee not in finished:
                 path.append(callee)
                 pending.append(list(calls.get(callee, [])))
@@ -88,10 +86,8 @@ def _cycles(calls: dict[Op, list[tuple[Op, Op]]]) -> list[Finding]:
 
 def _program(buffer: str) -> str:
     chain = f"aie.bd_chain @send(%from: {buffer}) {{\n  aie.dma_bd(%from : {buffer} len = 32)\n  aie.end\n}}"
-    return in_sequence(
-        "%t = aiex.dma_start_bd_chain @send(%data) : (memref<64xi32>) on (%shim, MM2S, 0)",
-        declarations=f"%shim = aie.tile(0, 0)\n{chain}",
-    )
+    start = "%t = aiex.dma_start_bd_chain @send(%data) : (memref<64xi32>) on (%shim, MM2S, 0)"
+    return in_sequence(start, declarations=f"%shim = aie.tile(0, 0)\n{chain}")
 
 
 RULE: Final = Rule(

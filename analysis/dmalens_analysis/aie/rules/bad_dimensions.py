@@ -12,12 +12,8 @@ from dmalens_sim.aie.model.design import items
 from dmalens_sim.aie.model.transfers import Transfer
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    for transfer in scope.transfers:
-        finding = _unpaired(scope, transfer) or _too_many(scope, transfer)
-        findings += [] if finding is None else [finding]
-    return findings
+def check(scope: Scope, transfer: Transfer) -> Finding | None:
+    return _unpaired(scope, transfer) or _too_many(scope, transfer)
 
 
 def _unpaired(scope: Scope, transfer: Transfer) -> Finding | None:
@@ -62,5 +58,5 @@ run to the next; today's compiler divides a task with more. A memcpy always list
 """,
     bad=examples.program(examples.descriptor("len = 128 sizes = [2, 4, 4, 4] strides = [512, 64, 4, 1]")),
     good=examples.program(examples.descriptor("len = 128 sizes = [2, 4, 16] strides = [512, 64, 1]")),
-    on_hardware=check,
+    on_transfer=check,
 )

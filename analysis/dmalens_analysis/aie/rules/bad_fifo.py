@@ -5,7 +5,7 @@ from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import fifos_in, is_stream_end
 from dmalens_analysis.aie.rules.bad_padding import misshapen, no_pad_value, too_wide
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Findings
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import ArrayAttr
 from dmalens_parser.ir import Note, Op
@@ -26,8 +26,7 @@ _NEED_A_DMA: Final = {
 }
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     fifos = fifos_in(scope)
     for op in scope.named("aie.objectfifo"):
         fifo = fifos.get(op)
@@ -35,33 +34,26 @@ def check(scope: Scope) -> list[Finding]:
         if fault is None and fifo is not None:
             fault = _of_stream_ports(fifo) or _of_shim_ends(fifo) or _of_types(fifo) or _of_padding(scope, fifo)
         if fault is not None:
-            findings.append(scope.rejected(at(op, fault[0]), fault[1], "", [Note(symbol_span(op), "in this fifo")]))
-    return findings
+            yield scope.rejected(at(op, fault[0]), fault[1], "", [Note(symbol_span(op), "in this fifo")])
 
 
 def _of_counts(op: Op) -> _Fault | None:
     depths, ends = integers(op, op.get("elemNumber")), len(op.operand_list("consumers")) + 1
     if isinstance(resolve_alias(op, op.get("elemNumber")), ArrayAttr) and len(depths) != ends:
-        return (
-            "elemNumber",
-            f"{count_of(len(depths), 'depth')} for {ends} ends; list the producer's, then each consumer's",
-        )
+        counts = f"{count_of(len(depths), 'depth')} for {ends} ends"
+        return "elemNumber", f"{counts}; list the producer's, then each consumer's"
     if any(depth < 0 for depth in depths):
         return "elemNumber", "a depth cannot be negative"
     initial = items(op, op.get("initValues"))
     if initial and depths and len(initial) != depths[0]:
-        return (
-            "initValues",
-            f"{count_of(len(initial), 'initial value')} for {count_of(depths[0], 'object')}; each needs one",
-        )
+        counts = f"{count_of(len(initial), 'initial value')} for {count_of(depths[0], 'object')}"
+        return "initValues", f"{counts}; each needs one"
     rounds, repeats = op.integer("iter_count"), op.integer("repeat_count")
     if rounds is not None and not 1 <= rounds <= _MOST_ROUNDS:
         return "iter_count", f"`iter_count` {rounds} is outside 1 to {_MOST_ROUNDS}"
     if repeats is not None and repeats < 1:
-        return (
-            "repeat_count",
-            f"a fifo's `repeat_count` is how often each object is sent, so it is at least 1, not {repeats}",
-        )
+        meaning = "a fifo's `repeat_count` is how often each object is sent"
+        return "repeat_count", f"{meaning}, so it is at least 1, not {repeats}"
     if op.get("packet_id") is not None and not flag(op, "packet") and op.get("transport") is None:
         return "packet_id", "`packet_id` needs the attribute `packet`"
     return None
@@ -80,9 +72,10 @@ def _of_stream_ports(fifo: Fifo) -> _Fault | None:
     for end, tile in enumerate(fifo.tiles):
         if is_stream_end(op, end) and tile.kind is not TileKind.CORE:
             return "aie_stream", f"{tile.describe()} has no core, and so no stream port"
-    for field in _NEED_A_DMA if is_stream_end(op, PRODUCER) else {}:
-        if op.get(field) is not None and (field != "dimensionsToStream" or fifo.layout(PRODUCER)):
-            return field, f"{_NEED_A_DMA[field]} needs a DMA, and the producer writes straight to its stream port"
+    for field, what in _NEED_A_DMA.items():
+        is_given = bool(fifo.layout(PRODUCER)) if field == "dimensionsToStream" else op.get(field) is not None
+        if is_given and is_stream_end(op, PRODUCER):
+            return field, f"{what} needs a DMA, and the producer writes straight to its stream port"
     if fifo.layout(len(fifo.tiles) - 1):
         return "dimensionsFromStreamPerConsumer", "a fifo on a core's stream port cannot have a layout at its consumer"
     return None
@@ -93,22 +86,17 @@ def _of_shim_ends(fifo: Fifo) -> _Fault | None:
         if tile.kind is TileKind.SHIM and fifo.layout(end):
             field = "dimensionsToStream" if end == PRODUCER else "dimensionsFromStreamPerConsumer"
             return field, "a shim end has no layout; put the pattern on the sequence's transfer"
-    for field in ("repeat_count", "initValues") if fifo.tiles[PRODUCER].kind is TileKind.SHIM else ():
-        if fifo.op.get(field) is not None:
-            return (
-                field,
-                f"a shim producer has no objects of its own to {'repeat' if field == 'repeat_count' else 'fill'}",
-            )
+    for field, verb in (("repeat_count", "repeat"), ("initValues", "fill")):
+        if fifo.tiles[PRODUCER].kind is TileKind.SHIM and fifo.op.get(field) is not None:
+            return field, f"a shim producer has no objects of its own to {verb}"
     return None
 
 
 def _of_types(fifo: Fifo) -> _Fault | None:
     sent, taken = fifo.type, fifo.consumer_type
     if sent.element.text != taken.element.text:
-        return (
-            "consumerElemType",
-            f"the consumer's elements are `{taken.element.text}`, and the producer's `{sent.element.text}`",
-        )
+        message = f"the consumer's elements are `{taken.element.text}`, and the producer's `{sent.element.text}`"
+        return "consumerElemType", message
     if fifo.bytes_at(PRODUCER) % fifo.bytes_at(1):
         counts = f"{taken.element_count()} elements does not divide the producer's {sent.element_count()}"
         return "consumerElemType", f"a consumer object of {counts}"

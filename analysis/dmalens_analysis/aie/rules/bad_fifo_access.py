@@ -4,7 +4,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import core_around, fifos_in, is_stream_end
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Edit, Finding, Fix
+from dmalens_analysis.findings import Edit, Finding, Findings, Fix
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.ir import Note, Op
@@ -17,48 +17,36 @@ from dmalens_sim.aie.model.design import declared
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     fifos, reported = fifos_in(scope), set[object]()
     for op in scope.named("aie.objectfifo.acquire", "aie.objectfifo.release"):
         core, named = core_around(op), declared(op, "objFifo_name")
         if core is None and op.enclosing(Effect.UNKNOWN) is None:
             advice = "move it into the core, and pass the function the object"
-            findings.append(
-                scope.rejected(op.head_span(), "a fifo is acquired and released only inside an `aie.core`", advice)
-            )
+            message = "a fifo is acquired and released only inside an `aie.core`"
+            yield scope.rejected(op.head_span(), message, advice)
         elif core is not None and named is not None and (core, named, op.string("port")) not in reported:
             found = _of_place(scope, op, core, named, fifos.get(named))
             reported.update([(core, named, op.string("port"))] if found else [])
-            findings += found or _of_objects(scope, op, core, fifos.get(named))
+            yield from found or _of_objects(scope, op, core, fifos.get(named))
     for op in scope.named("aie.objectfifo.subview.access"):
         acquire, index = declared(op, "subview"), op.integer("index")
         count = None if acquire is None or acquire.spec.name != "aie.objectfifo.acquire" else acquire.integer("size")
         if acquire is not None and count is not None and index is not None and not 0 <= index < count:
             message = f"there is no object {index}: the acquire holds {count}, numbered from 0"
-            findings.append(scope.rejected(at(op, "index"), message, "", [Note(at(acquire, "size"), "acquired here")]))
-    return findings
+            yield scope.rejected(at(op, "index"), message, "", [Note(at(acquire, "size"), "acquired here")])
 
 
 def _of_place(scope: Scope, op: Op, core: Op, named: Op, fifo: Fifo | None) -> list[Finding]:
-    tile, port, notes = (
-        scope.tile(core),
-        op.string("port"),
-        [Note(core.head_span(), "the core"), Note(symbol_span(named), "defined here")],
-    )
+    tile, port = scope.tile(core), op.string("port")
+    notes = [Note(core.head_span(), "the core"), Note(symbol_span(named), "defined here")]
     if named.spec.name == "aie.objectfifo.core_endpoint":
         home = scope.tile(named)
         if port is not None:
             return [scope.rejected(at(op, "port"), "an endpoint has its own role, so this takes no port")]
         if tile is not None and home is not None and home.key() != tile.key():
-            return [
-                scope.rejected(
-                    at(op, "objFifo_name"),
-                    f"this endpoint belongs to {home.name}, and the core runs on {tile.name}",
-                    "",
-                    notes,
-                )
-            ]
+            message = f"this endpoint belongs to {home.name}, and the core runs on {tile.name}"
+            return [scope.rejected(at(op, "objFifo_name"), message, "", notes)]
     if fifo is None or tile is None:
         return []
     if port is None:
@@ -68,18 +56,12 @@ def _of_place(scope: Scope, op: Op, core: Op, named: Op, fifo: Fifo | None) -> l
         message = (
             f"the core on {tile.name} is not {'the producer' if port == 'Produce' else 'a consumer'} of {fifo.name}"
         )
-        return [
-            scope.rejected(
-                at(op, "port"), message, "" if fifo.end_on(tile, other) is None else f"its end is `{other}`", notes
-            )
-        ]
+        advice = "" if fifo.end_on(tile, other) is None else f"its end is `{other}`"
+        return [scope.rejected(at(op, "port"), message, advice, notes)]
     if is_stream_end(fifo.op, end):
         advice = f"use `aie.{'put' if end == PRODUCER else 'get'}_stream`"
-        return [
-            scope.rejected(
-                op.head_span(), f"this end of {fifo.name} is a stream port, and has no objects", advice, notes[1:]
-            )
-        ]
+        message = f"this end of {fifo.name} is a stream port, and has no objects"
+        return [scope.rejected(op.head_span(), message, advice, notes[1:])]
     if end in fifo.links:
         message = f"this end of {fifo.name} is linked, so the tile's DMA fills and drains it, and the core cannot"
         return [scope.rejected(op.head_span(), message, "", [Note(fifo.links[end].op.head_span(), "the link")])]
@@ -96,25 +78,16 @@ def _of_objects(scope: Scope, op: Op, core: Op, fifo: Fifo | None) -> list[Findi
     if count < 1 and not scope.file.legacy:
         return [scope.rejected(at(op, "size"), "an acquire takes at least one object")]
     if count > fifo.depths[end] and not scope.file.legacy:
-        finding = scope.rejected(
-            at(op, "size"),
-            f"this acquires {count} objects, and {fifo.name} has {fifo.depths[end]} at this end",
-            "",
-            notes,
-        )
+        message = f"this acquires {count} objects, and {fifo.name} has {fifo.depths[end]} at this end"
+        finding = scope.rejected(at(op, "size"), message, "", notes)
         depth = fifo.op.get("elemNumber")
         if isinstance(depth, IntAttr):
-            finding.fixes = [
-                Fix(f"Raise the depth of {fifo.name} to {count}", [Edit(fifo.op.span_of(depth), str(count))], False)
-            ]
+            title = f"Raise the depth of {fifo.name} to {count}"
+            finding.fixes = [Fix(title, [Edit(fifo.op.span_of(depth), str(count))], False)]
         return [finding]
     if not op.syntax.legacy and len(op.syntax.result_types) != count:
-        return [
-            scope.rejected(
-                at(op, "size"),
-                f"this acquires {count_of(count, 'object')}, and lists {count_of(len(op.syntax.result_types), 'type')}",
-            )
-        ]
+        types = count_of(len(op.syntax.result_types), "type")
+        return [scope.rejected(at(op, "size"), f"this acquires {count_of(count, 'object')}, and lists {types}")]
     for written_type in op.syntax.result_types:
         found = type_inside(written_type) if op.syntax.legacy else written_type
         if isinstance(found, ShapedType) and not any(_is_same(found, one) for one in (fifo.type, fifo.consumer_type)):
@@ -131,10 +104,8 @@ def _is_same(first: ShapedType, second: ShapedType) -> bool:
 
 def _program(port: str) -> str:
     tiles = ["%shim = aie.tile(0, 0)", "%core = aie.tile(0, 2)"]
-    body = [
-        f"%object = aie.objectfifo.acquire @in({port}, 1) : memref<256xi32>",
-        f"aie.objectfifo.release @in({port}, 1)",
-    ]
+    acquire = f"%object = aie.objectfifo.acquire @in({port}, 1) : memref<256xi32>"
+    body = [acquire, f"aie.objectfifo.release @in({port}, 1)"]
     return examples.device(*tiles, examples.fifo("in", "%shim -> %core"), examples.core("%core", *body))
 
 

@@ -9,12 +9,9 @@ from dmalens_sim.aie.model.targets import WORD, TileLimits
 from dmalens_sim.aie.model.transfers import Transfer
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    for transfer in scope.transfers:
-        reason = _misfit(scope, transfer, transfer.limits) if transfer.iteration and transfer.limits else None
-        findings += [] if reason is None else [scope.rejected(at(transfer.op, "iteration"), reason)]
-    return findings
+def check(scope: Scope, transfer: Transfer) -> Finding | None:
+    reason = _misfit(scope, transfer, transfer.limits) if transfer.iteration and transfer.limits else None
+    return None if reason is None else scope.rejected(at(transfer.op, "iteration"), reason)
 
 
 def _misfit(scope: Scope, transfer: Transfer, limits: TileLimits) -> str | None:
@@ -49,5 +46,5 @@ iteration.
 """,
     bad=_program(128),
     good=_program(64),
-    on_hardware=check,
+    on_transfer=check,
 )

@@ -2,20 +2,19 @@ from typing import Final
 
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
-from dmalens_analysis.aie.rules._fifos import fifos_in, linked
+from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_analysis.wording import count_of
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import symbol_span
 from dmalens_sim.aie.model.design import integers
-from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
+from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, linked
 from dmalens_sim.aie.model.targets import AIE1, TileKind
 from dmalens_sim.model.patterns import Pattern
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     fifos, first_link = fifos_in(scope), dict[Op, Op]()
     for op in scope.named("aie.objectfifo.link"):
         named = [linked(op, "fifoIns"), linked(op, "fifoOuts")]
@@ -30,8 +29,7 @@ def check(scope: Scope) -> list[Finding]:
                 found = [scope.rejected(op.head_span(), f"{fifo.name} is in two links", "", notes)]
                 if len(fifo.tiles) > 2:  # the newest compilers link each consumer of a broadcast
                     found[0].severity, found[0].advice = WARNING, "only the newest compilers allow that of a broadcast"
-        findings += found
-    return findings
+        yield from found
 
 
 def _of_shape(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -> list[Finding]:
@@ -41,15 +39,10 @@ def _of_shape(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -> 
     for fifo in outputs + inputs:
         is_output = fifo in outputs
         if fifo.end_on(tile, "Produce" if is_output else "Consume") is None:
-            message = (
-                f"{outputs[0].name} begins on {tile.describe()}, "
-                f"but {fifo.name} does not {'begin' if is_output else 'end'} there"
-            )
-            return [
-                scope.rejected(
-                    span, message, "a link passes through one tile", [Note(symbol_span(fifo.op), "the fifo")]
-                )
-            ]
+            verb = "begin" if is_output else "end"
+            message = f"{outputs[0].name} begins on {tile.describe()}, but {fifo.name} does not {verb} there"
+            notes = [Note(symbol_span(fifo.op), "the fifo")]
+            return [scope.rejected(span, message, "a link passes through one tile", notes)]
     if len(inputs) + len(outputs) > 2 and (tile.kind is TileKind.SHIM or scope.target.architecture is AIE1):
         reason = (
             "a shim has no memory" if tile.kind is TileKind.SHIM else f"`{scope.target.name}` has no counting locks"
@@ -72,10 +65,8 @@ def _of_offsets(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -
         return [scope.rejected(at(op, field), "a link of two fifos has no offsets")] if offsets and stray else []
     side = "input" if joins else "output"
     if stray:
-        message = (
-            f"a {'join' if joins else 'distribute'} gives the offsets of its {side}s, "
-            f"in the {'first' if joins else 'second'} list"
-        )
+        kind, which = ("join", "first") if joins else ("distribute", "second")
+        message = f"a {kind} gives the offsets of its {side}s, in the {which} list"
         return [scope.rejected(at(op, other), message)]
     if len(offsets) != many:
         return [scope.rejected(at(op, field), f"{count_of(len(offsets), 'offset')} for {many} {side}s")]
@@ -85,31 +76,20 @@ def _of_offsets(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -
     lengths = [after - offsets[index] for index, after in enumerate([*offsets[1:], total])]
     if min(lengths) < 0 or offsets[0] < 0:
         message = f"these offsets do not divide the {total} elements of {whole.name} in order"
-        return [
-            Finding(
-                WARNING,
-                at(op, field),
-                message,
-                advice="each slice runs to the next offset; they count elements, not bytes",
-            )
-        ]
+        advice = "each slice runs to the next offset; they count elements, not bytes"
+        return [Finding(WARNING, at(op, field), message, advice=advice)]
     reach = Pattern(0, whole.layout(end)).highest()
     if whole.layout(end) and reach >= min(lengths):
-        message = (
-            f"the layout of {whole.name} reaches element {reach}, "
-            f"and is applied to each slice; the smallest has {min(lengths)}"
-        )
+        layout = f"the layout of {whole.name} reaches element {reach}"
+        message = f"{layout}, and is applied to each slice; the smallest has {min(lengths)}"
         return [scope.rejected_today(op.head_span(), message, "", [Note(symbol_span(whole.op), "the fifo")])]
     return []
 
 
 def _program(offsets: str) -> str:
     tiles = ["%shim = aie.tile(0, 0)", "%mem = aie.tile(0, 1)", "%lower = aie.tile(0, 2)", "%upper = aie.tile(0, 3)"]
-    fifos = [
-        examples.fifo("in", "%shim -> %mem", elements=512),
-        examples.fifo("a", "%mem -> %lower"),
-        examples.fifo("b", "%mem -> %upper"),
-    ]
+    fifos = [examples.fifo("in", "%shim -> %mem", elements=512)]
+    fifos += [examples.fifo("a", "%mem -> %lower"), examples.fifo("b", "%mem -> %upper")]
     return examples.device(*tiles, *fifos, f"aie.objectfifo.link [@in] -> [@a, @b]({offsets})")
 
 

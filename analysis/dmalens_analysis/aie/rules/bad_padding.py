@@ -4,7 +4,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
@@ -15,19 +15,17 @@ from dmalens_sim.aie.model.targets import WORD, TileKind
 from dmalens_sim.aie.model.transfers import Transfer
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for transfer in scope.transfers:
         if transfer.padding:
-            findings += _of_descriptor(scope, transfer)
+            yield from _of_descriptor(scope, transfer)
         elif transfer.form is Form.MEMCPY and transfer.op.get("d0_zero_before") is not None:
-            findings += _of_memcpy(scope, transfer.op)
+            yield from _of_memcpy(scope, transfer.op)
     for chain in scope.chains:
         tile = scope.tile(chain.start.parent)
         if chain.start.integer("pad_value") and tile is not None:
             reason = _misplaced(tile.kind, chain.direction) or no_pad_value(scope)
-            findings += [scope.rejected(at(chain.start, "pad_value"), reason)] if reason else []
-    return findings
+            yield from [scope.rejected(at(chain.start, "pad_value"), reason)] if reason else []
 
 
 def _misplaced(kind: TileKind | None, direction: str | None) -> str | None:
@@ -41,7 +39,7 @@ def no_pad_value(scope: Scope) -> str | None:
 
 
 def misshapen(padding: list[tuple[int, int]], dimensions: int, unit: int) -> str | None:
-    """Why a pattern of that many dimensions cannot have this padding."""
+    """Returns why a pattern of that many dimensions cannot have this padding."""
     if len(padding) != dimensions:
         return f"padding for {count_of(len(padding), 'dimension')}, but the pattern has {dimensions or 'none'}"
     for count in padding[-1]:

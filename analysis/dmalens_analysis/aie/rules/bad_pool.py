@@ -44,11 +44,8 @@ def _segments(pool: Op) -> list[_Segment] | None:
         return None
     listed = [record(pool, item) for item in items(pool, pool.get("segments"))]
     found = [(one.get("offset", 0), one.get("size", 0)) for one in listed]
-    found += [
-        (op.integer("offset") or 0, op.integer("size") or 0)
-        for op in pool.descendants()
-        if op.spec.name == "aie.objectfifo.segment"
-    ]
+    nested = [op for op in pool.descendants() if op.spec.name == "aie.objectfifo.segment"]
+    found += [(op.integer("offset") or 0, op.integer("size") or 0) for op in nested]
     return found or [(0, size)]
 
 
@@ -56,9 +53,8 @@ def _of_layout(scope: Scope, pool: Op, segments: list[_Segment]) -> list[Finding
     end, span = 0, at(pool, "segments")
     for offset, size in segments:
         if offset != end:
-            return [
-                scope.rejected(span, f"a segment begins at element {offset}, where the one before it ends at {end}")
-            ]
+            message = f"a segment begins at element {offset}, where the one before it ends at {end}"
+            return [scope.rejected(span, message)]
         end += size
     if end != _object_size(pool):
         return [scope.rejected(span, f"the segments cover {end} of the object's {_object_size(pool)} elements")]
@@ -72,7 +68,7 @@ def _of_layout(scope: Scope, pool: Op, segments: list[_Segment]) -> list[Finding
 
 
 def _chosen(endpoint: Op) -> list[int] | None:
-    """None where it names its segments by symbol."""
+    """Returns the endpoint's segments, or None where it names them by symbol."""
     written = items(endpoint, endpoint.get("segments"))
     if any(not isinstance(item, IntAttr) for item in written):
         return None
@@ -92,12 +88,8 @@ def _of_endpoint(scope: Scope, op: Op, segments: list[_Segment]) -> list[Finding
     layouts, paddings = items(op, op.get("dimensions")), items(op, op.get("padDimensions"))
     for field, listed in (("dimensions", layouts), ("padDimensions", paddings)):
         if listed and len(listed) != len(chosen):
-            return [
-                scope.rejected(
-                    at(op, field),
-                    f"`{field}` lists {len(listed)} for {count_of(len(chosen), 'segment')}",
-                )
-            ]
+            message = f"`{field}` lists {len(listed)} for {count_of(len(chosen), 'segment')}"
+            return [scope.rejected(at(op, field), message)]
     if paddings and op.string("role") != "drains":
         return [scope.rejected(at(op, "padDimensions"), "only an endpoint that drains can pad")]
     for place, index in enumerate(chosen):
@@ -117,20 +109,16 @@ def _of_endpoint(scope: Scope, op: Op, segments: list[_Segment]) -> list[Finding
 def _of_roles(scope: Scope, pool: Op, count: int, users: list[Op]) -> list[Finding]:
     names = [item.name for item in items(pool, pool.get("buffers")) if isinstance(item, SymbolAttr)]
     on_host = any(op.spec.name == "aie.external_buffer" for name in names for op in lookup(pool, name))
-    for index in range(count) if all(_chosen(op) is not None for op in users) else ():
+    if any(_chosen(op) is None for op in users):
+        return []
+    for index in range(count):
         own = [op for op in users if index in (_chosen(op) or [])]
         for role in ("drains", "fills"):
             playing = [op for op in own if op.string("role") == role]
             segment = f"segment {index} of this pool" if count > 1 else "this pool"
             if len(playing) > 1:
-                return [
-                    scope.rejected(
-                        symbol_span(pool),
-                        f"more than one endpoint {role} {segment}",
-                        "",
-                        notes_at(playing, f"this {role} it"),
-                    )
-                ]
+                message = f"more than one endpoint {role} {segment}"
+                return [scope.rejected(symbol_span(pool), message, "", notes_at(playing, f"this {role} it"))]
             if not playing and not (on_host and own) and not (role == "fills" and pool.get("initValues")):
                 return [Finding(WARNING, symbol_span(pool), f"no endpoint {role} {segment}")]
     return []
@@ -146,9 +134,8 @@ def _of_routes(scope: Scope) -> list[Finding]:
         if count == 0 and op.get("channelIndex") is None:
             findings.append(Finding(WARNING, symbol_span(op), "no route begins or ends at this endpoint"))
         elif count > 1 and not any(flag(route, "packet") for route in routes):
-            findings.append(
-                scope.rejected(symbol_span(op), f"this endpoint drives one channel, and is in {count} routes")
-            )
+            message = f"this endpoint drives one channel, and is in {count} routes"
+            findings.append(scope.rejected(symbol_span(op), message))
     return findings
 
 
@@ -157,10 +144,8 @@ def _program(second: int) -> str:
         f"[#aie.objectfifo_segment<offset = 0, size = 16>, #aie.objectfifo_segment<offset = {second}, size = 16>]"
     )
     pool = f"aie.objectfifo.pool @p(%lower) {{depth = 2 : i32,\n  segments = {segments}}} : memref<32xi32>"
-    ends = [
-        f"aie.objectfifo.core_endpoint @{name} @p {{segments = array<i32: 0, 1>}}"
-        for name in ("w(%lower) fills", "r(%upper) drains")
-    ]
+    roles = ["w(%lower) fills", "r(%upper) drains"]
+    ends = [f"aie.objectfifo.core_endpoint @{role} @p {{segments = array<i32: 0, 1>}}" for role in roles]
     return examples.device("%lower = aie.tile(0, 2)", "%upper = aie.tile(0, 3)", pool, *ends)
 
 

@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.channels import MM2S, S2MM
 from dmalens_sim.aie.model.design import Tile
@@ -22,9 +22,8 @@ def check(scope: Scope) -> list[Finding]:
         source, dest = scope.tile(op, "source"), scope.tile(op, "dest")
         on_cores = source is not None and dest is not None and source.kind is dest.kind is TileKind.CORE
         if source is not None and dest is not None and on_cores and source.is_next_to(dest) is False:
-            findings.append(
-                scope.rejected(op.head_span(), f"a cascade joins neighbours, and {source.name} and {dest.name} are not")
-            )
+            message = f"a cascade joins neighbours, and {source.name} and {dest.name} are not"
+            findings.append(scope.rejected(op.head_span(), message))
     for op in scope.named("aie.configure_cascade"):
         for field, sides in (("inputDir", ("North", "West")), ("outputDir", ("South", "East"))):
             if (op.string(field) or sides[0]) not in sides:
@@ -34,7 +33,7 @@ def check(scope: Scope) -> list[Finding]:
 
 
 def _port_count(scope: Scope, tile: Tile, bundle: str, sends: bool) -> int | None:
-    """Of the ports that lead into the tile itself."""
+    """Counts the ports that lead into the tile itself."""
     if bundle == "DMA":
         return scope.target.architecture.tiles[tile.kind].channels(MM2S if sends else S2MM) * has_dma(
             tile, scope.target
@@ -77,11 +76,10 @@ def _of_flows(scope: Scope) -> list[Finding]:
                 "this flow is declared twice" if same else f"two circuit flows end at `{end[1]} : {end[2]}` of one tile"
             )
             advice = "" if same else "use another channel, or packet flows"
-            findings.append(
-                scope.rejected_today(op.head_span(), message, advice, [Note(earlier.head_span(), "the other")])
-            )
+            notes = [Note(earlier.head_span(), "the other")]
+            findings.append(scope.rejected_today(op.head_span(), message, advice, notes))
     seen: dict[object, Op] = {}
-    for flow in scope.named("aie.packet_flow"):
+    for flow in filter(is_whole, scope.named("aie.packet_flow")):
         findings += _of_packet_flow(scope, flow, senders, receivers, seen)
     return findings
 
@@ -91,7 +89,7 @@ def _of_packet_flow(
 ) -> list[Finding]:
     findings: list[Finding] = []
     ends: list[tuple[bool, _Port | None]] = []
-    for op in flow.descendants() if is_whole(flow) else []:
+    for op in flow.descendants():
         sends = op.spec.name == "aie.packet_source"
         if sends or op.spec.name == "aie.packet_dest":
             port = _port(scope.tile(op), op, "")
@@ -100,38 +98,30 @@ def _of_packet_flow(
             circuit = None if port is None else (senders if sends else receivers).get(port)
             if circuit is not None:
                 message = "a port carries a circuit flow or packet flows, and this one has both"
-                findings.append(
-                    scope.rejected_today(op.head_span(), message, "", [Note(circuit.head_span(), "the circuit flow")])
-                )
+                notes = [Note(circuit.head_span(), "the circuit flow")]
+                findings.append(scope.rejected_today(op.head_span(), message, "", notes))
     for sends, name in ((True, "aie.packet_source"), (False, "aie.packet_dest")):
-        if is_whole(flow) and all(one is not sends for one, _ in ends):
+        if all(one is not sends for one, _ in ends):
             return [scope.rejected_today(flow.head_span(), f"this packet flow has no `{name}`")]
     earlier = seen.setdefault((flow.integer("ID"), flow.integer("mask"), frozenset(ends)), flow)
     if earlier is not flow and ends and all(port is not None for _, port in ends):
-        findings.append(
-            scope.rejected_today(
-                flow.head_span(), "this flow is declared twice", "", [Note(earlier.head_span(), "the other")]
-            )
-        )
+        message = "this flow is declared twice"
+        findings.append(scope.rejected_today(flow.head_span(), message, "", [Note(earlier.head_span(), "the other")]))
     return findings
 
 
-def _of_switch(scope: Scope, switch: Op) -> list[Finding]:
-    findings: list[Finding] = []
+def _of_switch(scope: Scope, switch: Op) -> Findings:
     tile, driven = scope.tile(switch), dict[_Port | None, Op]()
     for op in switch.descendants():
         if op.syntax.fault is not None or op.spec.name not in ("aie.connect", "aie.masterset"):
             continue
         if tile is not None and tile.kind is not TileKind.SHIM:
-            findings += _missing_port(scope, op, tile, "source_", True) or _missing_port(
-                scope, op, tile, "dest_", False
-            )
+            yield from _missing_port(scope, op, tile, "source_", True) or _missing_port(scope, op, tile, "dest_", False)
         port = _port(tile, op, "dest_")
         earlier = driven.setdefault(port, op)
         if earlier is not op and port is not None:
             message = f"`{port[1]} : {port[2]}` of this switch is driven twice"
-            findings.append(scope.rejected(op.head_span(), message, "", [Note(earlier.head_span(), "the other")]))
-    return findings
+            yield scope.rejected(op.head_span(), message, "", [Note(earlier.head_span(), "the other")])
 
 
 def _program(channel: int) -> str:

@@ -22,14 +22,13 @@ def check(scope: Scope) -> list[Finding]:
         return [_of_tasks(scope, event) for event in scope.trace.of(Fault.IDS_EXHAUSTED)]
     findings: list[Finding] = []
     for budget in budgets_of(scope):
-        holdings, advice = (
-            budget.holdings[Resource.DESCRIPTORS],
-            "each object, and each slice of it, takes one on each channel",
-        )
+        holdings = budget.holdings[Resource.DESCRIPTORS]
+        advice = "each object, and each slice of it, takes one on each channel"
         found = overdrawn(scope, budget, holdings, budget.limits.descriptors, "buffer descriptors", advice)
-        for parity in (0, 1) if budget.limits.split_by_parity and not found else ():
-            what = f"buffer descriptors for its {'odd' if parity else 'even'} channels"
-            found += overdrawn(scope, budget, _on_half(budget, parity), budget.limits.descriptors // 2, what, advice)
+        if budget.limits.split_by_parity and not found:
+            for parity, which in enumerate(["even", "odd"]):
+                what, half = f"buffer descriptors for its {which} channels", budget.limits.descriptors // 2
+                found += overdrawn(scope, budget, _on_half(budget, parity), half, what, advice)
         findings += [_at_descriptor(scope, finding) for finding in found]
     return findings
 
@@ -51,7 +50,7 @@ def _on_half(budget: Budget, parity: int) -> list[Holding]:
 
 
 def _at_descriptor(scope: Scope, finding: Finding) -> Finding:
-    """Where it is a static chain that does not fit, at its first descriptor that gets no id."""
+    """Moves a finding on a static chain to its first descriptor that gets no id."""
     for chain in scope.chains:
         if chain.start is finding.span.op:
             placed = {op for taken in static_ids(scope.op, scope.target).values() for op in taken.values()}
@@ -78,14 +77,8 @@ def _of_tasks(scope: Scope, event: Event) -> Finding:
 
 def _program(*then: str) -> str:
     bounds = [f"%c{number} = arith.constant {number} : index" for number in (0, 1, 32)]
-    body = [
-        task("%head"),
-        task("%tail", "{issue_token = true}"),
-        "aiex.dma_start_task(%head)",
-        "aiex.dma_start_task(%tail)",
-        "aiex.dma_await_task(%tail)",
-        *then,
-    ]
+    body = [task("%head"), task("%tail", "{issue_token = true}")]
+    body += ["aiex.dma_start_task(%head)", "aiex.dma_start_task(%tail)", "aiex.dma_await_task(%tail)", *then]
     return in_sequence(
         *bounds, "scf.for %i = %c0 to %c32 step %c1 {", "  " + "\n".join(body).replace("\n", "\n  "), "}"
     )

@@ -15,22 +15,20 @@ from dmalens_sim.aie.queues.events import Fault
 def check(scope: Scope) -> list[Finding]:
     findings: list[Finding] = []
     first: dict[object, Op] = {}
-    for transfer in scope.transfers if scope.trace is None else []:
+    for transfer in scope.transfers:
         number = transfer.op.integer("bd_id")
-        if number is not None and transfer.tile is not None:
+        if scope.trace is None and number is not None and transfer.tile is not None:
             earlier = first.setdefault((transfer.tile.key(), number), transfer.op)
             if earlier is not transfer.op:
                 findings.append(_taken(scope, transfer, number, earlier, "another static descriptor", ""))
-    events = [] if scope.trace is None else scope.trace.of(Fault.ID_TAKEN)
+    events = scope.events(Fault.ID_TAKEN)
     by_descriptor = {(one.holder, one.op): one for one in scope.whole().transfers} if events else {}
     for event in events:
         holder, found = event.cause, by_descriptor.get((event.op, event.others[0]))
         if holder is not None and found is not None:
-            name = (
-                f"{task_name(holder)}, which is neither awaited nor freed"
-                if is_configure(holder)
-                else "a static descriptor"
-            )
+            name = "a static descriptor"
+            if is_configure(holder):
+                name = f"{task_name(holder)}, which is neither awaited nor freed"
             findings.append(_taken(scope, found, event.count, holder, name, when(event)))
             findings[-1].notes.append(Note(event.op.head_span(), "configured here"))
             findings[-1].severity = findings[-1].severity if event.always else WARNING

@@ -5,7 +5,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.aie.subjects import Sequence, rejected_on
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_sim.aie.model.channels import channel_of
 from dmalens_sim.aie.model.descriptors import Form
@@ -13,9 +13,8 @@ from dmalens_sim.aie.model.ids import id_range
 from dmalens_sim.model.folding import CONSTANTS
 
 
-def check(sequence: Sequence) -> list[Finding]:
+def check(sequence: Sequence) -> Findings:
     target = sequence.target
-    findings: list[Finding] = []
     for push in sequence.ops(Aie.PUSH):
         channel, written, bd_id = channel_of(push), push.get("bd_id"), CONSTANTS.field(push, "bd_id")
         if target is None or written is None or bd_id is None or channel.row is None or channel.index is None:
@@ -26,8 +25,7 @@ def check(sequence: Sequence) -> list[Finding]:
             message = (
                 f"descriptor id {bd_id} is outside {first} to {last}, the ids of channel {channel.index} of a {kind}"
             )
-            findings.append(Finding(rejected_on(target), push.span_of(written), message))
-    return findings
+            yield Finding(rejected_on(target), push.span_of(written), message)
 
 
 def check_descriptors(scope: Scope) -> list[Finding]:

@@ -20,9 +20,9 @@ _REST: Final = [transfer("drain", "out", "offset = 32768 len = 8192", token=True
 
 
 def check_unwaited(scope: Scope) -> list[Finding]:
-    """Where no wait at all could have outlasted the transfer. A simulation, if there is one, has the last word."""
+    """Reports rewrites that no wait at all could have made safe. A run may settle them."""
     findings: list[Finding] = []
-    for event in [] if scope.trace is None else scope.trace.of(Fault.ID_REUSED):
+    for event in scope.events(Fault.ID_REUSED):
         lease = event.leases[0]
         name = task_name(lease.op) if lease.ids else "a memcpy"
         message = f"this overwrites descriptor {event.count} while {name} may still be queued or running{when(event)}"
@@ -32,10 +32,8 @@ def check_unwaited(scope: Scope) -> list[Finding]:
         findings.append(Finding(WARNING, event.others[0].head_span(), message, notes, advice))
         findings[-1].fixes = move_free(scope.file, lease)
         if _is_rewritten_as_it_was(scope, lease.op, event.op):
-            findings[-1].severity, findings[-1].advice = (
-                INFO,
-                "it is harmless only because the two are the same transfer",
-            )
+            findings[-1].severity = INFO
+            findings[-1].advice = "it is harmless only because the two are the same transfer"
     return findings
 
 

@@ -10,18 +10,14 @@ from dmalens_sim.aie.model.transfers import Transfer
 from dmalens_sim.model.patterns import Pattern
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    for transfer in scope.transfers:
-        buffer = transfer.buffer
-        if buffer is None or transfer.capacity is None:
-            continue
-        on_tile = buffer.is_result and buffer.owner.spec.name in ("aie.buffer", "aie.get_buffer")
-        # A view may be only a way to name a place in a larger buffer.
-        if on_tile or not buffer.is_result or buffer.owner.spec.name == "aie.external_buffer":
-            finding = _overrun(scope, transfer, transfer.capacity, on_tile)
-            findings += [] if finding is None else [finding]
-    return findings
+def check(scope: Scope, transfer: Transfer) -> Finding | None:
+    buffer = transfer.buffer
+    if buffer is None or transfer.capacity is None:
+        return None
+    on_tile = buffer.is_result and buffer.owner.spec.name in ("aie.buffer", "aie.get_buffer")
+    # A view may be only a way to name a place in a larger buffer.
+    is_view = not on_tile and buffer.is_result and buffer.owner.spec.name != "aie.external_buffer"
+    return None if is_view else _overrun(scope, transfer, transfer.capacity, on_tile)
 
 
 def _overrun(scope: Scope, transfer: Transfer, capacity: int, on_tile: bool) -> Finding | None:
@@ -68,12 +64,8 @@ def _described(transfer: Transfer, sweep: Sweep, indices: list[int], capacity: i
         advice = "without `len`, the length is that of the whole buffer, even from an offset"
     elif transfer.form is Form.MEMCPY and walk.offset >= capacity:
         advice = "each offset is multiplied by the stride of its dimension"
-    span = at(
-        op,
-        ("offsets" if transfer.form is Form.MEMCPY else "offset")
-        if not any(steps)
-        else "sizes"
-        if transfer.sizes
-        else "len",
-    )
+    if any(steps):
+        span = at(op, "sizes" if transfer.sizes else "len")
+    else:
+        span = at(op, "offsets" if transfer.form is Form.MEMCPY else "offset")
     return Finding(WARNING, span, message, [Note(buffer.span(), "the buffer")], advice)

@@ -2,8 +2,9 @@ from typing import Final
 
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import INFO, WARNING, Finding
+from dmalens_analysis.findings import INFO, WARNING, Finding, Findings
 from dmalens_parser.ir import Span
 from dmalens_sim.aie.model.budgets import pinned_channel
 from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_of, channel_symbol
@@ -19,17 +20,16 @@ _NAME_A_CHANNEL: Final = (
 )
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for chain in scope.chains:
-        findings += _judge(
+        yield from _judge(
             scope, at(chain.start, "channel"), scope.tile(chain.start.parent), chain.direction, chain.index
         )
     for op in scope.named(*_NAME_A_CHANNEL):
         if not flag(op, "plio") and channel_symbol(op) is None:
             channel = channel_of(op)
             tile = tile_of_channel(op, channel, scope.target)
-            findings += _judge(scope, at(op, "channel"), tile, channel.direction, channel.index)
+            yield from _judge(scope, at(op, "channel"), tile, channel.direction, channel.index)
     for op in scope.named("aiex.npu.sync"):
         tile = tile_at(op, CONSTANTS.field(op, "column"), CONSTANTS.field(op, "row"), scope.target)
         direction = CONSTANTS.field(op, "direction")
@@ -37,13 +37,11 @@ def check(scope: Scope) -> list[Finding]:
             scope, at(op, "channel"), tile, MM2S if direction else S2MM, CONSTANTS.field(op, "channel")
         ):
             finding.severity, finding.advice = WARNING, "no token can come from it"
-            findings.append(finding)
-    budgets = scope.budgets() if scope.named("aie.objectfifo") else None
-    for op, fifo in budgets.fifos.items() if budgets else {}.items():
+            yield finding
+    for op, fifo in fifos_in(scope).items():
         for end, at_end in enumerate(fifo.tiles):
             field, direction_name = ("prod_dma_channel", MM2S) if end == PRODUCER else ("cons_dma_channels", S2MM)
-            findings += _judge(scope, at(op, field), at_end, direction_name, pinned_channel(op, end))
-    return findings
+            yield from _judge(scope, at(op, field), at_end, direction_name, pinned_channel(op, end))
 
 
 def _judge(scope: Scope, span: Span, tile: Tile | None, direction: str | None, index: int | None) -> list[Finding]:

@@ -1,20 +1,18 @@
 from typing import Final
 
 from dmalens_analysis.aie.rules.examples import in_sequence, task
-from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.findings import ERROR, Finding, Findings
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_parser.dialects.aie.effects import Aie
 
 
-def check(part: Part) -> list[Finding]:
-    findings: list[Finding] = []
+def check(part: Part) -> Findings:
     for start in part.ops(Aie.START):
         given = [f"`{field}`" for field in ("repeat", "repeat_count", "repeat_parameter") if start.get(field)]
         if len(given) > 1:
             message = f"this start has {' and '.join(given)}, but takes only one repeat count"
-            findings.append(Finding(ERROR, start.head_span(), message, advice="keep one of them"))
-    return findings
+            yield Finding(ERROR, start.head_span(), message, advice="keep one of them")
 
 
 _TWO: Final = "%two = arith.constant 2 : i32"

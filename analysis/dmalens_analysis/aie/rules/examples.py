@@ -1,14 +1,13 @@
 """The frames of these rules' examples."""
 
 
+def _configure(head: str, descriptor: str, attributes: str) -> str:
+    return f"{head} {{\n  aie.dma_bd(%data : {descriptor}\n  aie.end\n}} {attributes}".rstrip()
+
+
 def task(name: str, attributes: str = "") -> str:
     """A task that sends the example's buffer."""
-    return (
-        f"{name} = aiex.dma_configure_task(%shim, MM2S, 0) {{\n"
-        "  aie.dma_bd(%data : memref<64xi32> len = 64)\n"
-        "  aie.end\n"
-        f"}} {attributes}"
-    ).rstrip()
+    return _configure(f"{name} = aiex.dma_configure_task(%shim, MM2S, 0)", "memref<64xi32> len = 64)", attributes)
 
 
 def in_sequence(*ops: str, declarations: str = "%shim = aie.tile(0, 0)", data: str = "memref<64xi32>") -> str:
@@ -19,13 +18,8 @@ def in_sequence(*ops: str, declarations: str = "%shim = aie.tile(0, 0)", data: s
 
 def transfer(name: str, fifo: str, clauses: str, token: bool = False) -> str:
     """Configures and starts a task."""
-    return (
-        f"%{name} = aiex.dma_configure_task_for @{fifo} {{\n"
-        f"  aie.dma_bd(%data : memref<65536xi32> {clauses})\n"
-        "  aie.end\n"
-        f"}}{' {issue_token = true}' if token else ''}\n"
-        f"aiex.dma_start_task(%{name})"
-    )
+    head, attributes = f"%{name} = aiex.dma_configure_task_for @{fifo}", "{issue_token = true}" if token else ""
+    return f"{_configure(head, f'memref<65536xi32> {clauses})', attributes)}\naiex.dma_start_task(%{name})"
 
 
 def loopback(*ops: str, arguments: str = "", pairs: tuple[str, ...] = ("",)) -> str:
@@ -43,7 +37,7 @@ def device(*ops: str, name: str = "npu2") -> str:
 
 
 def program(*block: str, tile: str = "0, 2", start: str = "aie.dma_start(MM2S, 0, ^bd, ^end)", also: str = "") -> str:
-    """One descriptor block in a tile's DMA program. `%buffer` holds 4096 words."""
+    """Returns a tile's DMA program of one descriptor block. `%buffer` holds 4096 words."""
     op = "aie.memtile_dma" if tile.endswith("1") else "aie.mem"
     lines = [f"%tile = aie.tile({tile})", "%buffer = aie.buffer(%tile) : memref<4096xi32>", *([also] if also else [])]
     inner = [f"  {start}", "^bd:", *[f"  {line}" for line in block], "  aie.next_bd ^end", "^end:", "  aie.end"]
@@ -62,10 +56,9 @@ def memcpy(pattern: str, buffer: str = "memref<4194304xi32>", attributes: str = 
 
 
 def started(clauses: str, attributes: str = "", buffer: str = "memref<4096xi32>") -> str:
-    """One task on a shim."""
-    head = "%t = aiex.dma_configure_task(%shim, MM2S, 0) {"
-    ops = [head, f"  aie.dma_bd(%data : {buffer} {clauses}", "  aie.end", f"}} {attributes}".rstrip()]
-    return in_sequence(*ops, "aiex.dma_start_task(%t)", data=buffer)
+    """Returns a design that starts one task on a shim."""
+    configure = _configure("%t = aiex.dma_configure_task(%shim, MM2S, 0)", f"{buffer} {clauses}", attributes)
+    return in_sequence(configure, "aiex.dma_start_task(%t)", data=buffer)
 
 
 def fifo(name: str, ends: str, depth: str = "2 : i32", attributes: str = "", elements: int = 256) -> str:

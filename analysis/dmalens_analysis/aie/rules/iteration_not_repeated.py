@@ -38,20 +38,15 @@ def _finding(scope: Scope, transfer: Transfer, size: int, runs: int) -> Finding:
             f"the iteration dimension has size {size}, but the descriptor runs {runs} times, and stops within a round"
         )
     advice = f"the size does not repeat anything; `repeat_count = {size - 1}` makes {size} runs"
-    notes = [
-        Note(
-            at(holder, "repeat_count"),
-            "the repeat count is set here" if holder.get("repeat_count") else "this has no `repeat_count`",
-        )
-    ]
+    said = "the repeat count is set here" if holder.get("repeat_count") else "this has no `repeat_count`"
+    notes = [Note(at(holder, "repeat_count"), said)]
     starts = scope.starts(holder)
     is_own = transfer.form is Form.TASK and len(starts) == 1 and (starts[0] is holder or own_repeat(starts[0]) is None)
     is_slip = transfer.form is Form.TASK and runs in (1, size + 1)
     fix = None
     if is_own and holder.get("repeat") is None and is_slip:
-        fix = Fix(
-            f"Set `repeat_count = {size - 1}`", [set_attribute(holder, "repeat_count", f"{size - 1} : i32")], False
-        )
+        edits = [set_attribute(holder, "repeat_count", f"{size - 1} : i32")]
+        fix = Fix(f"Set `repeat_count = {size - 1}`", edits, False)
     return Finding(WARNING if is_slip else INFO, span, message, notes, advice, fix)
 
 

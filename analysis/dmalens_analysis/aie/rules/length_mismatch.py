@@ -11,16 +11,13 @@ from dmalens_sim.aie.model.transfers import Transfer
 from dmalens_sim.model.patterns import Pattern
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    for transfer in scope.transfers:
-        visited, length = _visited(transfer), transfer.length
-        if visited is None or length is None or length == visited or transfer.grows_at_run_time():
-            continue
-        # Working designs give a static descriptor a multiple, which runs its outermost dimension on.
-        if transfer.form is Form.TASK or length < visited or length % visited:
-            findings.append(_finding(scope, transfer, length, visited))
-    return findings
+def check(scope: Scope, transfer: Transfer) -> Finding | None:
+    visited, length = _visited(transfer), transfer.length
+    if visited is None or length is None or length == visited or transfer.grows_at_run_time():
+        return None
+    # Working designs give a static descriptor a multiple, which runs its outermost dimension on.
+    runs_on = transfer.form is not Form.TASK and length > visited and length % visited == 0
+    return None if runs_on else _finding(scope, transfer, length, visited)
 
 
 def _finding(scope: Scope, transfer: Transfer, length: int, visited: int) -> Finding:
@@ -34,9 +31,8 @@ def _finding(scope: Scope, transfer: Transfer, length: int, visited: int) -> Fin
         finding = Finding(WARNING, span, message, advice="the newest compilers count the padding, as the hardware does")
     elif is_task or (transfer.padding and visited > length):
         is_total = transfer.outer_count() and length == visited * Pattern(0, transfer.outer()).count()
-        finding = scope.rejected(
-            span, message, "`len` counts one run; `repeat_count` makes the others" if is_total else ""
-        )
+        advice = "`len` counts one run; `repeat_count` makes the others" if is_total else ""
+        finding = scope.rejected(span, message, advice)
     else:
         finding = Finding(
             WARNING, span, f"{message}, so the walk {'stops early' if length < visited else 'goes on past them'}"
@@ -57,7 +53,7 @@ def _visited(transfer: Transfer) -> int | None:
 
 
 def _fixes(transfer: Transfer, visited: int) -> list[Fix]:
-    """Unsafe, as it may be the sizes that are wrong. A length of 0 is an empty slice, which must not be filled."""
+    """The fix is unsafe, as the sizes may be wrong. A length of 0 is an empty slice, and stays."""
     op, written, offset = transfer.op, transfer.op.get("len"), transfer.offset
     if transfer.length == 0:
         return []
@@ -80,5 +76,5 @@ Without `len`, the length is that of the whole buffer, whatever the sizes say.
 """,
     bad=examples.started("len = 4096 sizes = [32, 32] strides = [64, 1])"),
     good=examples.started("len = 1024 sizes = [32, 32] strides = [64, 1])"),
-    on_hardware=check,
+    on_transfer=check,
 )

@@ -7,27 +7,23 @@ from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import WORD
+from dmalens_sim.aie.model.transfers import Transfer
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    for transfer in scope.transfers:
-        op, length, limits = transfer.op, transfer.length, transfer.limits
-        if length is None and op.get("len") is None and transfer.form is Form.STATIC and transfer.type is not None:
-            findings.append(scope.rejected(op.head_span(), "the buffer's size is not static, so this needs a `len`"))
-        elif length is not None and length < 0 and transfer.form is not Form.MEMCPY:
-            findings.append(scope.rejected_today(at(op, "len"), f"the length is {length}"))
-        elif length == 0 and transfer.form is Form.TASK and not transfer.grows_at_run_time():
-            findings.append(scope.rejected_today(at(op, "len"), "the length is 0, and a task moves at least one word"))
-        elif length is not None and limits is not None and length * transfer.unit > limits.max_words * WORD:
-            whole = "" if op.get("len") or transfer.form is Form.MEMCPY else ", the whole buffer,"
-            message = (
-                f"the length{whole} is {amount(length, transfer.unit)}, "
-                f"above the {limits.max_words} words of {transfer.place()}"
-            )
-            finding = scope.rejected_today(at(op, "len"), message, "chain two descriptors")
-            findings.append(with_relayout(scope, transfer, finding))
-    return findings
+def check(scope: Scope, transfer: Transfer) -> Finding | None:
+    op, length, limits = transfer.op, transfer.length, transfer.limits
+    if length is None and op.get("len") is None and transfer.form is Form.STATIC and transfer.type is not None:
+        return scope.rejected(op.head_span(), "the buffer's size is not static, so this needs a `len`")
+    if length is not None and length < 0 and transfer.form is not Form.MEMCPY:
+        return scope.rejected_today(at(op, "len"), f"the length is {length}")
+    if length == 0 and transfer.form is Form.TASK and not transfer.grows_at_run_time():
+        return scope.rejected_today(at(op, "len"), "the length is 0, and a task moves at least one word")
+    if length is None or limits is None or length * transfer.unit <= limits.max_words * WORD:
+        return None
+    whole = "" if op.get("len") or transfer.form is Form.MEMCPY else ", the whole buffer,"
+    limit = f"the {limits.max_words} words of {transfer.place()}"
+    message = f"the length{whole} is {amount(length, transfer.unit)}, above {limit}"
+    return with_relayout(scope, transfer, scope.rejected_today(at(op, "len"), message, "chain two descriptors"))
 
 
 def _program(*block: str) -> str:
@@ -49,5 +45,5 @@ holds. Without `len`, the length is that of the whole buffer.
         "^part1:",
         examples.descriptor("offset = 131068 len = 4"),
     ),
-    on_hardware=check,
+    on_transfer=check,
 )

@@ -4,17 +4,15 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._budgets import budgets_of, overdrawn
 from dmalens_analysis.aie.scope import Scope
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Findings
 from dmalens_sim.aie.model.budgets import Holding, Resource
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for budget in budgets_of(scope):
         # Two declarations with one id are one lock.
         holdings = list({_identity(one): one for one in budget.holdings[Resource.LOCKS]}.values())
-        findings += overdrawn(scope, budget, holdings, budget.limits.locks, "locks", "move some to a neighbouring tile")
-    return findings
+        yield from overdrawn(scope, budget, holdings, budget.limits.locks, "locks", "move some to a neighbouring tile")
 
 
 def _identity(holding: Holding) -> object:

@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.design import PROGRAMS, declared
@@ -11,17 +11,15 @@ from dmalens_sim.aie.model.programs import lock_uses_in
 from dmalens_sim.aie.model.targets import AIE1
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for op in scope.named("aie.lock"):
         tile, number = scope.tile(op), op.integer("lockID")
         count = 0 if tile is None else scope.target.architecture.tiles[tile.kind].locks
         if tile is not None and number is not None and not 0 <= number < count:
             message = f"lock id {number} is outside the 0 to {count - 1} of a {tile.kind.value}"
-            findings.append(scope.rejected(at(op, "lockID"), message, "leave the id out, and the compiler picks one"))
+            yield scope.rejected(at(op, "lockID"), message, "leave the id out, and the compiler picks one")
     for op in scope.named("aie.use_lock"):
-        findings += _of_use(scope, op)
-    return findings
+        yield from _of_use(scope, op)
 
 
 def _of_use(scope: Scope, op: Op) -> list[Finding]:
@@ -29,9 +27,8 @@ def _of_use(scope: Scope, op: Op) -> list[Finding]:
     if parent is None or block is None:
         return []
     if parent is scope.op and scope.trace is None:
-        return [
-            scope.rejected(op.head_span(), "nothing runs this: a lock is used in a core or in a descriptor's block")
-        ]
+        message = "nothing runs this: a lock is used in a core or in a descriptor's block"
+        return [scope.rejected(op.head_span(), message)]
     if is_binary and op.string("action") == "AcquireGreaterEqual":
         message = f"the locks of `{scope.target.name}` are binary, and have no `AcquireGreaterEqual`"
         return [scope.rejected(at(op, "action"), message, "use `Acquire`")]

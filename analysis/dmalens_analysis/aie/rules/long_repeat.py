@@ -5,18 +5,17 @@ from dmalens_analysis.aie.fixes.split_repeat import split_into_starts
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence, rejected_on
-from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding
+from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding, Findings
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.aie.model.tasks import Repeat, configures_of, pushes_for, repeat_of, task_repeat
 
 
-def check(sequence: Sequence) -> list[Finding]:
+def check(sequence: Sequence) -> Findings:
     target = sequence.target
     if target is None or not target.architecture.max_repeat:
-        return []
-    findings: list[Finding] = []
+        return
     for start in sequence.ops(Aie.START, Aie.CONFIGURE_AND_START):
         conflicting = start.get("repeat") is not None and start.get("repeat_count") is not None
         if start.get("repeat_parameter") is not None or conflicting:
@@ -30,8 +29,7 @@ def check(sequence: Sequence) -> list[Finding]:
             finding = _report(sequence, start, min(long, key=_count), target, repeat is not None)
             if finding.severity == ERROR and len(long) < len(possible):
                 finding.severity = WARNING
-            findings.append(finding)
-    return findings
+            yield finding
 
 
 def _count(repeat: Repeat) -> int:
@@ -57,10 +55,8 @@ def _report(sequence: Sequence, start: Op, repeat: Repeat, target: Target, defin
         )
     elif depth and pushes > depth:
         finding.severity = WARNING
-        finding.message = (
-            f"repeat count {count} needs {pushes} pushes, more than the {depth} that the queue holds, "
-            "so the sequence stalls here until the channel drains"
-        )
+        needs = f"repeat count {count} needs {pushes} pushes, more than the {depth} that the queue holds"
+        finding.message = f"{needs}, so the sequence stalls here until the channel drains"
         finding.advice = "start whatever feeds or drains this channel first, or the stall never ends"
     else:
         finding.message = f"{over}; the compiler splits it into {pushes} pushes"

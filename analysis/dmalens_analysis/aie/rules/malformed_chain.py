@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_analysis.wording import count_of, notes_at
 from dmalens_parser.dialects.aie.effects import has_aie_effect
 from dmalens_parser.ir import Block, Note, Op
@@ -14,15 +14,13 @@ _TERMINATORS: Final = ("aie.dma_start", "aie.next_bd", "aie.end")
 _IN_A_TASK: Final = ("aie.dma_bd", "aie.dma_bd_packet", "aie.use_lock", "aie.get_buffer", "aie.next_bd", "aie.end")
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for program in scope.programs():
         if program.regions and is_whole(program):
-            findings += _of_program(scope, program)
+            yield from _of_program(scope, program)
     for op in scope.named("aiex.dma_configure_task", "aiex.dma_configure_task_for", "aie.bd_chain"):
         if op.regions and is_whole(op):
-            findings += _of_task(scope, op)[:1]
-    return findings
+            yield from _of_task(scope, op)[:1]
 
 
 def _crowded(scope: Scope, block: Block) -> list[Finding]:
@@ -37,25 +35,21 @@ def _crowded(scope: Scope, block: Block) -> list[Finding]:
     return []
 
 
-def _of_program(scope: Scope, program: Op) -> list[Finding]:
-    findings: list[Finding] = []
+def _of_program(scope: Scope, program: Op) -> Findings:
     blocks = [block for block in program.regions[0].blocks if block.ops]
     for block in blocks:
         last = block.ops[-1]
         if last.spec.terminator and last.spec.name not in _TERMINATORS:
-            message = (
-                f"a block of a DMA program ends in `aie.next_bd`, `aie.dma_start` or `aie.end`, "
-                f"not `{last.syntax.name}`"
-            )
-            findings.append(scope.rejected(last.name_span(), message))
-        findings += _crowded(scope, block) if descriptors_in(block) else []
+            allowed = "`aie.next_bd`, `aie.dma_start` or `aie.end`"
+            message = f"a block of a DMA program ends in {allowed}, not `{last.syntax.name}`"
+            yield scope.rejected(last.name_span(), message)
+        yield from _crowded(scope, block) if descriptors_in(block) else []
         for op in block.ops:
             if op.spec.name == "aie.dma" and len(blocks) > 1:
                 message = "`aie.dma` cannot share a program with blocks or `aie.dma_start`"
-                findings.append(scope.rejected(op.head_span(), message, "write all of the tile's channels one way"))
+                yield scope.rejected(op.head_span(), message, "write all of the tile's channels one way")
             elif op.spec.name == "aie.dma":
-                findings += _of_regions(scope, op)[:1]
-    return findings
+                yield from _of_regions(scope, op)[:1]
 
 
 def _of_regions(scope: Scope, op: Op) -> list[Finding]:
@@ -97,11 +91,8 @@ def _of_task_block(scope: Scope, task: Op, block: Block) -> list[Finding]:
         message = f"a task's descriptor has both an acquire and a release, or neither; this one has no {missing}"
         return [scope.rejected_today(uses[0].head_span(), message)]
     if descriptors and descriptors[0].get("next_bd_id") is not None and block.ops[-1].spec.name == "aie.next_bd":
-        return [
-            scope.rejected(
-                at(descriptors[0], "next_bd_id"), "`next_bd_id` and `aie.next_bd` both name the next descriptor"
-            )
-        ]
+        message = "`next_bd_id` and `aie.next_bd` both name the next descriptor"
+        return [scope.rejected(at(descriptors[0], "next_bd_id"), message)]
     return []
 
 

@@ -3,16 +3,16 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._budgets import budgets_of, overdrawn
+from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope
-from dmalens_analysis.findings import INFO, Finding
+from dmalens_analysis.findings import INFO, Findings
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_sim.aie.model.budgets import Budget, Resource
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tiles import reaches
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     budgets = budgets_of(scope)
     for budget in budgets:
         if budget.tile.kind is TileKind.SHIM:
@@ -20,19 +20,15 @@ def check(scope: Scope) -> list[Finding]:
         holdings, advice = budget.holdings[Resource.MEMORY], "use smaller objects, fewer of them, or another tile"
         found = overdrawn(scope, budget, holdings, budget.limits.memory, "bytes", advice)
         if found and budget.tile.kind is TileKind.MEM and _fits_with_neighbours(scope, budget, budgets):
-            found[0].severity = INFO
-            found[
-                0
-            ].advice = "the compiler moves objects to the mem tiles beside it, where only channels 0 to 3 reach them"
-        findings += found
-    return findings
+            advice = "the compiler moves objects to the mem tiles beside it, where only channels 0 to 3 reach them"
+            found[0].severity, found[0].advice = INFO, advice
+        yield from found
 
 
 def _fits_with_neighbours(scope: Scope, budget: Budget, budgets: list[Budget]) -> bool:
     """A fifo's objects can move one by one. A declared buffer stays."""
     column, capacity, all_held = budget.tile.column, budget.limits.memory, budget.holdings[Resource.MEMORY]
-    known = scope.budgets()
-    fifos = [] if known is None else [known.fifos[one.op] for one in all_held if one.op in known.fifos]
+    fifos = [fifos_in(scope)[one.op] for one in all_held if one.op in fifos_in(scope)]
     if _declared_bytes(budget) > capacity:
         return False
     if any(min(fifo.bytes_at(0), fifo.bytes_at(1)) > capacity for fifo in fifos):

@@ -13,16 +13,12 @@ from dmalens_sim.aie.model.transfers import Transfer
 _ADVICE: Final = "a DMA moves whole 32-bit words"
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    for transfer in scope.transfers:
-        if not transfer.unit or (transfer.form is Form.MEMCPY and scope.target.architecture is AIE1):
-            continue
-        finding = _start(scope, transfer)
-        if finding is None and transfer.unit != WORD:
-            finding = _dimensions(scope, transfer) or _length(scope, transfer)
-        findings += [] if finding is None else [finding]
-    return findings
+def check(scope: Scope, transfer: Transfer) -> Finding | None:
+    if not transfer.unit or (transfer.form is Form.MEMCPY and scope.target.architecture is AIE1):
+        return None
+    if transfer.unit == WORD:
+        return _start(scope, transfer)
+    return _start(scope, transfer) or _dimensions(scope, transfer) or _length(scope, transfer)
 
 
 def _start(scope: Scope, transfer: Transfer) -> Finding | None:
@@ -85,5 +81,5 @@ stride must be 1: a DMA cannot pick bytes out of a word, and so cannot transpose
 """,
     bad=examples.memcpy("[0, 0, 0, 0][1, 1, 8, 30][0, 0, 64, 1]", "memref<512xi8>"),
     good=examples.memcpy("[0, 0, 0, 0][1, 1, 8, 32][0, 0, 64, 1]", "memref<512xi8>"),
-    on_hardware=check,
+    on_transfer=check,
 )

@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import lookup
 from dmalens_sim.aie.model.channels import MM2S, channel_of, channel_symbol
@@ -12,22 +12,20 @@ from dmalens_sim.aie.model.programs import is_release, lock_uses_in
 from dmalens_sim.aie.model.tasks import descriptors_of, flag, is_configure
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     receivers: dict[Op, list[Op]] = {
         chain.start: chain.descriptors for chain in scope.chains if flag(chain.start, "out_of_order")
     }
     receivers.update({op: descriptors_of(op) for op in scope.configures if flag(op, "out_of_order")})
     for op, descriptors in receivers.items():
-        findings += _of_receiver(scope, op, descriptors)
+        yield from _of_receiver(scope, op, descriptors)
     for transfer in scope.transfers:
         number = transfer.op.integer("out_of_order_id")
         if number is not None and transfer.holder not in receivers:
-            findings += _of_sender(scope, transfer.op, number, _has_header(transfer.op, transfer.holder))
+            yield from _of_sender(scope, transfer.op, number, _has_header(transfer.op, transfer.holder))
     for op in scope.named("aiex.npu.writebd"):
         number = op.integer("out_of_order_id")
-        findings += _of_sender(scope, op, number, op.integer("enable_packet") != 0) if number else []
-    return findings
+        yield from _of_sender(scope, op, number, op.integer("enable_packet") != 0) if number else []
 
 
 def _has_header(descriptor: Op, holder: Op) -> bool:
@@ -58,9 +56,8 @@ def _of_receiver(scope: Scope, op: Op, descriptors: list[Op]) -> list[Finding]:
     if not descriptors:
         return [scope.rejected(span, "this out-of-order channel has no descriptor to receive into")]
     if flag(op, "issue_token"):
-        return [
-            scope.rejected(at(op, "issue_token"), "an out-of-order task has no last descriptor, so it issues no token")
-        ]
+        message = "an out-of-order task has no last descriptor, so it issues no token"
+        return [scope.rejected(at(op, "issue_token"), message)]
     findings: list[Finding] = []
     uses = {use: one for one in descriptors if one.block is not None for use in lock_uses_in(one.block)}
     releasers = {declared(use, "lock"): one for use, one in uses.items() if is_release(use)}
@@ -72,15 +69,13 @@ def _of_receiver(scope: Scope, op: Op, descriptors: list[Op]) -> list[Finding]:
             message = "`out_of_order_id` goes on the sender; a receiver is chosen by its `bd_id`"
             findings.append(scope.rejected(at(one, "out_of_order_id"), message))
         elif not _has_header(one, op):
-            findings.append(
-                scope.rejected(one.head_span(), "a descriptor of an out-of-order channel needs a packet header")
-            )
+            message = "a descriptor of an out-of-order channel needs a packet header"
+            findings.append(scope.rejected(one.head_span(), message))
         elif awaited and awaited[0] is not one:
             message = "this waits for a lock that another descriptor of its out-of-order channel releases"
             notes = [Note(awaited[0].head_span(), "released after this one")]
-            findings.append(
-                scope.rejected(one.head_span(), message, "if its packet comes first, the channel hangs", notes)
-            )
+            advice = "if its packet comes first, the channel hangs"
+            findings.append(scope.rejected(one.head_span(), message, advice, notes))
     return findings
 
 

@@ -9,14 +9,14 @@ from dmalens_analysis.wording import count_of, notes_at
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestors
-from dmalens_sim.aie.model.budgets import acquired_count
+from dmalens_sim.aie.model.budgets import acquired_count, is_acquire
 from dmalens_sim.aie.model.programs import is_whole
 
 
 def check(scope: Scope) -> list[Finding]:
     by_end: dict[object, list[Op]] = {}
-    for core in scope.named("aie.core"):
-        for op in core.descendants() if is_whole(core) else []:
+    for core in filter(is_whole, scope.named("aie.core")):
+        for op in core.descendants():
             name = op.symbol("objFifo_name")
             if name is not None:
                 by_end.setdefault((core, name.name, op.string("port")), []).append(op)
@@ -24,7 +24,7 @@ def check(scope: Scope) -> list[Finding]:
 
 
 def _of_end(scope: Scope, ops: list[Op]) -> list[Finding]:
-    """Only where all that touches the end in a loop, or in a core, stands in its one block."""
+    """Checks a loop or a core only if all that touches the end there stands in its one block."""
     by_owner: dict[Op, list[Op]] = {}
     mixed: set[Op] = set()
     for op in ops:
@@ -42,17 +42,13 @@ def _of_end(scope: Scope, ops: list[Op]) -> list[Finding]:
     return findings
 
 
-def _is_acquire(op: Op) -> bool:
-    return op.spec.name == "aie.objectfifo.acquire"
-
-
 def _name(op: Op) -> str:
     symbol = op.symbol("objFifo_name")
     return "" if symbol is None else f"`@{symbol.name}`"
 
 
 def _of_loop(scope: Scope, ops: list[Op]) -> list[Finding]:
-    acquires, releases = [op for op in ops if _is_acquire(op)], [op for op in ops if not _is_acquire(op)]
+    acquires, releases = [op for op in ops if is_acquire(op)], [op for op in ops if not is_acquire(op)]
     taken, given = sum([acquired_count(op) for op in acquires]), sum([op.integer("size") or 0 for op in releases])
     # Older compilers let a loop hand back what was acquired before it.
     if given <= taken or (not acquires and scope.file.legacy):
@@ -66,21 +62,19 @@ def _of_straight_line(ops: list[Op]) -> list[Finding]:
     held = 0
     for op in ops:
         count = acquired_count(op)
-        if not _is_acquire(op) and count > held:
+        if not is_acquire(op) and count > held:
             message = f"this releases {count_of(count, 'object')} of {_name(op)}, and the core holds {held or 'none'}"
             advice = "`acquire n` means holding n in all, so two acquires of 1 hold one object"
             return [Finding(WARNING, op.head_span(), message, advice=advice)]
-        held = max(held, count) if _is_acquire(op) else held - count
+        held = max(held, count) if is_acquire(op) else held - count
     return []
 
 
 def _program(released: int) -> str:
     tiles = ["%shim = aie.tile(0, 0)", "%core = aie.tile(0, 2)"]
     bounds = [f"%c{number} = arith.constant {number} : index" for number in (0, 1, 8)]
-    body = [
-        "  %object = aie.objectfifo.acquire @in(Consume, 1) : memref<256xi32>",
-        f"  aie.objectfifo.release @in(Consume, {released})",
-    ]
+    acquire = "  %object = aie.objectfifo.acquire @in(Consume, 1) : memref<256xi32>"
+    body = [acquire, f"  aie.objectfifo.release @in(Consume, {released})"]
     loop = ["scf.for %i = %c0 to %c8 step %c1 {", *body, "}"]
     return examples.device(*tiles, examples.fifo("in", "%shim -> %core"), examples.core("%core", *bounds, *loop))
 

@@ -2,6 +2,7 @@ from typing import Final
 
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at, is_long
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_parser.ir import Note, Value
@@ -20,8 +21,8 @@ def check(scope: Scope) -> list[Finding]:
         if transfer.direction == S2MM:
             by_buffer.setdefault(transfer.buffer, []).append(transfer)
             findings += _overlaps_itself(scope, transfer)
-    for buffer, transfers in ({} if is_long(scope.op) else by_buffer).items():
-        if buffer is not None and not buffer.is_result and len(transfers) > 1 and not findings:
+    for buffer, transfers in by_buffer.items():
+        if buffer is not None and not buffer.is_result and len(transfers) > 1 and not (findings or is_long(scope.op)):
             findings += _leave_a_gap(scope, buffer, transfers)
     return findings + _of_layouts(scope)
 
@@ -48,9 +49,8 @@ def _overlaps_itself(scope: Scope, transfer: Transfer) -> list[Finding]:
 
 
 def _of_layouts(scope: Scope) -> list[Finding]:
-    budgets = scope.budgets() if scope.named("aie.objectfifo") else None
     findings: list[Finding] = []
-    for op, fifo in budgets.fifos.items() if budgets else {}.items():
+    for op, fifo in fifos_in(scope).items():
         for end in range(1, len(fifo.tiles)):
             twice = _twice(Pattern(0, [(size if stride else 1, stride) for size, stride in fifo.layout(end)]))
             if twice is not None:

@@ -3,27 +3,26 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_parser.ir import Span
 from dmalens_sim.aie.model.design import record
 from dmalens_sim.aie.model.targets import MAX_PACKET_ID, MAX_PACKET_TYPE
 from dmalens_sim.aie.model.tasks import flag
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for op in scope.ops:
         if op.get("packet") is not None:
             header = record(op, op.get("packet"))
-            findings += _judge(scope, at(op, "packet"), header.get("pkt_id"), header.get("pkt_type"))
+            yield from _judge(scope, at(op, "packet"), header.get("pkt_id"), header.get("pkt_type"))
     for op in scope.named("aie.dma_bd_packet", "aiex.npu.writebd", "aie.objectfifo", "aie.route"):
-        findings += _judge(scope, at(op, "packet_id"), op.integer("packet_id"), None)
-        findings += _judge(scope, at(op, "packet_type"), None, op.integer("packet_type"))
+        yield from _judge(scope, at(op, "packet_id"), op.integer("packet_id"), None)
+        yield from _judge(scope, at(op, "packet_type"), None, op.integer("packet_type"))
     for op in scope.named("aie.packet_flow"):
         for finding in _judge(scope, at(op, "ID"), op.integer("ID"), None):
             finding.severity, finding.advice = WARNING, "no header can carry it"
-            findings.append(finding)
-    return findings + _out_of_ids(scope)
+            yield finding
+    yield from _out_of_ids(scope)
 
 
 def _judge(scope: Scope, span: Span, number: int | None, kind: int | None) -> list[Finding]:
@@ -40,10 +39,8 @@ def _out_of_ids(scope: Scope) -> list[Finding]:
     free = len([number for number in range(MAX_PACKET_ID + 1) if number not in taken])
     message = f"all {MAX_PACKET_ID + 1} packet ids are taken, and this needs one"
     unplaced = [op for op in fifos if op.get("packet_id") is None][free:]
-    return [
-        scope.rejected(op.head_span(), message, "give it a `packet_id` that is used elsewhere on the array")
-        for op in unplaced[:1]
-    ]
+    advice = "give it a `packet_id` that is used elsewhere on the array"
+    return [scope.rejected(unplaced[0].head_span(), message, advice)] if unplaced else []
 
 
 def _program(number: int) -> str:

@@ -4,7 +4,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import core_around
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.findings import ERROR, Finding, Findings
 from dmalens_analysis.subjects import File
 from dmalens_parser.attributes import TypeAttr
 from dmalens_parser.ir import Note, Op
@@ -26,7 +26,7 @@ _LENGTH_STEP: Final = 16  # bytes
 
 
 def check_uses(file: File) -> list[Finding]:
-    """On the whole file, as all devices share the parameters."""
+    """This looks at the whole file, as all devices share the parameters."""
     if b"scratchpad_parameter" not in file.document.data:
         return []
     uses: dict[Op, dict[str, Op]] = {}
@@ -41,11 +41,11 @@ def check_uses(file: File) -> list[Finding]:
             [op for region in unit.op.regions for op in region.entries] if unit.op.spec.effect is Effect.MODULE else []
         )
         parameters = [op for op in entries if op.spec.name == "aiex.scratchpad_parameter"]
-        for op in parameters[SCRATCHPAD_ENTRIES : SCRATCHPAD_ENTRIES + 1]:
+        if len(parameters) > SCRATCHPAD_ENTRIES:
             message = (
                 f"the scratchpad holds {SCRATCHPAD_ENTRIES} parameters, and this module declares {len(parameters)}"
             )
-            findings.append(Finding(ERROR, symbol_span(op), message))
+            findings.append(Finding(ERROR, symbol_span(parameters[SCRATCHPAD_ENTRIES]), message))
     return findings
 
 
@@ -65,18 +65,17 @@ def _of_parameter(parameter: Op, users: dict[str, Op]) -> list[Finding]:
     return []
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for op in scope.named("aiex.read_scratchpad_parameter"):
         if core_around(op) is None:
-            findings.append(scope.rejected(op.name_span(), "only a core reads a scratchpad parameter"))
+            yield scope.rejected(op.name_span(), "only a core reads a scratchpad parameter")
         elif any(one.text == "f32" for one in op.syntax.result_types):
             message = "a core sees only 30 bits of a parameter, which an `f32` does not fit"
-            findings.append(scope.rejected(op.head_span(), message, "use `bf16` or an integer"))
+            yield scope.rejected(op.head_span(), message, "use `bf16` or an integer")
     for transfer in scope.transfers:
         reason = _cannot_grow(scope, transfer) if transfer.op.get("length_parameter") is not None else None
-        findings += [] if reason is None else [scope.rejected(at(transfer.op, "length_parameter"), reason)]
-    return findings
+        if reason is not None:
+            yield scope.rejected(at(transfer.op, "length_parameter"), reason)
 
 
 def _cannot_grow(scope: Scope, transfer: Transfer) -> str | None:

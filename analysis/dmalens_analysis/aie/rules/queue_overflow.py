@@ -4,7 +4,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.aie.wording import when
-from dmalens_analysis.findings import INFO, WARNING, Finding
+from dmalens_analysis.findings import INFO, WARNING, Finding, Findings
 from dmalens_analysis.wording import notes_at
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
@@ -15,14 +15,12 @@ from dmalens_sim.aie.queues.events import Event, Fault
 _ADVICE: Final = "wait for an earlier push on this channel first, or move the data in fewer pushes"
 
 
-def check(sequence: Sequence) -> list[Finding]:
+def check(sequence: Sequence) -> Findings:
     target = sequence.target
-    findings: list[Finding] = []
     for full in sequence.trace.of(Fault.QUEUE_FULL):
         if target is not None and not _is_long_repeat(sequence, full.op, target):
             overruns = sequence.trace.on(Fault.QUEUE_OVERRUN, full.channel)
-            findings.append(_report(sequence, full, overruns[0] if overruns else None, target))
-    return findings
+            yield _report(sequence, full, overruns[0] if overruns else None, target)
 
 
 def _is_long_repeat(sequence: Sequence, push: Op, target: Target) -> bool:

@@ -4,7 +4,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence
 from dmalens_analysis.aie.rules.unsupported_transfer import of_shim_fields
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.targets import TileKind, TileLimits
@@ -13,24 +13,22 @@ from dmalens_sim.aie.model.tiles import tile_at
 from dmalens_sim.model.folding import CONSTANTS
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for op in scope.named("aiex.npu.writebd"):
         tile = tile_at(op, op.integer("column"), op.integer("row") or 0, scope.target)
         if tile is not None and scope.target.architecture.has_registers:
-            findings += _of_descriptor(scope, op, tile) + of_shim_fields(scope, op, tile.kind)
+            yield from _of_descriptor(scope, op, tile) + of_shim_fields(scope, op, tile.kind)
     for op in scope.named("aiex.npu.sync"):
         for field in ("column_num", "row_num"):
             count = CONSTANTS.field(op, field)
             if count is not None and count < 1:
-                findings.append(scope.rejected_today(at(op, field), f"`{field}` is {count}, so this waits on no tile"))
+                yield scope.rejected_today(at(op, field), f"`{field}` is {count}, so this waits on no tile")
     for op in scope.named("aiex.npu.assert_bd_field", "aiex.npu.assert_bd_divisible"):
         value, most, divisor = CONSTANTS.field(op, "value"), op.integer("max"), op.integer("divisor")
         if value is not None and most is not None and not 0 <= value <= most:
-            findings.append(scope.rejected(at(op, "value"), f"this is {value}, outside the asserted 0 to {most}"))
+            yield scope.rejected(at(op, "value"), f"this is {value}, outside the asserted 0 to {most}")
         elif value is not None and divisor and value % divisor and not (value == 1 and flag(op, "allow_unit")):
-            findings.append(scope.rejected(at(op, "value"), f"this is {value}, not the asserted multiple of {divisor}"))
-    return findings
+            yield scope.rejected(at(op, "value"), f"this is {value}, not the asserted multiple of {divisor}")
 
 
 def _maxima(op: Op, tile: Tile, limits: TileLimits) -> dict[str, int]:
@@ -56,11 +54,8 @@ def _of_descriptor(scope: Scope, op: Op, tile: Tile) -> list[Finding]:
             advice = (
                 "raw strides and the iteration size are one less than the number meant" if "stride" in field else ""
             )
-            findings.append(
-                scope.rejected_today(
-                    at(op, field), f"`{field}` is {value}, but on a {tile.kind.value} it {limit}", advice
-                )
-            )
+            message = f"`{field}` is {value}, but on a {tile.kind.value} it {limit}"
+            findings.append(scope.rejected_today(at(op, field), message, advice))
     return findings[:1]
 
 

@@ -1,7 +1,8 @@
 from typing import Final
 
+from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.subjects import rejected_on, target_in
-from dmalens_analysis.findings import ERROR, Finding
+from dmalens_analysis.findings import ERROR, Finding, Findings
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_parser.dialects.aie.effects import Aie
@@ -10,21 +11,19 @@ from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.aie.model.tasks import Repeat, own_repeat, repeat_of
 
 
-def check(part: Part) -> list[Finding]:
-    findings: list[Finding] = []
+def check(part: Part) -> Findings:
     for op in part.ops(Aie.STATIC_START, Aie.PUSH, Aie.CONFIGURE, Aie.START, Aie.CONFIGURE_AND_START):
         own, target = own_repeat(op), target_in(part.file, op)
         if own is not None and own.written is not None and (own.count or 0) < 0:
             message = f"repeat count {own.count} is negative"
             advice = "the count is the number of runs after the first, so 0 runs once"
-            findings.append(Finding(ERROR, op.span_of(own.written), message, advice=advice))
+            yield Finding(ERROR, op.span_of(own.written), message, advice=advice)
         elif target is not None and op.effect() is not Aie.CONFIGURE:
             is_start = op.effect() is Aie.START or op.effect() is Aie.CONFIGURE_AND_START
             limit = target.architecture.max_repeat
             repeat = (repeat_of(op) if not limit else None) if is_start else own
             if repeat is not None and (repeat.count or 0) > limit:
-                findings.append(_too_large(op, repeat, target))
-    return findings
+                yield _too_large(op, repeat, target)
 
 
 def _too_large(op: Op, repeat: Repeat, target: Target) -> Finding:
@@ -42,20 +41,8 @@ def _too_large(op: Op, repeat: Repeat, target: Target) -> Finding:
 
 
 def _program(count: int) -> str:
-    return f"""
-aie.device(npu2) {{
-  %tile = aie.tile(0, 2)
-  %buffer = aie.buffer(%tile) : memref<64xi32>
-  aie.mem(%tile) {{
-    aie.dma_start(MM2S, 0, ^send, ^end, repeat_count = {count})
-  ^send:
-    aie.dma_bd(%buffer : memref<64xi32> len = 64)
-    aie.next_bd ^end
-  ^end:
-    aie.end
-  }}
-}}
-"""
+    start = f"aie.dma_start(MM2S, 0, ^bd, ^end, repeat_count = {count})"
+    return examples.program(examples.descriptor("len = 64"), start=start)
 
 
 RULE: Final = Rule(

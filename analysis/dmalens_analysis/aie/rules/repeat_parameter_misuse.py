@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence, rejected_on
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
@@ -13,17 +13,15 @@ from dmalens_sim.aie.model.tasks import configures_of, descriptors_of, own_repea
 from dmalens_sim.model.folding import CONSTANTS
 
 
-def check(sequence: Sequence) -> list[Finding]:
+def check(sequence: Sequence) -> Findings:
     target = sequence.target
-    findings: list[Finding] = []
     for op in sequence.ops(Aie.START, Aie.PUSH):
         if target is None or not (op.get("repeat_parameter") or op.get("repeat_state_table_idx")):
             continue
         if op.effect() is Aie.PUSH:
-            findings += _check_push(op, op, op, target)
+            yield from _check_push(op, op, op, target)
         elif own_repeat(op) is None:
-            findings += _check_start(op, target)[:1]
-    return findings
+            yield from _check_start(op, target)[:1]
 
 
 def _check_start(start: Op, target: Target) -> list[Finding]:
@@ -43,8 +41,8 @@ def _check_start(start: Op, target: Target) -> list[Finding]:
             message = f"this `repeat_parameter` may be up to {bound.count}, above the {limit} that one push can carry"
             advice = f"a count that the host sets is never split; lower the task's `repeat_count` to {limit} or less"
             findings.append(Finding(severity, span, message, notes, advice))
-        for first in descriptors_of(configure)[:1]:
-            findings += _check_push(start, configure, first, target)
+        if descriptors := descriptors_of(configure):
+            findings += _check_push(start, configure, descriptors[0], target)
     return findings
 
 

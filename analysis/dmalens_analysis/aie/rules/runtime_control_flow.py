@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.channels import channel_of
@@ -13,39 +13,30 @@ from dmalens_sim.model.dataflow import origins
 _POOL: Final = "a sequence with a run-time loop or branch takes descriptor ids from a pool as it runs"
 
 
-def check(scope: Scope) -> list[Finding]:
+def check(scope: Scope) -> Findings:
     steering = [op for op in scope.named("scf.for", "scf.if", "scf.while") if scope.trace and is_runtime_control(op)]
     steering = [op for op in steering if any(is_configure(inner) for inner in op.descendants())]
     scope = scope.whole() if steering else scope
     if not steering or any(op.get("bd_id") is not None for op in scope.configures):  # it has been lowered already
-        return []
-    findings: list[Finding] = []
+        return
     because = [Note(steering[0].head_span(), "this is decided at run time")]
     for op in steering:
         if op.effect() is Effect.WHILE:
-            findings.append(
-                Finding(
-                    WARNING,
-                    op.name_span(),
-                    f"{_POOL}, which the compiler cannot do in an `scf.while`",
-                    advice="use `scf.for`",
-                )
-            )
+            message = f"{_POOL}, which the compiler cannot do in an `scf.while`"
+            yield Finding(WARNING, op.name_span(), message, advice="use `scf.for`")
         elif op.effect() is Effect.IF:
-            findings += _of_results(op)
+            yield from _of_results(op)
     for op in scope.configures:
         descriptors = descriptors_of(op)
         pinned = [one for one in descriptors if one.get("bd_id") is not None]
         if any(one.get("bd_id_val") is not None for one in descriptors):
-            return []
+            return
         if pinned:
-            findings.append(
-                Finding(WARNING, at(pinned[0], "bd_id"), f"{_POOL}, so none can be pinned", because, "remove `bd_id`")
-            )
+            message = f"{_POOL}, so none can be pinned"
+            yield Finding(WARNING, at(pinned[0], "bd_id"), message, because, "remove `bd_id`")
         elif len(descriptors) > 1:
             message = f"{_POOL}, which takes only tasks of one descriptor; this has {len(descriptors)}"
-            findings.append(Finding(WARNING, op.head_span(), message, because, "make each descriptor a task"))
-    return findings
+            yield Finding(WARNING, op.head_span(), message, because, "make each descriptor a task")
 
 
 def _of_results(branch: Op) -> list[Finding]:
@@ -57,21 +48,15 @@ def _of_results(branch: Op) -> list[Finding]:
             return [Finding(WARNING, result.span(), f"{_POOL}, so this must be a task on both branches or on neither")]
         if any(not channels[0].may_be(other) for other in channels):
             names = " or ".join(dict.fromkeys([channel.describe() for channel in channels]))
-            return [
-                Finding(
-                    WARNING, result.span(), f"this task is on {names}, but a wait or free is compiled for one channel"
-                )
-            ]
+            message = f"this task is on {names}, but a wait or free is compiled for one channel"
+            return [Finding(WARNING, result.span(), message)]
     return []
 
 
 def _program(attributes: str) -> str:
     bounds = [f"%c{number} = arith.constant {number} : index" for number in (0, 1)]
-    body = [
-        task("%t", "{issue_token = true}").replace("64)", f"64){attributes}"),
-        "aiex.dma_start_task(%t)",
-        "aiex.dma_await_task(%t)",
-    ]
+    configure = task("%t", "{issue_token = true}").replace("64)", f"64){attributes}")
+    body = [configure, "aiex.dma_start_task(%t)", "aiex.dma_await_task(%t)"]
     text = in_sequence(*bounds, "scf.for %i = %c0 to %n step %c1 {", "  " + "\n".join(body).replace("\n", "\n  "), "}")
     return text.replace("(%data: memref<64xi32>)", "(%data: memref<64xi32>, %n: index)")
 

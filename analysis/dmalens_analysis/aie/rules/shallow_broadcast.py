@@ -25,39 +25,24 @@ def check(scope: Scope) -> list[Finding]:
     findings: list[Finding] = []
     for group in parts.values():
         consumers, depth = {tile.key() for fifo in group for tile in fifo.tiles[1:]}, group[0].depths[PRODUCER]
-        repeated = max([one for fifo in group for one in _on_a_cycle_with(fifo, fifos)], key=_repeats, default=None)
+        cyclic = [one for fifo in group for one in _on_a_cycle_with(fifo, fifos)]
+        repeated = max(cyclic, key=lambda one: one.repeats, default=None)
         if repeated is not None and repeated.repeats > 1 and 0 < 2 * depth < len(consumers) * repeated.repeats:
             demand = f"{len(consumers)} consumers x {repeated.repeats} repeats"
-            message = (
-                f"{group[0].name} is broadcast in a cycle that needs {demand} objects under way, "
-                f"and depth {depth} allows {2 * depth}"
-            )
+            needs = f"needs {demand} objects under way, and depth {depth} allows {2 * depth}"
+            message = f"{group[0].name} is broadcast in a cycle that {needs}"
             advice = f"the compiler's liveness check wants a depth of {-(-len(consumers) * repeated.repeats // 2)}"
-            findings.append(
-                Finding(
-                    WARNING,
-                    symbol_span(group[0].op),
-                    message,
-                    [Note(at(repeated.op, "repeat_count"), "the repeat")],
-                    advice,
-                )
-            )
+            notes = [Note(at(repeated.op, "repeat_count"), "the repeat")]
+            findings.append(Finding(WARNING, symbol_span(group[0].op), message, notes, advice))
     return findings
-
-
-def _repeats(fifo: Fifo) -> int:
-    return fifo.repeats
 
 
 def _on_a_cycle_with(broadcast: Fifo, fifos: list[Fifo]) -> list[Fifo]:
     """The fifos by which its consumers lead back to its producer, itself included."""
     after = _closure({tile.key() for tile in broadcast.tiles[1:]}, fifos, True)
     before = _closure({broadcast.tiles[PRODUCER].key()}, fifos, False)
-    return [
-        fifo
-        for fifo in fifos
-        if fifo.tiles[PRODUCER].key() in after and any(tile.key() in before for tile in fifo.tiles[1:])
-    ]
+    onward = [fifo for fifo in fifos if fifo.tiles[PRODUCER].key() in after]
+    return [fifo for fifo in onward if any(tile.key() in before for tile in fifo.tiles[1:])]
 
 
 def _closure(tiles: set[object], fifos: list[Fifo], forwards: bool) -> set[object]:

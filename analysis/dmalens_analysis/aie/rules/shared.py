@@ -41,7 +41,7 @@ overrun of one is a warning.
 """,
         bad=program(descriptor("offset = 2048 len = 1024 sizes = [32, 32] strides = [128, 1]")),
         good=program(descriptor("offset = 64 len = 1024 sizes = [32, 32] strides = [128, 1]")),
-        on_hardware=bounds.check,
+        on_transfer=bounds.check,
     ),
     Rule(
         code="deadlock",

@@ -10,14 +10,10 @@ from dmalens_sim.aie.model.targets import AIE1, WORD, TileKind, TileLimits
 from dmalens_sim.aie.model.transfers import Transfer
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    for transfer in scope.transfers:
-        limits = transfer.limits
-        if transfer.sizes and limits is not None and transfer.unit:
-            finding = _empty(scope, transfer) or _too_large(scope, transfer, limits)
-            findings += [] if finding is None else [finding]
-    return findings
+def check(scope: Scope, transfer: Transfer) -> Finding | None:
+    if not transfer.sizes or transfer.limits is None or not transfer.unit:
+        return None
+    return _empty(scope, transfer) or _too_large(scope, transfer, transfer.limits)
 
 
 def _empty(scope: Scope, transfer: Transfer) -> Finding | None:
@@ -49,7 +45,7 @@ def _too_large(scope: Scope, transfer: Transfer, limits: TileLimits) -> Finding 
 
 
 def _is_contiguous(transfer: Transfer) -> bool:
-    """As far as its numbers are constants."""
+    """Returns whether the transfer is contiguous, as far as its numbers are constants."""
     expected: int | None = 1
     for level in range(len(transfer.sizes) - 1, transfer.outer_count() - 1, -1):
         size, stride = transfer.sizes[level], transfer.strides[level]
@@ -98,5 +94,5 @@ visit the same elements in the same order. A split is unsafe, as it takes more d
 """,
     bad=examples.program(examples.descriptor("len = 2048 sizes = [1024, 2] strides = [4, 1]")),
     good=examples.program(examples.descriptor("len = 2048 sizes = [8, 128, 2] strides = [512, 4, 1]")),
-    on_hardware=check,
+    on_transfer=check,
 )

@@ -4,24 +4,19 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.aie.wording import when
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_analysis.wording import notes_at
 from dmalens_sim.aie.model.tasks import task_name
 from dmalens_sim.aie.queues.events import Fault
 
 
-def check(sequence: Sequence) -> list[Finding]:
-    return [
-        Finding(
-            WARNING,
-            event.op.head_span(),
-            f"{task_name(event.op)} is started after it was freed{when(event)}; "
-            "another task may have overwritten its descriptors",
-            notes_at([event.cause] if event.cause else [], "freed here"),
-            "free the task after its last start, or configure it again",
-        )
-        for event in sequence.trace.of(Fault.STARTED_AFTER_FREE)
-    ]
+def check(sequence: Sequence) -> Findings:
+    for event in sequence.trace.of(Fault.STARTED_AFTER_FREE):
+        late = f"{task_name(event.op)} is started after it was freed{when(event)}"
+        message = f"{late}; another task may have overwritten its descriptors"
+        notes = notes_at([event.cause] if event.cause else [], "freed here")
+        advice = "free the task after its last start, or configure it again"
+        yield Finding(WARNING, event.op.head_span(), message, notes, advice)
 
 
 _START: Final = "aiex.dma_start_task(%t)"

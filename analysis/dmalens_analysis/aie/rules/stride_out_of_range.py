@@ -10,18 +10,13 @@ from dmalens_sim.aie.model.targets import AIE1, WORD, TileLimits
 from dmalens_sim.aie.model.transfers import Transfer
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    for transfer in scope.transfers:
-        limits = transfer.limits
-        if limits is None or not transfer.unit or len(transfer.sizes) != len(transfer.strides):
-            continue
-        for level, stride in enumerate(transfer.strides):
-            finding = None if stride is None else _judge(scope, transfer, limits, level, stride)
-            if finding is not None:
-                findings.append(finding)
-                break
-    return findings
+def check(scope: Scope, transfer: Transfer) -> Finding | None:
+    if transfer.limits is None or not transfer.unit or len(transfer.sizes) != len(transfer.strides):
+        return None
+    for level, stride in enumerate(transfer.strides):
+        if stride is not None and (finding := _judge(scope, transfer, transfer.limits, level, stride)):
+            return finding
+    return None
 
 
 def _judge(scope: Scope, transfer: Transfer, limits: TileLimits, level: int, stride: int) -> Finding | None:
@@ -45,18 +40,14 @@ def _judge(scope: Scope, transfer: Transfer, limits: TileLimits, level: int, str
         )
         advice = "give each step of that dimension its own descriptor"
     # Dimensions beyond the fourth become offsets when the compiler divides the task.
-    return (
-        None
-        if level < transfer.outer_count() - 1
-        else with_relayout(scope, transfer, scope.rejected(span, message, advice))
-    )
+    if level < transfer.outer_count() - 1:
+        return None
+    return with_relayout(scope, transfer, scope.rejected(span, message, advice))
 
 
 def _chained(first: str, second: str) -> str:
-    return examples.started(
-        f"{first})\n  aie.next_bd ^part1\n^part1:\n  aie.dma_bd(%data : memref<4194304xi32> {second})",
-        buffer="memref<4194304xi32>",
-    )
+    blocks = f"{first})\n  aie.next_bd ^part1\n^part1:\n  aie.dma_bd(%data : memref<4194304xi32> {second})"
+    return examples.started(blocks, buffer="memref<4194304xi32>")
 
 
 RULE: Final = AieRule(
@@ -72,5 +63,5 @@ The fix gives each step its own descriptor or memcpy, if eight are enough.
 """,
     bad=examples.started("len = 512 sizes = [2, 256] strides = [2097152, 1])", buffer="memref<4194304xi32>"),
     good=_chained("len = 256", "offset = 2097152 len = 256"),
-    on_hardware=check,
+    on_transfer=check,
 )

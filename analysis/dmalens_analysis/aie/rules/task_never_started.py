@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -14,25 +14,19 @@ from dmalens_sim.model.dataflow import origins
 _ONLY_PASS_IT_ON: Final = (Aie.FREE, Aie.AWAIT, Effect.FOR, Effect.WHILE, Effect.BRANCH, Effect.COMPUTE)
 
 
-def check(sequence: Sequence) -> list[Finding]:
+def check(sequence: Sequence) -> Findings:
     suspects = [op for op in sequence.ops(Aie.CONFIGURE) if op not in sequence.trace.starts]
     # A start that is misspelt, or still being typed, names no task yet.
     if not suspects or any(op.syntax.fault is not None or None in op.operands for op in sequence.actors):
-        return []
+        return
     excused = _maybe_started(sequence)
     # An await of such a task is reported already.
     for event in sequence.trace.of(Fault.NO_TOKEN) + sequence.trace.of(Fault.OLDER_TOKEN):
         excused.update(configures_of(event.op))
-    return [
-        Finding(
-            WARNING,
-            op.head_span(),
-            f"{task_name(op)} is configured but never started, so it moves no data",
-            advice="start it with `aiex.dma_start_task`, or remove it",
-        )
-        for op in suspects
-        if op not in excused and not _may_run_by_id(sequence, op)
-    ]
+    for op in suspects:
+        if op not in excused and not _may_run_by_id(sequence, op):
+            message = f"{task_name(op)} is configured but never started, so it moves no data"
+            yield Finding(WARNING, op.head_span(), message, advice="start it with `aiex.dma_start_task`, or remove it")
 
 
 def _maybe_started(sequence: Sequence) -> set[Op | None]:

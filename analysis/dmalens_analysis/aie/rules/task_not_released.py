@@ -4,25 +4,22 @@ from dmalens_analysis.aie.fixes.frees import free_finished
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.scope import Scope
-from dmalens_analysis.findings import HINT, Finding
+from dmalens_analysis.findings import HINT, Finding, Findings
 from dmalens_sim.aie.model.tasks import flag, task_name
 from dmalens_sim.aie.queues.events import Fault
 
 
-def check(scope: Scope) -> list[Finding]:
+def check(scope: Scope) -> Findings:
     trace = scope.trace
     if trace is None or trace.opaque or not trace.frees_tasks or trace.of(Fault.IDS_EXHAUSTED):
-        return []
-    findings: list[Finding] = []
+        return
     for op, lease in trace.unreleased.items():
         # A task with a token lacks its await, which other rules report.
         fixes = free_finished(scope.file, [lease]) if lease.proven and not flag(op, "issue_token") else []
         if fixes:
             message = f"{task_name(op)} is neither awaited nor freed, unlike other tasks of this sequence"
-            findings.append(
-                Finding(HINT, op.head_span(), message, advice="it holds its descriptors to the end", fix=fixes[0])
-            )
-    return findings
+            advice = "it holds its descriptors to the end"
+            yield Finding(HINT, op.head_span(), message, advice=advice, fix=fixes[0])
 
 
 def _program(*frees: str) -> str:

@@ -25,9 +25,8 @@ def check(scope: Scope) -> list[Finding]:
             findings[-1].severity = findings[-1].severity if scope.op.spec.effect is Aie.DEVICE else WARNING
         else:
             message = f"lock {number} of {tile.describe()} is declared twice, so the two are one lock"
-            findings.append(
-                Finding(WARNING, at(op, "lockID"), message, notes, "leave the id out, and the compiler picks one")
-            )
+            advice = "leave the id out, and the compiler picks one"
+            findings.append(Finding(WARNING, at(op, "lockID"), message, notes, advice))
     return findings
 
 

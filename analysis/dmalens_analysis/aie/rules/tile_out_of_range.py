@@ -3,21 +3,19 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.targets import Target, TileKind
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for op in scope.named("aie.tile", "aie.logical_tile"):
-        findings += _outside(scope, op, "col") or _of_another_kind(scope, op)
+        yield from _outside(scope, op, "col") or _of_another_kind(scope, op)
     for op in scope.named("aiex.npu.push_queue", "aiex.npu.writebd"):
-        findings += _outside(scope, op, "column")
+        yield from _outside(scope, op, "column")
     for op in scope.named("aie.shim_dma_allocation"):
-        findings += _outside(scope, op, "col")
-    return findings
+        yield from _outside(scope, op, "col")
 
 
 def _outside(scope: Scope, op: Op, column_field: str) -> list[Finding]:
@@ -27,9 +25,8 @@ def _outside(scope: Scope, op: Op, column_field: str) -> list[Finding]:
         if index is not None and not 0 <= index < count:
             extent = f"{what}s 0 to {count - 1}" if count > 1 else f"only {what} 0"
             advice = "" if op.enclosing(Aie.DEVICE) else "IR with no `aie.device` is for that device"
-            return [
-                scope.rejected(at(op, field), f"{what} {index} is outside `{target.name}`, which has {extent}", advice)
-            ]
+            message = f"{what} {index} is outside `{target.name}`, which has {extent}"
+            return [scope.rejected(at(op, field), message, advice)]
     return []
 
 
@@ -42,11 +39,8 @@ def _of_another_kind(scope: Scope, op: Op) -> list[Finding]:
     kinds = {_logical_kind(target, one_column, one_row) for one_column in columns for one_row in rows}
     if named in kinds:
         return []
-    where = (
-        ""
-        if column is None and row is None
-        else f" at ({'?' if column is None else column}, {'?' if row is None else row})"
-    )
+    place = f" at ({'?' if column is None else column}, {'?' if row is None else row})"
+    where = "" if column is None and row is None else place
     found = f"; that is a {kinds.pop()}" if len(kinds) == 1 else ""
     span, message = at(op, "tile_type"), f"`{target.name}` has no {named}{where}{found}"
     is_left_to_placer = (column is None) != (row is None)

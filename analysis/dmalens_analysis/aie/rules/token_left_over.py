@@ -5,19 +5,17 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.aie.wording import when
-from dmalens_analysis.findings import INFO, WARNING, Finding
+from dmalens_analysis.findings import INFO, WARNING, Finding, Findings
 from dmalens_analysis.wording import count_of, notes_at
 from dmalens_sim.aie.queues.events import Event, Fault
 
 
-def check(sequence: Sequence) -> list[Finding]:
+def check(sequence: Sequence) -> Findings:
     trace = sequence.trace
-    return [
-        _report(sequence, event)
-        for event in trace.of(Fault.TOKEN_LEFT)
+    for event in trace.of(Fault.TOKEN_LEFT):
         # An await that takes an older token leaves its own. That is one fault, and the other rule's.
-        if all(early.harmless for early in trace.on(Fault.OLDER_TOKEN, event.channel))
-    ]
+        if all(early.harmless for early in trace.on(Fault.OLDER_TOKEN, event.channel)):
+            yield _report(sequence, event)
 
 
 def _report(sequence: Sequence, event: Event) -> Finding:

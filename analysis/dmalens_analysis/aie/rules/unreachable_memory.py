@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op, Span
 from dmalens_sim.aie.model.descriptors import Form
@@ -14,37 +14,35 @@ from dmalens_sim.aie.model.tiles import FIRST_LOCAL_CHANNEL, reaches
 from dmalens_sim.aie.model.transfers import Transfer
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for core in scope.named("aie.core"):
-        findings += _of_core(scope, core)
+        yield from _of_core(scope, core)
     for transfer in scope.transfers:
         tile, op = transfer.tile, transfer.op
         if tile is None or op.block is None or transfer.form is Form.MEMCPY:
             continue
-        findings += _of_buffer(scope, transfer, tile)
+        yield from _of_buffer(scope, transfer, tile)
         for use in lock_uses_in(op.block):
-            findings += _of_dma(scope, transfer, tile, at(use, "lock"), declared(use, "lock"))
-    return findings
+            yield from _of_dma(scope, transfer, tile, at(use, "lock"), declared(use, "lock"))
 
 
-def _of_core(scope: Scope, core: Op) -> list[Finding]:
+def _of_core(scope: Scope, core: Op) -> Findings:
     tile = scope.tile(core)
-    findings: list[Finding] = []
+    if tile is None or tile.kind is not TileKind.CORE:
+        return
     seen: set[Op] = set()
-    for op in core.descendants() if tile is not None and tile.kind is TileKind.CORE else []:
-        for use in op.syntax.uses if op.syntax.fault is None else []:
+    for op in [op for op in core.descendants() if op.syntax.fault is None]:
+        for use in op.syntax.uses:
             value = op.operands[use.slot]
             if value is None or value.owner in seen or value.owner.spec.name not in ("aie.buffer", "aie.lock"):
                 continue
             seen.add(value.owner)
             home = scope.tile(value.owner)
-            if tile is not None and home is not None and reaches(tile, home, scope.target) is False:
+            if home is not None and reaches(tile, home, scope.target) is False:
                 message = f"the core on {tile.name} cannot reach `{use.name}`, which is on {home.describe()}"
                 side = "west on an odd row or east on an even one" if scope.target.architecture is AIE1 else "west"
                 advice = f"a core reaches its own tile and the core tiles north, south and {side}"
-                findings.append(scope.rejected(op.span_of(use), message, advice, [Note(value.span(), "declared here")]))
-    return findings
+                yield scope.rejected(op.span_of(use), message, advice, [Note(value.span(), "declared here")])
 
 
 def _of_buffer(scope: Scope, transfer: Transfer, tile: Tile) -> list[Finding]:
@@ -74,11 +72,8 @@ def _of_dma(scope: Scope, transfer: Transfer, tile: Tile, span: Span, owner: Op 
             who = f"channel {transfer.channel}"
     message = f"{who} of {tile.describe()} cannot reach {display_name(owner)}, which is on {home.describe()}"
     notes = [Note(owner.head_span(), "declared here")]
-    notes += (
-        [Note(transfer.holder.head_span(), "started here")]
-        if transfer.holder.effect() is Aie.CONFIGURE_AND_START
-        else []
-    )
+    if transfer.holder.effect() is Aie.CONFIGURE_AND_START:
+        notes.append(Note(transfer.holder.head_span(), "started here"))
     return [scope.rejected(span, message, advice, notes)]
 
 

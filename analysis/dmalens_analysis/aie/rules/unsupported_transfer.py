@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
@@ -17,15 +17,13 @@ _NOT_THE_HOSTS: Final = ["memref.alloc", *_BUFFERS]
 _VIEWS: Final = ("memref.subview", "memref.view", "memref.cast", "memref.reinterpret_cast")
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for transfer in scope.transfers:
         if transfer.form is Form.MEMCPY:
-            findings += _of_memcpy(scope, transfer)
+            yield from _of_memcpy(scope, transfer)
         elif transfer.form is Form.STATIC:
-            findings += _of_static(scope, transfer)
-        findings += of_shim_fields(scope, transfer.op, transfer.kind)
-    return findings
+            yield from _of_static(scope, transfer)
+        yield from of_shim_fields(scope, transfer.op, transfer.kind)
 
 
 def _of_static(scope: Scope, transfer: Transfer) -> list[Finding]:
@@ -45,9 +43,8 @@ def _of_memcpy(scope: Scope, transfer: Transfer) -> list[Finding]:
         message = f"a memcpy moves elements of up to 32 bits, and `{shaped.element.text}` has {shaped.element.bits}"
         return [scope.rejected(at(op, "memref"), message, "use a task, or count the buffer in `i32`")]
     if transfer.capacity is not None and 0 < transfer.capacity * transfer.unit < WORD:
-        return [
-            scope.rejected(at(op, "memref"), f"this buffer is smaller than the {WORD} bytes that a DMA moves at least")
-        ]
+        message = f"this buffer is smaller than the {WORD} bytes that a DMA moves at least"
+        return [scope.rejected(at(op, "memref"), message)]
     for attr in items(op, op.get("offsets")):
         if isinstance(attr, IntAttr) and UNFILLED_SLOT < attr.value < 0:
             return [scope.rejected(at(op, "offsets"), f"offset {attr.value} is negative")]
@@ -56,20 +53,16 @@ def _of_memcpy(scope: Scope, transfer: Transfer) -> list[Finding]:
         source = source.owner.operands[0]
     if source is not None and source.is_result and source.owner.spec.name in _NOT_THE_HOSTS:
         message = "a memcpy moves an argument of its sequence, or a view of one"
-        return [
-            scope.rejected(
-                at(op, "memref"), message, "use a task for a buffer on a tile", [Note(source.span(), "this is neither")]
-            )
-        ]
+        notes = [Note(source.span(), "this is neither")]
+        return [scope.rejected(at(op, "memref"), message, "use a task for a buffer on a tile", notes)]
     return []
 
 
 def of_shim_fields(scope: Scope, op: Op, kind: TileKind | None) -> list[Finding]:
     burst, cache, allowed = op.integer("burst_length"), op.integer("axcache"), scope.target.architecture.burst_bytes
     if burst and kind is not None and kind is not TileKind.SHIM:
-        return [
-            scope.rejected(at(op, "burst_length"), f"only a shim has a burst length, and this is on a {kind.value}")
-        ]
+        message = f"only a shim has a burst length, and this is on a {kind.value}"
+        return [scope.rejected(at(op, "burst_length"), message)]
     if burst and allowed and burst not in allowed:
         choices = ", ".join([str(one) for one in allowed])
         message = f"a burst of {burst} bytes is not among those of `{scope.target.name}`: {choices}"

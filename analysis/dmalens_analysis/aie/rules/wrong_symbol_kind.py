@@ -4,8 +4,8 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules.examples import in_sequence
 from dmalens_analysis.aie.scope import Scope
-from dmalens_analysis.findings import WARNING, Finding
-from dmalens_parser.attributes import ArrayAttr, SymbolAttr
+from dmalens_analysis.findings import WARNING, Finding, Findings
+from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import lookup, symbol_span
@@ -40,17 +40,15 @@ _WANTED: Final[dict[str, tuple[str, tuple[str, ...]]]] = {
 }
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for op in scope.ops:
         if not op.syntax.symbols or not op.spec.name.startswith("aie"):
             continue
-        for field, attr in op.syntax.fields.items():
+        for field in op.syntax.fields:
             wanted = _WANTED.get(op.spec.name if field == "symbol" else field)
-            for symbol in [] if wanted is None else attr.items if isinstance(attr, ArrayAttr) else [attr]:
+            for symbol in op.items(field):
                 if wanted is not None and isinstance(symbol, SymbolAttr) and not symbol.nested:
-                    findings += _judge(scope, op, symbol, wanted[0], wanted[1])
-    return findings
+                    yield from _judge(scope, op, symbol, wanted[0], wanted[1])
 
 
 def _judge(scope: Scope, op: Op, symbol: SymbolAttr, words: str, kinds: tuple[str, ...]) -> list[Finding]:
@@ -69,14 +67,8 @@ def _judge(scope: Scope, op: Op, symbol: SymbolAttr, words: str, kinds: tuple[st
         ends = [tile_behind(end, scope.target) for end in [fifo.operand("producer"), *fifo.operand_list("consumers")]]
         if all(end is not None and end.kind is not TileKind.SHIM for end in ends):
             message = f"`@{symbol.name}` has no end on a shim, so the sequence cannot drive it"
-            return [
-                scope.rejected(
-                    op.span_of(symbol),
-                    message,
-                    "name the fifo that begins or ends on the shim",
-                    [Note(symbol_span(fifo), "defined here")],
-                )
-            ]
+            advice = "name the fifo that begins or ends on the shim"
+            return [scope.rejected(op.span_of(symbol), message, advice, [Note(symbol_span(fifo), "defined here")])]
     return []
 
 

@@ -3,7 +3,7 @@ from typing import Final
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.channels import channel_of, channel_symbol
 from dmalens_sim.aie.model.design import PROGRAMS
@@ -35,37 +35,30 @@ _USE_A_DMA: Final = (
 )
 
 
-def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
+def check(scope: Scope) -> Findings:
     for name, kinds in _HOMES.items():
         for op in scope.named(name):
-            findings += _misplaced(scope, op, "tile", kinds)
+            yield from _misplaced(scope, op, "tile", kinds)
     for op in scope.named("aie.cascade_flow"):
-        findings += _misplaced(scope, op, "source", _CORE) or _misplaced(scope, op, "dest", _CORE)
+        yield from _misplaced(scope, op, "source", _CORE) or _misplaced(scope, op, "dest", _CORE)
     for op in scope.named(*_USE_A_DMA):
         tile = scope.tile(op) or (None if channel_symbol(op) else tile_of_channel(op, channel_of(op), scope.target))
         if tile is not None and not has_dma(tile, scope.target) and not flag(op, "plio"):
             columns = ", ".join([str(column) for column in scope.target.dma_columns])
             advice = f"on `{scope.target.name}`, the shims of columns {columns} have one"
-            findings.append(scope.rejected_today(at(op, "tile"), f"{tile.describe()} has no DMA", advice))
+            yield scope.rejected_today(at(op, "tile"), f"{tile.describe()} has no DMA", advice)
     for op in scope.named("aiex.core_reset", "aiex.set_lock", "aiex.dma_channel_reset_for"):
         if scope.target.architecture is AIE1:
-            findings.append(
-                scope.rejected(
-                    op.name_span(), f"`{scope.target.name}` is an AIE1 device, which has no `{op.syntax.name}`"
-                )
-            )
-    return findings
+            message = f"`{scope.target.name}` is an AIE1 device, which has no `{op.syntax.name}`"
+            yield scope.rejected(op.name_span(), message)
 
 
 def _misplaced(scope: Scope, op: Op, field: str, kinds: tuple[TileKind, ...]) -> list[Finding]:
     tile = scope.tile(op, field)
     if tile is None or tile.kind in kinds or not is_on_device(tile, scope.target):
         return []
-    message = (
-        f"`{op.syntax.name}` needs a {' or '.join([kind.value for kind in kinds])}, "
-        f"and {tile.name} is a {tile.kind.value}"
-    )
+    wanted = " or ".join([kind.value for kind in kinds])
+    message = f"`{op.syntax.name}` needs a {wanted}, and {tile.name} is a {tile.kind.value}"
     advice = f"its DMA program is an `{_PROGRAM_OF[tile.kind]}`" if op.spec.name in PROGRAMS else ""
     if op.spec.name == "aie.buffer":
         advice = "a shim moves host memory: an `aie.external_buffer`, or an argument of the sequence"

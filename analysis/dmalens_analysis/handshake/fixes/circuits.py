@@ -17,7 +17,7 @@ _MAX_CHANNELS_TRIED: Final = 3
 
 
 def written_prefix(circuit: Circuit) -> str:
-    """What new ops begin with: the prefix, if the file writes it, or where MLIR does not imply it."""
+    """Returns what new ops begin with: the prefix, if the file writes it, or where MLIR does not imply it."""
     own = [op for op in circuit.ops if kind_of(op) not in ("", "return")]
     return PREFIX if circuit.op.syntax.generic or (own and all("." in op.syntax.name for op in own)) else ""
 
@@ -95,7 +95,7 @@ def unused(circuit: Circuit) -> list[Value]:
 
 
 def make_room(simulated: Simulated) -> list[Fix]:
-    """For a hang that more room ends: on one channel, or else on all that were full."""
+    """Offers buffers for a hang that more room ends: on one channel, or else on all that were full."""
     outcome = simulated.outcome
     needed = sorted(dict(outcome.needed_room if isinstance(outcome, CircuitOutcome) else []).items(), key=_urgency)
     plans = [[one] for one in needed[:_MAX_CHANNELS_TRIED]] + ([needed] if len(needed) > 1 else [])

@@ -63,7 +63,7 @@ def _simplify_mux(net: Netlist, op: Op, inputs: list[Value]) -> bool:
 
 
 def _is_endless(net: Netlist, first: Value) -> bool:
-    """Whether it comes from sources alone, so that only the mux says how many tokens there are."""
+    """Returns whether it comes from sources alone, so that only the mux says how many tokens there are."""
     seen, pending = {first}, [first]
     while pending:
         op = net.owners.get(pending.pop())

@@ -140,9 +140,8 @@ class Flow:
 
 def _terminator(function: Op, block: Block) -> Op:
     if not block.ops or block.ops[-1].effect() not in (Effect.BRANCH, Effect.RETURN):
-        raise RefusedError(
-            block.ops[-1] if block.ops else block.label or function, "this block does not end in a branch or a return"
-        )
+        reason = "this block does not end in a branch or a return"
+        raise RefusedError(block.ops[-1] if block.ops else block.label or function, reason)
     for op in block.ops[:-1]:
         if op.syntax.successors or op.spec.terminator:
             raise RefusedError(op, "this ends its block, but other ops follow it")

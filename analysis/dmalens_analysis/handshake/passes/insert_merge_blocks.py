@@ -35,10 +35,11 @@ def _add_blocks(editor: Editor, vertex: Vertex, whole: Arm, names: Names, labels
     indent = editor.margin(vertex.end).removeprefix(editor.margin(label)) or "  "
     pending = [(side, vertex.name) for side in whole.sides]
     for arm, target in pending:
-        if not arm.sides:
-            for edge in arm.edges if target != vertex.name else []:
+        if not arm.sides and target != vertex.name:
+            for edge in arm.edges:
                 successor = edge.source.end.syntax.successors[edge.side]
                 editor.write(edge.source.end, successor.start, successor.end, f"^{target}")
+        if not arm.sides:
             continue
         name = next(name for name in (f"merge{number}" for number in range(len(labels) + 1)) if name not in labels)
         labels.add(name)
@@ -58,11 +59,8 @@ def _run(call: PassCall) -> PassResult:
 
 
 def _title(op: Op) -> str | None:
-    targets = (
-        [one.name for block in op.regions[0].blocks for end in block.ops[-1:] for one in end.syntax.successors]
-        if _has_joins(op)
-        else []
-    )
+    ends = [block.ops[-1] for block in op.regions[0].blocks if block.ops] if _has_joins(op) else []
+    targets = [one.name for end in ends for one in end.syntax.successors]
     return "Insert merge blocks" if len(targets) - len(set(targets)) > 1 else None
 
 

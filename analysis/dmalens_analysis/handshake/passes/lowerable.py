@@ -89,9 +89,8 @@ def _check_op(op: Op) -> None:
     memrefs = [value for value in op.operands + op.results if value is not None and memref_type(value) is not None]
     if op.regions:
         is_structured = op.syntax.name.startswith(("scf.", "affine."))
-        raise RefusedError(
-            op, f"{name} has a region, which a circuit cannot hold", _TO_BRANCHES if is_structured else ""
-        )
+        reason = f"{name} has a region, which a circuit cannot hold"
+        raise RefusedError(op, reason, _TO_BRANCHES if is_structured else "")
     if op.spec.role is Role.ALLOCATE and op.spec.name.startswith("memref."):
         for value in op.results:
             _check_storage(value)

@@ -105,7 +105,7 @@ class _Lowering:
         return [None, *edge.passed, *self._live[edge.target]]
 
     def _channel(self, source: Vertex, side: int, value: Value | None) -> str:
-        """On which a value leaves a block."""
+        """Returns the channel on which a value leaves a block."""
         key = (source, side, value)
         if key not in self._channels:
             way = "out" if len(source.leaving) == 1 else "false" if side else "true"

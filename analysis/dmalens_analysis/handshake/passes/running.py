@@ -18,7 +18,7 @@ def is_plain_function(op: Op) -> bool:
 
 
 def rewrite(call: PassCall, functions: list[Op], step: Callable[[Editor, Op], None]) -> PassResult:
-    """All of them, or none."""
+    """Rewrites all of them, or none."""
     editor = Editor(File(call.document, call.config))
     for function in functions:
         require_readable(call.document, function)

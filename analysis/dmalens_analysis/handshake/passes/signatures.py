@@ -41,7 +41,7 @@ def lower_signature(editor: Editor, function: Op, start: str) -> None:
 
 
 def _append(editor: Editor, op: Op, cursor: Cursor, count: int, item: str) -> None:
-    """To the list in parentheses at the cursor, which then stands after it."""
+    """Appends to the list in parentheses at the cursor, which then stands after it."""
     cursor.balanced()
     editor.write(op, cursor.last - 1, cursor.last - 1, f", {item}" if count else item)
 

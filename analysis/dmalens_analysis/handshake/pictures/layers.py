@@ -84,7 +84,7 @@ def _ranks(count: int, edges: list[Edge]) -> list[int]:
 
 
 def _spaced(nodes: list[tuple[float, float, float]]) -> list[float]:
-    """For nodes of (wanted middle, weight, width): the nearest middles that keep their order and do not overlap."""
+    """Returns the nearest middles that keep nodes of (wanted middle, weight, width) in order and apart."""
     offsets = [0.0]
     for left, right in pairwise(width for _, _, width in nodes):
         offsets.append(offsets[-1] + (left + right) / 2)

@@ -36,9 +36,8 @@ def _report(writer: ChannelWriter, value: Value) -> Finding:
     writer.fork(value)
     edits = writer.take_edits()
     fix = Fix(f"Fork `{name}`", edits, safe=True) if edits else None
-    return Finding(
-        WARNING, spans[1], message, [Note(value.span(), "defined here"), *notes], "give each use its copy", fix
-    )
+    advice = "give each use its copy"
+    return Finding(WARNING, spans[1], message, [Note(value.span(), "defined here"), *notes], advice, fix)
 
 
 _HEAD: Final = "(%x: i32, %spare: i32) -> i32"

@@ -37,7 +37,7 @@ def carry_fix(file: File, start: Op) -> Fix | None:
 
 
 def _carried(loop: Op, body: Block) -> list[Value | None]:
-    """For each value that the body yields, the one that the iteration before it yielded there."""
+    """Maps each value that the body yields to the one that the iteration before it yielded there."""
     if loop.effect() is not Effect.WHILE:
         return [*body.arguments()[1:]]
     test = loop.regions[0].blocks[0]
@@ -84,7 +84,7 @@ def _at(op: Op, position: int, text: str) -> Edit:
 
 
 def _end_of_head(op: Op) -> int:
-    """Before its region or its location."""
+    """Returns the position before the op's region or its location."""
     syntax = op.syntax
     end = syntax.regions[0].start if syntax.regions else syntax.location.start if syntax.location else syntax.end
     return len(syntax.text[:end].rstrip())

@@ -47,7 +47,7 @@ def tag_wait(start: Op) -> str:
 
 
 def token_of(start: Op, names: Names) -> tuple[str, list[Edit]]:
-    """Its name, and the edit that gives it one if it has none."""
+    """Returns the token's name, and the edit that gives it one if it has none."""
     if start.results:
         return name_of(start.results[0]), []
     target = start.operand("target")

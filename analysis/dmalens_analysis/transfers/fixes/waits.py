@@ -49,7 +49,7 @@ def _after(first: Op, later: Op) -> Op | None:
 
 
 def _place(file: File, made: Op, early: Op | None, wait: str) -> Edit:
-    """As late as is sure to be in time, so that the transfer overlaps all that it can."""
+    """Chooses the latest place that is sure to be in time, so that the transfer overlaps all that it can."""
     if early is None:
         last = siblings(made)[-1]
         return insert_before(file, last, [wait]) if last.spec.terminator else insert_after(file, last, [wait])

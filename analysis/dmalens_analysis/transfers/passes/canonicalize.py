@@ -19,7 +19,7 @@ _WITH_BUFFERS: Final = (Dma.TOKEN_START, Dma.TAGGED_START, Dma.TAGGED_WAIT)
 
 
 def _uncast(op: Op, value: Value | None) -> Value | None:
-    """What a cast hides from a DMA op. A token transfer takes its size from its types, so it must lose none."""
+    """Returns what a cast hides from a DMA op. A token transfer takes its size from its types, so it must lose none."""
     cast = maker(value)
     source = cast.operand("source") if cast is not None and cast.spec.name == "memref.cast" else None
     before, after = memref_type(source), memref_type(value)

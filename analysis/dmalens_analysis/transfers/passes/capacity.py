@@ -8,12 +8,12 @@ from dmalens_sim.transfers.targets import SNITCH, SNITCH_L1_BYTES
 
 
 def fast_capacity(config: Config) -> int | None:
-    """In bytes, if the settings give one."""
+    """Returns the bytes of fast memory, if the settings give them."""
     return config.model.fast_bytes or (SNITCH_L1_BYTES if config.device == SNITCH else None)
 
 
 def buffer_bytes(buffer: Value) -> int:
-    """0 if it is not known."""
+    """Returns the buffer's size, or 0 if it is not known."""
     kind = memref_type(buffer)
     return 0 if kind is None else (kind.element_count() or 0) * element_size(buffer.owner, kind)
 
@@ -34,11 +34,8 @@ class Occupancy:
     def peak(self, first: Op, last: Op, without: list[Value] | None = None) -> int:
         """The most bytes that are held at once from the one op to the other."""
         start, end = first.start(), last.end()
-        held = [
-            one
-            for buffer, one in self._held.items()
-            if one[0] < end and start < one[1] and buffer not in (without or [])
-        ]
+        kept = [one for buffer, one in self._held.items() if buffer not in (without or [])]
+        held = [one for one in kept if one[0] < end and start < one[1]]
         changes = sorted([(one[0], one[2]) for one in held] + [(one[1], -one[2]) for one in held])
         most = total = 0
         for _, change in changes:

@@ -64,13 +64,13 @@ class Contents:
         return None
 
     def last_iteration_decides(self) -> bool:
-        """Whether every iteration writes the same elements, those that it fetches."""
+        """Returns whether every iteration writes the same elements, those that it fetches."""
         writes = [op for op in self.users if is_within(op, self.loop) and self.buffer in written_by(op)]
         stays_inside = all(op in self.starts or any(self._fills(one, op) for one in self.starts) for op in writes)
         return stays_inside and self._place_is_fixed(self.loop)
 
     def _place_is_fixed(self, since: Op) -> bool:
-        """Whether the place and count of each fetch are settled before `since` runs."""
+        """Returns whether the place and count of each fetch are settled before `since` runs."""
         for start in self.starts:
             place, count = self.indices.subscripts(start, "target"), self.indices.of(start.operand("count"))
             values = [value for index in [*(place or []), count] for value in index.values()]
@@ -89,7 +89,7 @@ class Contents:
         return False
 
     def _fills(self, start: Op, op: Op) -> bool:
-        """Whether an incoming transfer writes all that a later op touches."""
+        """Returns whether an incoming transfer writes all that a later op touches."""
         filled = footprint(start, "target", self.indices).flat
         if filled is None or (filled.first == ZERO and self._is_whole_size(start.operand("count"))):
             return filled is not None

@@ -49,9 +49,8 @@ def _loop_of(op: Op, indices: Indices) -> Loop:
         raise RefusedError(op, "this loop must yield, and have a named result for, each value that it carries")
     trips = loop.trips()
     if trips is not None and trips < 2:
-        raise RefusedError(
-            op, f"this loop {'runs only once' if trips else 'never runs'}, so there is nothing to overlap"
-        )
+        reason = f"this loop {'runs only once' if trips else 'never runs'}, so there is nothing to overlap"
+        raise RefusedError(op, reason)
     for inner in op.descendants():
         if inner.effect() is Dma.BARRIER:
             raise RefusedError(inner, "a fetch cannot move above this barrier, as another core may write its source")
@@ -64,11 +63,8 @@ def _check_room(plan: Prefetching, start: Op, buffers: list[Value], capacity: in
         return
     space = space_of(start, "target")
     buffers = [one.buffer for one in plan.fetches if one.buffer in buffers and space_of(one.start, "target") == space]
-    replaced = [
-        buffer
-        for buffer in buffers
-        if all(is_within(user, plan.op) or user.spec.role is Role.FREE for user in plan.users[buffer])
-    ]
+    users = {one: [user for user in plan.users[one] if user.spec.role is not Role.FREE] for one in buffers}
+    replaced = [one for one in buffers if all(is_within(user, plan.op) for user in users[one])]
     others = Occupancy(function_around(plan.op), space).peak(plan.op, plan.op, replaced)
     needed = others + sum([2 * buffer_bytes(buffer) for buffer in set(buffers)])
     if needed > capacity:

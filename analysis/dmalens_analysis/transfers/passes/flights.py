@@ -9,7 +9,7 @@ from dmalens_parser.walks import ancestor_in, ancestors, function_around
 
 
 def may_run_after(op: Op, earlier: Op) -> bool:
-    """Later in the text, or because a loop or a branch holds both."""
+    """Returns whether the op is later in the text, or a loop or a branch holds both."""
     for around in ancestors(op):
         repeats = around.effect() not in (Effect.FUNCTION, Effect.MODULE, Effect.IF, Effect.AFFINE_IF)
         holds_both = around.start() <= earlier.start() < around.end()

@@ -60,7 +60,7 @@ def footprint(op: Op, side: str, indices: Indices) -> Box:
 def _strided(
     op: Op, counts: list[Linear], pitches: list[int], indices: Indices
 ) -> tuple[list[Linear], dict[int, list[Linear]] | None]:
-    """How far it spreads, and its length along the two dimensions that it moves in."""
+    """Returns how far it spreads, and its length along the two dimensions that it moves in."""
     stride = indices.of(op.operand("stride")).number() or 0
     chunk = 0 if op.operand("chunk") is None else indices.of(op.operand("chunk")).number() or 0
     if not 0 < chunk <= stride:

@@ -107,7 +107,7 @@ class _Legalizer:
             self._view(at, side.expanded(), "rows", operation, "into", self.lines)
 
     def reshape(self) -> None:
-        """Until just the last dimension is contiguous on both sides."""
+        """Reshapes until just the last dimension is contiguous on both sides."""
         shape = self.shape()
         ones = [at for at, size in enumerate(shape) if size == 1][: len(shape) - 1]
         if ones and not all(side.is_identity for side in self.sides):

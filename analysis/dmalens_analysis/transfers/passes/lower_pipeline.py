@@ -12,7 +12,7 @@ from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.tokens import comments_in, region_offsets
-from dmalens_parser.walks import is_within, name_of, with_inner
+from dmalens_parser.walks import ancestors, is_within, name_of, with_inner
 from dmalens_sim.model.arithmetic import trip_count
 from dmalens_sim.model.folding import CONSTANTS
 
@@ -37,10 +37,7 @@ class _Stage:
 
 
 def _is_local(alloca: Op, pipeline: Op) -> bool:
-    around = alloca.parent
-    while around is not None and around is not pipeline and not around.spec.isolated:
-        around = around.parent
-    return around is pipeline and bool(alloca.results)
+    return not any(around.spec.isolated for around in ancestors(alloca, pipeline))
 
 
 def _stages(op: Op) -> list[_Stage]:
@@ -160,7 +157,7 @@ class _Lowering:
         return [f"{head} {{", *self.writer.indented(self.op, body), "}" + tail]
 
     def in_sequence(self) -> list[str]:
-        """For too few iterations to fill the stages."""
+        """Returns a plain loop, for too few iterations to fill the stages."""
         body: list[str] = []
         passed: list[str] = []
         for number in range(self.depth):
@@ -204,7 +201,7 @@ class _Lowering:
         return [[results.pop(0) for _ in names] for names in carried] + [[]]
 
     def last_counters(self, lines: list[str]) -> list[str]:
-        """Of the last iteration, of the one before it, and so on."""
+        """Returns the counter of the last iteration, of the one before it, and so on."""
         if not any(stage.counts or stage.allocas for stage in self.stages[1:]):
             return [""] * self.depth
         if self.trips is not None:

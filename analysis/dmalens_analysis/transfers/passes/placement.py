@@ -124,11 +124,8 @@ class Placement:
             self._split(run, used, only, needed, room)
             return
         self._regions += regions
-        deeper = [
-            one
-            for one in refused
-            if first.effect() is Effect.AFFINE_FOR and (_holds_loop(first) or is_within(one.owner, first))
-        ]
+        is_loop = first.effect() is Effect.AFFINE_FOR
+        deeper = [one for one in refused if is_loop and (_holds_loop(first) or is_within(one.owner, first))]
         self.left += [refusal for buffer, refusal in refused.items() if buffer not in deeper]
         if deeper:
             self._inside(first, used + needed, deeper)
@@ -170,7 +167,7 @@ class Placement:
         return region
 
     def _hoisted(self, region: Region) -> Region:
-        """Out of each loop in which the box does not move, if nothing else in that loop needs the room."""
+        """Moves a region out of each loop in which its box does not move, if nothing else there needs the room."""
         run, loop = region.run, region.run[0].parent
         ops = [access.op for access in region.accesses]
         while loop is not None and loop.effect() is Effect.AFFINE_FOR and is_within(loop, self.top):

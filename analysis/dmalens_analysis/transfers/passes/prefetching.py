@@ -176,9 +176,8 @@ class Prefetching:
             apart = any(one.precedes(other, loops) or other.precedes(one, loops) for one, other in pairs)
             if earlier.wait.index < fetch.start.index and not apart:
                 reason = f"this fills `{name_of(fetch.buffer)}` a second time in one iteration"
-                raise _refusal(
-                    fetch.start, reason, "give each transfer a buffer of its own", earlier.start, "the first"
-                )
+                advice = "give each transfer a buffer of its own"
+                raise _refusal(fetch.start, reason, advice, earlier.start, "the first")
 
     def _check_inner_use(self, op: Op, fetches: list[Fetch]) -> None:
         buffer, holder = fetches[0].buffer, ancestor_in(self.body, op)

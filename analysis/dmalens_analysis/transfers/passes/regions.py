@@ -15,7 +15,7 @@ from dmalens_sim.model.ranges import Loop, at_most, greatest, highest, least, lo
 
 
 class Side(Interval):
-    """Of a box. It is never empty, never leaves the buffer unless an access does, and is at most `extent` long."""
+    """A side of a box is never empty or longer than `extent`, and leaves the buffer only if an access does."""
 
     def __init__(self, first: Linear, ends: list[Linear], extent: int) -> None:
         super().__init__(first, ends)
@@ -78,7 +78,7 @@ class Region:
         return access.unconditional and all(loop.runs(self.around + loops[:at]) for at, loop in enumerate(loops))
 
     def _reaches(self, access: Access, at: int, sign: int, bounds: list[Linear]) -> bool:
-        """Whether the access itself goes as far as the nearest of the bounds, which then cannot be too far."""
+        """Returns whether the access itself goes as far as the nearest of the bounds, which then cannot be too far."""
         index = access.place[at]
         if index is None or not self._always_runs(access) or not reaches_highest(index.times(sign), access.loops):
             return False
@@ -90,7 +90,7 @@ class Region:
         return moving if fixed is None or (moving is not None and moving.extent < fixed.extent) else fixed
 
     def _fixed_side(self, accesses: list[Access], at: int) -> Side | None:
-        """One that serves every iteration of the loops around."""
+        """Returns a side that serves every iteration of the loops around."""
         size = self.shape[at]
         first, end = size, 0
         for access in accesses:
@@ -129,14 +129,14 @@ class Region:
     def written_box(self) -> list[Side]:
         """Narrower than the box in its first long side alone, so that it is still dense in the fast buffer."""
         box = list(self.box)
-        for at in [at for at, extent in enumerate(self.extents) if extent > 1][:1]:
-            side = self._side(self.stores, at)
-            if side is not None and box[at].holds(side, self.around):
-                box[at] = side
+        long = [at for at, extent in enumerate(self.extents) if extent > 1]
+        side = self._side(self.stores, long[0]) if long else None
+        if side is not None and box[long[0]].holds(side, self.around):
+            box[long[0]] = side
         return box
 
     def needs_old_data(self) -> bool:
-        """False only if nothing is read, and one store writes every element that is copied out."""
+        """Returns False only if nothing is read, and one store writes every element that is copied out."""
         return len(self.stores) < len(self.accesses) or not any(self._fills(store) for store in self.stores)
 
     def _fills(self, store: Access) -> bool:
@@ -151,7 +151,7 @@ class Region:
 
 
 def _nearest(bounds: list[Linear], sign: int, loops: list[Loop]) -> list[Linear]:
-    """Without those that another always beats."""
+    """Drops the bounds that another always beats."""
     kept: list[Linear] = []
     for bound in bounds:
         if not any(at_most(other.times(sign), bound.times(sign), loops) for other in kept):
@@ -160,7 +160,7 @@ def _nearest(bounds: list[Linear], sign: int, loops: list[Loop]) -> list[Linear]
 
 
 def _beyond_all(bounds: list[list[Linear]], sign: int, loops: list[Loop]) -> list[Linear]:
-    """Those of the accesses' bounds that hold for all accesses: above them with sign 1, below with -1."""
+    """Returns the bounds that hold for all accesses: above them with sign 1, below with -1."""
     found = [
         bound
         for bound in dict.fromkeys([bound for own in bounds for bound in own])
@@ -170,7 +170,7 @@ def _beyond_all(bounds: list[list[Linear]], sign: int, loops: list[Loop]) -> lis
 
 
 def _has_no_gaps(place: list[Linear], loops: list[Loop], around: list[Loop]) -> bool:
-    """Whether the indices take every combination of values between their bounds."""
+    """Returns whether the indices take every combination of values between their bounds."""
     digits: list[list[tuple[int, int | None]]] = [[] for _ in place]  # for each index, its steps and their counts
     counters = [loop.counter for loop in loops]
     for depth in range(len(loops) - 1, -1, -1):

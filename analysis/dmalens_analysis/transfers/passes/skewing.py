@@ -56,7 +56,7 @@ class Skewing:
         self.idle = left_unused(self.feeding, self.starts + self.gone, plan.users)
 
     def _double(self, old: Value, groups: list[list[tuple[Op, str]]]) -> None:
-        """One new buffer for each group of uses. If the old one is left with none, the first takes its name."""
+        """Makes one new buffer for each group of uses. If the old one is left with none, the first takes its name."""
         moved = {op for group in groups for op, _ in group}
         rest = [op for op in self.plan.users[old] if op not in moved]
         alloc, name = allocation_of(old), name_of(old)
@@ -178,7 +178,7 @@ class Skewing:
             lines.append(f"affine.dma_wait {tag} : {tags.kind}")
 
     def _guarded(self, lines: list[str], yielded: list[str]) -> list[str]:
-        """For a loop that may have no iteration."""
+        """Puts the lines under a condition, for a loop that may have no iteration."""
         writer, op = self.writer, self.op
         dialect, before = "affine" if self.is_affine else "scf", []
         if self.is_affine:

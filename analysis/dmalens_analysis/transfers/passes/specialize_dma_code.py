@@ -30,10 +30,7 @@ _PLAIN_SYMBOL: Final = re.compile(r"[A-Za-z_][\w$.]*")
 
 
 def _has_twin(function: Op) -> bool:
-    return any(
-        one is not None and one.get(_ATTRIBUTE) is not None
-        for one in (function.syntax.dictionary, function.syntax.properties)
-    )
+    return any(one.get(_ATTRIBUTE) is not None for one in function.syntax.dictionaries())
 
 
 def _is_candidate(op: Op) -> bool:
@@ -54,7 +51,7 @@ def _twin_symbol(function: Op) -> str:
 
 
 def _functions(call: PassCall) -> list[Op]:
-    """Those that give the cores different work, themselves or through a call."""
+    """Returns the functions that give the cores different work, themselves or through a call."""
     bodies = {op: op.descendants() for op in call.document.ops() if _is_candidate(op)}
     callees = {op: [found for inner in body if (found := _callee(inner)) is not None] for op, body in bodies.items()}
     split = {op for op, body in bodies.items() if any(inner.effect() in _SHARED_OUT for inner in body)}
@@ -97,7 +94,7 @@ class _Split:
         return dropped
 
     def barriers(self, editor: Editor) -> None:
-        """After each wait and fence. Loose work has no fence, so then a run of starts has one before it."""
+        """Barriers follow each wait and fence. Loose work has no fence, so then one precedes a run of starts."""
         for op in self.ops:
             effect, neighbours = op.effect(), siblings(op)
             if effect is Dma.TOKEN_WAIT or effect is Dma.FENCE:
@@ -151,8 +148,8 @@ def _check_reads(split: _Split, dropped: list[Op]) -> None:
     gone = set(with_inner(dropped))
     written = {root for op in split.loose for buffer in written_by(op) for root in roots(buffer)}
     for op in split.loose:
-        for buffer in [] if op in gone else read_by(op):
-            if not written.isdisjoint(roots(buffer)):
+        for buffer in read_by(op):
+            if op not in gone and not written.isdisjoint(roots(buffer)):
                 reason = (
                     f"the DMA core needs this op's result too, but `{name_of(buffer)}` may be written outside a kernel"
                 )

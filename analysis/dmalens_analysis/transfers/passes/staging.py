@@ -49,11 +49,8 @@ class Staging:
         """The distance between neighbours along a dimension of the slow buffer."""
         writer, shape = self.writer, self.region.shape
         inner = range(at + 1, len(shape))
-        factors = [
-            writer.size_of(self.first, self.slow, self.region.kind.text, one, lines)
-            for one in inner
-            if shape[one] == DYNAMIC
-        ]
+        dynamic = [one for one in inner if shape[one] == DYNAMIC]
+        factors = [writer.size_of(self.first, self.slow, self.region.kind.text, one, lines) for one in dynamic]
         known = prod([shape[one] for one in inner if shape[one] != DYNAMIC])
         factors += [writer.constant(self.first, known)] if known != 1 or not factors else []
         pitch = factors[0]
@@ -105,11 +102,9 @@ class Staging:
         for at in looped[::-1]:
             lengths = box[at].lengths()
             is_constant = len(lengths) == 1 and not lengths[0].terms
-            end = (
-                str(lengths[0].constant)
-                if is_constant
-                else "min " * (len(lengths) > 1) + writer.applied(self.first, lengths)
-            )
+            end = str(lengths[0].constant)
+            if not is_constant:
+                end = "min " * (len(lengths) > 1) + writer.applied(self.first, lengths)
             body = [f"affine.for {counters[at]} = 0 to {end} {{", *writer.indented(self.first, body), "}"]
         return lines + body
 

@@ -64,7 +64,7 @@ class Strided:
 
 
 def outer_dimensions(side: Strided) -> int:
-    """How many are left once the contiguous inner ones are peeled off."""
+    """Returns how many are left once the contiguous inner ones are peeled off."""
     left = 0 if side.is_identity else len(side.shape)
     run: int | None = 1
     while left:

@@ -1,18 +1,13 @@
 """The folds of `dma.start_tensor_copy` and `dma.wait_for_tensor_copy`."""
 
 from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
+from dmalens_parser.attributes import Attr, IntAttr, Use
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import shaped_type, space_name
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.walks import maker, name_of
 from dmalens_sim.model.folding import CONSTANTS
-
-
-def _entries(op: Op) -> list[Attr]:
-    pad = op.get("pad")
-    return pad.items if isinstance(pad, ArrayAttr) else []
 
 
 def _amount(op: Op, entry: Attr) -> Value | int | None:
@@ -24,8 +19,8 @@ def _amount(op: Op, entry: Attr) -> Value | int | None:
 
 
 def _pad(op: Op) -> list[Value | int | None]:
-    """Empty if it adds nothing."""
-    amounts = [_amount(op, entry) for entry in _entries(op)]
+    """Returns the amounts of the padding, or none if it adds nothing."""
+    amounts = [_amount(op, entry) for entry in op.items("pad")]
     return [] if all(amount == 0 for amount in amounts) else amounts
 
 
@@ -41,7 +36,7 @@ def _space(op: Op) -> str:
 
 
 def _is_there_already(op: Op) -> bool:
-    """Whether it copies an awaited copy into the same space, and adds no padding of its own."""
+    """Returns whether it copies an awaited copy into the same space, and adds no padding of its own."""
     wait = maker(op.operand("source"))
     first = maker(wait.operand("copy")) if wait is not None and wait.effect() is Dma.TENSOR_WAIT else None
     if first is None or first.effect() is not Dma.TENSOR_START or len(op.results) != 2:
@@ -52,11 +47,11 @@ def _is_there_already(op: Op) -> bool:
 
 
 def _constant_entries(op: Op) -> list[Attr]:
-    return [entry for entry in _entries(op) if isinstance(entry, Use) and isinstance(_amount(op, entry), int)]
+    return [entry for entry in op.items("pad") if isinstance(entry, Use) and isinstance(_amount(op, entry), int)]
 
 
 def tensor_start_folds(op: Op) -> bool:
-    has_idle_pad = bool(_entries(op)) and not _pad(op)
+    has_idle_pad = bool(op.items("pad")) and not _pad(op)
     return _is_there_already(op) or (not op.syntax.generic and (has_idle_pad or bool(_constant_entries(op))))
 
 

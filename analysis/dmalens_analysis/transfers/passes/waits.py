@@ -11,7 +11,6 @@ from dmalens_analysis.edit.rounds import targets_of
 from dmalens_analysis.findings import Finding
 from dmalens_parser.dialects.transfers.effects import has_dma_effect
 from dmalens_parser.document import Document
-from dmalens_parser.ir import Op
 
 _LACKS_A_WAIT: Final = (
     "use-before-wait",
@@ -29,16 +28,12 @@ def _fixing(codes: tuple[str, ...]) -> Callable[[PassCall], PassResult]:
         def find(document: Document) -> list[Finding]:
             return [finding for finding in Analysis(document, call.config).run() if finding.code in codes]
 
-        for op in targets_of(call, _moves_data):
+        for op in targets_of(call, has_dma_effect):
             require_readable(call.document, op)
         fixed = fix_all(call.document, find, unsafe=True)
         return PassResult(fixed.document.data, fixed.document, fixed.findings)
 
     return run
-
-
-def _moves_data(op: Op) -> bool:
-    return has_dma_effect(op)
 
 
 PASSES: Final[list[Pass]] = [

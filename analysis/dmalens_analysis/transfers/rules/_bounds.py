@@ -147,15 +147,13 @@ class _Checker:
         if witness is None:
             return None
         verb, count = "reads" if side == "source" else "writes", count_of(witness.of(numbers[0]), "element")
-        message = (
-            f"this {verb} {count} from element {witness.of(first)} up to element {witness.of(last)}"
-            f" of `{name_of(buffer)}`, which has {witness.of(total)}"
-        )
+        extent = f"from element {witness.of(first)} up to element {witness.of(last)}"
+        message = f"this {verb} {count} {extent} of `{name_of(buffer)}`, which has {witness.of(total)}"
         use = op.get(side)
         return _finding(witness, op.head_span() if use is None else op.span_of(use), message, buffer)
 
     def _views(self, nest: Iterations, user: Op, buffer: Value | None) -> Finding | None:
-        """Only where the view is used: it may be made before the condition that protects its use."""
+        """Checks a view only where it is used, as it may be made before the condition that protects its use."""
         for view in views_behind(buffer):
             if view in self._reported:
                 break
@@ -199,10 +197,8 @@ class _Checker:
         witness = nest.first_failure(shift.plus(needed).minus(total).shifted(-1), [needed.shifted(-1)], [shift, total])
         if witness is None:
             return None
-        message = (
-            f"this view takes {witness.of(needed)} bytes from byte {witness.of(shift)}"
-            f" of `{name_of(source)}`, which has {witness.of(total)}"
-        )
+        extent = f"{witness.of(needed)} bytes from byte {witness.of(shift)}"
+        message = f"this view takes {extent} of `{name_of(source)}`, which has {witness.of(total)}"
         return _finding(witness, view.head_span(), message, source)
 
 

@@ -20,13 +20,13 @@ def fault(op: Op, message: str, use: Use | None = None, advice: str = "") -> Fin
 
 
 def type_of(op: Op, use: Use) -> Type | None:
-    """As its definition has it, or else as it is written here."""
+    """Returns the type as its definition has it, or else as it is written here."""
     value = op.operands[use.slot]
     return resolve_type(op, (None if value is None else value.type()) or use.type)
 
 
 def are_different(op: Op, first: Type | None, second: Type | None) -> bool:
-    """Whether they are sure to be. One type has many spellings."""
+    """Returns whether they are sure to be. One type has many spellings."""
     first, second = resolve_type(op, first), resolve_type(op, second)
     if first is second or first is None or second is None:
         return False

@@ -92,10 +92,8 @@ def _insert_wait(part: Part, op: Op, use: Use, start: Op) -> list[Fix]:
     if value is start.results[0] and len(start.results) == 2 and source_type and copy and not start.syntax.generic:
         function = function_around(op)
         ready, name = Names(function).fresh(f"%ready_{use.name[1:]}"), start.syntax.name.replace("start_", "wait_for_")
-        text = (
-            f"{ready} = {name} of {name_of(source)} : {source_type.text} to {name_of(value)}"
-            f" using {name_of(start.results[1])} -> {copy.text}"
-        )
+        sides = f"of {name_of(source)} : {source_type.text} to {name_of(value)}"
+        text = f"{ready} = {name} {sides} using {name_of(start.results[1])} -> {copy.text}"
         edits = [insert_before(part.file, op, [text]), Edit(op.span_of(use), ready)]
         return [Fix("Wait for the copy, and use the result", edits, True, (function, ready))]
     return []

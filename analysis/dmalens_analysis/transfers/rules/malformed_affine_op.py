@@ -63,7 +63,7 @@ def _not_affine(op: Op, uses: list[Use]) -> Finding | None:
 
 
 def _culprit(first: Value | None) -> Value | None:
-    """Only what no release accepts: those differ on the arithmetic that may stand in between."""
+    """Finds only what no release accepts, as they differ on the arithmetic that may lie between."""
     pending = [first]
     for _ in range(_MAX_STEPS):
         if not pending:

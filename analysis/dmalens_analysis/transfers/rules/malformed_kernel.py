@@ -45,10 +45,7 @@ def _bad_pipeline(op: Op) -> Finding | None:
         given, giver = ends[0].operands if ends else [], "the stage before yields"
     results = len(op.syntax.result_types)
     if found is None and len(given) != results:
-        return fault(
-            op,
-            f"the pipeline has {count_of(results, 'result')}, but its last stage yields {len(given)}",
-        )
+        return fault(op, f"the pipeline has {count_of(results, 'result')}, but its last stage yields {len(given)}")
     return found
 
 

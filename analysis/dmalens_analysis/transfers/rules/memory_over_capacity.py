@@ -20,6 +20,7 @@ from dmalens_sim.transfers.buffers import new_buffer
 from dmalens_sim.transfers.compiler import copies_of, is_in_l1
 from dmalens_sim.transfers.targets import L1, SNITCH, SNITCH_L1_BYTES
 
+_NOT_FOLLOWED: Final = (Effect.CALL, Effect.UNKNOWN)
 _PASS_BUDGET: Final = 112_640
 _COMPILER_BUDGET: Final = 100_000
 _MAX_NOTES: Final = 6
@@ -133,12 +134,11 @@ class _Heap:
             if total > capacity:
                 where = "L1" if space == L1 else f"memory space {space}"
                 message = f"with this buffer {total:,} bytes of {where} are in use, but it has {capacity:,}"
-                return [
-                    Finding(ERROR, op.head_span(), message, _notes(sized, op), "use smaller tiles, or free one first")
-                ]
-        elif op.spec.role is Role.FREE or op.effect() is Effect.CALL or op.effect() is Effect.UNKNOWN:
+                advice = "use smaller tiles, or free one first"
+                return [Finding(ERROR, op.head_span(), message, _notes(sized, op), advice)]
+        elif op.spec.role is Role.FREE or (op.effect() in _NOT_FOLLOWED and not op.syntax.name.startswith("linalg.")):
             # Code that is not followed may free what it is given.
-            for value in op.operands if not op.syntax.name.startswith("linalg.") else []:
+            for value in op.operands:
                 for first in first_values(root_of(value)):
                     self._live.pop(maker(root_of(first)) or op, None)
         return self.overflow(op) if op.regions else []

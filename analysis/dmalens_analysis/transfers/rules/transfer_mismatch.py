@@ -1,7 +1,7 @@
 from typing import Final
 
 from dmalens_analysis.edit.text import written
-from dmalens_analysis.findings import Finding
+from dmalens_analysis.findings import Finding, Findings
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import VECTOR, function, wait
@@ -21,8 +21,7 @@ from dmalens_sim.transfers.buffers import shape_text
 from dmalens_sim.transfers.hazards import TransferKind
 
 
-def check(part: Part) -> list[Finding]:
-    findings: list[Finding] = []
+def check(part: Part) -> Findings:
     for op in [op for op in part.unit.actors if has_dma_effect(op)]:
         effect = op.effect()
         found = _wrong_start(op) if effect is Dma.TENSOR_WAIT else None
@@ -30,8 +29,7 @@ def check(part: Part) -> list[Finding]:
             target = op.results[0] if effect is Dma.TENSOR_START and op.results else op.operand("target")
             found = _unequal_ends(op, op.operand("source"), target, not part.unit.problems)
         if found is not None and malformed(op) is None:
-            findings.append(found)
-    return findings
+            yield found
 
 
 def _unequal_ends(op: Op, source: Value | None, target: Value | None, is_bound: bool) -> Finding | None:

@@ -47,7 +47,7 @@ def _on_core(index: int) -> Folder:
 
 
 def _barriers_in(op: Op, core: Folder) -> int | None:
-    """How many the core meets in the op. None if that is not known."""
+    """Returns how many the core meets in the op. None if that is not known."""
     if not any(inner.effect() is Dma.BARRIER for inner in op.descendants()):
         return int(op.effect() is Dma.BARRIER)
     if op.effect() is Effect.IF:

@@ -14,7 +14,7 @@ BOOLEAN: Final = Type("i1", 1)
 
 
 def tuple_elements(found: Type | None) -> list[Type] | None:
-    """None unless it is a tuple, written out."""
+    """Returns the types in a tuple that is written out, and None for any other type."""
     if found is None or not found.text.startswith("tuple"):
         return None
     return read_types(Cursor(found.text.partition("<")[2])) or []

@@ -134,7 +134,8 @@ class Budgets:
                 fifos[op] = Fifo(design, op)
             except UndecidedError:
                 continue
-        self._note_acquires()
+        if fifos:
+            self._note_acquires()
         homes: dict[Op | None, Tile | None] = {}
         for op in design.named("aie.objectfifo.allocate"):
             homes[declared(op, "objFifo_name")] = self._tile(op)
@@ -160,8 +161,8 @@ class Budgets:
     def _note_acquires(self) -> None:
         for core in self._design.named("aie.core"):
             tile = self._tile(core)
-            for op in core.descendants() if self.fifos else []:
-                fifo = self.fifos.get(declared(op, "objFifo_name") or op) if _is_acquire(op) else None
+            for op in filter(is_acquire, core.descendants()):
+                fifo = self.fifos.get(declared(op, "objFifo_name") or op)
                 end = None if fifo is None or tile is None else fifo.end_on(tile, op.string("port"))
                 if fifo is not None and end is not None:
                     fifo.largest_acquire[end] = max(fifo.largest_acquire[end], acquired_count(op))
@@ -214,7 +215,7 @@ class Budgets:
             self._hold(tile, Resource.DESCRIPTORS, holding)
 
 
-def _is_acquire(op: Op) -> bool:
+def is_acquire(op: Op) -> bool:
     return op.spec.name == "aie.objectfifo.acquire" and op.syntax.fault is None
 
 
@@ -230,7 +231,5 @@ def pinned_channel(fifo: Op, end: int) -> int | None:
 
 
 def buffer_bytes(buffer: Op) -> int:
-    """0 if it is not known."""
-    types = buffer.syntax.result_types
-    found = types[0] if types else None
-    return size_on_array(found)
+    """Returns the buffer's size, or 0 if it is not known."""
+    return size_on_array(next(iter(buffer.syntax.result_types), None))

@@ -44,21 +44,17 @@ class Channel:
         return not (self.column is None or self.row is None or self.direction is None or self.index is None)
 
     def key(self) -> object:
-        """Equal for two that are sure to be one channel."""
+        """Returns a key that is equal for two that are sure to be one channel."""
         if self.owner is None and not self.is_placed():
             return self.symbol or self
         return (self.column, self.row, self.direction, self.index, None if self.is_placed() else self.owner)
 
     def may_be(self, other: "Channel") -> bool:
-        """Whether the compiler could make the two one channel."""
+        """Returns whether the compiler could make the two one channel."""
         if self.owner is not None and other.owner is not None and not (self.is_placed() or other.is_placed()):
             return self.key() == other.key()
-        return (
-            _agree(self.column, other.column)
-            and _agree(self.row, other.row)
-            and _agree(self.direction, other.direction)
-            and _agree(self.index, other.index)
-        )
+        on_one_tile = _agree(self.column, other.column) and _agree(self.row, other.row)
+        return on_one_tile and _agree(self.direction, other.direction) and _agree(self.index, other.index)
 
     def kind(self, target: Target) -> TileKind | None:
         return None if self.row is None else target.kind_of_row(self.row)
@@ -135,12 +131,10 @@ def _declaration(user: Op, name: str) -> Op | None:
 def synced_channel(op: Op, numbers: Numbers) -> Channel:
     """Returns the channel that a sync gives by its numbers. One over several columns or rows leaves those open."""
     direction = numbers.field(op, "direction")
-    return Channel(
-        numbers.field(op, "column") if numbers.field(op, "column_num") == 1 else None,
-        numbers.field(op, "row") if numbers.field(op, "row_num") == 1 else None,
-        None if direction is None else MM2S if direction else S2MM,
-        numbers.field(op, "channel"),
-    )
+    column = numbers.field(op, "column") if numbers.field(op, "column_num") == 1 else None
+    row = numbers.field(op, "row") if numbers.field(op, "row_num") == 1 else None
+    way = None if direction is None else MM2S if direction else S2MM
+    return Channel(column, row, way, numbers.field(op, "channel"))
 
 
 def controlled_tiles(container: Op) -> list[Channel]:

@@ -52,7 +52,7 @@ class WrittenDescriptor:
             self.offset, self.length = numbers.field(op, "offset", 0), numbers.field(op, "len", self.capacity)
 
     def outer_count(self) -> int:
-        """How many of its dimensions step from one run to the next."""
+        """Returns how many of its dimensions step from one run to the next."""
         return 0 if self.form is Form.STATIC else max(len(self.sizes) - ADDRESS_DIMENSIONS, 0)
 
     def inner(self) -> Dimensions | None:
@@ -70,7 +70,7 @@ class WrittenDescriptor:
         return (self.dimensions or [])[: self.outer_count()]
 
     def walk(self) -> Pattern | None:
-        """Of one whole round of runs, without its padding."""
+        """Returns the pattern of one whole round of runs, without its padding."""
         inner = self.inner()
         if inner is None or self.offset is None or any(size < 1 for size, _ in self.outer() + inner):
             return None

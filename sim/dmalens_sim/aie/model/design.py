@@ -29,14 +29,14 @@ class Tile:
         self.programs: list[Op] = []
 
     def key(self) -> object:
-        """Equal for two that are sure to be one tile."""
+        """Returns a key that is equal for two that are sure to be one tile."""
         return self.op if self.column is None or self.row is None else (self.column, self.row)
 
     def describe(self) -> str:
         return f"{self.kind.value} {self.name}"
 
     def is_next_to(self, other: "Tile") -> bool | None:
-        """None until both are placed."""
+        """Returns whether the two are neighbours, or None until both are placed."""
         if self.column is None or self.row is None or other.column is None or other.row is None:
             return True if self is other else None
         return abs(self.column - other.column) + abs(self.row - other.row) <= 1
@@ -162,7 +162,7 @@ def integers(op: Op, attr: Attr | None) -> list[int]:
 
 
 def pairs(op: Op, attr: Attr | None) -> list[tuple[int, int]]:
-    """Of a list of records such as `<size = 4, stride = 1>`."""
+    """Returns the numbers in a list of records such as `<size = 4, stride = 1>`."""
     found: list[tuple[int, int]] = []
     for item in items(op, attr):
         values = [entry.value for entry in item.entries] if isinstance(item, DictAttr) else []

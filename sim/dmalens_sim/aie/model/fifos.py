@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_parser.attributes import ArrayAttr, Attr, SymbolAttr, TypeAttr
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.read_types import type_inside
 from dmalens_parser.symbols import lookup, resolve_alias
@@ -56,8 +57,7 @@ class Fifo:
         return self.type if end == PRODUCER else self.consumer_type
 
     def bytes_at(self, end: int) -> int:
-        found = self.type_at(end)
-        return size_on_array(found)
+        return size_on_array(self.type_at(end))
 
     def layout(self, end: int) -> list[tuple[int, int]]:
         op = self.op
@@ -72,7 +72,7 @@ class Fifo:
         return next((pairs(op, one) for one in layouts if consumers[end - 1].end <= one.start < after), [])
 
     def is_in_shared_memory(self) -> bool | None:
-        """None if that depends on where the compiler places its tiles."""
+        """Returns whether the fifo needs no DMA, or None if that depends on where its tiles are placed."""
         op, tiles = self.op, self.tiles
         transport = op.get("transport")
         by_dma = flag(op, "via_DMA") or (
@@ -85,7 +85,7 @@ class Fifo:
         return self.allocated or tiles[0].is_next_to(tiles[1])
 
     def objects_at(self, end: int, max_buffering: bool) -> int:
-        """How many the pool of a DMA end really gets."""
+        """Returns how many the pool of a DMA end really gets."""
         declared_depth, largest = self.depths[end], self.largest_acquire[end]
         if largest == 0 or (end == PRODUCER and self.initial) or (self.listed and end != PRODUCER):
             return declared_depth
@@ -101,7 +101,8 @@ class Link:
 
     def __init__(self, op: Op, fifos: dict[Op, Fifo]) -> None:
         self.op = op
-        self.inputs, self.outputs = _named(op, "fifoIns", fifos), _named(op, "fifoOuts", fifos)
+        self.inputs = [fifos[one] for one in linked(op, "fifoIns") if one in fifos]
+        self.outputs = [fifos[one] for one in linked(op, "fifoOuts") if one in fifos]
         if not self.inputs or not self.outputs or (len(self.inputs) > 1 and len(self.outputs) > 1):
             raise UndecidedError(op, "a link must join, distribute or forward")
         self.tile: Tile = self.outputs[0].tiles[PRODUCER]
@@ -149,9 +150,10 @@ def fifos_of(design: Design) -> tuple[dict[Op, Fifo], list[Link]]:
     return fifos, [Link(op, fifos) for op in design.named("aie.objectfifo.link")]
 
 
-def _named(link: Op, field: str, fifos: dict[Op, Fifo]) -> list[Fifo]:
+def linked(link: Op, field: str) -> list[Op | None]:
+    """Returns the fifos on one side of a link, with None for a name that is not a fifo's."""
     names = [item.name for item in items(link, link.get(field)) if isinstance(item, SymbolAttr)]
-    return [fifos[op] for name in names for op in lookup(link, name) if op in fifos]
+    return [next((op for op in lookup(link, name) if op.effect() is Aie.FIFO), None) for name in names]
 
 
 def object_type(op: Op, attr: Attr | None) -> ShapedType:

@@ -16,7 +16,7 @@ def id_range(limits: TileLimits, channel: int | None) -> range:
 
 
 def static_ids(container: Op, target: Target) -> dict[object, dict[int, Op]]:
-    """By `Tile.key`: the descriptors of the tile's DMA programs. One that finds no id is left out."""
+    """Returns the descriptors of each tile's DMA programs, by `Tile.key` and id. Some may find no id."""
     found: dict[object, dict[int, Op]] = {}
     for program in [op for region in container.regions for op in region.entries if op.spec.name in PROGRAMS]:
         tile = tile_of(program, target)

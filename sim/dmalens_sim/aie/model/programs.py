@@ -63,7 +63,7 @@ def chains_of(program: Op) -> list[Chain]:
 
 
 def is_whole(op: Op) -> bool:
-    """Whether it and all inside it could be read, so that what is missing really is."""
+    """Returns whether it and all inside it could be read, so that what is missing really is."""
     return not any(
         one.syntax.fault is not None or one.unclosed or one.syntax.guessed for one in [op, *op.descendants()]
     )

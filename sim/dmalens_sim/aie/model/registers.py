@@ -49,11 +49,7 @@ def registers_at(target: Target, address: int, words: int) -> list[tuple[Registe
         for index in range(count):
             control = layout.control + 8 * index + (layout.control_mm2s if direction == MM2S else 0)
             status = layout.status + 4 * index + (layout.status_mm2s if direction == MM2S else 0)
-            for register, at in (
-                (Register.CONTROL, control),
-                (Register.QUEUE, control + 4),
-                (Register.STATUS, status),
-            ):
+            for register, at in zip(Register, (control, control + 4, status), strict=True):
                 if offset <= at < offset + 4 * words:
                     found.append((register, Channel(column, row, direction, index)))
     return found

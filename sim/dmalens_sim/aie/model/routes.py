@@ -83,7 +83,7 @@ class Routes:
         return not in_mux and bundle == "South" and tile.row == 0 and not muxes
 
     def _follow(self, source: End, in_mux: bool, packet: int | None) -> list[Delivery] | None:
-        """None if it depends on the packet id, and there is none."""
+        """Returns where a stream arrives, or None if that depends on the packet id and there is none."""
         found: list[Delivery] = []
         pending = [(source, in_mux, False)]
         for _ in range(_MAX_HOPS):

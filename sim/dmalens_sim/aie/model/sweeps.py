@@ -18,7 +18,7 @@ class Sweep:
 
 
 def runs_of(transfer: Transfer, starts: list[Op]) -> int | None:
-    """How often the descriptor runs before it is written anew. None if that is not known, or has no end."""
+    """Returns how often the descriptor runs before it is written anew. None if that is not known, or has no end."""
     holder = transfer.holder
     if transfer.form is Form.MEMCPY:
         return transfer.sizes[0] if transfer.sizes else None

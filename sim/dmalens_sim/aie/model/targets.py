@@ -1,5 +1,6 @@
 """The AIE devices and their limits. None stands for a figure that is not known."""
 
+from dataclasses import dataclass
 from enum import Enum
 from typing import Final
 
@@ -10,60 +11,41 @@ class TileKind(Enum):
     CORE = "core tile"
 
 
+@dataclass(eq=False)
 class Registers:
-    """Offsets of a tile's DMA registers. Each MM2S register lies a fixed distance after its S2MM twin."""
+    """The offsets of a tile's DMA registers. Each MM2S register lies a fixed distance after its S2MM twin."""
 
-    def __init__(
-        self, descriptors: int, control: int, control_mm2s: int, status: int, status_mm2s: int, locks: int, switch: int
-    ) -> None:
-        self.descriptors = descriptors
-        self.control = control
-        self.control_mm2s = control_mm2s
-        self.status = status
-        self.status_mm2s = status_mm2s
-        self.locks = locks
-        self.switch = switch
+    descriptors: int
+    control: int
+    control_mm2s: int
+    status: int
+    status_mm2s: int
+    locks: int
+    switch: int
 
 
+@dataclass(eq=False)
 class TileLimits:
-    def __init__(
-        self,
-        *,
-        descriptors: int,
-        mm2s: int,
-        s2mm: int,
-        locks: int,
-        memory: int,
-        dimensions: int,
-        size_bits: int,
-        stride_bits: int,
-        iteration_bits: int,
-        max_words: int,
-        banks: int | None = None,
-        padding: tuple[int, ...] = (),
-        split_by_parity: bool = False,
-        registers: Registers | None = None,
-    ) -> None:
-        self.descriptors = descriptors  # shared by all channels of the tile
-        self.mm2s = mm2s
-        self.s2mm = s2mm
-        self.locks = locks
-        self.memory = memory  # bytes; 0 on a shim, which reaches the host's
-        self.dimensions = dimensions
-        self.size_bits = size_bits
-        self.stride_bits = stride_bits
-        self.iteration_bits = iteration_bits
-        self.max_words = max_words
-        self.banks = banks
-        self.padding = padding  # the most before or after, innermost dimension first
-        self.split_by_parity = split_by_parity
-        self.registers = registers
+    descriptors: int  # shared by all channels of the tile
+    mm2s: int
+    s2mm: int
+    locks: int
+    memory: int  # bytes; 0 on a shim, which reaches the host's
+    dimensions: int
+    size_bits: int
+    stride_bits: int
+    iteration_bits: int
+    max_words: int
+    banks: int | None = None
+    padding: tuple[int, ...] = ()  # the most before or after, innermost dimension first
+    split_by_parity: bool = False
+    registers: Registers | None = None
 
     def max_size(self) -> int:
         return (1 << self.size_bits) - 1
 
     def max_stride(self) -> int:
-        """In words."""
+        """Returns the longest stride, in words."""
         return 1 << self.stride_bits
 
     def max_iterations(self) -> int:
@@ -80,31 +62,18 @@ class TileLimits:
         return (half, self.descriptors - 1) if channel % 2 else (0, half - 1)
 
 
+@dataclass(eq=False)
 class Architecture:
-    def __init__(
-        self,
-        name: str,
-        tiles: dict[TileKind, TileLimits],
-        *,
-        max_repeat: int = 255,
-        queue_depth: int = 4,
-        max_lock_value: int = 63,
-        burst_bytes: tuple[int, ...] = (64, 128, 256),
-        max_out_of_order_id: int | None = 63,
-        has_pad_value: bool = False,
-        has_registers: bool = True,
-        released: bool = True,
-    ) -> None:
-        self.name = name
-        self.tiles = tiles
-        self.max_repeat = max_repeat  # of one push; 0 if there is no repeat field
-        self.queue_depth = queue_depth  # waiting tasks per channel; 0 if there is no queue
-        self.max_lock_value = max_lock_value
-        self.burst_bytes = burst_bytes
-        self.max_out_of_order_id = max_out_of_order_id
-        self.has_pad_value = has_pad_value
-        self.has_registers = has_registers  # whether their layout is known, so that a queue can be polled
-        self.released = released  # the limits of one that is not are never the basis of an error
+    name: str
+    tiles: dict[TileKind, TileLimits]
+    max_repeat: int = 255  # of one push; 0 if there is no repeat field
+    queue_depth: int = 4  # waiting tasks per channel; 0 if there is no queue
+    max_lock_value: int = 63
+    burst_bytes: tuple[int, ...] = (64, 128, 256)
+    max_out_of_order_id: int | None = 63
+    has_pad_value: bool = False
+    has_registers: bool = True  # whether their layout is known, so that a queue can be polled
+    released: bool = True  # the limits of one that is not are never the basis of an error
 
 
 WORD: Final = 4  # bytes; every address, length and stride of a descriptor counts these

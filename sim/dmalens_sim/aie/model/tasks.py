@@ -29,13 +29,9 @@ def configures_of(op: Op) -> list[Op]:
 
 
 def task_name(op: Op) -> str:
-    """As the user wrote it at this op."""
+    """Returns the task's name as the user wrote it at this op."""
     task = op.operand("task") or (op.results[0] if op.results else None)
-    if task is None:
-        return "this task"
-    definition = task.definition
-    first = next(value for value in task.owner.results + task.owner.arguments if value.definition is definition)
-    return f"`{definition.name}#{task.index - first.index}`" if definition.count > 1 else f"`{definition.name}`"
+    return "this task" if task is None else f"`{task.name()}`"
 
 
 def flag(op: Op, field: str) -> bool:
@@ -93,7 +89,7 @@ def descriptors_of(configure: Op) -> list[Op]:
 
 
 def is_runtime_control(op: Op) -> bool:
-    """Whether it is a loop or branch that the compiler can neither unroll nor fold."""
+    """Returns whether it is a loop or branch that the compiler can neither unroll nor fold."""
     effect = op.effect()
     if effect is Effect.FOR:
         steering = [op.operand(field) for field in ("lower", "upper", "step")]

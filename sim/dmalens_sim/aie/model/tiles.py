@@ -17,7 +17,7 @@ def tile_of(op: Op, target: Target, field: str = "tile") -> Tile | None:
 
 
 def tile_at(op: Op, column: int | None, row: int | None, target: Target) -> Tile | None:
-    """For an op that gives coordinates."""
+    """Returns the tile of an op that gives coordinates."""
     return None if column is None or row is None else Tile(op, column, row, target.kind_of_row(row))
 
 

@@ -3,7 +3,7 @@
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.symbols import lookup
-from dmalens_parser.walks import ancestors
+from dmalens_parser.walks import ancestors, siblings, with_inner
 from dmalens_sim.aie.model.channels import channel_of
 from dmalens_sim.aie.model.descriptors import Form, WrittenDescriptor
 from dmalens_sim.aie.model.design import PROGRAMS, Tile
@@ -29,12 +29,12 @@ class Transfer(WrittenDescriptor):
         self.chain: Chain | None = None  # of a static descriptor
 
     def place(self) -> str:
-        """As in "on a shim tile"."""
+        """Returns words such as "a shim tile"."""
         return f"a {self.kind.value}" if self.kind is not None else "its tile"
 
 
 def transfers_of(op: Op, target: Target) -> list[Transfer]:
-    """Those of a memcpy, of a task, or of a tile's DMA program."""
+    """Returns the transfers of a memcpy, of a task, or of a tile's DMA program."""
     if op.spec.name in PROGRAMS:
         return _static(op, target)
     is_memcpy = op.effect() is Aie.MEMCPY
@@ -53,7 +53,7 @@ def transfers_of(op: Op, target: Target) -> list[Transfer]:
 
 
 def _passed(start: Op, buffer: Value | None) -> Value | None:
-    """What a start gives a named chain for one of its arguments."""
+    """Returns what a start gives a named chain for one of its arguments."""
     if buffer is None or buffer.is_result or buffer.owner.spec.name != "aie.bd_chain":
         return buffer
     arguments = start.operand_list("args")
@@ -75,7 +75,7 @@ def _static(program: Op, target: Target) -> list[Transfer]:
 
 
 def transfer_at(op: Op, target: Target) -> Transfer | None:
-    """Of one memcpy or descriptor. That of a named chain is as its first start runs it."""
+    """Returns the transfer of a memcpy or descriptor. That of a named chain is as its first start runs it."""
     holder = next((one for one in [op, *ancestors(op)] if _holds_transfers(one)), None)
     if holder is not None and holder.spec.name == "aie.bd_chain":
         holder = _first_start(holder)
@@ -87,7 +87,7 @@ def _holds_transfers(op: Op) -> bool:
 
 
 def _first_start(chain: Op) -> Op | None:
-    for op in chain.parent.descendants() if chain.parent else []:
+    for op in with_inner(siblings(chain)):
         name = op.symbol("symbol") if op.effect() is Aie.CONFIGURE_AND_START else None
         if name is not None and chain in lookup(op, name.name):
             return op

@@ -23,7 +23,7 @@ _NO_COSTS: Final = Model()
 
 
 class Nest:
-    """Where an op with regions lies in the program."""
+    """Says where an op with regions lies in the program."""
 
     def __init__(self, first_register: int) -> None:
         self.first_register = self.last_register = first_register

@@ -98,7 +98,7 @@ class Leases:
         self._tables.by_tile, self._by_channel, self._in_flight = {}, {}, {}
 
     def state(self) -> object:
-        """Equal after two rounds of a loop that leaks no id."""
+        """Returns a key that is equal after two rounds of a loop that leaks no id."""
         tables = self._tables.by_tile
         return {key: len(table.held) for key, table in tables.items() if table.held and not table.exhausted}
 

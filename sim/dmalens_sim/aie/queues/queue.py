@@ -100,7 +100,7 @@ class Queue:
         return same_tokens and self.outstanding() == before.outstanding
 
     def rounds_left(self, before: QueueSnapshot, wanted: int) -> int:
-        """How many more rounds like the one since `before` are sure to find their tokens."""
+        """Returns how many more rounds like the one since `before` are sure to find their tokens."""
         shrink = before.tokens - self.token_count()
         if shrink <= 0:
             return wanted

@@ -45,7 +45,7 @@ def _calls_kernel(op: Op, compiler: CoreCompiler) -> bool:
 
 
 def _hands_over_lock(op: Op, compiler: CoreCompiler) -> bool:
-    """To a kernel, or to a cast, which only a kernel has a use for."""
+    """Returns whether the op gives a lock to a kernel, or to a cast, which only a kernel needs."""
     if not _calls_kernel(op, compiler) and not op.spec.name.startswith("arith.index_cast"):
         return False
     return any(value is not None and value.owner.spec.name == "aie.lock" for value in op.operands)

@@ -128,7 +128,7 @@ class PickObject(Step):
 
 
 class Cascade(Step):
-    """One value at a time. `register` is what a put sends, or what a get sets."""
+    """Passes one value at a time. `register` is what a put sends, or what a get sets."""
 
     def __init__(self, op: Op, register: int, puts: bool) -> None:
         super().__init__(op)
@@ -204,11 +204,9 @@ class CoreCompiler(Compiler):
         value = op.operand("lock")
         while value is not None and value in self.passed:
             value = self.passed[value]
-        locks = (
-            [declared(op, "lock")]
-            if value is None
-            else [first.owner if first else None for first in first_values(value)]
-        )
+        locks = [declared(op, "lock")]
+        if value is not None:
+            locks = [first.owner if first else None for first in first_values(value)]
         amount = CONSTANTS.field(op, "value", 1)
         self.lock_uses += [(op, lock, amount) for lock in locks if lock is not None]
         if value is None and locks[0] is not None:

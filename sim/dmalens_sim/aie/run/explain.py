@@ -1,5 +1,6 @@
 """Follows a wait to its cause, in the user's names."""
 
+from contextlib import suppress
 from typing import Final
 
 from dmalens_parser.dialects.aie.effects import Aie
@@ -105,14 +106,13 @@ class Chain:
 
     def _later_start(self, channel: DmaChannel) -> Op | None:
         host = self._host
-        for step in host.program.steps[host.next + 1 :] if host is not None else []:
-            op = step.op
-            for named in (configures_of(op) or [op]) if op.effect() in _STARTS else []:
-                try:
-                    if host is not None and host.channel_of(named)[0] is channel:
+        if host is None:
+            return None
+        for op in [step.op for step in host.program.steps[host.next + 1 :] if step.op.effect() in _STARTS]:
+            for named in configures_of(op) or [op]:
+                with suppress(UndecidedError):
+                    if host.channel_of(named)[0] is channel:
                         return op
-                except UndecidedError:
-                    continue
         return None
 
 

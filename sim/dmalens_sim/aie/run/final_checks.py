@@ -8,7 +8,7 @@ from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.races import TimedAccess, overlap
 from dmalens_sim.engine.streams import source_of
-from dmalens_sim.model.hazards import Hazard, Kind, note, part_of, words
+from dmalens_sim.model.hazards import AnyKind, Hazard, Kind, note, part_of, words
 
 
 def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
@@ -53,14 +53,13 @@ def lock_ranges(network: Network) -> list[Hazard]:
             takes = "takes" if certain else "can take"
             message = f"this release {takes} {lock.name} above {limit}, the most that a lock holds"
             advice = "release a lock only as often as it is acquired"
-            found.append(
-                Hazard(AieKind.LOCK_RANGE, lock.overflowed_by, message, certain, [note(op, "the lock")], advice)
-            )
+            notes = [note(op, "the lock")]
+            found.append(Hazard(AieKind.LOCK_RANGE, lock.overflowed_by, message, certain, notes, advice))
     return found
 
 
 def loose_ends(host: Host) -> list[Hazard]:
-    """Once the sequence has ended and all else has come to rest."""
+    """Returns what is unfinished once the sequence has ended and all else has come to rest."""
     network = host.network
     pushed = [channel for channel in network.wiring.channels if channel.last_job and channel.last_job.pushed]
     volumes = {source: hazard for channel in network.wiring.channels for source, hazard in _uneven(channel)}
@@ -86,11 +85,8 @@ def _unfinished(channel: DmaChannel, job: Job, is_explained: bool) -> list[Hazar
     if channel.jobs:
         what = "writes only" if channel.port else "can send only"
         message = f"{job.name} never finishes: it {what} {part_of(done, job.total())}, and the sequence ends without it"
-        return (
-            []
-            if is_explained
-            else [Hazard(Kind.UNFINISHED if channel.port else AieKind.VOLUME, job.op, message, False)]
-        )
+        kind: AnyKind = Kind.UNFINISHED if channel.port else AieKind.VOLUME
+        return [] if is_explained else [Hazard(kind, job.op, message, False)]
     what = "writing the output" if channel.port else "reading its input"
     message = f"the sequence can end while {job.name} is still {what}"
     advice = "wait for it, or for an output that needs all of it, before the sequence ends"

@@ -88,7 +88,7 @@ class Network:
                 self.distrust(memory.race[1].op, f"what a core reads from {memory.name} is a matter of timing")
 
     def object_for(self, value: Value) -> object:
-        """What a value that the device defines, or that a symbol leads to, is in this run."""
+        """Returns what a value that the device defines, or that a symbol leads to, is in this run."""
         op, name = value.owner, value.owner.spec.name
         if name == "aiex.read_scratchpad_parameter":
             return self._resolver.datum(op, "parameter")
@@ -185,7 +185,7 @@ class Network:
                 channel.push(Job(op, channel.name, chain, max(op.integer("repeat_count") or 0, 0) + 1, ring_from))
 
     def _is_described(self, tile: Tile) -> bool:
-        """Whether the file says what the tile's DMA does."""
+        """Returns whether the file says what the tile's DMA does."""
         driven = self._driven
         return bool(tile.programs) or (driven is not None and (tile.kind is TileKind.SHIM or tile in driven))
 
@@ -201,7 +201,7 @@ class Network:
         return found
 
     def _is_open(self, dest: End) -> bool:
-        """Whether something that the file does not describe may send to it."""
+        """Returns whether something that the file does not describe may send to it."""
         senders = self.compiled.routes.incoming.get(dest, [])
         return not senders or any(bundle != "DMA" or not self._is_described(tile) for tile, bundle, _ in senders)
 

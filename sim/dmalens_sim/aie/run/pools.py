@@ -92,7 +92,7 @@ class Pools:
                 self._connect(fifo)
 
     def is_open(self) -> bool:
-        """Whether some fifo ends where the file does not say what happens."""
+        """Returns whether some fifo ends where the file does not say what happens."""
         return any(pool.free[0].count.unmodelled_peer for pool in self.all)
 
     def _add(self, fifo: Fifo, end: int, depth: int, slices: list[tuple[int, int]] | None = None) -> Pool:

@@ -33,19 +33,14 @@ def act(host: Host, op: Op, resolve: Resolver) -> bool:
     name, design = op.spec.name, host.network.design
     if name == "aiex.npu.rtp_write":
         return _write_buffer(host, op, op.integer("index") or 0, [resolve.datum(op, "value")])
-    if (
-        not design.target.architecture.has_registers
-        or op.effect() is Effect.UNKNOWN
-        or not name.startswith("aiex.npu.")
-    ):
+    is_lowered = op.effect() is not Effect.UNKNOWN and name.startswith("aiex.npu.")
+    if not is_lowered or not design.target.architecture.has_registers:
         raise UndecidedError(op, f"`{op.syntax.name}` is not simulated")
     if op.effect() is Aie.PUSH:
         if op.get("repeat_state_table_idx") is not None:
             raise UndecidedError(op, "this repeat count is only known at run time")
-        first, count = (
-            resolve.needed(op, "bd_id", "this descriptor id"),
-            resolve.needed(op, "repeat_count", "this repeat count"),
-        )
+        first = resolve.needed(op, "bd_id", "this descriptor id")
+        count = resolve.needed(op, "repeat_count", "this repeat count")
         return _push(host, op, host.channel_of(op)[0], first, count, issues_token(op, None, False), not host.legacy)
     if name == "aiex.npu.writebd":
         tile = design.tile_at(op.integer("column") or 0, op.integer("row") or 0, op)
@@ -151,9 +146,8 @@ def _store(host: Host, op: Op, view: View, word: int, values: list[object]) -> N
 
 def set_lock(host: Host, op: Op, lock: Lock, value: int) -> bool:
     if lock.limit is not None and not 0 <= value <= lock.limit:
-        host.hazards.append(
-            Hazard(AieKind.LOCK_RANGE, op, f"{lock.name} is set to {value}, outside 0 to {lock.limit}", True)
-        )
+        message = f"{lock.name} is set to {value}, outside 0 to {lock.limit}"
+        host.hazards.append(Hazard(AieKind.LOCK_RANGE, op, message, True))
     elif lock.count.value or lock.count.providers:
         host.network.distrust(op, f"whether {lock.name} is set before or after its other uses is a matter of timing")
     lock.count.unmodelled_peer = False

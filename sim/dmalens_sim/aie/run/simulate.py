@@ -89,19 +89,13 @@ class _Simulation:
         scripts: list[list[int]] = [[]]
         seen: set[object] = set()
         outcomes: list[Outcome] = []
-        runs, steps, racer = 0, 0, self.entry
+        runs, steps, racer, traces = 0, 0, self.entry, self.request.traces and max_buffering
         while scripts and runs < MAX_ORDERS and steps <= self.request.model.max_steps // 4:
             run = Run(self.request.model, Choices(scripts.pop()), max_buffering, self.request.moves_data())
             run.states_seen, run.cancelled = seen, self.request.cancelled
-            run.activities = [] if self.request.traces and max_buffering and not outcomes else None
+            run.activities = [] if traces and not outcomes else None
             outcome = self._run(run, max_buffering)
-            if (
-                outcome is not None
-                and outcome.status != COMPLETED
-                and self.request.traces
-                and max_buffering
-                and outcomes
-            ):
+            if outcome is not None and outcome.status != COMPLETED and traces and outcomes:
                 outcome.activities = self._trace_of(run) if all(one.status == COMPLETED for one in outcomes) else []
             outcomes += [] if outcome is None else [outcome]
             if outcome is not None and outcome.status == UNDECIDED:
@@ -201,9 +195,8 @@ class _Simulation:
         elif stuck is not None:
             raise stuck
         elif ending is Ending.OUT_OF_STEPS:
-            raise UndecidedError(
-                self.entry, f"no steady state was found in {network.run.model.max_steps} steps (`max-steps`)"
-            )
+            reason = f"no steady state was found in {network.run.model.max_steps} steps (`max-steps`)"
+            raise UndecidedError(self.entry, reason)
         elif host is not None:
             faults = [self._hang(host, ending)]
             outcome.status = DEADLOCK if faults[0].kind is Kind.DEADLOCK else FAULT
@@ -245,7 +238,7 @@ def _cycle(network: Network) -> list[Hazard]:
 
 
 def _is_cut_off(blocked: Agent) -> bool:
-    """Whether nothing that still moves could wake it. Elsewhere, agents may go round for ever."""
+    """Returns whether nothing that still moves could wake it. Elsewhere, agents may go round for ever."""
     reached, pending = {blocked}, [blocked]
     while pending:
         agent = pending.pop()

@@ -15,17 +15,13 @@ Habit = tuple[Lock, int, Lock, int]  # what every descriptor of a channel takes,
 
 def _habit(agent: Agent) -> Habit | None:
     chain = agent.jobs[0].chain if isinstance(agent, DmaChannel) and agent.jobs else []
-    habits = {
-        (one.acquire.lock, one.acquire.value, one.release.lock, one.release.value)
-        if one.acquire and one.release
-        else None
-        for one in chain
-    }
+    uses = [(one.acquire, one.release) for one in chain]
+    habits = {(take.lock, take.value, give.lock, give.value) if take and give else None for take, give in uses}
     return habits.pop() if len(habits) == 1 else None
 
 
 def share_out(taken: Lock, slices: list[Agent], acquirers: dict[Semaphore, list[Agent]]) -> list[Semaphore]:
-    """If `slices`, the acquirers of a lock, are those of such a join or distribute. Returns the new semaphores."""
+    """Splits a lock whose acquirers, `slices`, are those of a join or distribute. Returns the new semaphores."""
     habit, count = _habit(slices[0]), len(slices)
     if habit is None or habit[1] != 1 or habit[3] != 1 or any(_habit(agent) != habit for agent in slices):
         return []

@@ -29,7 +29,6 @@ class Wiring:
         self.channels.append(channel)
         self.tiles[channel], channel.site = tile, tile.name
         if port is not None:
-            port.receiver = channel
             port.room.providers.append(channel)
         return channel
 
