@@ -25,7 +25,7 @@ _OF_UNITS: Final[Cache[list[Finding]]] = Cache()
 def analyze(
     document: Document, config: Config, simulate: bool = True, cancelled: Callable[[], bool] | None = None
 ) -> list[Finding]:
-    """The findings that the settings and the file's comments let through, in the order of the text.
+    """Returns the findings that the settings and the file's comments let through, in the order of the text.
 
     Without `simulate`, only those of the quick rules. Raises CancelledError once `cancelled` says so.
     """

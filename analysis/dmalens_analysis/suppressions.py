@@ -30,7 +30,7 @@ def is_suppressed(finding: Finding, lines: Lines) -> bool:
 
 
 def _own_lines(op: Op, lines: Lines) -> list[int]:
-    """The lines of the op's text, but for those inside its regions."""
+    """Returns the lines of the op's text, but for those inside its regions."""
     found: list[int] = []
     start = op.start()
     for region in op.regions:

@@ -21,7 +21,7 @@ def rule_page(rule: Rule, heading: str = "#") -> str:
 
 
 def rule_reference() -> str:
-    """The content of docs/rules.md."""
+    """Returns the content of docs/rules.md."""
     introduction = """\
         # Rules
 

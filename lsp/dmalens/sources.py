@@ -59,7 +59,7 @@ def stamp_of(path: str) -> Stamp | None:
 
 
 def find_generator(named: str, generated: str) -> str | None:
-    """The file that a location in `generated` names. A build may have run in any folder above its output."""
+    """Returns the file that a location in `generated` names. A build may have run in any folder above its output."""
     folder = os.path.dirname(os.path.abspath(generated))
     folders = [folder]
     while (folder := os.path.dirname(folder)) != folders[-1]:

@@ -70,7 +70,7 @@ def subscript_span(op: Op, side: str, dimension: int) -> Span:
 
 
 def tag_and_sizes(op: Op) -> tuple[list[Use], list[Use]]:
-    """The operands of a tag's indices; then the count, and the stride and chunk if they are given."""
+    """Returns the operands of a tag's indices; then the count, and the stride and chunk if they are given."""
     indices = uses_of(op, "tag_indices")
     sizes = uses_of(op, "count") + uses_of(op, "stride") + uses_of(op, "chunk")
     # Only the map says where a generic op's indices end, and the reader cannot see through an alias.
@@ -82,7 +82,7 @@ def tag_and_sizes(op: Op) -> tuple[list[Use], list[Use]]:
 
 
 def dimensions(op: Op) -> list[Dimension] | None:
-    """The one of an `affine.for`, or each of an `affine.parallel`."""
+    """Returns the one of an `affine.for`, or each of an `affine.parallel`."""
     lower, upper = map_of(op, "lower_map"), map_of(op, "upper_map")
     if lower is None or upper is None:
         return None

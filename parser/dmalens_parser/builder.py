@@ -188,7 +188,7 @@ class Builder:
             ops[0].followers = ops[1:] if len(ops) > 1 else None
 
     def _skeleton(self, node: Node, start: int, end: int, holes: dict[int, _Hole]) -> str:
-        """The statement's text with each region as one character."""
+        """Returns the statement's text with each region as one character."""
         pieces: list[str] = []
         length = 0
         for child in node.children[1::2]:

@@ -54,7 +54,7 @@ def is_word(c: int) -> bool:
 
 
 def closer_of(c: int) -> int:
-    """The bracket that closes `c`, or END if `c` opens nothing."""
+    """Returns the bracket that closes `c`, or END if `c` opens nothing."""
     if c == LPAREN:
         return RPAREN
     return c + 2 if c == LSQUARE or c == LBRACE or c == LESS else END
@@ -157,7 +157,7 @@ class Cursor:
         return index
 
     def name_end(self, index: int) -> int:
-        """The end of the name after a sigil, which may hold dashes."""
+        """Returns the end of the name after a sigil, which may hold dashes."""
         text = self.text
         while index < self.size:
             c = ord(text[index])
@@ -185,7 +185,7 @@ class Cursor:
         return self.skip_keyword(keyword) or (self.explain and self.want(f"`{keyword}`"))
 
     def string_end(self, index: int) -> int:
-        """The end of the string that opens at `index`, or END if its line ends first."""
+        """Returns the end of the string that opens at `index`, or END if its line ends first."""
         index += 1
         escaped = False
         while index < self.size:

@@ -60,7 +60,7 @@ class Document:
         return self._chunks
 
     def ops(self) -> list[Op]:
-        """Every op, in the order of the text."""
+        """Returns every op, in the order of the text."""
         return [op for chunk in self.chunks() for op in chunk.descendants()]
 
     def units(self) -> list[Unit]:

@@ -22,13 +22,7 @@ from dmalens_parser.cursor import (
 from dmalens_parser.dialects.registry import find_spec
 from dmalens_parser.draft import Draft
 from dmalens_parser.read_attributes import read_attribute, read_dictionary, read_symbol, skip_location
-from dmalens_parser.read_types import (
-    read_function_type,
-    read_result_types,
-    read_type,
-    read_type_tuple,
-    read_types,
-)
+from dmalens_parser.read_types import read_function_type, read_result_types, read_type, read_type_tuple, read_types
 from dmalens_parser.spec import UNKNOWN, Field
 from dmalens_parser.syntax import Definition, OpSyntax, RegionSyntax
 from dmalens_parser.types import INDEX, FunctionType, Type

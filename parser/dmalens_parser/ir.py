@@ -166,7 +166,7 @@ class Op:
         return self.start() + self.relative(self.syntax.end)
 
     def relative(self, position: int) -> int:
-        """A position in the syntax, as a distance in the file from the op's start."""
+        """Returns a position in the syntax, as a distance in the file from the op's start."""
         distance = position - self.syntax.start
         for region in self.regions:
             if region.hole < position:
@@ -231,7 +231,7 @@ class Op:
         return [] if written is None else [written]
 
     def descendants(self) -> "list[Op]":
-        """Every op inside, in the order of the text."""
+        """Returns every op inside, in the order of the text."""
         found: list[Op] = []
         _collect(self, found)
         return found

@@ -85,7 +85,7 @@ def line_start(data: bytes, offset: int) -> int:
 
 
 def indentation(data: bytes, offset: int) -> int:
-    """The width of the blanks before `offset`, or -1 if something else is on the line before it."""
+    """Returns the width of the blanks before `offset`, or -1 if something else is on the line before it."""
     start = offset
     while start > 0 and (data[start - 1] == 32 or data[start - 1] == 9):
         start -= 1

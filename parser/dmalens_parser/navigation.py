@@ -11,7 +11,7 @@ def _offset(op: Op) -> int:
 
 
 def op_at(document: Document, offset: int) -> Op:
-    """The innermost op, label or alias around the offset, or else the chunk."""
+    """Returns the innermost op, label or alias around the offset, or else the chunk."""
     chunks = document.chunks()
     op = chunks[max(bisect_right(chunks, offset, key=_offset) - 1, 0)]
     while True:
@@ -25,7 +25,7 @@ def op_at(document: Document, offset: int) -> Op:
 
 
 def ops_between(document: Document, start: int, end: int) -> list[Op]:
-    """The ops, labels and aliases whose text may reach into the range, outer ones first."""
+    """Returns the ops, labels and aliases whose text may reach into the range, outer ones first."""
     found: list[Op] = []
     for chunk in document.chunks():
         _add_ops(chunk, start - chunk.offset, end - chunk.offset, found)

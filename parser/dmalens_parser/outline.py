@@ -31,7 +31,7 @@ def parse(data: bytes, old: Tree | None = None) -> Tree:
 
 
 def _point(data: bytes, offset: int, known: int, row: int) -> tuple[int, int]:
-    """The row and column of `offset`, given that `known` lies in `row`."""
+    """Returns the row and column of `offset`, given that `known` lies in `row`."""
     return row + data.count(b"\n", known, offset), offset - data.rfind(b"\n", 0, offset) - 1
 
 

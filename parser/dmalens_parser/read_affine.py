@@ -53,7 +53,7 @@ class ExpressionReader:
         return expr is not None
 
     def lone_result(self) -> bool:
-        """A number or a value, with no operator."""
+        """Returns a number or a value, with no operator."""
         expr = self._operand()
         if expr is not None:
             self.results.append(expr)
@@ -67,7 +67,7 @@ class ExpressionReader:
         return True
 
     def over_values(self, start: int) -> tuple[MapAttr, list[Attr]]:
-        """The map of the results so far, and its operands. Dimensions come before symbols."""
+        """Returns the map of the results so far, and its operands. Dimensions come before symbols."""
         order = [at for at in range(len(self.uses)) if not self.is_symbol[at]]
         dimensions = len(order)
         order += [at for at in range(len(self.uses)) if self.is_symbol[at]]

@@ -254,7 +254,7 @@ def _read_dialect_attribute(cursor: Cursor) -> Attr | None:
 
 
 def _plain_body(cursor: Cursor, body: int, has_mnemonic: bool) -> Attr | None:
-    """The record or array inside `#dialect.name<...>` or `#dialect<name[...]>`, if that is all it holds."""
+    """Returns the record or array inside `#dialect.name<...>` or `#dialect<name[...]>`, if that is all it holds."""
     end, explain, aliases = cursor.last, cursor.explain, len(cursor.aliases)
     cursor.explain = False
     cursor.advance(body + 1 if has_mnemonic else body)

@@ -4,17 +4,7 @@ import re
 from typing import Final
 
 from dmalens_parser.attributes import AliasAttr
-from dmalens_parser.cursor import (
-    BANG,
-    COMMA,
-    GREATER,
-    LESS,
-    LPAREN,
-    RPAREN,
-    Cursor,
-    as_unicode,
-    is_letter,
-)
+from dmalens_parser.cursor import BANG, COMMA, GREATER, LESS, LPAREN, RPAREN, Cursor, as_unicode, is_letter
 from dmalens_parser.limits import MAX_BRACKET_DEPTH, MAX_RANK
 from dmalens_parser.types import DYNAMIC, INDEX, FunctionType, ShapedType, Type
 
@@ -152,5 +142,5 @@ def _parse_shaped(cursor: Cursor, kind: str, text: str) -> Type | None:
 
 
 def type_inside(outer: Type) -> Type | None:
-    """The `T` of `!dialect.name<T>`."""
+    """Returns the `T` of `!dialect.name<T>`."""
     return read_type(Cursor(outer.text.partition("<")[2]))

@@ -51,7 +51,7 @@ class Repaired:
         return offset
 
     def places(self) -> list[Patch]:
-        """The patches, at their offsets in the file."""
+        """Returns the patches, at their offsets in the file."""
         found: list[Patch] = []
         earlier = Repaired(self.tree, self.data)
         for patch in self.patches:
@@ -137,7 +137,7 @@ def _find_patches(root: Node, data: bytes) -> list[Patch]:
 
 
 def _closing_chunk(excess: list[int], first: int) -> int:
-    """The chunk that closes what chunk `first` leaves open, or `first`."""
+    """Returns the chunk that closes what chunk `first` leaves open, or `first`."""
     total = excess[first]
     for index in range(first + 1, len(excess) if total > 0 else 0):
         total += excess[index]

@@ -59,7 +59,7 @@ def _defined_in(op: Op, name: str) -> list[Op] | None:
 
 
 def lookup(user: Op, name: str) -> list[Op]:
-    """The ops of that name in the nearest table that has any."""
+    """Returns the ops of that name in the nearest table that has any."""
     scope = user.parent
     while scope is not None:
         found = _defined_in(scope, name)

@@ -29,7 +29,7 @@ TOKEN: Final = re.compile(
 
 
 def token_at(lines: Lines, offset: int) -> re.Match[bytes] | None:
-    """The token around the offset, or else the one that ends there."""
+    """Returns the token around the offset, or else the one that ends there."""
     line = lines.line_of(offset)
     found = None
     for token in TOKEN.finditer(lines.data, lines.start(line), lines.end(line)):

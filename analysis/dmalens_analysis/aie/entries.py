@@ -10,7 +10,7 @@ _CONNECTIONS: Final = ("aie.objectfifo", "aie.flow", "aie.packet_flow", "aie.swi
 
 
 def design_entries(file: File) -> list[Op]:
-    """Every sequence, and every device that has none but has something to run, in the order of the text."""
+    """Returns every sequence, and every device that has none but has something to run, in the order of the text."""
     sequences = [sequence.op for unit in file.units for sequence in survey_of(unit).sequences]
     hosts = {sequence.parent for sequence in sequences}
     devices = [unit.op for unit in file.units if _may_hold_design(unit.op) and unit.op not in hosts]

@@ -70,7 +70,7 @@ class Recheck:
                 trace.ids[new] = trace.ids.pop(old)
 
     def doubtful(self, starts: dict[Op, list[Op]]) -> list[Op]:
-        """The ops that may have a hardware fault, with what is inside them. `blame` says which did."""
+        """Returns the ops that may have a hardware fault, with what is inside them. `blame` says which did."""
         doubted: list[Op] = []
         changed, self._changed = self._changed, set()
         for op, seen in self._seen.items():

@@ -107,6 +107,6 @@ def is_long(sequence: Op) -> bool:
 
 
 def at(op: Op, field: str) -> Span:
-    """The field, or the op if that is not written."""
+    """Returns the field, or the op if that is not written."""
     attr = op.get(field)
     return op.head_span() if attr is None or attr.start == attr.end else op.span_of(attr)

@@ -14,7 +14,7 @@ def target_in(file: File, op: Op) -> Target | None:
 
 
 def rejected_on(target: Target) -> str:
-    """The severity of breaking one of the target's limits."""
+    """Returns the severity of breaking one of the target's limits."""
     return ERROR if target.architecture.released else WARNING
 
 

@@ -74,7 +74,7 @@ def _is_only_in_sequences(op: Op) -> bool:
 
 
 def _oldest_structure(unit: Unit, sequences: list[FollowedSequence]) -> Op | None:
-    """A dropped device name, or a function as the sequence."""
+    """Returns a dropped device name, or a function as the sequence."""
     if sequences and sequences[0].op.spec.effect is Effect.FUNCTION:
         return unit.op
     for op in unit.actors:
@@ -85,7 +85,7 @@ def _oldest_structure(unit: Unit, sequences: list[FollowedSequence]) -> Op | Non
 
 
 def outside_sequences(container: Op) -> list[Op]:
-    """The entries of a device or module that are neither a sequence nor another such container."""
+    """Returns the entries of a device or module that are neither a sequence nor another such container."""
     entries = [op for region in container.regions for op in region.entries if op.spec is not ALIAS]
     return [op for op in entries if not op.spec.container and not (op.unit and survey_of(op.unit).sequences)]
 

@@ -5,7 +5,7 @@ from dmalens_sim.aie.queues.events import Event
 
 
 def when(event: Event) -> str:
-    """The condition under which a fault happens, as the end of a sentence."""
+    """Returns the condition under which a fault happens, as the end of a sentence."""
     if event.always:
         return ""
     return f" (when {event.inputs})" if event.inputs else " (on some paths)"

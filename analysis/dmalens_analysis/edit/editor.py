@@ -166,7 +166,7 @@ class Editor:
         return text + newline + margin if swallows_the_rest else text
 
     def copy_of(self, op: Op, renames: dict[str, str]) -> list[str]:
-        """The op as edited here, with the comment after it and those above that silence a rule.
+        """Returns the op as edited here, with the comment after it and those above that silence a rule.
 
         Here and below, `renames` apply to the old text alone.
         """

@@ -1,6 +1,7 @@
 """What a pass is given, and what it gives back."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from dmalens_analysis.config import Config
 from dmalens_analysis.families import all_passes
@@ -52,6 +53,7 @@ class RefusedError(Exception):
         self.finding = Finding(ERROR, op.head_span(), reason, advice=advice)
 
 
+@dataclass(eq=False)
 class Pass:
     """Several dialects may each have a pass of one name. They run one after the other.
 
@@ -59,24 +61,16 @@ class Pass:
     cursor and those around it at every move, so it must be cheap.
     """
 
-    def __init__(
-        self,
-        name: str,
-        summary: str,
-        run: Callable[[PassCall], PassResult],
-        options: list[Option] | None = None,
-        title_at: Callable[[Op], str | None] | None = None,
-    ) -> None:
-        self.name = name
-        self.summary = summary
-        self.options = options or []
-        self.title_at = title_at
-        self._run = run
+    name: str
+    summary: str
+    rewrite: Callable[[PassCall], PassResult]
+    options: list[Option] = field(default_factory=list)
+    title_at: Callable[[Op], str | None] | None = None
 
     def run(self, document: Document, config: Config, given: dict[str, object], scope: Op | None = None) -> PassResult:
         options = {option.name: given.get(option.name, option.default) for option in self.options}
         try:
-            return self._run(PassCall(document, config, options, scope))
+            return self.rewrite(PassCall(document, config, options, scope))
         except RefusedError as refusal:
             refusal.finding.code = self.name
             return PassResult(None, document, [refusal.finding])
@@ -84,3 +78,8 @@ class Pass:
 
 def passes_named(name: str) -> list[Pass]:
     return [one for one in all_passes() if one.name == name]
+
+
+def offered(title: str, applies: Callable[[Op], object]) -> Callable[[Op], str | None]:
+    """Returns the `title_at` of a pass that has one title."""
+    return lambda op: title if applies(op) else None

@@ -17,7 +17,7 @@ AnyEditor = TypeVar("AnyEditor", bound=Editor)
 
 
 def targets_of(call: PassCall, wanted: Callable[[Op], bool]) -> list[Op]:
-    """The ops to rewrite, each after those inside it."""
+    """Returns the ops to rewrite, each after those inside it."""
     ops = call.document.ops() if call.scope is None else [call.scope, *call.scope.descendants()]
     return sorted([op for op in ops if wanted(op)], key=Op.end)
 
@@ -72,14 +72,14 @@ class Rounds(Generic[AnyEditor]):
         return True
 
     def current(self, op: Op) -> Op:
-        """An op of the input that no round has replaced."""
+        """Returns whether it is an op of the input that no round has replaced."""
         offset = op.name_span().offsets()[0]
         for splices in self._history:
             offset += sum([len(one.data) - (one.end - one.start) for one in splices if one.end <= offset])
         return op_at(self.document, offset) if self._history else op
 
     def original(self, op: Op) -> Op:
-        """The op of the input that this one is, or that it was written for."""
+        """Returns the op of the input that this one is, or that it was written for."""
         offset = op.name_span().offsets()[0]
         for splices in reversed(self._history):
             offset = _before(splices, offset)

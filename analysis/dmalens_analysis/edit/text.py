@@ -12,7 +12,7 @@ from dmalens_parser.tokens import comments_in
 
 
 def edit_between(op: Op, start: int, end: int, text: str) -> Edit:
-    """An edit of the file's bytes `start` to `end`, which moves with `op`."""
+    """Returns an edit of the file's bytes `start` to `end`, which moves with `op`."""
     origin = op.start()
     return Edit(Span(op, start - origin, end - origin), text)
 
@@ -22,7 +22,7 @@ def written(op: Op, start: int, end: int) -> str:
 
 
 def location_of(op: Op) -> str:
-    """The op's location, for an op that is made from it."""
+    """Returns the op's location, for an op that is made from it."""
     return "" if op.syntax.location is None else f" {op.syntax.location.text}"
 
 
@@ -124,7 +124,7 @@ def remove_keeping_comments(op: Op, start: int, end: int) -> list[Edit]:
 
 
 def copy_with(file: File, op: Op, edits: list[Edit]) -> str:
-    """The op's text with the edits made."""
+    """Returns the op's text with the edits made."""
     start = op.start()
     moved = [Splice(one.start - start, one.end - start, one.data) for one in ordered(list(map(splice_of, edits)))]
     return decode(spliced(file.document.data[start : op.end()], moved))

@@ -88,7 +88,7 @@ def _names_itself(fields: list[str]) -> bool:
 
 
 def _generic_operand(place: Place) -> list[str]:
-    """The field of the operand that is being written, while no list before it makes that a guess."""
+    """Returns the field of the operand that is being written, while no list before it makes that a guess."""
     _, _, written = place.text.partition('"(')
     operands = [field for field in place.spec.fields.values() if field.is_operand][: written.count(",") + 1]
     is_sure = len(operands) > written.count(",") and all(field.kind == "value" for field in operands[:-1])
@@ -170,7 +170,7 @@ def _regions_around(place: Place) -> list[Region]:
 
 
 def _visible_values(place: Place) -> list[Value]:
-    """The nearest first."""
+    """Returns the nearest first."""
     found: list[Value] = []
     for region in _regions_around(place):
         owner = region.owner

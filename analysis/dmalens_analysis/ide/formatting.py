@@ -19,7 +19,7 @@ _CHECK_LINE: Final = re.compile(rb"//[ \t]*[A-Z][A-Z0-9_-]*(?:\{[A-Z]+\})?:")
 
 
 def format_document(document: Document) -> tuple[list[Replacement], list[Problem]]:
-    """The edits in order, and the first unmatched brace of each part that was therefore left as it is."""
+    """Returns the edits in order, and the first unmatched brace of each part that was therefore left as it is."""
     formatter = _Formatter(document.data)
     obstacles: list[Problem] = []
     problems = sorted(document.outline_problems(), key=_start)

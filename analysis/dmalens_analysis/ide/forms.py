@@ -31,7 +31,7 @@ def leaves(element: Element) -> list[Element]:
 
 
 def field_of(element: Element) -> str:
-    """The name of the field that it reads, or ""."""
+    """Returns the name of the field that it reads, or ""."""
     if isinstance(element, affine_elements.MapElement):
         return element.operands_field
     return element.name if isinstance(element, (FieldElement, elements.Operand, elements.Assignments)) else ""
@@ -118,7 +118,7 @@ class _FormWriter:
         return self.blank(_SIGILS.get(kind, "") + text, list(words_of(self._spec, name)))
 
     def _template(self, element: Element) -> str:
-        """Returns what the user fills in stands between tildes."""
+        """What the user fills in stands between tildes."""
         if isinstance(element, FieldElement):
             return self._spec.templates.get(element.name, "")
         if isinstance(element, elements.Operand):

@@ -21,7 +21,7 @@ _LONGEST_QUOTE: Final = 200
 
 
 def op_named_at(document: Document, offset: int) -> Op | None:
-    """The op whose own name the offset is on."""
+    """Returns the op whose own name the offset is on."""
     op = op_at(document, offset)
     start, end = op.name_span().offsets()
     return op if start <= offset <= end and op.syntax.name and op.spec is not LABEL and op.spec is not ALIAS else None

@@ -39,7 +39,7 @@ class Name:
         return self.target is other.target and self.sigil == other.sigil and self.text == other.text
 
     def scope(self) -> Op:
-        """The op that all its uses are in."""
+        """Returns the op that all its uses are in."""
         target = self.target
         if self.value is not None and not self.value.is_result and target.spec is not LABEL:
             return target

@@ -70,7 +70,7 @@ def _holder(document: Document, name: Name, places: list[Name], text: str) -> Op
 
 
 def _value_holder(name: Name, written: str) -> Op | None:
-    """A definition in the value's region, in one inside it, or in one around it."""
+    """Returns a definition in the value's region, in one inside it, or in one around it."""
     assert name.value is not None
     block = name.value.block
     if block is None:

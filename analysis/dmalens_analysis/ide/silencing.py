@@ -11,7 +11,7 @@ _INDENTATION: Final = re.compile(rb"[ \t]*")
 
 
 def silence(lines: Lines, op_start: int, code: str) -> Replacement:
-    """A comment above the op, or one more code in the comment that is there."""
+    """Returns a comment above the op, or one more code in the comment that is there."""
     data, line = lines.data, lines.line_of(op_start)
     start = lines.start(line)
     above = _DIRECTIVE.match(data, lines.start(line - 1), start) if line else None

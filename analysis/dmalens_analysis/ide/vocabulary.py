@@ -33,7 +33,7 @@ def keys_of(spec: OpSpec, written: list[str]) -> list[Key]:
 
 
 def dictionary_fields(spec: OpSpec, written: list[str], has_nothing_else: bool) -> list[tuple[str, str, str]]:
-    """The name, kind and suffix of each key that a new op cannot do without."""
+    """Returns the name, kind and suffix of each key that a new op cannot do without."""
     keys = keys_of(spec, written)
     if spec.required:
         return [key[:3] for key in keys if key.name in spec.required]

@@ -12,7 +12,3 @@ def place(op: Op, lines: Lines) -> Data:
     """Returns where a click leads."""
     line, column = lines.position(op.name_span().offsets()[0], CHARACTERS)
     return {"line": line + 1, "column": column + 1}
-
-
-def plain(name: str) -> str:
-    return name.replace("`", "")

@@ -18,7 +18,7 @@ from dmalens_sim.transfers.operands import is_token
 
 
 def _sizes(op: Op) -> list[int | None]:
-    """The count, then the stride and the chunk if it has them."""
+    """Returns the count, then the stride and the chunk if it has them."""
     values = [op.operands[use.slot] for use in tag_and_sizes(op)[1]]
     return [CONSTANTS.value(value) for value in values]
 

@@ -55,7 +55,7 @@ class Spelling:
         return OLD_PREFIX + _OLD_DMA_NAMES.get(name, name) if self.old_prefix else f"dma.{name}"
 
     def affine(self, kind: str, body: str) -> str:
-        """A `map` or a `set`."""
+        """Returns a `map` or a `set`."""
         return body if self.bare_maps else f"affine_{kind}<{body}>"
 
     def wait(self, tokens: list[str], generic: bool = False) -> str:

@@ -84,7 +84,7 @@ def roots(value: Value | None) -> set[Value | str]:
 
 
 def _unseen(op: Op) -> list[Value]:
-    """The buffers that an op gets, if we cannot tell what it does with them."""
+    """Returns the buffers that an op gets, if we cannot tell what it does with them."""
     effect = op.effect()
     opaque = effect is Effect.UNKNOWN or effect is Effect.CALL or effect is Dma.KERNEL
     return [value for value in op.operands if value is not None and may_be_memref(value)] if opaque else []
@@ -100,7 +100,7 @@ def _copies(op: Op) -> bool:
 
 
 def written_by(op: Op) -> list[Value]:
-    """The buffers that the op itself may write or free."""
+    """Returns the buffers that the op itself may write or free."""
     if op.spec.role is Role.STORE or op.spec.role is Role.FREE:
         return _named(op, "memref")
     return _named(op, "target") if _copies(op) else _unseen(op)

@@ -35,7 +35,7 @@ class Planner:
         return Job(path, place or "<stdin>", settings.updated(self._flags, "command line"))
 
     def jobs(self, paths: list[str]) -> list[Job]:
-        """Returns what goes wrong is added to `errors`. A file that is named outright is never excluded."""
+        """What goes wrong is added to `errors`. A file that is named outright is never excluded."""
         found: dict[str, Job] = {}
         for given in paths:
             is_folder = given != STDIN and os.path.isdir(given)

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from dmalens.model import range_of
-from dmalens_analysis.wording import table
+from dmalens_analysis.wording import plain, table
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
@@ -34,12 +34,8 @@ def _op_counts(outcome: Outcome) -> list[tuple[str, int, int]]:
     return sorted(((name, len(each), sum(each)) for name, each in counts.items()), key=lambda row: (-row[2], row[0]))
 
 
-def _plain(name: str) -> str:
-    return name.replace("`", "")
-
-
 def _table(head: list[str], body: list[list[str]]) -> list[str]:
-    lines = table([head, *([_plain(row[0]), *row[1:]] for row in body)]).split("\n")
+    lines = table([head, *([plain(row[0]), *row[1:]] for row in body)]).split("\n")
     return ["", *(f"  {line}" for line in lines)] if body else []
 
 
@@ -70,24 +66,24 @@ class Report(NamedTuple):
             "cycles": outcome.cycles,
             "outputs": _outputs(outcome),
             "blocked": [
-                {"agent": _plain(agent), "message": text, "range": self._range(op)}
+                {"agent": plain(agent), "message": text, "range": self._range(op)}
                 for agent, op, text in _blocked(outcome)
             ],
             "hazards": [
                 {"code": hazard.kind.value, "message": hazard.message, "range": self._range(hazard.op)}
                 for hazard in outcome.hazards
             ],
-            "bottleneck": None if bottleneck is None else _plain(bottleneck.name),
+            "bottleneck": None if bottleneck is None else plain(bottleneck.name),
             "agents": [
                 {
-                    "name": _plain(usage.name),
+                    "name": plain(usage.name),
                     "bytes": usage.moved,
                     "busy_cycles": usage.busy,
                     "peak_queue": usage.peak_queue,
                 }
                 for usage in outcome.usage
             ],
-            "fifos": [{"name": _plain(name), "depth": depth, "peak": peak} for name, depth, peak in outcome.pools],
+            "fifos": [{"name": plain(name), "depth": depth, "peak": peak} for name, depth, peak in outcome.pools],
             "ops": [{"name": name, "count": count, "firings": fired} for name, count, fired in _op_counts(outcome)],
         }
 
@@ -117,7 +113,7 @@ class Report(NamedTuple):
 
 
 def chrome_trace(outcomes: list[Outcome]) -> dict[str, object]:
-    """A process for each run and a thread for each agent. A microsecond stands for a cycle."""
+    """Returns a process for each run and a thread for each agent. A microsecond stands for a cycle."""
     events: list[dict[str, object]] = []
     for process, outcome in enumerate(outcomes, 1):
         events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": symbol_name(outcome.entry)}})
@@ -125,8 +121,8 @@ def chrome_trace(outcomes: list[Outcome]) -> dict[str, object]:
         for one in [one for one in outcome.activities if one.doing in (Doing.WORK, Doing.SKIP)]:
             if one.track not in threads:
                 threads[one.track] = len(threads) + 1
-                name = {"name": _plain(one.track)}
+                name = {"name": plain(one.track)}
                 events.append({"ph": "M", "name": "thread_name", "pid": process, "tid": len(threads), "args": name})
             place = {"pid": process, "tid": threads[one.track], "ts": one.start, "dur": max(one.end - one.start, 0)}
-            events.append({"ph": "X", "name": _plain(one.name), **place})
+            events.append({"ph": "X", "name": plain(one.name), **place})
     return {"traceEvents": events}

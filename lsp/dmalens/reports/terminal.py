@@ -131,7 +131,7 @@ def _columns(number: int, text: str, at: Range) -> tuple[int, int]:
 
 
 def _excerpt(number: int, text: str, labels: list[_Label]) -> tuple[str, list[tuple[int, str, str]]]:
-    """The line as it is shown, and for each label where its marks begin, the marks, and their style."""
+    """Returns the line as it is shown, and for each label where its marks begin, the marks, and their style."""
     first, _ = _columns(number, text, labels[0].at)
     left = 0 if len(text) <= _WIDTH or first < _WIDTH // 2 else first - _WIDTH // 3
     right = left + _WIDTH

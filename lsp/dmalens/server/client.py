@@ -18,7 +18,7 @@ _REFRESHES = {
 
 
 def failure(reason: str) -> JsonRpcException:
-    """The error for a request that was understood and cannot be met. Editors show its text."""
+    """Returns the error for a request that was understood and cannot be met. Editors show its text."""
     return JsonRpcException(reason, types.LSPErrorCodes.RequestFailed)
 
 

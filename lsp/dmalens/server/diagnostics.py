@@ -56,7 +56,7 @@ class Diagnostics:
         return self._diagnostic(finding, text.range(finding.at), related)
 
     def at_origin(self, text: Text, finding: Snapshot) -> tuple[str, types.Diagnostic] | None:
-        """The finding as it is shown in the source that its op was generated from."""
+        """Returns the finding as it is shown in the source that its op was generated from."""
         source = origin_location(finding.origins[0], text) if finding.origins else None
         if source is None:
             return None

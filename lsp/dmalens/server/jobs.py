@@ -21,7 +21,7 @@ Indexed = tuple[Symbol, tuple[int, int], tuple[int, int]]  # with the line and c
 
 
 def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> Simulation:
-    """Returns what is half typed cannot run, and keeps the findings that it had `before`."""
+    """What is half typed cannot run, and keeps the findings that it had `before`."""
     document, config = bench.load(data, settings)
     analysis = Analysis(document, config)
     quick = analysis.run()
@@ -92,7 +92,7 @@ def fix_everything(bench: Bench, data: bytes, settings: Settings, simulates: boo
 
 
 def run_pass(bench: Bench, data: bytes, settings: Settings, number: int, scope: int) -> tuple[list[Replacement], str]:
-    """The edits, and what the pass had to leave. Raises JobError with the reason if it refuses."""
+    """Returns the edits, and what the pass had to leave. Raises JobError with the reason if it refuses."""
     from dmalens_analysis.families import all_passes
 
     document, config = bench.load(data, settings)

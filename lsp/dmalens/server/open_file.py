@@ -123,7 +123,7 @@ class OpenFile(Text):
         self.simulation, self._is_carried = simulation, False
 
     def simulated(self) -> list[Op]:
-        """The entry points that the simulator runs when it checks the file."""
+        """Returns the entry points that the simulator runs when it checks the file."""
         file = File(self.document, self.config)
         return [entry for family in file.families for entry in family.linted(file)]
 

@@ -7,7 +7,7 @@ from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome
 
 
 def headline(reason: str, causes: list[str]) -> str:
-    """The reason of a hang, without the causes that its chain lists anyway."""
+    """Returns the reason of a hang, without the causes that its chain lists anyway."""
     quoted = [(reason.find(cause), reason.rfind(cause) + len(cause)) for cause in causes if cause in reason]
     if len(causes) < 2 or not quoted:
         return reason

@@ -33,7 +33,7 @@ def _names(ops: list[Op]) -> list[str]:
 
 
 def _first_shown(ops: list[Op], runs: dict[Op, Outcome], offset: int | None) -> int:
-    """The one around the cursor, or else the first that fails, or the first that completes."""
+    """Returns the one around the cursor, or else the first that fails, or the first that completes."""
     around = [op for op in ops if offset is not None and op.start() <= offset <= op.end()]
     failed = [op for op, outcome in runs.items() if outcome.status in (DEADLOCK, FAULT)]
     completed = [op for op, outcome in runs.items() if outcome.status == COMPLETED]
@@ -68,7 +68,7 @@ def _page(file: File, name: str, outcomes: list[Outcome], offset: int | None, is
 
 
 def render(document: Document, config: Config, name: str, outcomes: list[Outcome], offset: int | None = None) -> str:
-    """The page for runs that were traced. `offset` is the cursor's, in bytes."""
+    """Returns the page for runs that were traced. `offset` is the cursor's, in bytes."""
     return _page(File(document, config), name, outcomes, offset, is_linted=False)
 
 

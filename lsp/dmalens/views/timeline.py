@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from dmalens_analysis.pictures.places import Data, place, plain
+from dmalens_analysis.pictures.places import Data, place
+from dmalens_analysis.wording import plain
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_sim.engine.agents import Agent

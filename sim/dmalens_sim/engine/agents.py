@@ -96,7 +96,7 @@ class Agent:
         raise NotImplementedError
 
     def place(self) -> Op:
-        """The op that it is running or blocked at."""
+        """Returns the op that it is running or blocked at."""
         return self.op
 
     def record_unfinished(self) -> None:
@@ -129,7 +129,7 @@ class Agent:
             self.clock = merged(self.clock, stamp.clock, stamp.agent, stamp.tick)
 
 
-class _Grant:
+class _Units:
     def __init__(self, amount: int, stamp: Stamp | None) -> None:
         self.amount = amount
         self.stamp = stamp
@@ -142,14 +142,14 @@ class Semaphore(Countdown):
         self.providers: list[Agent] = []
         self.unmodelled_peer = False  # its other end is not in the file, and is taken to keep up
         self.contended = False
-        self._grants = [_Grant(value, None)] if value else []
+        self._units = [_Units(value, None)] if value else []
         self._waiters: list[Agent] = []
 
     def give(self, amount: int, stamp: Stamp | None) -> None:
         if amount > 0 and not self.unmodelled_peer:
             self.value += amount
             self.epoch += 1
-            self._grants.append(_Grant(amount, stamp))
+            self._units.append(_Units(amount, stamp))
             self.wake_waiters()
 
     def wake_waiters(self) -> None:
@@ -184,7 +184,7 @@ class Semaphore(Countdown):
     def take(self, agent: Agent | None, amount: int) -> None:
         """The oldest units. With no agent, nobody learns of them."""
         self.value -= amount
-        grants = self._grants
+        grants = self._units
         while amount > 0:
             grant = grants[0]
             if agent is not None and grant.stamp is not None:
@@ -196,11 +196,11 @@ class Semaphore(Countdown):
             grants.pop(0)
 
     def oldest(self) -> Stamp | None:
-        return self._grants[0].stamp if self._grants else None
+        return self._units[0].stamp if self._units else None
 
     def observe(self, agent: Agent, amount: int) -> None:
         """Learn of the oldest units, and leave them."""
-        for grant in self._grants:
+        for grant in self._units:
             if amount > 0 and grant.stamp is not None:
                 agent.learn(grant.stamp)
             amount -= grant.amount

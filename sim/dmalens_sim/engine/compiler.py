@@ -100,7 +100,7 @@ class Compiler(Events):
         return op.parent is None or op.parent.spec.symbol_table
 
     def number(self, op: Op, attr: Attr | None) -> int:
-        """The register of an operand, or of an integer that is written in its place."""
+        """Returns the register of an operand, or of an integer that is written in its place."""
         if isinstance(attr, Use):
             return self.register(op.operands[attr.slot])
         return self.constant(CONSTANTS.attr(op, attr))

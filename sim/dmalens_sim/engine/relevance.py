@@ -30,7 +30,7 @@ class Events:
         raise NotImplementedError
 
     def callee(self, op: Op) -> Op | None:
-        """The function or sequence that the op runs, if the file has its body."""
+        """Returns the function or sequence that the op runs, if the file has its body."""
         symbol = op.symbol("callee") if op.effect() is Effect.CALL else None
         found = lookup(op, symbol.name) if symbol is not None else []
         return found[0] if found and found[0].effect() is Effect.FUNCTION and found[0].regions else None

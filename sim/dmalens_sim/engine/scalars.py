@@ -71,7 +71,7 @@ def constant_of(op: Op) -> object:
 
 
 def evaluate(op: Op, operands: list[object]) -> object:
-    """A pure op's result, or None if it is not known."""
+    """Returns a pure op's result, or None if it is not known."""
     if op.get("condition") is not None and len(operands) == 3:
         return None if operands[0] is None else operands[1] if operands[0] else operands[2]
     result = op.results[0].type() if op.results else None

@@ -22,7 +22,7 @@ def constant_indices(op: Op) -> list[int] | None:
 
 
 def cost_of(op: Op) -> tuple[int, int]:
-    """A cycle for each op, and the number of calls."""
+    """Returns a cycle for each op, and the number of calls."""
     cycles, kernels = int(op.effect() is not Effect.CONSTANT), int(op.effect() is Effect.CALL)
     trips = CONSTANTS.trips(op) or 1
     if op.regions:

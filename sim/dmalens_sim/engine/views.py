@@ -13,7 +13,7 @@ from dmalens_sim.engine.program import Processor, Step
 
 
 def with_sizes(shape: list[int], dynamic: list[int] | None) -> list[int]:
-    """The shape with its dynamic sizes filled in, if they are all known."""
+    """Returns the shape with its dynamic sizes filled in, if they are all known."""
     if dynamic is None or len(dynamic) != shape.count(DYNAMIC):
         return shape
     rest = dynamic[::-1]
@@ -21,7 +21,7 @@ def with_sizes(shape: list[int], dynamic: list[int] | None) -> list[int]:
 
 
 def _groups(op: Op, rank: int) -> list[list[int]] | None:
-    """The reassociation, if it lists each of `rank` dimensions in order."""
+    """Returns the reassociation, if it lists each of `rank` dimensions in order."""
     lists = [group for group in op.items("reassociation") if isinstance(group, ArrayAttr)]
     groups = [[item.value for item in group.items if isinstance(item, IntAttr)] for group in lists]
     listed = [index for group in groups for index in group]

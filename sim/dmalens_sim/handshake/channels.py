@@ -50,7 +50,9 @@ class CircuitRun(Run):
             self.limit = min(self.limit, 2 * self.schedule.steps + grace)
 
 
-class Channel:
+class Wire:
+    """A wire is one channel of the circuit in a run."""
+
     def __init__(self, value: Value | None, producer: "Node") -> None:
         self.value = value
         self.producer = producer
@@ -83,18 +85,18 @@ class Node(Agent):
         name = f"{op.results[0].definition.name} = {op.syntax.name}" if op.results else op.syntax.name
         super().__init__(run.schedule, name, op)
         self.owner, self.track = run, "op"
-        self.inputs: list[Channel] = []
-        self.outputs: list[Channel] = []
+        self.inputs: list[Wire] = []
+        self.outputs: list[Wire] = []
         self.latency = 0
         self.holds = False  # has registers, so it lets go of its operands before its results are taken
         self.is_written = True  # and not a fork, sink or port that the text implies
         self.is_strict = True  # gives results only from operands that it takes
         self.firings = 0
         self.is_firing = False
-        self.awaited: list[Channel] = []  # while blocked: empty inputs, or if it is firing, full outputs
-        self._taken: list[Channel] = []
-        self._unsent: list[tuple[Channel, object]] = []
-        self._sent: list[Channel] = []
+        self.awaited: list[Wire] = []  # while blocked: empty inputs, or if it is firing, full outputs
+        self._taken: list[Wire] = []
+        self._unsent: list[tuple[Wire, object]] = []
+        self._sent: list[Wire] = []
         self._next_cycle = 0
         self.wake()
 
@@ -102,14 +104,14 @@ class Node(Agent):
         """Take operands and offer results, or block and return False."""
         raise NotImplementedError
 
-    def has(self, channels: list[Channel]) -> bool:
+    def has(self, channels: list[Wire]) -> bool:
         for channel in channels:
             if not channel.tokens:
                 self.awaited = [one for one in channels if not one.tokens]
                 return channel.filled.block(self)
         return True
 
-    def waits_on(self) -> list[Channel]:
+    def waits_on(self) -> list[Wire]:
         """It sleeps on the first of `awaited`, so it may not have noticed that others no longer hold it up."""
         if self.done:
             return []
@@ -117,7 +119,7 @@ class Node(Agent):
             return [one for one in self.awaited if one.tokens]
         return [one for one in self.awaited if one in self.outputs or not one.tokens]
 
-    def take(self, channel: Channel) -> object:
+    def take(self, channel: Wire) -> object:
         self._wait_for(channel.filled)
         self._taken.append(channel)
         return channel.tokens[0]

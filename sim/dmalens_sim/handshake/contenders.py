@@ -7,14 +7,14 @@ from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.scalars import from_bytes, to_bytes
-from dmalens_sim.handshake.channels import NOTHING, Channel, CircuitRun, Node
+from dmalens_sim.handshake.channels import NOTHING, CircuitRun, Node, Wire
 from dmalens_sim.model.hazards import Hazard, Kind
 
 
 class Conflict:
     """Two tokens that nothing orders: at one merge, or addresses at two ports of a memory."""
 
-    def __init__(self, first: Channel, second: Channel) -> None:
+    def __init__(self, first: Wire, second: Wire) -> None:
         self.first = first
         self.second = second
 
@@ -65,15 +65,15 @@ class Contender(Node):
         """With no arbiter, it has no rival."""
         super().__init__(run, op)
         self.arbiter = arbiter
-        self.granted: Channel | None = None
+        self.granted: Wire | None = None
 
-    def bids(self) -> list[Channel]:
+    def bids(self) -> list[Wire]:
         raise NotImplementedError
 
-    def conflicts_with(self, other: Channel) -> bool:
+    def conflicts_with(self, other: Wire) -> bool:
         raise NotImplementedError
 
-    def turn(self) -> Channel | None:
+    def turn(self) -> Wire | None:
         if self.arbiter is None:
             return self.bids()[0]
         granted, self.granted = self.granted, None
@@ -83,10 +83,10 @@ class Contender(Node):
 
 
 class Merge(Contender):
-    def bids(self) -> list[Channel]:
+    def bids(self) -> list[Wire]:
         return [channel for channel in self.inputs if channel.tokens]
 
-    def conflicts_with(self, other: Channel) -> bool:
+    def conflicts_with(self, other: Wire) -> bool:
         return other.consumer is self
 
     def begin(self) -> bool:
@@ -107,7 +107,7 @@ class Merge(Contender):
         return True
 
 
-class Port(Contender):
+class MemoryPort(Contender):
     """A port of a memory has the address as its last input, after the data of a store."""
 
     def __init__(self, run: CircuitRun, op: Op, arbiter: Arbiter | None, view: View) -> None:
@@ -120,12 +120,12 @@ class Port(Contender):
     def stores(self) -> bool:
         return len(self.inputs) == 2
 
-    def bids(self) -> list[Channel]:
+    def bids(self) -> list[Wire]:
         return self.inputs[-1:]
 
-    def conflicts_with(self, other: Channel) -> bool:
+    def conflicts_with(self, other: Wire) -> bool:
         port, own, theirs = other.consumer, self.inputs[-1].tokens[0], other.tokens[0]
-        if not isinstance(port, Port) or port.view is not self.view or not (self.stores() or port.stores()):
+        if not isinstance(port, MemoryPort) or port.view is not self.view or not (self.stores() or port.stores()):
             return False
         return own is None or theirs is None or own == theirs
 

@@ -5,7 +5,7 @@ from dmalens_sim.handshake.graph import MERGES, Circuit, initial_count, is_regis
 
 
 def strong_components(successors: list[list[int]]) -> list[list[int]]:
-    """The groups of nodes that lie on a cycle together, each in rising order."""
+    """Returns the groups of nodes that lie on a cycle together, each in rising order."""
     predecessors: list[list[int]] = [[] for _ in successors]
     for node, following in enumerate(successors):
         for successor in following:
@@ -77,7 +77,7 @@ class ChannelGraph:
                         self._successors[self._numbers[operand]].append(self._numbers[result])
 
     def tangles(self) -> list[list[Value]]:
-        """The groups of channels that lie on a cycle together, in the order of the text."""
+        """Returns the groups of channels that lie on a cycle together, in the order of the text."""
         return [[self.values[node] for node in group] for group in strong_components(self._successors)]
 
     def first_tangles(self) -> list[list[Value]]:
@@ -114,7 +114,7 @@ class ChannelGraph:
 
 
 def combinational(circuit: Circuit, without: list[Value] | None = None) -> ChannelGraph:
-    """The channels whose signals follow from others within one clock cycle."""
+    """Returns the channels whose signals follow from others within one clock cycle."""
     ops = [op for op in circuit.ops if not is_registered(op) and not _is_opaque(op)]
     cut = set(without or [])
     return ChannelGraph(circuit, [value for op in ops for value in op.results if value not in cut])
@@ -141,7 +141,7 @@ def buffer_places(circuit: Circuit, tangles: list[list[Value]]) -> list[list[Val
 
 
 def starved(circuit: Circuit, primed: list[Value] | None = None) -> list[Value]:
-    """The channels that no token can reach, whatever the arguments bring, if those of `primed` have one.
+    """Returns the channels that no token can reach, whatever the arguments bring, if those of `primed` have one.
 
     `never` counts as a supply: a channel that is empty on purpose is no cycle's fault.
     """

@@ -5,24 +5,24 @@ from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_sim.handshake import nodes
-from dmalens_sim.handshake.channels import Channel, Node
+from dmalens_sim.handshake.channels import Node, Wire
 from dmalens_sim.handshake.flaws import counted
-from dmalens_sim.handshake.network import Network
+from dmalens_sim.handshake.network import NodeNetwork
 from dmalens_sim.model.hazards import Hazard, Kind, note
 
 _CAUSES_IN_MESSAGE: Final = 3
 _MAX_NOTES: Final = 12
 
 # A node, and the channel that it waits on.
-Wait = tuple[Node, Channel]
+Wait = tuple[Node, Wire]
 
 
-def _is_full(node: Node, channel: Channel) -> bool:
+def _is_full(node: Node, channel: Wire) -> bool:
     """Returns whether the node waits for room there, and not for a token."""
     return channel.producer is node and (node.is_firing or channel.consumer is not node)
 
 
-def _other_end(node: Node, channel: Channel) -> Node:
+def _other_end(node: Node, channel: Wire) -> Node:
     return channel.consumer if _is_full(node, channel) else channel.producer
 
 
@@ -30,18 +30,18 @@ def _holds_tokens(node: Node) -> bool:
     return bool(node.waits_on()) and any(channel.tokens and not channel.is_endless for channel in node.inputs)
 
 
-def _is_diverted(node: Node, channel: Channel) -> bool:
+def _is_diverted(node: Node, channel: Wire) -> bool:
     return isinstance(node, nodes.Branch) and node.last_output is not None and node.last_output is not channel
 
 
-def _is_an_end(node: Node, channel: Channel) -> bool:
+def _is_an_end(node: Node, channel: Wire) -> bool:
     return isinstance(node, nodes.Never) or node.done or _is_diverted(node, channel)
 
 
-class Chain:
+class BlockedNodes:
     """Who waits for whom, from a missing result through every op that holds a token, to a cycle or an end."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: NodeNetwork) -> None:
         self.collector = next(one for one in network.collectors if len(one.received) < one.wanted)
         self.waits: list[Wait] = []
         self.last: Node = self.collector
@@ -61,13 +61,13 @@ class Chain:
         if self.is_cycle:
             self.held = min([at for at, wait in enumerate(self.waits) if wait[0] is self.last], default=0)
 
-    def _is_new_holder(self, node: Node, channel: Channel) -> bool:
+    def _is_new_holder(self, node: Node, channel: Wire) -> bool:
         return node not in self._passed and _holds_tokens(node)
 
-    def _is_passed(self, node: Node, channel: Channel) -> bool:
+    def _is_passed(self, node: Node, channel: Wire) -> bool:
         return node in self._passed
 
-    def _extend(self, is_goal: Callable[[Node, Channel], bool]) -> bool:
+    def _extend(self, is_goal: Callable[[Node, Wire], bool]) -> bool:
         """Extends the chain by the shortest way to a goal, if there is one."""
         came_by: dict[Node, Wait] = {}
         queue = [self.last]
@@ -87,7 +87,7 @@ class Chain:
                     queue.append(other)
         return False
 
-    def full_channels(self) -> list[Channel]:
+    def full_channels(self) -> list[Wire]:
         return [channel for node, channel in self.waits if _is_full(node, channel)]
 
     def sends_elsewhere(self) -> bool:
@@ -96,7 +96,7 @@ class Chain:
         return taken is not None and not isinstance(taken.consumer, nodes.Sink)
 
     def culprit(self) -> Op:
-        """The op at which tokens wait for others that never come."""
+        """Returns the op at which tokens wait for others that never come."""
         for node, channel in self.waits[self.held :]:
             if isinstance(node, nodes.LazyFork) and not node.is_firing and _is_full(node, channel):
                 return node.op
@@ -130,7 +130,7 @@ def _subject(node: Node) -> str:
     return f"the `{node.op.syntax.name}`" + (f" of `{node.op.results[0].definition.name}`" if node.op.results else "")
 
 
-def _account(node: Node, channel: Channel) -> str:
+def _account(node: Node, channel: Wire) -> str:
     if isinstance(node, nodes.Collector):
         return f"the return waits for {channel.name()}"
     if isinstance(node, nodes.LazyFork) and not node.is_firing and _is_full(node, channel):
@@ -145,7 +145,7 @@ def _account(node: Node, channel: Channel) -> str:
     return f"{_subject(node)} {f'has {held[0]} but ' if held else ''}waits for {channel.name()}"
 
 
-def _ending(node: Node, channel: Channel) -> str:
+def _ending(node: Node, channel: Wire) -> str:
     if isinstance(node, nodes.Branch) and node.last_output is not None:
         return f"the `{node.op.syntax.name}` sent its last token to {node.last_output.name()}, not {channel.name()}"
     if isinstance(node, nodes.Feeder):

@@ -7,6 +7,7 @@ from dmalens_parser.attributes import AliasAttr, ArrayAttr, TypeAttr, Use
 from dmalens_parser.dialects.handshake.ops import FUNC, PREFIX
 from dmalens_parser.dialects.handshake.types import tuple_elements
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import resolve_type
 from dmalens_parser.symbols import resolve_alias, resolve_symbol
 from dmalens_parser.types import FunctionType, ShapedType, Type
 
@@ -19,7 +20,7 @@ _MAX_EXPANSIONS: Final = 200
 
 
 def kind_of(op: Op) -> str:
-    """The name without its prefix, or "" for an op of another dialect."""
+    """Returns the name without its prefix, or "" for an op of another dialect."""
     name = op.spec.name
     return name[len(PREFIX) :] if name.startswith(PREFIX) else ""
 
@@ -42,14 +43,6 @@ def callee_of(instance: Op) -> Op | None:
 def signature_of(function: Op) -> FunctionType | None:
     written = resolve_alias(function, function.get("function_type"))
     return written.type if isinstance(written, TypeAttr) and isinstance(written.type, FunctionType) else None
-
-
-def resolved(user: Op, found: Type | None) -> Type | None:
-    """Returns what a type alias stands for."""
-    if found is None or found.aliases != [found.text]:
-        return found
-    attr = resolve_alias(user, AliasAttr(0, 0, found.text))
-    return attr.type if isinstance(attr, TypeAttr) else None
 
 
 def _spelling(user: Op, found: Type) -> str | None:
@@ -80,7 +73,7 @@ def differ(user: Op, first: Type | None, second: Type | None) -> bool:
 def result_types(op: Op) -> list[Type]:
     """Returns the types of the op's results, the unnamed ones too."""
     if kind_of(op) == "unpack" and not op.syntax.generic and op.syntax.uses:
-        return tuple_elements(resolved(op, op.syntax.uses[0].type)) or []
+        return tuple_elements(resolve_type(op, op.syntax.uses[0].type)) or []
     return op.syntax.result_types
 
 
@@ -92,13 +85,13 @@ def type_of(value: Value | None) -> Type | None:
         return types[value.index] if value.index < len(types) else None
     if value.is_result and value.owner.spec.results == "i1" and not value.owner.syntax.generic:
         # A comparison of vectors gives a vector.
-        compared = resolved(value.owner, value.owner.syntax.uses[0].type) if value.owner.syntax.uses else None
+        compared = resolve_type(value.owner, value.owner.syntax.uses[0].type) if value.owner.syntax.uses else None
         return None if compared is None or isinstance(compared, ShapedType) else value.type()
     return value.type()
 
 
 def is_memref(user: Op, found: Type | None) -> bool:
-    found = resolved(user, found)
+    found = resolve_type(user, found)
     return isinstance(found, ShapedType) and found.kind == "memref"
 
 
@@ -120,7 +113,7 @@ def port_counts(memory: Op) -> tuple[int, int]:
 
 
 def memory_ports(memory: Op) -> list[tuple[list[int], list[int]]]:
-    """The positions of each port's operands and results, stores first."""
+    """Returns the positions of each port's operands and results, stores first."""
     loads, stores = port_counts(memory)
     first = 1 if kind_of(memory) == "extmemory" else 0
     writers = [([first + 2 * port, first + 2 * port + 1], [loads + port]) for port in range(stores)]
@@ -128,7 +121,7 @@ def memory_ports(memory: Op) -> list[tuple[list[int], list[int]]]:
 
 
 def parts_of(op: Op) -> list[tuple[list[int], list[int]]]:
-    """The operands and results of each part of a valid op that fires on its own."""
+    """Returns the operands and results of each part of a valid op that fires on its own."""
     kind, count = kind_of(op), len(op.operands)
     if kind in MEMORIES:
         return memory_ports(op)

@@ -16,7 +16,7 @@ def _instances(circuit: Op) -> list[tuple[Op, Op]]:
 
 
 def instantiated(entry: Op) -> list[Op]:
-    """The circuit, and all inside it as deep as can be simulated."""
+    """Returns the circuit, and all inside it as deep as can be simulated."""
     found, level = {entry: None}, [entry]
     for _ in range(_MAX_DEPTH):
         fresh = {callee: None for circuit in level for _, callee in _instances(circuit) if callee not in found}

@@ -5,6 +5,7 @@ from typing import Final
 from dmalens_parser.attributes import ArrayAttr, IntAttr
 from dmalens_parser.dialects.handshake.types import tuple_elements
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import resolve_type
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import Type
@@ -14,8 +15,8 @@ from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.run import Ending
 from dmalens_sim.engine.scalars import constant_of, from_bytes, is_float
 from dmalens_sim.handshake import nodes
-from dmalens_sim.handshake.channels import NOTHING, Channel, CircuitRun, Node, Room
-from dmalens_sim.handshake.contenders import Arbiter, Merge, Port
+from dmalens_sim.handshake.channels import NOTHING, CircuitRun, Node, Room, Wire
+from dmalens_sim.handshake.contenders import Arbiter, MemoryPort, Merge
 from dmalens_sim.handshake.cycles import strong_components
 from dmalens_sim.handshake.graph import (
     MEMORIES,
@@ -28,7 +29,6 @@ from dmalens_sim.handshake.graph import (
     kind_of,
     parts_of,
     port_counts,
-    resolved,
     type_of,
 )
 from dmalens_sim.handshake.stimuli import Stimulus
@@ -52,19 +52,19 @@ class Bench:
 
     def run(
         self, stimulus: Stimulus, room: Room = Room.WIRES, reverse_order: bool = False, traced: bool = False
-    ) -> "Network":
-        network = Network(self, stimulus, reverse_order)
+    ) -> "NodeNetwork":
+        network = NodeNetwork(self, stimulus, reverse_order)
         network.go(room, traced)
         return network
 
 
-class Network:
+class NodeNetwork:
     def __init__(self, bench: Bench, stimulus: Stimulus, reverse_order: bool) -> None:
         self.run = CircuitRun(bench.request.model, bench.limit)
         self.run.cancelled = bench.request.cancelled
         self.arbiter = self.run.driver = Arbiter(self.run, bench.circuit.op, reverse_order)
         self.nodes: list[Node] = []
-        self.channels: list[Channel] = []
+        self.channels: list[Wire] = []
         self.feeders: list[nodes.Feeder] = []
         self.collectors: list[nodes.Collector] = []
         self.views = stimulus.memories()
@@ -166,13 +166,13 @@ class Network:
         kind, run = kind_of(op), self.run
         if view is not None:
             loads, stores = port_counts(op)
-            return Port(run, op, self.arbiter if stores and loads + stores > 1 else None, view)
+            return MemoryPort(run, op, self.arbiter if stores and loads + stores > 1 else None, view)
         if kind in MERGES:
             merge = Merge(run, op, self.arbiter if len(op.operands) > 1 else None)
             merge.is_strict = len(op.operands) == 1
             return merge
         if kind == "mux":
-            selector = resolved(op, op.syntax.uses[0].type)
+            selector = resolve_type(op, op.syntax.uses[0].type)
             return nodes.Mux(run, op, 64 if selector is None else selector.bits)
         if kind == "buffer":
             buffer = nodes.Buffer(run, op)
@@ -188,7 +188,7 @@ class Network:
         counts: dict[Value | None, int] = {}
         for _, value in takers:
             counts[value] = counts.get(value, 0) + 1
-        ends: dict[Value | None, list[Channel]] = {}
+        ends: dict[Value | None, list[Wire]] = {}
         for node, value in makers:
             channel, count = self._channel(value, node), counts.get(value, 0)
             ends[value] = [channel]
@@ -202,8 +202,8 @@ class Network:
                 raise UndecidedError(node.op, "an operand of this op is no channel of its circuit")
             _attach(ends[value].pop(), node)
 
-    def _channel(self, value: Value | None, producer: Node) -> Channel:
-        self.channels.append(Channel(value, producer))
+    def _channel(self, value: Value | None, producer: Node) -> Wire:
+        self.channels.append(Wire(value, producer))
         producer.outputs.append(self.channels[-1])
         return self.channels[-1]
 
@@ -228,7 +228,7 @@ class Network:
                 is_steady = all(one.is_steady for one in node.inputs)
                 channel.is_steady = is_steady and (isinstance(node, nodes.Branch) or not couples)
 
-    def _furnish(self, channel: Channel, room: Room) -> None:
+    def _furnish(self, channel: Wire, room: Room) -> None:
         node, capacity = channel.producer, 1
         if isinstance(node, nodes.Buffer):
             # A full register takes a token in the cycle in which it gives one.
@@ -245,7 +245,7 @@ def _result(op: Op, index: int) -> Value | None:
     return op.results[index] if index < len(op.results) else None
 
 
-def _attach(channel: Channel, consumer: Node) -> None:
+def _attach(channel: Wire, consumer: Node) -> None:
     channel.consumer = consumer
     consumer.inputs.append(channel)
 
@@ -271,14 +271,14 @@ def _simple_node(run: CircuitRun, op: Op, kind: str) -> Node:
         return nodes.Store(run, op)
     if kind == "instance":
         return nodes.External(run, op)
-    return nodes.Strict(run, op) if kind in ("br", "sync", "load") else nodes.Compute(run, op)
+    return nodes.Strict(run, op) if kind in ("br", "sync", "load") else nodes.Arithmetic(run, op)
 
 
 def _initial_tokens(buffer: Op) -> list[object]:
     """The first value is in the slot at the input, so the last comes out first."""
     written = resolve_alias(buffer, buffer.get("initValues"))
     items = [resolve_alias(buffer, item) for item in written.items] if isinstance(written, ArrayAttr) else []
-    carried = resolved(buffer, buffer.syntax.result_types[0])
+    carried = resolve_type(buffer, buffer.syntax.result_types[0])
     return [_from_bits(item.value, carried) for item in items[::-1] if isinstance(item, IntAttr)]
 
 

@@ -6,7 +6,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.scalars import evaluate
-from dmalens_sim.handshake.channels import NOTHING, Channel, CircuitRun, Node
+from dmalens_sim.handshake.channels import NOTHING, CircuitRun, Node, Wire
 from dmalens_sim.handshake.hazards import CircuitKind
 from dmalens_sim.model.hazards import Hazard
 
@@ -14,7 +14,7 @@ _MAX_SURPLUS: Final = 1000
 _TRUNCATED: Final = "CIRCT's runner stops here; its hardware looks at the low bits alone"
 
 
-def steering(node: Node, channel: Channel) -> int:
+def steering(node: Node, channel: Wire) -> int:
     token = channel.tokens[0]
     if not isinstance(token, int):
         raise UndecidedError(node.op, f"this `{node.op.syntax.name}` depends on a value that is only known at run time")
@@ -60,7 +60,7 @@ class LazyFork(Fork):
         self.awaited = unready + [output for output, _, _ in obstacles]
         return not self.awaited and super().begin()
 
-    def _obstacles(self) -> list[tuple[Channel, Channel, bool]]:
+    def _obstacles(self) -> list[tuple[Wire, Wire, bool]]:
         """Returns each output that is not ready, the channel to blame, and whether that lacks a token or room.
 
         Whatever could get a token within the same cycle is taken to get one.
@@ -69,7 +69,7 @@ class LazyFork(Fork):
         for channel in coming:
             if channel.consumer.latency == 0:
                 coming += [output for output in channel.consumer.outputs if output not in coming]
-        found: list[tuple[Channel, Channel, bool]] = []
+        found: list[tuple[Wire, Wire, bool]] = []
         for output in self.outputs:
             path = [output]
             for channel in path:
@@ -94,7 +94,7 @@ class Constant(Strict):
         return [self.token]
 
 
-class Compute(Strict):
+class Arithmetic(Strict):
     """An op that dmalens cannot compute gives unknown results, at the same rate."""
 
     def results(self, tokens: list[object]) -> list[object]:
@@ -122,7 +122,7 @@ class Store(Strict):
 class Branch(Node):
     def __init__(self, run: CircuitRun, op: Op) -> None:
         super().__init__(run, op)
-        self.last_output: Channel | None = None
+        self.last_output: Wire | None = None
 
     def begin(self) -> bool:
         if not self.has(self.inputs):

@@ -4,11 +4,12 @@ from typing import Final
 
 from dmalens_parser.dialects.handshake.types import tuple_elements
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import resolve_type
 from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.engine.contents import new_view
 from dmalens_sim.engine.memory import View
 from dmalens_sim.handshake.channels import NOTHING
-from dmalens_sim.handshake.graph import Circuit, is_memref, kind_of, resolved, signature_of
+from dmalens_sim.handshake.graph import Circuit, is_memref, kind_of, signature_of
 from dmalens_sim.model.arithmetic import constant_result
 from dmalens_sim.model.request import BadInputError, Request, fill_from, number_for, split_list
 
@@ -20,7 +21,7 @@ _MAX_TUPLE_DEPTH: Final = 16
 
 
 def is_control(function: Op, found: Type | None) -> bool:
-    found = resolved(function, found)
+    found = resolve_type(function, found)
     return found is not None and found.text == "none"
 
 
@@ -58,7 +59,7 @@ class Stimulus:
         return changed
 
     def other_flags(self) -> "list[Stimulus]":
-        """Every other choice of the sampled arguments, if they are just a few `i1`."""
+        """Returns every other choice of the sampled arguments, if they are just a few `i1`."""
         flags = [value for value in self.sampled if value in self.tokens and self.texts[value][0] in _FLAGS]
         if flags != self.sampled or len(flags) > _MAX_FLAGS_COMBINED:
             return []
@@ -70,7 +71,7 @@ class Stimulus:
         views: dict[Value, View] = {}
         for value in self.circuit.arguments:
             name, texts = value.definition.name, self.texts[value]
-            view = None if value in self.tokens else new_view(f"`{name}`", resolved(self.circuit.op, value.type()))
+            view = None if value in self.tokens else new_view(f"`{name}`", resolve_type(self.circuit.op, value.type()))
             if view is not None:
                 views[value] = view
                 if texts != ["?"]:
@@ -87,7 +88,7 @@ class Stimulus:
 
 
 def _token(function: Op, name: str, text: str, written: Type | None, depth: int) -> object:
-    found = resolved(function, written)
+    found = resolve_type(function, written)
     if is_control(function, found):
         return NOTHING
     elements = tuple_elements(found)
@@ -131,7 +132,7 @@ class _Sampler:
         self.flags_used = 0
 
     def texts(self, written: Type | None) -> list[str]:
-        found = resolved(self.function, written)
+        found = resolve_type(self.function, written)
         if not isinstance(found, ShapedType):
             return [self._text(found, 0)]
         count = found.element_count() or 0
@@ -140,7 +141,7 @@ class _Sampler:
         return [self._text(found.element, 0) for _ in range(count)]
 
     def _text(self, written: Type | None, depth: int) -> str:
-        found = resolved(self.function, written)
+        found = resolve_type(self.function, written)
         elements = tuple_elements(found)
         if elements is not None and depth < _MAX_TUPLE_DEPTH:
             return f"({', '.join([self._text(element, depth + 1) for element in elements])})"

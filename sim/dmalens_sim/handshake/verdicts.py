@@ -5,12 +5,12 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.contents import contents
 from dmalens_sim.handshake import nodes
-from dmalens_sim.handshake.channels import Channel, Room
-from dmalens_sim.handshake.contenders import Conflict, Port
-from dmalens_sim.handshake.explain import Chain
+from dmalens_sim.handshake.channels import Room, Wire
+from dmalens_sim.handshake.contenders import Conflict, MemoryPort
+from dmalens_sim.handshake.explain import BlockedNodes
 from dmalens_sim.handshake.flaws import counted
 from dmalens_sim.handshake.hazards import CircuitKind
-from dmalens_sim.handshake.network import Bench, Network
+from dmalens_sim.handshake.network import Bench, NodeNetwork
 from dmalens_sim.handshake.stimuli import Stimulus, is_called
 from dmalens_sim.model.hazards import Hazard, Kind, note
 from dmalens_sim.model.outcome import shown
@@ -34,7 +34,7 @@ class Verdict:
         bench.limit = min(bench.limit, _EFFORT * network.run.schedule.steps + _LEAST_STEPS)
         self.hazards: list[Hazard] = []
         self.hangs = False
-        self.needed_room: list[tuple[Channel, int]] = []  # full channels, and how much each would have to hold
+        self.needed_room: list[tuple[Wire, int]] = []  # full channels, and how much each would have to hold
         self.conflicts = list(network.arbiter.conflicts.values())
         if network.run.fault is not None:
             self.hazards = [network.run.fault]
@@ -49,7 +49,7 @@ class Verdict:
 
     def _hang(self) -> list[Hazard]:
         bench, stimulus, network = self._bench, self._stimulus, self.network
-        chain, is_sure = Chain(network), True
+        chain, is_sure = BlockedNodes(network), True
         if self._is_open:
             if isinstance(chain.last, nodes.Feeder) and not self._is_called:
                 return []
@@ -120,25 +120,25 @@ class Verdict:
         again = self._bench.run(self._stimulus.repeated(2 * self._stimulus.calls))
         if again.has_returned() or not again.is_settled():
             return []
-        hazard = Chain(again).hazard("the first call returns, but the next never does")
+        hazard = BlockedNodes(again).hazard("the first call returns, but the next never does")
         hazard.advice = "a call must put back the initial tokens that it uses up"
         return [hazard]
 
 
-def _counts(network: Network) -> list[int]:
+def _counts(network: NodeNetwork) -> list[int]:
     return [0 if channel.is_endless else len(channel.tokens) for channel in network.channels]
 
 
-def _is_argument(channel: Channel) -> bool:
+def _is_argument(channel: Wire) -> bool:
     """Or what becomes of one argument alone."""
-    seen: set[Channel] = set()
+    seen: set[Wire] = set()
     while len(channel.producer.inputs) == 1 and len(channel.producer.outputs) == 1 and channel not in seen:
         seen.add(channel)
         channel = channel.producer.inputs[0]
     return isinstance(channel.producer, nodes.Feeder)
 
 
-def _left_behind(channel: Channel, count: int) -> Hazard:
+def _left_behind(channel: Wire, count: int) -> Hazard:
     user = channel.consumer
     missing = user.waits_on()
     message = f"the circuit returns with {counted(count, 'token')} left on {channel.name()}"
@@ -154,7 +154,7 @@ def _left_behind(channel: Channel, count: int) -> Hazard:
     return Hazard(Kind.TOKEN_LEFT, user.op, f"{message}, {why}", False, notes, advice)
 
 
-def _observed(network: Network, whole: bool) -> list[tuple[str, list[str]]]:
+def _observed(network: NodeNetwork, whole: bool) -> list[tuple[str, list[str]]]:
     results = [(one.inputs[0].name(), one.received if whole else one.outcome()) for one in network.collectors]
     memories = [(view.memory.name, contents(view)) for view in network.views.values() if whole]
     return [(name, [shown(token) for token in tokens]) for name, tokens in results + memories]
@@ -171,7 +171,7 @@ def _difference(name: str, ours: list[str], theirs: list[str]) -> str:
 def _race(conflict: Conflict, consequence: str) -> Hazard:
     first, second = conflict.first, conflict.second
     node, other = first.consumer, second.consumer
-    if isinstance(node, Port) and isinstance(other, Port):
+    if isinstance(node, MemoryPort) and isinstance(other, MemoryPort):
         if node.stores() and not other.stores():
             first, second = second, first
         access, store = first.producer.op, second.producer.op

@@ -6,6 +6,7 @@ from typing import Final
 from dmalens_parser.attributes import ArrayAttr, IntAttr, StringAttr, TextAttr, TypeAttr
 from dmalens_parser.dialects.handshake.types import BOOLEAN, NONE, tuple_elements
 from dmalens_parser.ir import Note, Op
+from dmalens_parser.layouts import resolve_type
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import ShapedType, Type
 from dmalens_parser.walks import name_of
@@ -18,7 +19,6 @@ from dmalens_sim.handshake.graph import (
     kind_of,
     memory_ports,
     port_counts,
-    resolved,
     result_types,
     type_of,
 )
@@ -133,7 +133,7 @@ def _check_generic_types(op: Op, kind: str) -> Flaw | None:
 
 def _check_tuple(op: Op, kind: str) -> Flaw | None:
     packs = kind == "pack"
-    whole = resolved(op, op.syntax.result_types[0] if packs else op.syntax.uses[0].type)
+    whole = resolve_type(op, op.syntax.result_types[0] if packs else op.syntax.uses[0].type)
     elements = tuple_elements(whole)
     if whole is None:
         return None
@@ -153,7 +153,7 @@ def _check_tuple(op: Op, kind: str) -> Flaw | None:
 
 
 def _check_selector(op: Op, role: str, written: Type | None, inputs: int) -> Flaw | None:
-    found, needed = resolved(op, written), (inputs - 1).bit_length()
+    found, needed = resolve_type(op, written), (inputs - 1).bit_length()
     span = op.span_of(op.syntax.uses[0]) if role == "selector" else op.head_span()
     advice = f"use `index`, or `i{max(needed, 1)}` or wider"
     if found is None or found.text == "index":
@@ -214,9 +214,9 @@ def _check_constant(op: Op) -> Flaw | None:
 
 def storage_type(op: Op) -> Type | None:
     if kind_of(op) == "extmemory":
-        return resolved(op, op.syntax.uses[0].type)
+        return resolve_type(op, op.syntax.uses[0].type)
     written = resolve_alias(op, op.get("memRefType"))
-    return resolved(op, written.type) if isinstance(written, TypeAttr) else None
+    return resolve_type(op, written.type) if isinstance(written, TypeAttr) else None
 
 
 def _check_memory(op: Op, kind: str) -> Flaw | None:

@@ -55,7 +55,7 @@ def _yielded(regions: list[Region], index: int) -> list[Value | None]:
 
 
 def sources(value: Value) -> list[Value | None] | None:
-    """The values that this one is a copy of, or None if it is made where it is defined."""
+    """Returns the values that this one is a copy of, or None if it is made where it is defined."""
     if value.is_result:
         return _result_sources(value.owner, value.index)
     return None if value.block is None else _argument_sources(value.block, value.index)
@@ -108,7 +108,7 @@ def first_values(value: Value | None) -> list[Value | None]:
 
 
 def origins(value: Value | None) -> list[Op | None]:
-    """Every op whose result the value may be. None stands for an origin that is not an op's result."""
+    """Returns every op whose result the value may be. None stands for an origin that is not an op's result."""
     return [first.owner if first is not None and first.is_result else None for first in first_values(value)]
 
 

@@ -89,7 +89,7 @@ class Indices:
         return found or [self.of(value)]
 
     def loops(self, op: Op) -> list[Loop]:
-        """The op as loops. There are none if it is not a loop, or its bounds are not linear."""
+        """Returns the op as loops. There are none if it is not a loop, or its bounds are not linear."""
         if op not in self._loops:
             self._loops[op] = self._read_loops(op)
         return self._loops[op]
@@ -111,5 +111,5 @@ class Indices:
         return found
 
     def around(self, op: Op, outer: Op | None = None) -> list[Loop]:
-        """The loops that hold the op, outermost first. With `outer`, only those inside that."""
+        """Returns the loops that hold the op, outermost first. With `outer`, only those inside that."""
         return [loop for around in ancestors(op, outer)[::-1] for loop in self.loops(around)]

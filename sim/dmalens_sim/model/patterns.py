@@ -43,7 +43,7 @@ class Pattern:
         return self.offset + sum([index * self.dimensions[level][1] for level, index in enumerate(indices)])
 
     def merged(self) -> "Pattern":
-        """The same walk in the fewest dimensions."""
+        """Returns the same walk in the fewest dimensions."""
         kept: Dimensions = []
         for size, stride in self.dimensions:
             if size != 1 and kept and kept[-1][1] == size * stride:
@@ -57,13 +57,13 @@ class Pattern:
         return not merged or (len(merged) == 1 and merged[0][1] == 1)
 
     def first_outside(self, capacity: int) -> list[int] | None:
-        """The indices of the first step that leaves a buffer of that many elements."""
+        """Returns the indices of the first step that leaves a buffer of that many elements."""
         above = _first_reaching(self.dimensions, capacity - self.offset)
         below = _first_reaching([(size, -stride) for size, stride in self.dimensions], self.offset + 1)
         return above if below is None or (above is not None and above < below) else below
 
     def revisit(self) -> tuple[list[int], list[int]] | None:
-        """The indices of two steps that visit one element. None too if finding them would take too long."""
+        """Returns the indices of two steps that visit one element. None too if finding them would take too long."""
         dimensions = self.dimensions
         levels = [level for level in range(len(dimensions)) if dimensions[level][0] > 1]
         levels.sort(key=lambda level: -abs(dimensions[level][1]))
@@ -153,7 +153,7 @@ def _first_reaching(dimensions: Dimensions, distance: int) -> list[int] | None:
 
 
 def _cancelling_moves(dimensions: Dimensions) -> list[int] | None:
-    """A move along each dimension, not all 0, that ends where it began. The longest stride comes first."""
+    """Returns a move along each dimension, not all 0, that ends where it began. The longest stride comes first."""
     reach = [0] * (len(dimensions) + 1)
     for level in range(len(dimensions) - 1, -1, -1):
         reach[level] = reach[level + 1] + (dimensions[level][0] - 1) * abs(dimensions[level][1])

@@ -75,7 +75,7 @@ def _extremes(term: Value | Division, loop: Loop, high: bool) -> list[Linear]:
 
 
 def _without_divisions(index: Linear) -> tuple[Linear, int]:
-    """An expression and a scale, such that `index * scale` never exceeds the expression."""
+    """Returns an expression and a scale, such that `index * scale` never exceeds the expression."""
     scale = 1
     while divisions := [term for term in index.terms if isinstance(term, Division)]:
         term = divisions[0]
@@ -91,7 +91,7 @@ def _without_divisions(index: Linear) -> tuple[Linear, int]:
 
 
 def greatest(index: Linear, loops: list[Loop]) -> int | None:
-    """A number that `index` never exceeds."""
+    """Returns a number that `index` never exceeds."""
     if not index.terms:
         return index.constant
     # Without divisions their dividends can cancel. With them, rounding is not lost.

@@ -12,7 +12,7 @@ from dmalens_sim.engine.memory import View, dense_view
 from dmalens_sim.engine.memrefs import Allocate
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.model.hazards import Kind
-from dmalens_sim.transfers.cluster import Core, CoreStep, FaultError
+from dmalens_sim.transfers.cluster import ClusterCore, CoreStep, FaultError
 from dmalens_sim.transfers.dma_steps import Operand
 from dmalens_sim.transfers.ledger import Token
 from dmalens_sim.transfers.targets import SNITCH_L1_BYTES
@@ -27,7 +27,7 @@ class AllocateInL1(Allocate):
         self.copies = copies
 
     def run(self, agent: Processor) -> bool:
-        assert isinstance(agent, Core)
+        assert isinstance(agent, ClusterCore)
         cluster, turn = agent.cluster, agent.allocations.get(self.op, 0)
         if (self.slot, turn) in cluster.shared:
             agent.registers[self.result] = cluster.shared[self.slot, turn]
@@ -47,7 +47,7 @@ class GetShared(CoreStep):
         super().__init__(op)
         self.result = result
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         op, shared, found = self.op, core.cluster.shared, shaped_type(self.op.results[0])
         symbol = op.symbol("name")
         is_l1 = op.spec.name.endswith("l1_memory_view")
@@ -72,7 +72,7 @@ class Free(CoreStep):
         super().__init__(op)
         self.view = view
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         view = core.view(self.view)
         if view is not None:
             core.cluster.ledger.free(self.op, view.memory)
@@ -89,7 +89,7 @@ class Describe(CoreStep):
         self.view = view
         self.index = index
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         view = core.view(self.view)
         values: list[object] = []
         if view is not None:
@@ -116,7 +116,7 @@ class UseWhole(CoreStep):
         self.cycles = cycles
         self.is_external = op.effect() is Effect.CALL or (op.effect() is Dma.KERNEL and not op.regions)
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         source, began = None if self.source is None else core.registers[self.source], core.time
         core.spend(self.cycles)
         for operand in self.operands:
@@ -146,7 +146,7 @@ class HandOver(CoreStep):
         self.changes_buffers = changes_buffers
         self.sees_all = sees_all  # it holds transfers or waits, which are not run
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         cluster, ledger = core.cluster, core.cluster.ledger
         if self.sees_all:
             core.give_up(self.op, f"how `{self.op.syntax.name}` runs what it holds is not known")
@@ -172,7 +172,7 @@ class Unknown(CoreStep):
         self.types = types
         self.results = results
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         for index, value in enumerate(self.op.results):
             found = self.types[index]
             is_buffer = found is not None and (
@@ -184,7 +184,7 @@ class Unknown(CoreStep):
 
 
 class Return(CoreStep):
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         core.returned_at = self.op
         return True
 
@@ -194,7 +194,7 @@ class Assert(CoreStep):
         super().__init__(op)
         self.condition = condition
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         if core.registers[self.condition] != 0:
             return True
         if core.cluster.has_data:

@@ -11,7 +11,7 @@ from dmalens_sim.model.hazards import Hazard
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, Usage
 from dmalens_sim.model.request import BadInputError, Request
 from dmalens_sim.transfers.arguments import bind
-from dmalens_sim.transfers.cluster import Cluster, Core, FaultError
+from dmalens_sim.transfers.cluster import Cluster, ClusterCore, FaultError
 from dmalens_sim.transfers.compiler import FunctionCompiler
 from dmalens_sim.transfers.ending import dma_twin, names_of_cores, settle
 from dmalens_sim.transfers.explain import hazards_of, unmatched_barrier
@@ -32,7 +32,7 @@ def call(function: Op, request: Request) -> Outcome:
     cluster.core_index = _core_index(request)
     functions = [function] if twin is None else [function, twin]
     for one, name in zip(functions, names_of_cores(functions)):  # noqa: B905
-        Core(cluster, name, FunctionCompiler(one, request.model.kernel_cycles).compile()).take(given)
+        ClusterCore(cluster, name, FunctionCompiler(one, request.model.kernel_cycles).compile()).take(given)
     try:
         cluster.go()
     except FaultError as error:
@@ -73,7 +73,7 @@ def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
     return outcome
 
 
-def _hang(outcome: Outcome, hang: Hazard, hazards: list[TransferHazard], cores: list[Core]) -> Outcome:
+def _hang(outcome: Outcome, hang: Hazard, hazards: list[TransferHazard], cores: list[ClusterCore]) -> Outcome:
     waiting = next((core for core in cores if not core.done and core.place() is hang.op), cores[0])
     hang.blocked = hang.blocked or [(waiting.name, hang.op, hang.message)]
     outcome.status, outcome.hazards = DEADLOCK, [hang, *[other for other in hazards if other.op is not hang.op]]

@@ -66,7 +66,7 @@ class Cluster:
         self.in_order = in_order
         self.ledger = Ledger(run.moves_data)
         self.engine = Engine(run, function)
-        self.cores: list[Core] = []
+        self.cores: list[ClusterCore] = []
         self.shared: dict[object, View] = {}  # globals, and L1
         self.stored_tokens: dict[tuple[Memory, int | None], Token] = {}
         self.core_index = 0
@@ -82,14 +82,14 @@ class Cluster:
         self.run.skips_steady_states = False
         self.run.go()
 
-    def start(self, core: "Core", flight: Flight) -> None:
+    def start(self, core: "ClusterCore", flight: Flight) -> None:
         self.ledger.start(flight)
         if self.has_data and not flight.is_kernel:
             core.spend(1)
             self.engine.issue(core, flight, self.in_order)
             _write(flight, [UNKNOWN_BYTE] * len(flight.data))
 
-    def finish(self, core: "Core", op: Op, flights: list[Flight]) -> None:
+    def finish(self, core: "ClusterCore", op: Op, flights: list[Flight]) -> None:
         for flight in flights:
             if self.has_data and not flight.done and flight.finish is not None:
                 core.learn(flight.finish)
@@ -98,7 +98,7 @@ class Cluster:
                 flight.data, flight.addresses = [], []
         self.ledger.retire(op, flights)
 
-    def await_token(self, core: "Core", op: Op, token: object) -> None:
+    def await_token(self, core: "ClusterCore", op: Op, token: object) -> None:
         """A token that is not known may be any of those that were lost sight of."""
         if not isinstance(token, Token):
             self.finish(core, op, [flight for flight in self.ledger.live if flight.escaped])
@@ -118,7 +118,7 @@ def _write(flight: Flight, data: list[int]) -> None:
         target.memory.write(address, data[index * target.unit : (index + 1) * target.unit])
 
 
-class Core(Processor):
+class ClusterCore(Processor):
     def __init__(self, cluster: Cluster, name: str, program: Program) -> None:
         super().__init__(cluster.run, name, program)
         self.cluster = cluster
@@ -204,8 +204,8 @@ class Core(Processor):
 
 class CoreStep(Step):
     def run(self, agent: Processor) -> bool:
-        assert isinstance(agent, Core)
+        assert isinstance(agent, ClusterCore)
         return self.act(agent)
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         raise NotImplementedError

@@ -287,7 +287,7 @@ class FunctionCompiler(Compiler):
 
 
 def _behind(steps: int) -> Expr:
-    """The first input, less so many times the second."""
+    """Returns the first input, less so many times the second."""
     return combine(SUM, Expr(INPUT, 0), combine(PRODUCT, Expr(INPUT, 1), Expr(CONSTANT, -steps)))
 
 

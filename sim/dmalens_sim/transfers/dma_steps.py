@@ -9,7 +9,7 @@ from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.memrefs import Place
 from dmalens_sim.model.hazards import Kind
 from dmalens_sim.transfers.buffers import shape_text
-from dmalens_sim.transfers.cluster import Core, CoreStep, FaultError
+from dmalens_sim.transfers.cluster import ClusterCore, CoreStep, FaultError
 from dmalens_sim.transfers.extents import Extent, Stretch, element, whole
 from dmalens_sim.transfers.hazards import TransferKind
 from dmalens_sim.transfers.ledger import Flight, Token, combined
@@ -35,7 +35,7 @@ class StartWithToken(CoreStep):
         self.source = source
         self.target = target
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         op, source, target = self.op, None if self.source is None else core.view(self.source), core.view(self.target)
         core.registers[self.token] = Token([], 0)
         if target is None or (source is None and self.source is not None):
@@ -50,7 +50,7 @@ class StartWithToken(CoreStep):
         core.registers[self.token] = Token([flight], flight.id)
         return True
 
-    def _load(self, core: Core, flight: Flight, source: View | None, target: View) -> None:
+    def _load(self, core: ClusterCore, flight: Flight, source: View | None, target: View) -> None:
         for extent in flight.extents:
             if extent.view.offset is None or DYNAMIC in extent.view.shape:
                 core.give_up(self.op, f"where {extent.name()} lies depends on a value that is only known at run time")
@@ -70,7 +70,7 @@ class Combine(CoreStep):
         self.result = result
         self.tokens = tokens
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         given = [core.registers[register] for register in self.tokens]
         known = [token for token in given if isinstance(token, Token)]
         if len(known) < len(given):
@@ -84,13 +84,13 @@ class WaitForTokens(CoreStep):
         super().__init__(op)
         self.tokens = tokens
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         for register in self.tokens:
             core.cluster.await_token(core, self.op, core.registers[register])
         return True
 
 
-def _tag(core: Core, op: Op, place: Place) -> Extent | None:
+def _tag(core: ClusterCore, op: Op, place: Place) -> Extent | None:
     view, indices = core.view(place.view), core.integers(place.indices)
     tag = None if view is None else element(op.operand(place.field), view, indices, False)
     if tag is not None and indices is not None and not tag.view.holds(indices):
@@ -112,7 +112,7 @@ class StartWithTag(CoreStep):
         self.sizes = sizes
         self.strided = strided_side(op)
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         op, flight = self.op, Flight(self.op, core, [])
         flight.tag = _tag(core, op, self.tag)
         sizes = core.integers(self.sizes)
@@ -136,7 +136,7 @@ class StartWithTag(CoreStep):
         core.cluster.start(core, flight)
         return True
 
-    def _stretch(self, core: Core, side: Place, sizes: list[int] | None) -> Stretch | None:
+    def _stretch(self, core: ClusterCore, side: Place, sizes: list[int] | None) -> Stretch | None:
         view, indices = core.view(side.view), core.integers(side.indices)
         if view is None or view.offset is None or indices is None or len(indices) != len(view.shape) or not sizes:
             return None
@@ -144,11 +144,11 @@ class StartWithTag(CoreStep):
             return Stretch(view, indices, sizes[0], 0, 0) if len(sizes) < 3 or self._is_settled(core) else None
         return Stretch(view, indices, sizes[0], sizes[1], max(sizes[2], 0)) if self._is_settled(core) else None
 
-    def _is_settled(self, core: Core) -> bool:
+    def _is_settled(self, core: ClusterCore) -> bool:
         """Upstream leaves a stride within one space open. Data must move somehow, but no finding may rest on it."""
         return self.strided is not None or core.cluster.has_data
 
-    def _load(self, core: Core, flight: Flight, stretches: list[Stretch], sizes: list[int]) -> None:
+    def _load(self, core: ClusterCore, flight: Flight, stretches: list[Stretch], sizes: list[int]) -> None:
         source, target = stretches
         if sizes[0] < 0 or (len(sizes) == 3 and sizes[2] <= 0):
             raise FaultError(TransferKind.MISMATCH, self.op, "a count cannot be negative, and a chunk must be positive")
@@ -173,7 +173,7 @@ class WaitForTag(CoreStep):
         self.tag = tag
         self.count = count
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         ledger, tag, count = core.cluster.ledger, _tag(core, self.op, self.tag), core.registers[self.count]
         if tag is None:
             ledger.forget([flight for flight in ledger.live if flight.tag is not None])
@@ -192,7 +192,7 @@ class Stat(CoreStep):
         super().__init__(op)
         self.result = result
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         cluster = core.cluster
         core.spend(1)
         live = [flight for flight in cluster.ledger.live if flight.has_token()]
@@ -212,7 +212,7 @@ class Operand:
         self.writes = writes
         self.is_whole = is_whole
 
-    def extent(self, core: Core) -> Extent | None:
+    def extent(self, core: ClusterCore) -> Extent | None:
         view = core.view(self.view)
         if view is None:
             return None
@@ -226,7 +226,7 @@ class BeginKernel(CoreStep):
         super().__init__(op)
         self.operands = operands
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         extents = [operand.extent(core) for operand in self.operands]
         core.kernel = Flight(self.op, core, [extent for extent in extents if extent is not None])
         core.kernel.is_kernel = True
@@ -234,7 +234,7 @@ class BeginKernel(CoreStep):
 
 
 class EndKernel(CoreStep):
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         if core.kernel is not None:
             core.cluster.start(core, core.kernel)
         core.kernel = None
@@ -242,7 +242,7 @@ class EndKernel(CoreStep):
 
 
 class Fence(CoreStep):
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         ledger = core.cluster.ledger
         ledger.retire(self.op, [flight for flight in ledger.live if flight.is_kernel and flight.core is core])
         return True
@@ -251,7 +251,7 @@ class Fence(CoreStep):
 class Barrier(CoreStep):
     """With one program, all cores meet here at once."""
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         cluster = core.cluster
         for other in [other for other in cluster.cores if other is not core]:
             if core.arrived is None:

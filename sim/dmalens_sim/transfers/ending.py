@@ -4,14 +4,14 @@ from dmalens_parser.ir import Op
 from dmalens_parser.symbols import lookup
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.model.hazards import Kind
-from dmalens_sim.transfers.cluster import Cluster, Core
+from dmalens_sim.transfers.cluster import Cluster, ClusterCore
 from dmalens_sim.transfers.compiler import is_in_l1
 from dmalens_sim.transfers.hazards import TransferKind
 from dmalens_sim.transfers.ledger import Token
 
 
 def dma_twin(function: Op) -> Op | None:
-    """The function that the DMA core runs while the compute cores run this one."""
+    """Returns the function that the DMA core runs while the compute cores run this one."""
     named, own = function.symbol("quidditch_snitch.dma_specialization"), function.string("sym_name")
     found = lookup(function, f"{own}$dma" if named is None else named.name)
     is_function = bool(found) and found[0].spec.name == "func.func" and bool(found[0].regions)
@@ -34,7 +34,7 @@ def settle(cluster: Cluster) -> None:
             _settle(core)
 
 
-def _settle(core: Core) -> None:
+def _settle(core: ClusterCore) -> None:
     """The caller may await a token or tag that it gets, or that it gave. Any other transfer is lost."""
     cluster, ledger = core.cluster, core.cluster.ledger
     end = core.returned_at

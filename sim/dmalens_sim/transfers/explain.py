@@ -85,7 +85,7 @@ def _hazard(group: list[Symptom]) -> TransferHazard:
 
 
 def _dropping_loop(flight: Flight, cause: Symptom) -> Op | None:
-    """The loop that loses the token: it yields only the newest, or nothing inside it needs the data."""
+    """Returns the loop that loses the token: it yields only the newest, or nothing inside it needs the data."""
     loop = next((around for around in ancestors(flight.op) if around.spec.loop), None)
     if loop is None or not flight.has_token() or loop.effect() is Dma.PIPELINE:
         return None

@@ -137,7 +137,7 @@ class Ledger:
                 self.forget([self.live[_MAX_FLIGHTS // 2]])
 
     def signalling(self, tag: Extent) -> list[Flight]:
-        """The transfers that may signal this tag element."""
+        """Returns the transfers that may signal this tag element."""
         return [
             flight
             for flight in self.tagged_in(tag.memory)
@@ -149,7 +149,7 @@ class Ledger:
         return [flight for flight in self.live if flight.tag is not None and flight.tag.memory is memory]
 
     def wait_for_tag(self, op: Op, tag: Extent, count: int | None) -> list[Flight] | None:
-        """The transfers that it finishes. None if it waits for one that was never started."""
+        """Returns the transfers that it finishes. None if it waits for one that was never started."""
         flights, memory = self.signalling(tag), tag.memory
         earlier = self._last_waits.get((memory, tag.at))
         if tag.footprint is None or not all(_is_placed(flight.tag) for flight in flights):

@@ -10,7 +10,7 @@ from dmalens_parser.spec import Effect, Role
 from dmalens_sim.engine.program import Copy, Jump, Processor, Program, Step
 from dmalens_sim.engine.regularity import SAME_VALUE
 from dmalens_sim.engine.watching import watch_for
-from dmalens_sim.transfers.cluster import Cluster, Core
+from dmalens_sim.transfers.cluster import Cluster, ClusterCore
 from dmalens_sim.transfers.compiler import FunctionCompiler
 from dmalens_sim.transfers.ledger import Token
 from dmalens_sim.transfers.operands import is_token, touches_of
@@ -25,7 +25,7 @@ _CHOOSES: Final = (Effect.IF, Effect.AFFINE_IF, Effect.SWITCH, Effect.BRANCH, Ef
 _RUN_ONCE: Final = ("scf.forall", "scf.parallel", "memref.alloca_scope")
 
 
-class Probe(Core):
+class Probe(ClusterCore):
     def __init__(
         self, cluster: Cluster, name: str, program: Program, samples: Samples, skipper: ClusterSkipper
     ) -> None:

@@ -47,7 +47,7 @@ _FIELDS: Final = {
 
 
 def with_callees(functions: list[Op]) -> list[Op]:
-    """The functions, and all that they call."""
+    """Returns the functions, and all that they call."""
     found, seen = list(functions), set(functions)
     for function in found:
         for callee in [body_called(op) for op in function.descendants() if op.spec.effect is Effect.CALL]:

@@ -8,14 +8,14 @@ from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.regularity import FOR_EVER
 from dmalens_sim.engine.skipping import Skipper
-from dmalens_sim.transfers.cluster import Cluster, Core
+from dmalens_sim.transfers.cluster import Cluster, ClusterCore
 from dmalens_sim.transfers.extents import Extent
 from dmalens_sim.transfers.ledger import Flight, Token
 
 _REGISTERS_PER_STEP: Final = 512
 
 
-class _Moment:
+class _ClusterState:
     def __init__(self, cluster: Cluster) -> None:
         self.registers = [core.registers.copy() for core in cluster.cores]
         self.flights = cluster.ledger.live + cluster.ledger.unshared
@@ -26,7 +26,7 @@ class _Moment:
             self.rest.add_flight(flight)
 
 
-def _states_of_registers(cores: list[Core], snapshots: list[_Moment]) -> "list[_State]":
+def _states_of_registers(cores: list[ClusterCore], snapshots: list[_ClusterState]) -> "list[_State]":
     """Returns a state for each of three snapshots, without the registers that stay as they are."""
     states = [_State(snapshot.flights) for snapshot in snapshots]
     for at, core in enumerate(cores):
@@ -61,7 +61,7 @@ class _State:
         self.holders.append(holder)
         self.registers.append(register)
 
-    def add_datum(self, core: Core, register: int, datum: object) -> None:
+    def add_datum(self, core: ClusterCore, register: int, datum: object) -> None:
         if isinstance(datum, int):
             self._add_number(datum, core, register)
         elif isinstance(datum, View):
@@ -91,7 +91,7 @@ class _State:
             change = (self.numbers[at] - before.numbers[at]) * periods
             if not change:
                 continue
-            if isinstance(holder, Core):
+            if isinstance(holder, ClusterCore):
                 holder.registers[self.registers[at]] = self.numbers[at] + change
             elif isinstance(holder, Extent):
                 holder.at = self.numbers[at] + change
@@ -101,17 +101,17 @@ class _State:
                 holder.base = None
 
 
-class ClusterSkipper(Skipper[_Moment]):
+class ClusterSkipper(Skipper[_ClusterState]):
     def __init__(self, cluster: Cluster) -> None:
         super().__init__()
         self._cluster = cluster
 
-    def state(self, agent: Processor, loop: Op) -> _Moment:
-        now = _Moment(self._cluster)
+    def state(self, agent: Processor, loop: Op) -> _ClusterState:
+        now = _ClusterState(self._cluster)
         agent.schedule.steps += len(now.flights) + len(agent.registers) // _REGISTERS_PER_STEP
         return now
 
-    def skip(self, first: _Moment, second: _Moment, now: _Moment, periods: int, loop: Op) -> int:
+    def skip(self, first: _ClusterState, second: _ClusterState, now: _ClusterState, periods: int, loop: Op) -> int:
         if not now.rest.drifts_evenly(first.rest, second.rest):
             return 0
         states = _states_of_registers(self._cluster.cores, [first, second, now])

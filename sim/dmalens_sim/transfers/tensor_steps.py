@@ -5,7 +5,7 @@ from dmalens_parser.layouts import shaped_type
 from dmalens_parser.types import DYNAMIC
 from dmalens_sim.engine.contents import copy_contents, read_view
 from dmalens_sim.engine.memory import View
-from dmalens_sim.transfers.cluster import Core, CoreStep
+from dmalens_sim.transfers.cluster import ClusterCore, CoreStep
 from dmalens_sim.transfers.extents import whole
 from dmalens_sim.transfers.ledger import Flight, Token
 
@@ -18,7 +18,7 @@ class Duplicate(CoreStep):
         self.result = result
         self.source = source
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         source, found = core.view(self.source), shaped_type(self.op.results[0])
         core.registers[self.result] = None
         if source is not None and found is not None:
@@ -37,7 +37,7 @@ class StartCopy(CoreStep):
         self.source = source
         self.pad = pad
 
-    def act(self, core: Core) -> bool:
+    def act(self, core: ClusterCore) -> bool:
         op, source, pad = self.op, core.view(self.source), core.integers(self.pad)
         found = shaped_type(op.results[0])
         if source is None or found is None or pad is None or source.offset is None or DYNAMIC in source.shape:

@@ -79,7 +79,7 @@ def _wait_at_end(sequence: Sequence, block: Block, pushes: list[Op], names: Name
 
 
 def _wait_for(sequence: Sequence, push: Op, beside: Op, names: Names) -> list[str]:
-    """The ops that take the push's token, in the plainest spelling that is valid beside an op."""
+    """Returns the ops that take the push's token, in the plainest spelling that is valid beside an op."""
     configures = configures_of(push) if push.effect() in (Aie.START, Aie.CONFIGURE_AND_START) else []
     task = task_operand(push) if configures else None
     if task is not None and _is_alive(sequence, push, beside):

@@ -18,7 +18,7 @@ def entries_of(op: Op) -> list[Entry]:
 
 
 def unit_around(op: Op) -> Op:
-    """The core, program, sequence or function."""
+    """Returns the core, program, sequence or function."""
     while op.parent is not None and not op.parent.spec.container:
         op = op.parent
     return op
@@ -33,7 +33,7 @@ class Rewriter(Editor):
         return self.names(unit_around(near)).fresh(*words)
 
     def operand(self, op: Op, attr: Attr | None, default: int = 0) -> str:
-        """An `i32` value for what was an attribute. The constants of a unit gather at its top."""
+        """Returns an `i32` value for what was an attribute. The constants of a unit gather at its top."""
         if attr is not None and not isinstance(attr, IntAttr):
             return written(op, attr.start, attr.end)
         value = default if attr is None else attr.value

@@ -8,7 +8,7 @@ from dmalens_analysis.aie.passes.rewriter import Rewriter
 from dmalens_analysis.aie.passes.upgrade_transfers import UPGRADES
 from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.aie.survey import survey_of
-from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError, offered
 from dmalens_analysis.edit.readable import reread
 from dmalens_analysis.edit.splices import spliced
 from dmalens_analysis.subjects import File
@@ -110,10 +110,9 @@ def _upgrade(call: PassCall) -> PassResult:
     return PassResult(document.data, document, [])
 
 
-def _title(op: Op) -> str | None:
-    return "Upgrade this file to today's AIE syntax" if _is_old(op) else None
-
-
 PASS: Final[Pass] = Pass(
-    "upgrade-syntax", "Rewrite older spellings of the AIE ops to today's.", _upgrade, title_at=_title
+    "upgrade-syntax",
+    "Rewrite older spellings of the AIE ops to today's.",
+    _upgrade,
+    title_at=offered("Upgrade this file to today's AIE syntax", _is_old),
 )

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 
 from dmalens_analysis.aie.pictures import connections as wires
 from dmalens_analysis.aie.subjects import target_in
-from dmalens_analysis.pictures.places import Data, place, plain
+from dmalens_analysis.pictures.places import Data, place
 from dmalens_analysis.subjects import File
-from dmalens_analysis.wording import count_of
+from dmalens_analysis.wording import count_of, plain
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect

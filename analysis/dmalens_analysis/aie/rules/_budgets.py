@@ -19,7 +19,7 @@ def budgets_of(scope: Scope) -> list[Budget]:
 
 
 def holders(holdings: list[Holding]) -> str:
-    """The largest first."""
+    """Lists who holds how much, the largest first."""
     totals: dict[str, int] = {}
     for holding in holdings:
         totals[holding.name] = totals.get(holding.name, 0) + holding.amount

@@ -1,12 +1,14 @@
 """The frames of these rules' examples."""
 
+from typing import Final
+
 
 def _configure(head: str, descriptor: str, attributes: str) -> str:
     return f"{head} {{\n  aie.dma_bd(%data : {descriptor}\n  aie.end\n}} {attributes}".rstrip()
 
 
 def task(name: str, attributes: str = "") -> str:
-    """A task that sends the example's buffer."""
+    """Returns a task that sends the example's buffer."""
     return _configure(f"{name} = aiex.dma_configure_task(%shim, MM2S, 0)", "memref<64xi32> len = 64)", attributes)
 
 
@@ -70,3 +72,8 @@ def fifo(name: str, ends: str, depth: str = "2 : i32", attributes: str = "", ele
 def core(tile: str, *ops: str) -> str:
     body = "\n".join([*ops, "aie.end"]).replace("\n", "\n  ")
     return f"aie.core({tile}) {{\n  {body}\n}}"
+
+
+FILL: Final = transfer("fill", "in", "len = 1024")
+DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
+AWAIT: Final = "aiex.dma_await_task(%drain)"

@@ -38,7 +38,7 @@ def check(scope: Scope) -> list[Finding]:
 
 
 def _on_a_cycle_with(broadcast: Fifo, fifos: list[Fifo]) -> list[Fifo]:
-    """The fifos by which its consumers lead back to its producer, itself included."""
+    """Returns the fifos by which its consumers lead back to its producer, itself included."""
     after = _closure({tile.key() for tile in broadcast.tiles[1:]}, fifos, True)
     before = _closure({broadcast.tiles[PRODUCER].key()}, fifos, False)
     onward = [fifo for fifo in fifos if fifo.tiles[PRODUCER].key() in after]

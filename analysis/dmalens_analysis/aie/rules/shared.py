@@ -4,16 +4,13 @@ from typing import Final
 
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import bounds
-from dmalens_analysis.aie.rules.examples import descriptor, loopback, program, transfer
+from dmalens_analysis.aie.rules.examples import AWAIT, DRAIN, FILL, descriptor, loopback, program, transfer
 from dmalens_analysis.rule import Rule
 
-_FILL: Final = transfer("fill", "in", "len = 1024")
-_DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
-_AWAIT: Final = "aiex.dma_await_task(%drain)"
 _OF_ANY_LENGTH: Final = loopback(
     transfer("fill", "in", "len = %n"),
     transfer("drain", "out", "offset = 32768 len = %n", token=True),
-    _AWAIT,
+    AWAIT,
     arguments=", %n: i32",
 )
 
@@ -53,8 +50,8 @@ short of data, a core at an acquire, a fifo that is full, a lock that nothing re
 A fix is offered only if the edited design completes in the simulator: the least depth of one fifo that fits its
 tile, a wait moved below the start that it depends on, or that start moved up.
 """,
-        bad=loopback(_DRAIN, _AWAIT, _FILL),
-        good=loopback(_DRAIN, _FILL, _AWAIT),
+        bad=loopback(DRAIN, AWAIT, FILL),
+        good=loopback(DRAIN, FILL, AWAIT),
     ),
     Rule(
         code="buffer-race",
@@ -75,8 +72,8 @@ The host takes the end of the sequence to mean that its buffers are its own agai
 output, or for an output that needs all of an input, the transfer may still be running then, or may never get the
 rest of its data.
 """,
-        bad=loopback(_FILL, transfer("drain", "out", "offset = 32768 len = 1024")),
-        good=loopback(_FILL, _DRAIN, _AWAIT),
+        bad=loopback(FILL, transfer("drain", "out", "offset = 32768 len = 1024")),
+        good=loopback(FILL, DRAIN, AWAIT),
     ),
     Rule(code="undecided", bad=_OF_ANY_LENGTH, good=f"// dmalens: args[n=1024]\n{_OF_ANY_LENGTH}"),
 ]

@@ -30,7 +30,7 @@ def check(sequence: Sequence) -> Findings:
 
 
 def _maybe_started(sequence: Sequence) -> set[Op | None]:
-    """The origins of whatever reaches a start, on any path, or an op that might be one."""
+    """Returns the origins of whatever reaches a start, on any path, or an op that might be one."""
     found: set[Op | None] = set()
     for op in sequence.op.descendants():
         effect = op.effect()

@@ -35,11 +35,7 @@ def _report(sequence: Sequence, event: Event) -> Finding:
     return Finding(INFO, event.op.head_span(), message, notes, advice, fix)
 
 
-_STARTED_TWICE: Final = (
-    task("%t", "{issue_token = true}"),
-    "aiex.dma_start_task(%t)",
-    "aiex.dma_start_task(%t)",
-)
+_STARTED_TWICE: Final = (task("%t", "{issue_token = true}"), "aiex.dma_start_task(%t)", "aiex.dma_start_task(%t)")
 
 RULE: Final = AieRule(
     code="token-left-over",

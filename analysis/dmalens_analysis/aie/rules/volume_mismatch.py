@@ -1,13 +1,9 @@
 from typing import Final
 
-from dmalens_analysis.aie.rules.examples import loopback, transfer
+from dmalens_analysis.aie.rules.examples import AWAIT, DRAIN, FILL, loopback
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._common import reporter
 from dmalens_sim.aie.model.hazards import AieKind
-
-_DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
-_AWAIT: Final = "aiex.dma_await_task(%drain)"
-_FILL: Final = transfer("fill", "in", "len = 1024")
 
 RULE: Final = Rule(
     code="volume-mismatch",
@@ -18,7 +14,7 @@ The sequence completes, but a transfer ends in the middle of an object, or has w
 They stay in the array, and the next dispatch finds them in front of its own data. Where the mismatch makes a wait
 hang, `deadlock` gives the numbers instead.
 """,
-    bad=loopback(_FILL.replace("1024", "1100"), _DRAIN, _AWAIT),
-    good=loopback(_FILL, _DRAIN, _AWAIT),
+    bad=loopback(FILL.replace("1024", "1100"), DRAIN, AWAIT),
+    good=loopback(FILL, DRAIN, AWAIT),
     on_outcome=reporter(AieKind.VOLUME),
 )

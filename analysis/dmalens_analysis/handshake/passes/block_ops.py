@@ -6,12 +6,13 @@ from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.passes import RefusedError
 from dmalens_analysis.edit.text import location_of, written
-from dmalens_analysis.handshake.passes.lowerable import ACCESSES, memref_type
+from dmalens_analysis.handshake.passes.lowerable import ACCESSES
 from dmalens_parser import affine
 from dmalens_parser.applied import Applied, application, subscripts
 from dmalens_parser.attributes import AliasAttr
 from dmalens_parser.dialects.handshake.ops import PREFIX
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.types import ShapedType
 from dmalens_parser.walks import name_of
@@ -131,7 +132,7 @@ class BlockWriter:
         self._context.editor.replace(op, self.take_lines(op))
 
     def finish(self) -> str:
-        """The control that leaves the block, once all its accesses and calls are done."""
+        """Returns the control that leaves the block, once all its accesses and calls are done."""
         return self._after(self._done, "done")
 
     def _after(self, tokens: list[str], suffix: str) -> str:
@@ -141,7 +142,7 @@ class BlockWriter:
         return self.define(self.control, suffix, f"{self._prefix}join {', '.join([self.control, *tokens])} : {types}")
 
     def constant(self, value: str, found: str) -> str:
-        """The text of the op, without its result."""
+        """Returns the text of the op, without its result."""
         trigger = self.define("%tick", "", f"{self._prefix}source") if self._context.from_sources else self.control
         return f"{self._prefix}constant {trigger} {{value = {value}}} : {found}"
 

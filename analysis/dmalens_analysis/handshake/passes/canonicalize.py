@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.edit.editor import Editor
-from dmalens_analysis.edit.passes import Pass, PassCall, PassResult
+from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, offered
 from dmalens_analysis.handshake.passes.netlist import Netlist
 from dmalens_analysis.handshake.passes.running import rewrite_circuits
 from dmalens_parser.ir import Op, Value
@@ -112,15 +112,11 @@ def _run_remove_buffers(call: PassCall) -> PassResult:
     return rewrite_circuits(call, _remove_buffers)
 
 
-def _title(op: Op) -> str | None:
-    return "Simplify this circuit" if is_circuit(op) else None
-
-
 CANONICALIZE: Final[Pass] = Pass(
     "canonicalize",
     "Remove the ops of a circuit that only pass tokens on, or whose tokens are dropped, and fuse its forks.",
     _run_canonicalize,
-    title_at=_title,
+    title_at=offered("Simplify this circuit", is_circuit),
 )
 
 DEMATERIALIZE: Final[Pass] = Pass(

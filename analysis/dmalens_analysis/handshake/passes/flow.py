@@ -94,7 +94,7 @@ class Flow:
         )
 
     def unite_returns(self) -> Vertex | None:
-        """The one vertex that returns, if any does."""
+        """Returns the one vertex that returns, if any does."""
         ends = [vertex for vertex in self.vertices if not vertex.leaving]
         if len(ends) <= 1:
             return ends[0] if ends else None

@@ -7,11 +7,12 @@ from dmalens_analysis.edit.rounds import targets_of
 from dmalens_analysis.handshake.passes.running import is_plain_function
 from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import UNKNOWN, Effect, Role
 from dmalens_parser.symbols import resolve_symbol, symbol_name
-from dmalens_parser.types import ShapedType, Type
+from dmalens_parser.types import Type
 from dmalens_sim.handshake.cycles import strong_components
-from dmalens_sim.handshake.graph import differ, is_memref, kind_of, resolved, signature_of, type_of
+from dmalens_sim.handshake.graph import differ, is_memref, kind_of, signature_of, type_of
 
 ACCESSES: Final = ("memref.load", "memref.store", "affine.load", "affine.store")
 _TO_BRANCHES: Final = "turn it into branches first, with mlir-opt's `-lower-affine -convert-scf-to-cf`"
@@ -48,11 +49,6 @@ def _check_calls(calls: list[tuple[Op, Op]], numbers: dict[Op, int]) -> None:
             caller = user.enclosing(Effect.FUNCTION)
             if numbers[named] in cycle and caller is not None and numbers[caller] in cycle:
                 raise RefusedError(user, "this call recurses, and a circuit cannot hold a copy of itself")
-
-
-def memref_type(value: Value) -> ShapedType | None:
-    found = resolved(value.owner, value.type())
-    return found if isinstance(found, ShapedType) and found.kind == "memref" else None
 
 
 def check_function(function: Op) -> None:

@@ -6,12 +6,13 @@ from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.passes import Option, Pass, PassCall, PassResult, RefusedError
 from dmalens_analysis.handshake.passes.block_ops import BlockWriter, Context
 from dmalens_analysis.handshake.passes.flow import Arm, Edge, Flow, Vertex
-from dmalens_analysis.handshake.passes.lowerable import check_function, functions_to_lower, memref_type
+from dmalens_analysis.handshake.passes.lowerable import check_function, functions_to_lower
 from dmalens_analysis.handshake.passes.pipelining import plan_pipelining
 from dmalens_analysis.handshake.passes.remove_blocks import comment_out
 from dmalens_analysis.handshake.passes.running import is_plain_function, rewrite
 from dmalens_analysis.handshake.passes.signatures import lower_signature
 from dmalens_parser.ir import Op, Value
+from dmalens_parser.layouts import memref_type
 from dmalens_parser.symbols import symbol_name
 from dmalens_parser.walks import holder_of, name_of
 from dmalens_sim.handshake.graph import has_body, signature_of, type_of

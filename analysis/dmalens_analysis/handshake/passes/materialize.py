@@ -3,10 +3,9 @@
 from typing import Final
 
 from dmalens_analysis.edit.editor import Editor
-from dmalens_analysis.edit.passes import Option, Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.edit.passes import Option, Pass, PassCall, PassResult, RefusedError, offered
 from dmalens_analysis.handshake.fixes.circuits import ChannelWriter
 from dmalens_analysis.handshake.passes.running import rewrite_circuits
-from dmalens_parser.ir import Op
 from dmalens_sim.handshake.cycles import buffer_places, combinational
 from dmalens_sim.handshake.graph import Circuit, is_circuit
 
@@ -38,19 +37,11 @@ def _run_buffers(call: PassCall) -> PassResult:
     return rewrite_circuits(call, insert)
 
 
-def _materialize_title(op: Op) -> str | None:
-    return "Insert forks and sinks" if is_circuit(op) else None
-
-
-def _buffers_title(op: Op) -> str | None:
-    return "Insert a buffer on every channel" if is_circuit(op) else None
-
-
 MATERIALIZE: Final[Pass] = Pass(
     "materialize-forks-sinks",
     "Give each channel of a circuit one use: a fork where it has several, and a sink where it has none.",
     _run_materialize,
-    title_at=_materialize_title,
+    title_at=offered("Insert forks and sinks", is_circuit),
 )
 
 INSERT_BUFFERS: Final[Pass] = Pass(
@@ -58,5 +49,5 @@ INSERT_BUFFERS: Final[Pass] = Pass(
     "Put buffers on every channel of a circuit, or on its cycles.",
     _run_buffers,
     [Option("strategy", "all", ["all", "cycles", "allFIFO"]), Option("buffer-size", 2)],
-    _buffers_title,
+    offered("Insert a buffer on every channel", is_circuit),
 )

@@ -30,7 +30,7 @@ class Netlist:
         return [self.current(value) for value in op.operands if value is not None]
 
     def maker(self, value: Value) -> str:
-        """The kind of op that gives it."""
+        """Returns the kind of op that gives it."""
         return self.kinds.get(self.owners[value], "") if value in self.owners else ""
 
     def remove(self, op: Op) -> None:
@@ -64,7 +64,7 @@ class Netlist:
         self._write_sinks(editor, names)
 
     def _reprinted(self, op: Op, names: dict[Value, str]) -> str:
-        """A fork of another size, or a `control_merge` that has become a `merge`."""
+        """Returns a fork of another size, or a `control_merge` that has become a `merge`."""
         kind, found, attributes = self.kinds[op], op.syntax.result_types[0], op.syntax.dictionary
         prefix = "handshake." if "." in op.syntax.name else ""
         size = "" if kind == "merge" else f" [{len(self.results[op])}]"

@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.edit.editor import Editor
-from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError, offered
 from dmalens_analysis.handshake.passes.running import rewrite_each
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
@@ -61,13 +61,9 @@ def _run(call: PassCall) -> PassResult:
     return rewrite_each(call, _has_blocks, _remove)
 
 
-def _title(op: Op) -> str | None:
-    return "Make this circuit one block" if _has_blocks(op) else None
-
-
 PASS: Final[Pass] = Pass(
     "remove-blocks",
     "Splice the blocks of a circuit into one, drop their branches, and move the return last.",
     _run,
-    title_at=_title,
+    title_at=offered("Make this circuit one block", _has_blocks),
 )

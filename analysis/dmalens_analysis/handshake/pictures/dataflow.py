@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from dmalens_analysis.handshake.pictures.layers import Edge, lay_out
+from dmalens_analysis.handshake.pictures.layers import Arrow, lay_out
 from dmalens_analysis.pictures.places import Data, place
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.ir import Block, Op, Value
@@ -123,7 +123,7 @@ def _is_served(node: simulated.Node) -> bool:
 
 
 def _seen_from(body: Block, op: Op) -> Op | None:
-    """The op, or the instance that it runs in, if that can be only one."""
+    """Returns the op, or the instance that it runs in, if that can be only one."""
     if op.block is body:
         return op
     callees = {one: callee_of(one) for one in body.ops if kind_of(one) == "instance"}
@@ -131,10 +131,10 @@ def _seen_from(body: Block, op: Op) -> Op | None:
     return holders[0] if len(holders) == 1 else None
 
 
-def _edge(channel: _Channel, numbers: dict[Node, int], widths: list[float]) -> Edge:
+def _edge(channel: _Channel, numbers: dict[Node, int], widths: list[float]) -> Arrow:
     source, target = numbers[channel.source()], numbers[channel.user]
     leaves_at = _port(channel.value.index * channel.value.is_result, _ports(channel.source())[1], widths[source])
-    return Edge(source, target, leaves_at, _port(channel.slot, len(channel.user.operands), widths[target]))
+    return Arrow(source, target, leaves_at, _port(channel.slot, len(channel.user.operands), widths[target]))
 
 
 def dataflow_of(circuit: Op, outcome: Outcome | None, lines: Lines) -> Data | None:

@@ -18,7 +18,7 @@ _SPACING_SWEEPS = 16
 _STRAIGHTENING_SWEEPS = 4
 
 
-class Edge(NamedTuple):
+class Arrow(NamedTuple):
     """It leaves and arrives at these distances from the middles of its nodes."""
 
     source: int
@@ -42,7 +42,7 @@ class _Pull(NamedTuple):
     weight: float
 
 
-def _forward_order(count: int, edges: list[Edge]) -> list[int]:
+def _forward_order(count: int, edges: list[Arrow]) -> list[int]:
     """Only edges that close a cycle lead backwards in it."""
     successors: list[list[int]] = [[] for _ in range(count)]
     for edge in edges:
@@ -63,7 +63,7 @@ def _forward_order(count: int, edges: list[Edge]) -> list[int]:
     return finished[::-1]
 
 
-def _ranks(count: int, edges: list[Edge]) -> list[int]:
+def _ranks(count: int, edges: list[Arrow]) -> list[int]:
     order = _forward_order(count, edges)
     position = {node: index for index, node in enumerate(order)}
     before: list[list[int]] = [[] for _ in range(count)]
@@ -102,7 +102,7 @@ def _spaced(nodes: list[tuple[float, float, float]]) -> list[float]:
 class _Layers:
     """Bends are nodes here too."""
 
-    def __init__(self, widths: list[float], edges: list[Edge]) -> None:
+    def __init__(self, widths: list[float], edges: list[Arrow]) -> None:
         self.ranks = _ranks(len(widths), edges)
         self.widths = [width + _GAP for width in widths]
         self._above: list[list[_Pull]] = [[] for _ in widths]
@@ -114,7 +114,7 @@ class _Layers:
         for node, rank in enumerate(self.ranks):
             self._layers[rank].append(node)
 
-    def _add(self, edge: Edge) -> list[int]:
+    def _add(self, edge: Arrow) -> list[int]:
         """An edge that leads back runs up beside both of its nodes."""
         first, last = self.ranks[edge.source], self.ranks[edge.target]
         passed = range(first + 1, last) if first < last else range(first, last - 1, -1)
@@ -173,7 +173,7 @@ class _Layers:
         return max(left, default=-inf), min(right, default=inf)
 
 
-def lay_out(widths: list[float], edges: list[Edge]) -> Layout:
+def lay_out(widths: list[float], edges: list[Arrow]) -> Layout:
     layers = _Layers(widths, edges)
     for sweep in range(_ORDERING_SWEEPS + _SPACING_SWEEPS):
         layers.sweep(sweep % 2 == 0, reorders=sweep < _ORDERING_SWEEPS, both_sides=sweep >= _ORDERING_SWEEPS - 2)

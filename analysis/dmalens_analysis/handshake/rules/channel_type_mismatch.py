@@ -1,15 +1,9 @@
+from functools import partial
 from typing import Final
 
-from dmalens_analysis.findings import Finding
 from dmalens_analysis.handshake.rules._circuits import circuit, flaws_of
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.subjects import Part
 from dmalens_sim.handshake.flaws import Topic
-
-
-def check(part: Part) -> list[Finding]:
-    return flaws_of(part, Topic.TYPE)
-
 
 _BODY: Final = circuit("(%go: none) -> i32", "%one = constant %go {value = 1 : i32} : i32", "return %one : i32")
 
@@ -24,5 +18,5 @@ of `pack` and the results of `unpack` are the elements of the tuple.
 """,
     bad=_BODY.replace("1 : i32}", "1}"),
     good=_BODY,
-    on_part=check,
+    on_part=partial(flaws_of, topic=Topic.TYPE),
 )

@@ -8,9 +8,10 @@ from dmalens_analysis.handshake.rules._circuits import accumulator, route, route
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File, Part
 from dmalens_parser.ir import Value
+from dmalens_parser.layouts import resolve_type
 from dmalens_parser.walks import name_of
 from dmalens_sim.handshake.cycles import ChannelGraph, starved
-from dmalens_sim.handshake.graph import Circuit, is_registered, kind_of, resolved
+from dmalens_sim.handshake.graph import Circuit, is_registered, kind_of
 
 _MAX_PLACES_TRIED: Final = 12
 _MAX_REPORTED: Final = 10
@@ -56,7 +57,10 @@ def _first_cure(circuit: Circuit, tangle: list[Value], places: list[Value]) -> V
 
 
 def _prime(file: File, circuit: Circuit, value: Value) -> Fix | None:
-    carried, title = resolved(circuit.op, circuit.channel_type(value)), f"Start `{name_of(value)}` with a token of 0"
+    carried, title = (
+        resolve_type(circuit.op, circuit.channel_type(value)),
+        f"Start `{name_of(value)}` with a token of 0",
+    )
     if carried is None or not (carried.bits or carried.text == "none"):
         return None
     if _is_register(value) and value.owner.integer("slots") == 1:

@@ -1,15 +1,9 @@
+from functools import partial
 from typing import Final
 
-from dmalens_analysis.findings import Finding
 from dmalens_analysis.handshake.rules._circuits import circuit, flaws_of
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.subjects import Part
 from dmalens_sim.handshake.flaws import Topic
-
-
-def check(part: Part) -> list[Finding]:
-    return flaws_of(part, Topic.BUFFER)
-
 
 _BODY: Final = circuit(
     "(%x: i32) -> i32", "%late = buffer [2] seq %x {initValues = [0, 0]} : i32", "return %late : i32"
@@ -25,5 +19,5 @@ The values are `i64` integers, whatever the buffer carries.
 """,
     bad=_BODY.replace("[0, 0]", "[0]"),
     good=_BODY,
-    on_part=check,
+    on_part=partial(flaws_of, topic=Topic.BUFFER),
 )

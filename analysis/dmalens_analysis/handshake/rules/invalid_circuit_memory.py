@@ -1,15 +1,9 @@
+from functools import partial
 from typing import Final
 
-from dmalens_analysis.findings import Finding
 from dmalens_analysis.handshake.rules._circuits import circuit, flaws_of
 from dmalens_analysis.rule import Rule
-from dmalens_analysis.subjects import Part
 from dmalens_sim.handshake.flaws import Topic
-
-
-def check(part: Part) -> list[Finding]:
-    return flaws_of(part, Topic.MEMORY)
-
 
 _BODY: Final = circuit(
     "(%at: index) -> (i32, none)",
@@ -28,5 +22,5 @@ then one for each load. Each memref argument of a circuit must be used by an `ex
 """,
     bad=_BODY.replace("ld = 1, st = 0", "ld = 0, st = 1"),
     good=_BODY,
-    on_part=check,
+    on_part=partial(flaws_of, topic=Topic.MEMORY),
 )

@@ -1,17 +1,11 @@
+from functools import partial
 from typing import Final
 
-from dmalens_analysis.findings import Finding
 from dmalens_analysis.handshake.rules._circuits import circuit, flaws_of
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._common import reporter
-from dmalens_analysis.subjects import Part
 from dmalens_sim.handshake.flaws import Topic
 from dmalens_sim.handshake.hazards import CircuitKind
-
-
-def check(part: Part) -> list[Finding]:
-    return flaws_of(part, Topic.SELECTOR)
-
 
 _BODY: Final = circuit(
     "(%which: i2, %a: i32, %b: i32, %c: i32) -> i32", "%r = mux %which [%a, %b, %c] : i2, i32", "return %r : i32"
@@ -27,6 +21,6 @@ that, whatever the arguments are, takes a value beyond the last input.
 """,
     bad=_BODY.replace("i2", "i1"),
     good=_BODY,
-    on_part=check,
+    on_part=partial(flaws_of, topic=Topic.SELECTOR),
     on_outcome=reporter(CircuitKind.SELECTOR),
 )

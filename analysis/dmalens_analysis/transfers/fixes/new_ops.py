@@ -31,7 +31,7 @@ def fence(like: Op) -> str:
 
 
 def tag_wait(start: Op) -> str:
-    """The wait that matches a tagged start."""
+    """Returns the wait that matches a tagged start."""
     indices, sizes = tag_and_sizes(start)
     tag, places = start.get("tag"), start.get("tag_indices")
     name = start.syntax.name.replace("dma_start", "dma_wait")

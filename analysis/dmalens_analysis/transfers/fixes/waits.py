@@ -43,7 +43,7 @@ def wait_fix(file: File, hazard: TransferHazard) -> Fix | None:
 
 
 def _after(first: Op, later: Op) -> Op | None:
-    """The op that follows `first` in its block, and is or holds `later`."""
+    """Returns the op that follows `first` in its block, and is or holds `later`."""
     anchor = ancestor_in(first.block, later)
     return anchor if anchor is not None and anchor.index > first.index else None
 
@@ -86,7 +86,7 @@ def _insert_for_token(file: File, start: Op, early: Op | None) -> Fix:
 
 
 def _carriers(start: Op) -> list[Value]:
-    """The results of loops and branches that the token is yielded to, innermost first."""
+    """Returns the results of loops and branches that the token is yielded to, innermost first."""
     found: list[Value] = []
     made, tokens = start, start.results[:1]
     while made.parent is not None and made.parent.effect() in (Effect.FOR, Effect.AFFINE_FOR, Effect.IF):

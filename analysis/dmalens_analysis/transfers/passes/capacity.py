@@ -32,7 +32,7 @@ class Occupancy:
                 self._held[op.results[0]] = (op.start(), end, buffer_bytes(op.results[0]))
 
     def peak(self, first: Op, last: Op, without: list[Value] | None = None) -> int:
-        """The most bytes that are held at once from the one op to the other."""
+        """Returns the most bytes that are held at once from the one op to the other."""
         start, end = first.start(), last.end()
         kept = [one for buffer, one in self._held.items() if buffer not in (without or [])]
         held = [one for one in kept if one[0] < end and start < one[1]]

@@ -19,7 +19,7 @@ _MAX_FACTORS: Final = 64
 
 
 def sides_naming(op: Op, buffer: Value) -> list[str]:
-    """The fields through which the op indexes the buffer. Empty if it uses the buffer in any other way."""
+    """Returns the fields through which the op indexes the buffer. Empty if it uses the buffer in any other way."""
     indexes = op.spec.role is Role.LOAD or op.spec.role is Role.STORE or op.spec.name == "affine.prefetch"
     fields = ["memref"] if indexes else ["source", "target"] if op.effect() is Dma.TAGGED_START else []
     found = [field for field in fields if op.operand(field) is buffer]
@@ -42,7 +42,7 @@ class Contents:
         self.indices = indices
 
     def stale_read(self) -> Op | None:
-        """An op of the loop that may read what an earlier iteration, or the code before the loop, wrote."""
+        """Returns an op of the loop that may read what an earlier iteration, or the code before the loop, wrote."""
         alloc = allocation_of(self.buffer)
         if alloc is not None and is_within(alloc, self.loop):
             return None
@@ -53,7 +53,7 @@ class Contents:
         return next((op for op in reads if not any(self._fills(start, op) for start in self.starts)), None)
 
     def later_read(self) -> Op | None:
-        """An op outside the loop that may read what the loop wrote."""
+        """Returns an op outside the loop that may read what the loop wrote."""
         for op in self.users:
             if is_within(op, self.loop):
                 continue

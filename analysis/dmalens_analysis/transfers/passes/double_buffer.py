@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError, offered
 from dmalens_analysis.edit.rounds import Rounds, require_custom_form, targets_of
 from dmalens_analysis.transfers.pairing import wait_of
 from dmalens_analysis.transfers.passes.capacity import Occupancy, buffer_bytes, fast_capacity
@@ -105,10 +105,9 @@ def _run(call: PassCall) -> PassResult:
     return rounds.result(partly=True)
 
 
-def _title(op: Op) -> str | None:
-    return "Double-buffer this loop" if _incoming(op) else None
-
-
 PASS: Final[Pass] = Pass(
-    _NAME, "Start each loop's incoming transfers one iteration early, into doubled buffers.", _run, title_at=_title
+    _NAME,
+    "Start each loop's incoming transfers one iteration early, into doubled buffers.",
+    _run,
+    title_at=offered("Double-buffer this loop", _incoming),
 )

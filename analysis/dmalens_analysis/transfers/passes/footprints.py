@@ -15,7 +15,7 @@ def space_of(op: Op, field: str) -> int | None:
 
 
 def is_incoming(op: Op) -> bool:
-    """A tagged transfer into a faster space, which is one with a higher number."""
+    """Returns whether it is a tagged transfer into a faster space, which is one with a higher number."""
     if op.effect() is not Dma.TAGGED_START:
         return False
     source, target = space_of(op, "source"), space_of(op, "target")

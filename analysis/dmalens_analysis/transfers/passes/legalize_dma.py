@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.edit.editor import Editor
-from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError, offered
 from dmalens_analysis.edit.rounds import Rounds, targets_of
 from dmalens_analysis.edit.text import location_of
 from dmalens_analysis.suppressions import may_suppress
@@ -174,10 +174,9 @@ def _run(call: PassCall) -> PassResult:
     return rounds.result(partly=False)
 
 
-def _title(op: Op) -> str | None:
-    return "Rewrite as Snitch's 1D and 2D transfers" if _is_illegal(op) else None
-
-
 PASS: Final[Pass] = Pass(
-    _NAME, "Rewrite each `dma.start_transfer` as the 1D and 2D transfers that Snitch has.", _run, title_at=_title
+    _NAME,
+    "Rewrite each `dma.start_transfer` as the 1D and 2D transfers that Snitch has.",
+    _run,
+    title_at=offered("Rewrite as Snitch's 1D and 2D transfers", _is_illegal),
 )

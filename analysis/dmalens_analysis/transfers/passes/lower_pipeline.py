@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.edit.editor import Editor
-from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError
+from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError, offered
 from dmalens_analysis.edit.rounds import Rounds, targets_of
 from dmalens_analysis.edit.text import location_of
 from dmalens_analysis.transfers.passes.writer import Writer
@@ -61,7 +61,7 @@ def _stages(op: Op) -> list[_Stage]:
     return stages
 
 
-class _Lowering:
+class _Pipeline:
     """In each step stage 0 runs first, and stage `j` works on the iteration `j` before its own."""
 
     def __init__(self, writer: Writer, op: Op) -> None:
@@ -251,7 +251,7 @@ def _comments_between_stages(writer: Writer, op: Op) -> list[str]:
 
 
 def _lower(writer: Writer, op: Op) -> None:
-    writer.replace(op, _comments_between_stages(writer, op) + _Lowering(writer, op).lines(), keep_comments=False)
+    writer.replace(op, _comments_between_stages(writer, op) + _Pipeline(writer, op).lines(), keep_comments=False)
 
 
 def _is_pipeline(op: Op) -> bool:
@@ -264,10 +264,9 @@ def _run(call: PassCall) -> PassResult:
     return rounds.result(partly=False)
 
 
-def _title(op: Op) -> str | None:
-    return "Lower this pipeline to a loop" if _is_pipeline(op) else None
-
-
 PASS: Final[Pass] = Pass(
-    _NAME, "Turn each `quidditch_snitch.pipeline` into a loop whose stages overlap.", _run, title_at=_title
+    _NAME,
+    "Turn each `quidditch_snitch.pipeline` into a loop whose stages overlap.",
+    _run,
+    title_at=offered("Lower this pipeline to a loop", _is_pipeline),
 )

@@ -16,7 +16,7 @@ _NAME: Final = "merge-waits"
 
 
 def waits_around(op: Op) -> list[Op]:
-    """The unbroken row of token waits that the op is in."""
+    """Returns the unbroken row of token waits that the op is in."""
     if op.effect() is not Dma.TOKEN_WAIT or op.block is None:
         return []
     entries, first, last = op.block.region.entries, op.index, op.index

@@ -59,7 +59,7 @@ class Prefetching:
         return value.block is not None and is_within(value.block.region.owner, self.op)
 
     def feeding(self, op: Op, values: list[Value | None], may_count: bool = True) -> list[Op]:
-        """The ops of the body that compute the values, in order. They must be fit to run an iteration early."""
+        """Returns the ops of the body that compute the values, in order. They must be fit to run an iteration early."""
         found: set[Op] = set()
         pending = list(values)
         while pending:

@@ -102,7 +102,7 @@ class Skewing:
         return lines
 
     def _early(self, ops: list[Op], counter: Linear, word: str, slot: str, lines: list[str]) -> Editor:
-        """An editor in which the ops are those of another iteration."""
+        """Returns an editor in which the ops are those of another iteration."""
         editor = Editor(self.writer.file)
         if any(self.loop.counter in op.operands for op in ops):
             name = self.writer.index(self.op, [counter], [self.counter, word], lines)
@@ -121,7 +121,7 @@ class Skewing:
         return lines + [line for op in self.starts for line in editor.copy_of(op, renames)]
 
     def _body(self, slot: str) -> Editor:
-        """An editor in which the body uses what was fetched before, and fetches nothing."""
+        """Returns an editor in which the body uses what was fetched before, and fetches nothing."""
         editor = Editor(self.writer.file)
         self._select(editor, [op for op in self.plan.inner if op not in self.starts], slot)
         for op in self.starts + self.idle + self.gone:

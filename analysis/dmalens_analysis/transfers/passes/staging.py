@@ -46,7 +46,7 @@ class Staging:
                     writer.splice(start, end, index.minus(region.box[at].first).written(subscript_name))
 
     def _pitch(self, at: int, lines: list[str]) -> str:
-        """The distance between neighbours along a dimension of the slow buffer."""
+        """Returns the distance between neighbours along a dimension of the slow buffer."""
         writer, shape = self.writer, self.region.shape
         inner = range(at + 1, len(shape))
         dynamic = [one for one in inner if shape[one] == DYNAMIC]

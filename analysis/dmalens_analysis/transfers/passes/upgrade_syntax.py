@@ -36,7 +36,7 @@ _PAD_TO: Final = re.compile(r"\s*(to)\b")
 
 
 def _entries(op: Op) -> list[Op]:
-    """The op, and every op, label and alias in it."""
+    """Returns the op, and every op, label and alias in it."""
     return [op] + [entry for owner in [op, *op.descendants()] for region in owner.regions for entry in region.entries]
 
 

@@ -17,7 +17,7 @@ _SEE_THROUGH: Final = ("affine.", "scf.", "quidditch_snitch.pipeline")
 
 
 def top_statement(op: Op) -> Op:
-    """The outermost loop or branch around the op, or the op."""
+    """Returns the outermost loop or branch around the op, or the op."""
     while op.parent is not None and op.parent.spec.name.startswith(_SEE_THROUGH):
         op = op.parent
     return op
@@ -36,7 +36,7 @@ class Writer(Editor):
         return self._spellings[op]
 
     def defined(self, near: Op) -> list[Value]:
-        """Every value of the function around the op."""
+        """Returns every value of the function around the op."""
         ops = function_around(near).descendants()
         blocks = [block for op in ops for region in op.regions for block in region.blocks]
         return [value for op in ops for value in op.results] + [one for block in blocks for one in block.arguments()]
@@ -49,7 +49,7 @@ class Writer(Editor):
         return {one.name: self.fresh(op, one.name, suffix) for op in ops for one in op.syntax.results}
 
     def constant(self, near: Op, number: int) -> str:
-        """An index that the op can see. A new one goes before the outermost loop."""
+        """Returns an index that the op can see. A new one goes before the outermost loop."""
         top = top_statement(near)
         made = self._constants.get((top.block, number))
         if made is not None and made[0] <= top.index:
@@ -82,7 +82,7 @@ class Writer(Editor):
         return "" if dictionary is None else f" {self.text_of(op, dictionary)}"
 
     def applied(self, near: Op, results: list[Linear], kind: str = "map") -> str:
-        """A map with these results and its operands, or the set where none is negative."""
+        """Returns a map with these results and its operands, or the set where none is negative."""
         values = list(dict.fromkeys([value for result in results for value in result.values()]))
         names = {value: f"d{at}" for at, value in enumerate(values)}
         written = ", ".join([result.written(names.__getitem__) + " >= 0" * (kind == "set") for result in results])
@@ -90,7 +90,7 @@ class Writer(Editor):
         return f"{self.spelling(near).affine(kind, body)}({', '.join([name_of(value) for value in values])})"
 
     def index(self, near: Op, least_of: list[Linear], words: list[str], lines: list[str]) -> str:
-        """A value for an expression, or for the least of several. Adds the op that it needs to `lines`."""
+        """Returns a value for an expression, or for the least of several. Adds the op that it needs to `lines`."""
         first = least_of[0]
         if len(least_of) == 1 and not first.terms:
             return self.constant(near, first.constant)

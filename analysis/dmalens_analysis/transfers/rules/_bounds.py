@@ -38,7 +38,7 @@ def check(part: Part) -> list[Finding]:
     doubtful = [op for op in ops if not quick.fits(op)]
     if not doubtful or any(None in op.operands for op in unit.op.descendants() if op.spec.name):
         return []
-    checker = _Checker()
+    checker = _Bounds()
     found = [checker.finding(op) for op in doubtful]
     return [finding for finding in found if finding is not None]
 
@@ -48,7 +48,7 @@ def _touches_memory(op: Op) -> bool:
     return role is Role.LOAD or role is Role.STORE or role is Role.COPY or op.syntax.name.startswith("linalg.")
 
 
-class _Checker:
+class _Bounds:
     def __init__(self) -> None:
         self.sizes = Sizes()
         self._reported: set[Op] = set()  # views

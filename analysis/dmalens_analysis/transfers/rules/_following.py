@@ -84,7 +84,7 @@ def _have_one_tag(start: Op, wait: Op) -> bool:
 
 
 def _linked(unit: Unit, twin: Op | None) -> list[Unit]:
-    """The unit, and those whose functions run with it or for it."""
+    """Returns the unit, and those whose functions run with it or for it."""
     found = [unit]
     if twin is not None and twin.unit is not None and twin.unit is not unit:
         found.append(twin.unit)

@@ -56,7 +56,7 @@ class WrittenDescriptor:
         return 0 if self.form is Form.STATIC else max(len(self.sizes) - ADDRESS_DIMENSIONS, 0)
 
     def inner(self) -> Dimensions | None:
-        """The dimensions of one run."""
+        """Returns the dimensions of one run."""
         if self.dimensions is None:
             return None
         if self.dimensions:
@@ -64,7 +64,7 @@ class WrittenDescriptor:
         return None if self.length is None else [(self.length, 1)]
 
     def outer(self) -> Dimensions:
-        """The dimensions that its runs step through, as far as they are constants."""
+        """Returns the dimensions that its runs step through, as far as they are constants."""
         if self.iteration:
             return [(self.iteration.get("size", 1), self.iteration.get("stride", 0))]
         return (self.dimensions or [])[: self.outer_count()]

@@ -112,7 +112,7 @@ class Design:
 
 
 def declared(user: Op, field: str) -> Op | None:
-    """The op behind an operand or a symbol."""
+    """Returns the op behind an operand or a symbol."""
     symbol, value = user.get(field), user.operand(field)
     if isinstance(symbol, SymbolAttr):
         return next(iter(lookup(user, symbol.name)), None)
@@ -149,7 +149,7 @@ def items(op: Op, attr: Attr | None) -> list[Attr]:
 
 
 def record(op: Op, attr: Attr | None) -> dict[str, int]:
-    """The numbers of `<size = 4, stride = 1>`."""
+    """Returns the numbers of `<size = 4, stride = 1>`."""
     attr = resolve_alias(op, attr)
     entries = attr.entries if isinstance(attr, DictAttr) else []
     return {entry.key: entry.value.value for entry in entries if isinstance(entry.value, IntAttr)}

@@ -123,7 +123,7 @@ class Link:
         return next(end for end, link in fifo.links.items() if link is self)
 
     def slices(self) -> list[tuple[int, int]]:
-        """The offset and length of each, in bytes."""
+        """Returns the offset and length of each, in bytes."""
         total, unit = self.owner.bytes_at(self.owner_end), stored(self.owner.type.element).size
         many = self.inputs if len(self.inputs) > 1 else self.outputs
         if len(many) == 1:

@@ -33,12 +33,12 @@ def address_of(op: Op, numbers: Numbers) -> int | None:
 
 
 def split_address(address: int) -> tuple[int, int, int]:
-    """The column, the row, and the offset in that tile."""
+    """Returns the column, the row, and the offset in that tile."""
     return address >> _COLUMN_SHIFT, address >> _ROW_SHIFT & 0x1F, address & 0xFFFFF
 
 
 def registers_at(target: Target, address: int, words: int) -> list[tuple[Register, Channel]]:
-    """The channel registers among `words` words from `address`."""
+    """Returns the channel registers among `words` words from `address`."""
     column, row, offset = split_address(address)
     limits = target.limits_of_row(row)
     layout = limits.registers
@@ -56,5 +56,5 @@ def registers_at(target: Target, address: int, words: int) -> list[tuple[Registe
 
 
 def most_waiting(value: int, mask: int) -> int:
-    """The most tasks that can be waiting once a poll of the status word has matched."""
+    """Returns the most tasks that can be waiting once a poll of the status word has matched."""
     return ((value & mask) | ~mask) >> _WAITING_SHIFT & 0b111

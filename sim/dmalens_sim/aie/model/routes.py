@@ -77,7 +77,7 @@ class Routes:
                     self._add(end, packet, delivery)
 
     def _comes_from_outside(self, end: End, in_mux: bool) -> bool:
-        """An input from below the shim row that no mux feeds: programmable logic."""
+        """An input from below the shim row that no mux feeds comes from programmable logic."""
         tile, bundle, _ = end
         muxes = [box for box in self._design.named("aie.shim_mux") if self._design.tile(box) is tile]
         return not in_mux and bundle == "South" and tile.row == 0 and not muxes
@@ -103,7 +103,7 @@ class Routes:
         return found
 
     def _across(self, end: End, in_mux: bool) -> tuple[End, bool] | None:
-        """The input that an output is wired to."""
+        """Returns the input that an output is wired to."""
         tile, bundle, channel = end
         if bundle not in _NEIGHBOURS or tile.column is None or tile.row is None:
             return None
@@ -116,7 +116,7 @@ class Routes:
 
 
 def _masters(rules: Op, packet: int) -> list[Op]:
-    """The outputs that the first matching rule selects."""
+    """Returns the outputs that the first matching rule selects."""
     for rule in rules.descendants():
         mask, value = rule.integer("mask"), rule.integer("value")
         if mask is not None and value is not None and (packet ^ value) & mask == 0 and rules.block is not None:

@@ -55,7 +55,7 @@ class TileLimits:
         return self.mm2s if direction == "MM2S" else self.s2mm
 
     def descriptor_ids(self, channel: int) -> tuple[int, int]:
-        """The first and last id that a channel may use."""
+        """Returns the first and last id that a channel may use."""
         if not self.split_by_parity:
             return 0, self.descriptors - 1
         half = self.descriptors // 2

@@ -17,7 +17,7 @@ def is_configure(op: Op) -> bool:
 
 
 def configures_of(op: Op) -> list[Op]:
-    """The configures whose task a start, await or free may name. Empty unless all are known."""
+    """Returns the configures whose task a start, await or free may name. Empty unless all are known."""
     if is_configure(op):
         return [op]
     task = op.operand("task")
@@ -66,7 +66,7 @@ def task_repeat(configure: Op) -> Repeat:
 
 
 def repeat_of(start: Op) -> Repeat | None:
-    """The start's own count, or else the one that every task it may name has."""
+    """Returns the start's own count, or else the one that every task it may name has."""
     own = own_repeat(start)
     if own is not None:
         return own

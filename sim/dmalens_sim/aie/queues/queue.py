@@ -62,7 +62,7 @@ class Queue:
         return (self.tokens[0].op, self.pushed - self.tokens[0].number) if self.tokens else None
 
     def unfinished(self) -> list[Push]:
-        """The newest few pushes that are not proven finished."""
+        """Returns the newest few pushes that are not proven finished."""
         return [push for push in self.recent if push.number > self.finished]
 
     def push(self, op: Op, task: object, slots: int, token: bool) -> Push:
@@ -74,7 +74,7 @@ class Queue:
         return push
 
     def take_token(self, wait: Op) -> Push | None:
-        """The push that issued it, if that is known."""
+        """Returns the push that issued it, if that is known."""
         self.waits += 1
         self.last_wait = wait
         if self.blurred:

@@ -10,14 +10,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import AnyEffect
 from dmalens_parser.types import ShapedType
 from dmalens_sim.aie.model import registers
-from dmalens_sim.aie.model.channels import (
-    S2MM,
-    Channel,
-    channel_of,
-    channel_symbol,
-    controlled_tiles,
-    synced_channel,
-)
+from dmalens_sim.aie.model.channels import S2MM, Channel, channel_of, channel_symbol, controlled_tiles, synced_channel
 from dmalens_sim.aie.model.ids import static_ids
 from dmalens_sim.aie.model.registers import Register
 from dmalens_sim.aie.model.targets import Target

@@ -20,7 +20,7 @@ _STARTS: Final = (Aie.START, Aie.MEMCPY, Aie.CONFIGURE_AND_START, Aie.PUSH)
 _CAUSES_IN_MESSAGE: Final = 3
 
 
-class Chain:
+class WaitChain:
     """Who waits for whom, from one blocked agent on."""
 
     def __init__(self, first: Agent, host: Host | None) -> None:
@@ -152,7 +152,7 @@ def _of_core(core: Core, hazard: Hang) -> list[tuple[Op, str]]:
 def explain_hang(host: Host) -> Hang:
     op, waiting = host.current().op, host.waiting
     channel = None if waiting is None else waiting.meaning
-    chain = Chain(host, host)
+    chain = WaitChain(host, host)
     if isinstance(channel, DmaChannel) and waiting is channel.slots:
         full = f"the queue of {channel.name} is full and cannot drain"
         if not host.is_dropping:

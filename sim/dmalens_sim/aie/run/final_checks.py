@@ -94,7 +94,7 @@ def _unfinished(channel: DmaChannel, job: Job, is_explained: bool) -> list[Hazar
 
 
 def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
-    """A stream that the sequence drives at one end, and that stops in the middle of a transfer at the other."""
+    """Finds a stream that the sequence drives at one end, and that stops within a transfer at the other."""
     port = receiver.port
     if port is None or port.data.unmodelled_peer or len(port.data.providers) != 1:
         return []

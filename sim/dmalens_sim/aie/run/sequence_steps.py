@@ -248,5 +248,5 @@ class SequenceCompiler(Compiler):
 
 
 def _parts(op: Op) -> list[Op]:
-    """The op, and those of its descriptors."""
+    """Returns the op, and those of its descriptors."""
     return [op, *(body_of(op) or op).descendants()] if is_configure(op) else [op]

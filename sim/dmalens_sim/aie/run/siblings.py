@@ -18,7 +18,7 @@ def _ops_beside(entry: Op) -> list[Op]:
 
 
 def started_elsewhere(entry: Op, host: Host) -> dict[DmaChannel, Op]:
-    """The channels that only other sequences push to."""
+    """Returns the channels that only other sequences push to."""
     found: dict[DmaChannel, Op] = {}
     for op in [op for op in _ops_beside(entry) if op.effect() in PUSHES]:
         try:
@@ -38,7 +38,7 @@ def _setting(op: Op) -> object:
 
 
 def set_elsewhere(entry: Op) -> Op | None:
-    """A write to a lock or a parameter that only another sequence makes."""
+    """Returns a write to a lock or a parameter that only another sequence makes."""
     own = {_setting(op) for op in entry.descendants()}
     own.add(None)
     return next((op for op in _ops_beside(entry) if _setting(op) not in own), None)

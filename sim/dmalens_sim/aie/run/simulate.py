@@ -15,7 +15,7 @@ from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.registers import Register, address_of, registers_at, split_address
 from dmalens_sim.aie.run import final_checks
 from dmalens_sim.aie.run.compiled_device import CompiledDevice
-from dmalens_sim.aie.run.explain import Chain, explain_hang
+from dmalens_sim.aie.run.explain import WaitChain, explain_hang
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.pools import PoolLock
@@ -134,7 +134,7 @@ class _Simulation:
         return Network(compiled, run, max_buffering, self._driven(compiled), self.values)
 
     def _driven(self, compiled: CompiledDevice) -> set[Tile] | None:
-        """The tiles whose DMA or locks a sequence of the device may program."""
+        """Returns the tiles whose DMA or locks a sequence of the device may program."""
         if self.sequence is None:
             return None
         design, found = compiled.design, set[Tile]()
@@ -213,7 +213,7 @@ class _Simulation:
         if ending is Ending.SPINNING and not host.waiting:
             raise UndecidedError(self.entry, "this sequence never ends")
         hazard = explain_hang(host)
-        last = Chain(host, host).agents[-1]
+        last = WaitChain(host, host).agents[-1]
         if hazard.late_starts:
             return hazard
         start = started_elsewhere(self.entry, host).get(last) if isinstance(last, DmaChannel) else None
@@ -228,7 +228,7 @@ class _Simulation:
 def _cycle(network: Network) -> list[Hazard]:
     """With no sequence, a core that waits is only wrong if what it waits for waits for it."""
     for core in network.cores.values():
-        chain = Chain(core, None)
+        chain = WaitChain(core, None)
         if chain.is_cycle and _is_cut_off(core):
             for lock in [agent.waiting.meaning for agent in chain.agents if agent.waiting is not None]:
                 if isinstance(lock, Lock) and not isinstance(lock, PoolLock) and lock.op.get("init") is None:
