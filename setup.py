@@ -1,6 +1,6 @@
 """Builds the grammar, and compiles the hot modules with mypyc unless DMALENS_PURE=1.
 
-mypyc writes about a million lines of C. So that an install takes little time and memory, they are compiled in batches
+mypyc writes most of a million lines of C. So that an install takes little time and memory, they are compiled in batches
 on all cores, and the code that runs only on import is not optimised.
 """
 
@@ -19,8 +19,15 @@ CORE = ["parser/dmalens_parser", "sim/dmalens_sim", "analysis/dmalens_analysis"]
 COLD = re.compile(
     r"/(passes|fixes|ide|pictures|edit)/"
     r"|/dialects/(?!.*(effects|registry)\.py)"
-    r"|/(__init__|family|families|facts|rule|boxes)\.py"
+    r"|/(__init__|family|families|facts|rule|boxes|explain|origins|pairing|spelling|values|target_table)\.py"
 )
+# Most rules look only at the few ops of their kind. These pass over every op or transfer, or help those that do.
+HOT_RULES = """
+_bounds _circuits _fifos _following _quick_bounds _verifiers bad_dimensions bad_fifo_access bounds length_mismatch
+malformed_affine_op malformed_chain malformed_transfer memory_over_capacity misaligned_transfer over_release
+overlapping_write packet_out_of_range size_out_of_range stride_out_of_range transfer_mismatch undefined_symbol
+unreachable_memory unsupported_transfer wrong_symbol_kind
+""".split()  # noqa: SIM905
 LIBRARY = "dmalens_core__mypyc"
 PURE = os.environ.get("DMALENS_PURE") == "1"
 # pip runs this file three times, and only the last run builds anything.
@@ -39,8 +46,9 @@ UNOPTIMISED = """\
 
 
 def hot_modules() -> list[str]:
-    paths = sorted(path.as_posix() for package in CORE for path in Path(package).rglob("*.py"))
-    return [path for path in paths if not COLD.search(path)]
+    paths = [path for package in CORE for path in Path(package).rglob("*.py") if not COLD.search(path.as_posix())]
+    expect("hot rules", len([path for path in paths if path.stem in HOT_RULES]), len(HOT_RULES))
+    return sorted(str(path) for path in paths if path.parent.name != "rules" or path.stem in HOT_RULES)
 
 
 def compiled_core() -> list[Extension]:
@@ -49,13 +57,15 @@ def compiled_core() -> list[Extension]:
     # pyproject.toml has mypy check the public package too. A build has neither its dependencies nor islpy.
     flags = ["--config-file=", "--ignore-missing-imports"]
     arguments = [*flags, *hot_modules()]
-    return mypycify(arguments, opt_level="2", debug_level="0", group_name="dmalens_core", multi_file=True)
+    return mypycify(arguments, opt_level="1", debug_level="0", group_name="dmalens_core", multi_file=True)
 
 
 def expect(what: str, found: int, wanted: int) -> None:
-    """The batches rely on names that are private to mypyc. If those change, a build must not just get slower."""
+    """This file relies on names, some of them private to mypyc. If they change, a build must not just get slower."""
     if found != wanted:
-        raise CompileError(f"mypyc's output has changed shape: {found} {what}, where setup.py expects {wanted}")
+        raise CompileError(
+            f"the sources or mypyc's output have changed shape: {found} {what}, where {wanted} were expected"
+        )
 
 
 def write_batches(sources: list[Path]) -> list[Path]:

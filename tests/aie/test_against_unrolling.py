@@ -1,4 +1,7 @@
-"""On generated sequences, the rules agree with a plain model that unrolls every loop for every input."""
+"""On generated sequences, the rules agree with a plain model that unrolls every loop for every input.
+
+The simulator is off, as the model knows only the queues, and nothing in the device serves them.
+"""
 
 import itertools
 import os
@@ -122,9 +125,16 @@ def test_constant_programs_are_judged_exactly(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_an_error_holds_for_every_input_and_a_warning_for_some(seed):
+    """And what goes wrong for every input is reported."""
     ops, source, first_line = program(seed, symbolic=True)
     runs = [model(ops, n, flag) for n, flag in itertools.product([*range(10), 45, 90], (False, True))]
-    for finding in quick_check(source):
+    found = quick_check(source)
+    reported = {finding.range.line - first_line for finding in found if finding.code == "await-without-token"}
+    assert set.intersection(*(starved for starved, _, _ in runs)) <= reported
+    for code, faults in (("queue-overflow", 1), ("token-left-over", 2)):
+        channels = {channel_in(finding) for finding in found if finding.code == code}
+        assert set.intersection(*(set(run[faults]) for run in runs)) <= channels
+    for finding in found:
         line = finding.range.line - first_line
         if finding.code == "await-without-token":
             starves = [line in starved for starved, _, _ in runs]
@@ -137,7 +147,7 @@ def test_an_error_holds_for_every_input_and_a_warning_for_some(seed):
 def test_fixes_settle_and_add_no_error(seed):
     _, source, _ = program(seed, symbolic=seed % 2 == 0)
     for unsafe in (False, True):
-        result = fixed(source, unsafe)
-        assert fixed(result, unsafe) == result
+        result = fixed(source, unsafe, simulate=False)
+        assert fixed(result, unsafe, simulate=False) == result
         before, after = (sum(finding.severity == "error" for finding in quick_check(text)) for text in (source, result))
         assert after <= before

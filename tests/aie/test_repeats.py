@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import check_findings, check_fix, fixed, memcpy, quick_check, sequence, task
+from support import check_findings, check_fix, check_until_undecided, fixed, memcpy, quick_check, sequence, task
 
 START = "aiex.dma_start_task(%t)"
 AWAIT = "aiex.dma_await_task(%t)"
@@ -42,7 +42,7 @@ def test_a_legacy_toolchain_rejects_it():
 
 
 def test_where_the_count_comes_from():
-    check_findings(
+    check_until_undecided(
         sequence(
             repeating(300, token=True),
             "%many = arith.constant 200 : i32",
@@ -66,7 +66,7 @@ def test_where_the_count_comes_from():
 
 
 def test_a_start_of_either_of_two_tasks_is_not_split():
-    (finding,) = check_findings(
+    (finding,) = check_until_undecided(
         sequence(
             repeating(300),
             task("%u"),
@@ -83,8 +83,8 @@ def test_a_target_without_the_field_is_reported_and_not_split():
 
 
 def test_an_unreleased_target_gives_no_error():
-    check_findings(sequence(repeating(4095), START, device="npu3"))
-    check_findings(sequence(repeating(4096), f"{START} // => warning: long-repeat", device="npu3"), max_pushes=1)
+    check_until_undecided(sequence(repeating(4095), START, device="npu3"))
+    check_until_undecided(sequence(repeating(4096), f"{START} // => warning: long-repeat", device="npu3"), max_pushes=1)
 
 
 def test_an_unknown_device_gives_one_hint():
@@ -247,4 +247,4 @@ def test_a_suppression_stays_with_its_op():
 def test_an_operand_that_is_the_same_constant_on_both_branches():
     either = "%r = scf.if %flag -> i32 { scf.yield %a : i32 } else { scf.yield %b : i32 }"
     constants = [f"%{name} = arith.constant 300 : i32" for name in "ab"]
-    check_findings(sequence(task("%t"), *constants, either, f"{START} repeat %r : i32 // => info: long-repeat"))
+    check_until_undecided(sequence(task("%t"), *constants, either, f"{START} repeat %r : i32 // => info: long-repeat"))

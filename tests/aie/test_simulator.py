@@ -5,16 +5,12 @@ import random
 import pytest
 
 import dmalens
-from support import ROOT, check_findings, fixed, need
+from support import check_findings, fixed, shared
 from support.designs import acquire, copier, core, design, fifo, link, outcome, release, times, transfer, wait
 
 PIPE = [fifo("in", "shim", "a"), fifo("out", "a", "shim"), copier("a", "in", "out")]
 LOOPBACK = [fifo("in", "shim", "mem"), fifo("out", "mem", "shim"), link("@in", "@out")]
 HANGS = "// => error: deadlock"
-
-
-def check(text, **options):
-    return check_findings(text, simulate=True, **options)
 
 
 def through(declarations, sent, received, mark=""):
@@ -24,12 +20,12 @@ def through(declarations, sent, received, mark=""):
 def test_freeing_inputs_after_awaiting_their_output_is_quiet():
     ops = [transfer("fill", "in", 4096), transfer("drain", "out", 4096), wait(), "aiex.dma_free_task(%fill)"]
     text = design(PIPE, times(1000, *ops))
-    check(text)
+    check_findings(text)
     assert outcome(text).status == "completed"
 
 
 def test_a_count_that_ends_inside_an_object_is_explained_with_its_numbers():
-    (found,) = check(through(PIPE, 960, 1024, HANGS))
+    (found,) = check_findings(through(PIPE, 960, 1024, HANGS))
     assert found.message == (
         "the await on `%drain` never returns: `%drain` needs 1024 words from `@out` and got 768; "
         "the core on (0, 2) waits for a fourth object of `@in`; `%fill` sent 960 of 1024 words"
@@ -96,7 +92,7 @@ def skip_connection(depth, window=4):
 
 def test_a_shallow_fifo_is_raised_to_the_least_depth_that_completes():
     assert outcome(skip_connection(3)).status == "deadlock"
-    assert fixed(skip_connection(2), simulate=True) == skip_connection(4)
+    assert fixed(skip_connection(2)) == skip_connection(4)
 
 
 def test_no_depth_is_offered_that_the_tile_cannot_hold():
@@ -106,9 +102,9 @@ def test_no_depth_is_offered_that_the_tile_cannot_hold():
 
 def test_a_wait_is_moved_below_the_start_it_needs_only_if_that_completes():
     drain, fill = transfer("drain", "out", 512), transfer("fill", "in", 512).rstrip()
-    mended = fixed(design(PIPE, drain, wait().rstrip(), fill), unsafe=True, simulate=True)
+    mended = fixed(design(PIPE, drain, wait().rstrip(), fill), unsafe=True)
     assert mended == design(PIPE, drain, fill, wait().rstrip())
-    (found,) = check(design(PIPE, drain, wait(mark=HANGS), transfer("fill", "in", 256)))
+    (found,) = check_findings(design(PIPE, drain, wait(mark=HANGS), transfer("fill", "in", 256)))
     assert not found.fixes
 
 
@@ -174,7 +170,7 @@ def test_a_proof_withdraws_the_queue_warning_but_not_that_of_a_long_repeat():
     assert [(found.code, found.severity) for found in dmalens.check(text, simulate=False)] == [
         ("queue-overflow", "warning")
     ]
-    check(text)
+    check_findings(text)
     fill = transfer("fill", "in", 256, attributes="repeat_count = 1499 : i32")
     found = dmalens.check(design(LOOPBACK, transfer("drain", "out", 256 * 1500), fill, wait()))
     assert ("long-repeat", "warning") in [(one.code, one.severity) for one in found]
@@ -187,7 +183,7 @@ def test_a_buffer_may_be_written_in_place_only_behind_the_read():
     first = [transfer("fill", "in", 256), transfer("drain", "out", 256)]
     then = [transfer("fill2", "in2", 256, "dst"), transfer("drain2", "out2", 256, "src"), wait("drain2")]
     assert {found.code for found in dmalens.check(design(PIPE + second, *first, *then, wait()))} == {"buffer-race"}
-    check(design(PIPE + second, *first, wait(), *then))
+    check_findings(design(PIPE + second, *first, wait(), *then))
 
 
 def test_values_come_from_a_comment_and_give_way_to_the_settings():
@@ -199,7 +195,7 @@ def test_values_come_from_a_comment_and_give_way_to_the_settings():
 
 def test_an_op_that_is_not_simulated_is_named_and_condemns_nothing():
     unknown = 'aiex.mystery // => hint: undecided "`aiex.mystery` is not simulated"'
-    check(design(PIPE, transfer("drain", "out", 256), unknown, wait()))
+    check_findings(design(PIPE, transfer("drain", "out", 256), unknown, wait()))
 
 
 def test_a_spent_budget_is_undecided():
@@ -214,8 +210,8 @@ def test_a_push_that_no_flow_carries_may_be_a_control_packet():
 
 
 def test_each_stage_of_lowering_gets_the_same_verdict():
-    projects = sorted((ROOT.parent / "shared/corpus").rglob("*.mlir.prj"))
-    need(projects, "needs the corpus in ../shared")
+    projects = sorted(shared("corpus").rglob("*.mlir.prj"))
+    assert projects
     for project in projects:
         stages = [path for path in [project.with_suffix(""), *project.glob("*.mlir")] if path.exists()]
         assert len({outcome(path.read_text()).status for path in stages}) == 1, project
@@ -233,8 +229,7 @@ def test_each_stage_of_lowering_gets_the_same_verdict():
     ],
 )
 def test_the_shared_fault_cases(name):
-    folder = ROOT.parent / "shared/cases"
-    need(folder.is_dir(), "needs the cases in ../shared")
+    folder = shared("cases")
     bad = (folder / f"{name}.bad.mlir").read_text()
     (found,) = [one for one in dmalens.check(bad) if one.severity in ("error", "warning")]
     assert any("// <- here" in bad.split("\n")[place.range.line - 1] for place in [found, *found.related])

@@ -6,7 +6,7 @@ import dmalens
 from dmalens_analysis.analyze import analyze
 from dmalens_analysis.config import Config
 from dmalens_parser.document import Document
-from support import check_findings, check_fix, fixed, quick_check, sequence, task
+from support import check_fix, check_until_undecided, fixed, quick_check, sequence, task
 
 TILES = "%shim = aie.tile(0, 0)\n%mem = aie.tile(0, 1)\n%core = aie.tile(0, 2)\n%above = aie.tile(0, 3)\n%far = aie.tile(2, 4)"
 
@@ -120,7 +120,7 @@ def test_sequences_that_run_each_other():
 
 
 def test_a_parameter_has_one_use():
-    check_findings(f"""
+    check_until_undecided(f"""
 aiex.scratchpad_parameter @n : i32 // => error: parameter-misuse "is an offset and a repeat count"
 {sequence(task("%t").replace("64)", "64) {offset_parameter = @n}"), "aiex.dma_start_task(%t) {repeat_parameter = @n}")}""")
 
@@ -185,7 +185,7 @@ def test_a_memcpy_that_overwrites_a_queued_one_gets_its_own_id():
         )
 
     assert [found.code for found in dmalens.check(design(1))] == ["bd-rewritten"]
-    assert fixed(design(1), simulate=True) == design(2)
+    assert fixed(design(1)) == design(2)
 
 
 @pytest.mark.parametrize(

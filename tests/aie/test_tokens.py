@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import check_findings, check_fix, memcpy, quick_check, sequence, task
+from support import check_findings, check_fix, check_until_undecided, memcpy, quick_check, sequence, task
 
 TOKEN = "{issue_token = true}"
 START, AWAIT, FREE = (f"aiex.dma_{verb}_task(%t)" for verb in ("start", "await", "free"))
@@ -34,7 +34,7 @@ def test_a_wait_with_no_token_coming(ops):
 
 def test_a_wait_that_only_some_inputs_starve_is_a_warning():
     mark = '// => warning: await-without-token "when `%flag` is false"'
-    check_findings(sequence(task("%t", TOKEN), f"scf.if %flag {{ {START} }}", f"{AWAIT} {mark}"))
+    check_until_undecided(sequence(task("%t", TOKEN), f"scf.if %flag {{ {START} }}", f"{AWAIT} {mark}"))
 
 
 def test_tokens_are_counted_exactly_through_huge_loops():
@@ -42,8 +42,8 @@ def test_tokens_are_counted_exactly_through_huge_loops():
         return f"scf.for %i = %c0 to {bound} step %c1 {{\n  {op}\n}}"
 
     filling = [task("%t", TOKEN), "%more = arith.addi %huge, %c1 : index", loop("%huge", START)]
-    check_findings(sequence(*filling, loop("%huge", AWAIT)), ignore=["queue-overflow"])
-    check_findings(sequence(*filling, loop("%more", f"{AWAIT} {HANGS}")), ignore=["queue-overflow"])
+    check_until_undecided(sequence(*filling, loop("%huge", AWAIT)), ignore=["queue-overflow"])
+    check_until_undecided(sequence(*filling, loop("%more", f"{AWAIT} {HANGS}")), ignore=["queue-overflow"])
 
 
 PING_PONG = f"""
@@ -105,12 +105,12 @@ aiex.dma_free_task(%last)
     ],
 )
 def test_correct_or_unknown_programs_are_quiet(ops):
-    check_findings(sequence(*ops))
+    check_until_undecided(sequence(*ops))
 
 
 def test_two_loops_over_one_bound_agree():
     loops = [f"scf.for %i = %c0 to %n step %c1 {{ {op} }}" for op in (START, AWAIT)]
-    check_findings(sequence(task("%t", TOKEN), *loops), ignore=["queue-overflow"])
+    check_until_undecided(sequence(task("%t", TOKEN), *loops), ignore=["queue-overflow"])
 
 
 def test_a_function_is_the_oldest_kind_of_sequence():
@@ -147,14 +147,16 @@ def test_a_token_left_over():
 
 def test_the_sequences_of_a_device_share_their_channels():
     other = f'}}\naie.runtime_sequence @other() {{\n{WAIT_OUT} // => warning: await-without-token "another sequence"'
-    check_findings(sequence(f"{memcpy('@out')} // => warning: token-left-over", other))
+    check_until_undecided(sequence(f"{memcpy('@out')} // => warning: token-left-over", other))
 
 
 def test_the_life_of_a_task():
-    check_findings(sequence(task("%t"), START, FREE, f"{START} // => warning: start-after-free"))
-    check_findings(sequence(task("%t"), START, FREE, f"{FREE} // => error: double-free"))
-    check_findings(sequence(task("%t"), START, f"scf.if %flag {{ {FREE} }}", f"{FREE} // => warning: double-free"))
-    check_findings(
+    check_until_undecided(sequence(task("%t"), START, FREE, f"{START} // => warning: start-after-free"))
+    check_until_undecided(sequence(task("%t"), START, FREE, f"{FREE} // => error: double-free"))
+    check_until_undecided(
+        sequence(task("%t"), START, f"scf.if %flag {{ {FREE} }}", f"{FREE} // => warning: double-free")
+    )
+    check_until_undecided(
         sequence(
             task("%t"),
             START,
@@ -163,7 +165,7 @@ def test_the_life_of_a_task():
             "}",
         )
     )
-    check_findings(sequence(task("%t").replace("{\n", "{ // => warning: task-never-started\n"), FREE))
+    check_until_undecided(sequence(task("%t").replace("{\n", "{ // => warning: task-never-started\n"), FREE))
 
 
 def test_a_misspelt_start_is_the_only_finding():
@@ -172,10 +174,10 @@ def test_a_misspelt_start_is_the_only_finding():
 
 def test_a_task_may_be_started_by_means_that_are_not_followed():
     pinned = task("%t").replace("64)", "64) {bd_id = 1 : i32}")
-    check_findings(
+    check_until_undecided(
         sequence(pinned, "aiex.npu.push_queue(0, 0, MM2S : 0) bd_id %one repeat %zero {issue_token = false} : i32, i32")
     )
-    check_findings(sequence(task("%t"), "other.launch %t"))
+    check_until_undecided(sequence(task("%t"), "other.launch %t"))
 
 
 @pytest.mark.parametrize(
@@ -259,7 +261,7 @@ def test_a_huge_loop_that_tests_its_induction_value_is_still_counted(condition):
 
 def test_unsigned_loops_and_assertions_are_honoured():
     bounds = [f"%b{number} = arith.constant {number} : i8" for number in (0, 100, 200)]
-    check_findings(
+    check_until_undecided(
         sequence(
             task("%t", TOKEN),
             *bounds,
@@ -268,4 +270,6 @@ def test_unsigned_loops_and_assertions_are_honoured():
             AWAIT,
         )
     )
-    check_findings(sequence(task("%t", TOKEN), 'cf.assert %flag, "needed"', f"scf.if %flag {{ {START} }}", AWAIT))
+    check_until_undecided(
+        sequence(task("%t", TOKEN), 'cf.assert %flag, "needed"', f"scf.if %flag {{ {START} }}", AWAIT)
+    )

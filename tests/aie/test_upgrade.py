@@ -12,7 +12,7 @@ from dmalens_analysis.config import Config
 from dmalens_analysis.simulation import entry_points, request_for, run_entry
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
-from support import FIXTURES, ROOT, need, run
+from support import FIXTURES, run, shared
 
 
 def upgraded(source):
@@ -103,8 +103,7 @@ def test_what_changed_its_meaning_is_refused(ops, reason):
 
 
 def test_the_working_designs_keep_their_verdicts_and_comments_and_gain_no_error():
-    corpus = ROOT.parent / "shared/corpus"
-    need(corpus.is_dir(), "needs the corpus in ../shared")
+    corpus = shared("corpus")
     changed = 0
     for name in (corpus / "aie/known-good.txt").read_text().split():
         old = (corpus / name).read_text()

@@ -25,7 +25,7 @@ def test_the_examples_of_each_rule(rule):
     assert rule.severity.startswith(found[0].severity)
     assert dmalens.check(rule.good) == []
     if found[0].fixes:
-        assert fixed(rule.bad, unsafe=True, simulate=True) == rule.good
+        assert fixed(rule.bad, unsafe=True) == rule.good
 
 
 def test_the_rule_reference_is_current():

@@ -61,7 +61,7 @@ def test_the_form_of_a_file_changes_neither_findings_nor_fixes(name, form):
     clean, change = example(name), FORMS[form]
     assert change(clean) != clean
     assert marked(change(clean)) == marked(clean) != []
-    assert fixed(change(clean), unsafe=True, simulate=True) == change(fixed(clean, unsafe=True, simulate=True))
+    assert fixed(change(clean), unsafe=True, simulate=True) == change(fixed(clean, unsafe=True))
 
 
 @pytest.mark.parametrize("ending", [" ", " // a note {"])
@@ -76,7 +76,7 @@ def test_a_module_on_one_line(name):
     clean = example(name)
     line = re.sub(r"//.*|\n *", " ", clean)
     assert [found[:2] for found in marked(line)] == [found[:2] for found in marked(clean)]
-    assert marked(fixed(line, unsafe=True, simulate=True)) == []
+    assert marked(fixed(line, unsafe=True)) == []
 
 
 def test_each_part_of_a_dump_is_judged_alone():

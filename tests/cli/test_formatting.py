@@ -11,9 +11,8 @@ import pytest
 from dmalens_analysis.ide.differences import differences
 from dmalens_analysis.ide.formatting import format_document, formatted
 from dmalens_parser.document import Document
-from support import FIXTURES, ROOT, fields, need, run
+from support import FIXTURES, ROOT, fields, need, run, shared
 
-SHARED = ROOT.parent / "shared"
 MLIR_OPT = shutil.which("mlir-opt-22")
 TIDY = """\
 // Kept:  a  comment,as it is.
@@ -128,10 +127,10 @@ PRINTERS.append(("--mlir-print-debuginfo", "--mlir-print-local-scope", "--lower-
 
 @pytest.mark.parametrize("flags", PRINTERS)
 def test_what_mlirs_printer_wrote_is_left_as_it_is(flags):
-    need(MLIR_OPT and SHARED.is_dir(), "needs mlir-opt-22 and the corpus in ../shared")
+    need(MLIR_OPT, "needs mlir-opt-22")
     habits = printed((FIXTURES / "printer_habits.mlir").read_text(), *flags)
     corpus = printed(
-        "\n// -----\n".join(path.read_text() for path in sorted(SHARED.glob("corpus/mlir/**/*.mlir"))), *flags
+        "\n// -----\n".join(path.read_text() for path in sorted(shared().glob("corpus/mlir/**/*.mlir"))), *flags
     )
     assert habits.count("\n") > 100 < corpus.count("\n")
     for text in (habits, corpus):
@@ -139,9 +138,8 @@ def test_what_mlirs_printer_wrote_is_left_as_it_is(flags):
 
 
 def test_formatting_the_corpus_settles_and_leaves_the_ir_as_it_was():
-    need(SHARED.is_dir(), "needs the corpus in ../shared")
     changed = 0
-    for path in sorted(SHARED.glob("c*/**/*.mlir")):
+    for path in sorted(shared().glob("c*/**/*.mlir")):
         text = path.read_text()
         if (once := fmt(text)) != text:
             changed += 1

@@ -84,3 +84,11 @@ def test_bad_input_is_named(tmp_path, arguments, words):
     done = run("sim", TRANSPOSE, *arguments, cwd=tmp_path)
     assert done.returncode == 2
     assert words in done.stderr
+
+
+def test_a_failed_assertion_is_a_rule_like_any_other():
+    text = 'func.func @main(%holds: i1) {\n  cf.assert %holds, "needed"\n  return\n}\n'
+    done = run("sim", "-", "--arg", "0", "--output-format", "json", stdin=text)
+    assert [hazard["code"] for hazard in json.loads(done.stdout)["runs"][0]["hazards"]] == ["failed-assertion"]
+    assert "cf.assert" in run("rule", "failed-assertion").stdout
+    assert run("check", "-", "--select", "failed-assertion", stdin=text).returncode == 0

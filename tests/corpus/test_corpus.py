@@ -12,21 +12,20 @@ from pathlib import Path
 import pytest
 
 import dmalens
-from support import COMMAND, ROOT, fixed, need, run
+from support import COMMAND, fixed, run, shared
 
-SHARED = ROOT.parent / "shared"
 IS_PURE = os.environ.get("DMALENS_PURE") == "1"
 PACKAGES = ["dmalens", "dmalens_analysis", "dmalens_sim", "dmalens_parser"]
-# Not `runner`: test_handshake_trust.py has its programs, one with the arguments that its expected line came from.
+# Not `runner`: handshake/test_trust.py has its programs, one with the arguments that its expected line came from.
 CHECKS = ["reading", "decided", "quiet", "cases", "upstream-aie", "upstream-mlir", "upstream-handshake"]
+TRIALS = ["released", "seams"]
 # The pure build takes minutes to simulate the files above this size.
 LARGE = 50_000
 
 
 @pytest.fixture
 def corpus():
-    need(SHARED.is_dir(), "needs the corpus in ../shared")
-    return sorted(SHARED.glob("c*/**/*.mlir"))
+    return sorted(shared().glob("c*/**/*.mlir"))
 
 
 def errors(findings):
@@ -47,12 +46,21 @@ def with_fix(text, fix):
     return text
 
 
-@pytest.mark.parametrize("check", CHECKS)
-def test_the_scores_hold(corpus, check):
+def check_script(script, check):
     environment = {**os.environ, "DMALENS": shlex.join(COMMAND)}
-    command = [sys.executable, SHARED / "tools/score.py", "-v", check]
+    command = [sys.executable, shared(script), "-v", check]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_the_scores_hold(check):
+    check_script("tools/score.py", check)
+
+
+@pytest.mark.parametrize("check", TRIALS)
+def test_the_trials_hold(check):
+    check_script("tools/trials.py", check)
 
 
 def test_each_fix_and_all_together_settle_and_add_no_error(corpus):

@@ -1,5 +1,6 @@
 """The passes for circuits: what they write, what they keep, and what they refuse."""
 
+import json
 import textwrap
 
 import pytest
@@ -223,3 +224,17 @@ def test_the_command_takes_options_and_shows_a_refusal():
     assert (done.returncode, "control_merge" in done.stdout) == (0, True)
     refused = run("opt", "-", "--pass", LOWER, stdin=THREE_WAYS)
     assert (refused.returncode, refused.stdout, "insert-merge-blocks" in refused.stderr) == (1, "", True)
+
+
+def test_an_index_keeps_its_64_bits_through_memory(tmp_path):
+    body = """
+        %zero = arith.constant 0 : index
+        %cells = memref.alloc() : memref<2xindex>
+        memref.store %wide, %cells[%zero] : memref<2xindex>
+        %again = memref.load %cells[%zero] : memref<2xindex>
+        return %again : index
+    """
+    before = function("(%wide: index) -> index", body)
+    for text in (before, rewritten(before, LOWER, MATERIALIZE)):
+        done = run("sim", "-", "--arg", 2**40 + 7, "--output-format", "json", stdin=text)
+        assert json.loads(done.stdout)["runs"][0]["outputs"] == [2**40 + 7]

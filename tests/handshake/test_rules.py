@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import FIXTURES, check_findings, check_fix, fixed, quick_check
+from support import FIXTURES, check_findings, check_fix, check_until_undecided, fixed, quick_check
 from support.circuits import LOWER, MATERIALIZE, circt_opt, circuit, rewritten
 
 ARGUMENTS = "(%x: i32, %flag: i1, %at: index, %pair: tuple<i32, i1>, %go: none)"
@@ -109,7 +109,7 @@ def test_types_are_compared_through_aliases():
 
 def test_the_ports_of_an_external_memory_get_a_warning():
     op = "extmemory[ld = 1, st = 0] (%m : memref<2xi8>) () {id = 0 : i32} : () -> ()"
-    check_findings(circuit("(%m: memref<2xi8>)", f"{op} // => warning: invalid-circuit-memory\nreturn"))
+    check_until_undecided(circuit("(%m: memref<2xi8>)", f"{op} // => warning: invalid-circuit-memory\nreturn"))
 
 
 def test_another_dialect_may_hold_handshake_ops():

@@ -13,7 +13,7 @@ CALLED = "(%x: i32, %flag: i1, %go: none) -> (i32, none)"
 
 
 def linted(text):
-    return check_findings(text, simulate=True)
+    return check_findings(text)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_a_lazy_fork_hangs_where_an_eager_one_does_not():
     linted(circuit("(%x: i32) -> i32", body.format("", "")))
     lazy = circuit("(%x: i32) -> i32", body.format("lazy_", '// => warning: deadlock "until `%c#1` is ready too"'))
     linted(lazy)
-    assert outputs(fixed(lazy, simulate=True), "1,2") == ["2,4"]
+    assert outputs(fixed(lazy), "1,2") == ["2,4"]
 
 
 def burst(slots, mark=""):
@@ -165,7 +165,7 @@ def test_a_buffer_that_is_too_small_is_enlarged():
     linted(burst(6))
     (finding,) = dmalens.check(burst(2))
     assert (finding.severity, finding.code, "is full, with 2 slots" in finding.message) == ("warning", "deadlock", True)
-    assert fixed(burst(2), simulate=True) == burst(6)
+    assert fixed(burst(2)) == burst(6)
 
 
 def test_a_mux_used_as_a_select_leaves_a_token():

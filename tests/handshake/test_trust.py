@@ -8,7 +8,7 @@ import shlex
 import pytest
 
 import dmalens
-from support import ROOT, need
+from support import shared
 from support.circuits import LOWER, MATERIALIZE, circt_opt, generated, outputs, rewritten, simulated
 
 SEEDS = range(int(os.environ.get("DMALENS_EXAMPLES", "150")) // 10)
@@ -70,8 +70,8 @@ def test_the_generic_form_is_lowered_alike(seed):
 
 
 def test_circts_runner_programs_print_their_lines():
-    paths = sorted((ROOT.parent / "shared/corpus/handshake/integration_test/handshake-runner").glob("*.mlir"))
-    need(paths, "needs the corpus in ../shared")
+    paths = sorted(shared("corpus/handshake/integration_test/handshake-runner").glob("*.mlir"))
+    assert paths
     for path in paths:
         text = path.read_text()
         arguments = shlex.split("".join(re.findall(r"RUN: handshake-runner %s(.*?)\|", text)[:1]))

@@ -15,10 +15,9 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from server.test_server import BAD, ENDLESS, GOOD, HANGING, NO_STEP_LIMIT
-from support import COMMAND, FIXTURES, ROOT, memcpy, need, sequence, task
+from support import COMMAND, FIXTURES, memcpy, sequence, shared, task
 from support.lsp_editor import PUBLISH, Editor
 
-SHARED = ROOT.parent / "shared"
 HOVER = "textDocument/hover"
 TOP = {"line": 0, "character": 0}
 
@@ -261,8 +260,7 @@ def ask_everything(editor, chance, positions):
 
 @pytest.mark.parametrize("source", ["fixtures", "corpus"])
 def test_every_request_is_answered_anywhere_in_whole_and_truncated_files(tmp_path, source):
-    need(source == "fixtures" or SHARED.is_dir(), "needs the corpus in ../shared")
-    paths = sorted((FIXTURES if source == "fixtures" else SHARED / "corpus").rglob("*.mlir"))
+    paths = sorted((FIXTURES if source == "fixtures" else shared("corpus")).rglob("*.mlir"))
     paths = [path for path in paths if path.stat().st_size < 20_000]
     chance = random.Random(7)
     with Editor(tmp_path, options={"simulate": False}) as editor:

@@ -17,6 +17,7 @@ from dmalens_parser.attributes import AliasAttr, ArrayAttr, BlockRef, DictAttr, 
 from dmalens_parser.document import Document
 
 ROOT = Path(__file__).parents[2]
+SHARED = ROOT.parent / "shared"
 FIXTURES = ROOT / "tests/fixtures"
 COMMAND = [sys.executable, "-m", "dmalens"]
 
@@ -31,6 +32,14 @@ def need(available, reason):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def shared(path=""):
+    """The public corpus lies beside the repository, in no clone. Where it is there, a part that is missing fails."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the corpus in ../shared")
+    assert (SHARED / path).exists(), path
+    return SHARED / path
+
+
 def _expected(source):
     for number, line in enumerate(source.split("\n"), 1):
         if carets := _CARETS.match(line):
@@ -40,14 +49,14 @@ def _expected(source):
 
 
 def quick_check(source, **options):
-    """Most fixtures are a bare sequence in a device that does nothing, so the simulator is off unless asked for."""
-    return dmalens.check(source, **{"simulate": False, **options})
+    """For a test of what the quick rules say by themselves."""
+    return dmalens.check(source, simulate=False, **options)
 
 
 def check_findings(source, **options):
     """Exactly the marked findings are reported."""
     source = textwrap.dedent(source)
-    found = sorted(quick_check(source, **options), key=lambda finding: (finding.range.line, finding.code))
+    found = sorted(dmalens.check(source, **options), key=lambda finding: (finding.range.line, finding.code))
     expected = sorted(_expected(source), key=lambda mark: (mark[0], mark[1]["code"]))
     assert [(finding.range.line, finding.severity, finding.code) for finding in found] == [
         (line, mark["severity"], mark["code"]) for line, mark, _ in expected
@@ -58,17 +67,22 @@ def check_findings(source, **options):
     return found
 
 
+def check_until_undecided(source, **options):
+    """For a fixture that a run cannot finish, such as one that branches on an argument. It is run as far as it goes."""
+    return check_findings(source, ignore=["undecided"], **options)
+
+
 def fixed(source, unsafe=False, **options):
-    config = Config(**{"simulate": False, **options})
+    config = Config(**options)
     return fix_all(Document(source.encode()), lambda document: analyze(document, config), unsafe).document.data.decode()
 
 
 def check_fix(before, after, safety="safe", **options):
     """The first fix on offer has this grade, fixing gives `after`, and then its finding is gone."""
-    finding = next(finding for finding in quick_check(before, **options) if finding.fixes)
+    finding = next(finding for finding in dmalens.check(before, **options) if finding.fixes)
     assert finding.fixes[0].safety == safety
     assert fixed(before, unsafe=safety == "unsafe", **options) == after
-    left = quick_check(after, **options)
+    left = dmalens.check(after, **options)
     assert [other for other in left if other.code == finding.code or other.severity in ("error", "warning")] == []
 
 

@@ -1,10 +1,10 @@
 """What must hold for any text, and a coverage-guided search for a text where it does not.
 
     pip install atheris
-    DMALENS_PURE=1 python tests/fuzz.py -max_total_time=600 [FOLDER]
+    DMALENS_PURE=1 PYTHONPATH=tests python -m support.fuzz -max_total_time=600 [FOLDER]
 
 Use a pure build, since atheris follows only Python code. The flags are libFuzzer's. FOLDER keeps the texts that
-reach new code, and a text that fails is written to the current folder. test_fuzz.py is the quick, seeded version.
+reach new code, and a text that fails is written to the current folder. parser/test_fuzz.py is the quick one.
 """
 
 import random

@@ -7,11 +7,10 @@ import subprocess
 import pytest
 
 import dmalens
-from support import ROOT, need, run
+from support import need, run, shared
 from support.generated_transfers import Program
 from support.passes import check_mlir_opt_accepts, check_pass, check_refusal, check_trust, outputs, rewritten, run_pass
 
-CORPUS = ROOT.parent / "shared/corpus"
 COUNTING = ",".join(map(str, range(1, 17)))
 
 TILED = """
@@ -287,8 +286,8 @@ def functions_in(text):
 
 
 def test_every_loop_that_upstream_pipelines_is_pipelined_or_its_fault_is_stated():
-    path = CORPUS / "mlir/llvm/mlir/test/Dialect/Affine/pipeline-data-transfer.mlir"
-    need(path.is_file() and shutil.which("mlir-opt-22"), "needs the corpus in ../shared, and mlir-opt-22")
+    path = shared("corpus") / "mlir/llvm/mlir/test/Dialect/Affine/pipeline-data-transfer.mlir"
+    need(shutil.which("mlir-opt-22"), "needs mlir-opt-22")
     command = ["mlir-opt-22", "--allow-unregistered-dialect", "--split-input-file", "--affine-pipeline-data-transfer"]
     theirs = functions_in(subprocess.run([*command, path], capture_output=True, text=True, check=True).stdout)
     before = functions_in(path.read_text())
@@ -325,9 +324,8 @@ def serious(text):
     ],
 )
 def test_over_the_corpus_a_pass_settles_and_adds_no_finding(name):
-    need(CORPUS.is_dir(), "needs the corpus in ../shared")
     upstream, changed = [], 0
-    for path in sorted([*CORPUS.glob("snitch/**/*.mlir"), *CORPUS.glob("mlir/**/*.mlir")]):
+    for path in sorted([*shared("corpus").glob("snitch/**/*.mlir"), *shared("corpus").glob("mlir/**/*.mlir")]):
         text = path.read_text()
         after = run_pass(name, text)[0]
         if after not in (None, text):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import dmalens
-from support import ROOT, need
+from support import need, shared
 from support.passes import seeds
 from support.transfer_programs import called, function, simulated, variant
 from transfers import test_bounds, test_hazards
@@ -52,8 +52,7 @@ def test_the_generic_form_gives_the_same_findings():
 
 @pytest.mark.parametrize("name", ["memref-bound-check", "pipeline-data-transfer"])
 def test_the_generic_form_of_upstreams_tests_does_too(name):
-    path = ROOT.parent / f"shared/corpus/mlir/llvm/mlir/test/Dialect/Affine/{name}.mlir"
-    need(path.exists(), "needs the corpus in ../shared")
+    path = shared(f"corpus/mlir/llvm/mlir/test/Dialect/Affine/{name}.mlir")
     text = path.read_text()
     assert unnamed(in_generic_form(text)) == unnamed(text)
 

@@ -580,3 +580,18 @@ def test_an_edit_to_a_callee_changes_the_findings_of_its_caller():
     ]:
         document.replace(edited)
         assert [finding.code for finding in analyze(document, config)] == codes
+
+
+def test_a_fix_does_not_take_the_name_of_a_block_argument():
+    text = """\
+func.func @f(%whole: tensor<8xf32>, %at: index) {
+  cf.br ^on(%at : index)
+^on(%ready_near: index):
+  %near, %token = dma.start_tensor_copy of %whole to #quidditch_snitch.l1_encoding -> tensor<8xf32>
+  %one = tensor.extract %near[%ready_near] : tensor<8xf32>
+  return
+}
+"""
+    after = fixed(text)
+    assert "tensor.extract %ready_near_1[%ready_near]" in after
+    check_findings(after)

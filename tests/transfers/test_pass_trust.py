@@ -47,21 +47,32 @@ def test_generate_dma(seed):
     check_trust(with_little_room(seed), after)
 
 
-@pytest.mark.parametrize("seed", seeds(40))
-def test_generate_dma_on_buffers_of_unknown_size(seed):
-    """Nothing but the accesses then shows that a transfer stays in bounds."""
+def of_unknown_size(seed):
     known = with_little_room(seed)
     shapes = re.findall(r"%[ab]: memref<([\dx]+)xi32>", known.text)
     text = re.sub(r"(?<=memref<)[\dx]+(?=i32)", lambda sizes: re.sub(r"\d+", "?", sizes[0]), known.text)
     data = [f"{shape}:{elements}" for shape, elements in zip(shapes, known.arguments[:2], strict=True)]
-    after, _ = run_pass("generate-dma", text, fast_mem_capacity=1)
-    check_trust(Program(text, data + known.arguments[2:]), after or text)
+    return Program(text, data + known.arguments[2:])
 
 
-@pytest.mark.parametrize("seed", seeds(40))
-def test_generate_dma_then_double_buffer(seed):
-    after, _ = run_pass("double-buffer", generated(seed))
-    check_trust(with_little_room(seed), after or generated(seed))
+def check_those_changed(cases, floor):
+    """Each case is a program, the text that the pass got, and what it gave. It must change this share of them."""
+    changed = [(program, after) for program, before, after in cases if after not in (None, before)]
+    for program, after in changed:
+        check_trust(program, after)
+    assert len(changed) >= floor * len(cases)
+
+
+def test_generate_dma_on_buffers_of_unknown_size():
+    """Nothing but the accesses then shows that a transfer stays in bounds."""
+    programs = [of_unknown_size(seed) for seed in seeds(40)]
+    cases = [(one, one.text, run_pass("generate-dma", one.text, fast_mem_capacity=1)[0]) for one in programs]
+    check_those_changed(cases, floor=0.7)
+
+
+def test_generate_dma_then_double_buffer():
+    staged = [(with_little_room(seed), generated(seed)) for seed in seeds(60)]
+    check_those_changed([(one, text, run_pass("double-buffer", text)[0]) for one, text in staged], floor=0.25)
 
 
 @pytest.mark.parametrize("seed", seeds(60))

@@ -57,10 +57,8 @@ def _first_cure(circuit: Circuit, tangle: list[Value], places: list[Value]) -> V
 
 
 def _prime(file: File, circuit: Circuit, value: Value) -> Fix | None:
-    carried, title = (
-        resolve_type(circuit.op, circuit.channel_type(value)),
-        f"Start `{name_of(value)}` with a token of 0",
-    )
+    carried = resolve_type(circuit.op, circuit.channel_type(value))
+    title = f"Start `{name_of(value)}` with a token of 0"
     if carried is None or not (carried.bits or carried.text == "none"):
         return None
     if _is_register(value) and value.owner.integer("slots") == 1:

@@ -1,0 +1,47 @@
+"""What the quick rules know, a run knows too, whichever dialect steers the sequence."""
+
+import pytest
+
+import dmalens
+from support import check_findings, memcpy, sequence
+from support.designs import BUFFER, design, fifo, link, transfer, wait
+
+LOOPBACK = [fifo("in", "shim", "mem"), fifo("out", "mem", "shim"), link("@in", "@out")]
+LATE_FILL = [transfer("drain", "out", 512), wait(mark="// => error: deadlock"), transfer("fill", "in", 512)]
+
+
+@pytest.mark.parametrize("program", [[], ["aie.shim_dma(%shim) {\n  aie.end\n}"]])
+def test_a_run_keeps_a_rewrite_whatever_else_the_shim_has(program):
+    fills = [transfer("early", "in", 8192), transfer("late", "in", 8192), "aiex.dma_free_task(%late)"]
+    drain = transfer("drain", "out", 16384).replace("len = 16384)", "len = 16384) // => error: bd-rewritten")
+    check_findings(design(LOOPBACK + program, *fills, drain, wait()))
+
+
+def test_an_error_that_a_comment_silences_does_not_stop_the_simulator():
+    check_findings(design([*LOOPBACK, "%nowhere = aie.tile(40, 2) // dmalens: ignore"], *LATE_FILL))
+
+
+@pytest.mark.parametrize("options", [{"ignore": ["tile-out-of-range"]}, {"select": ["deadlock"]}])
+def test_nor_does_one_that_is_not_selected(options):
+    check_findings(design([*LOOPBACK, "%nowhere = aie.tile(40, 2)"], *LATE_FILL), **options)
+
+
+@pytest.mark.parametrize("loop", ["scf.for %i = %c0 to %c4 step %c1", "affine.for %i = 0 to 4"])
+def test_a_wait_with_no_start_is_found_in_either_loop(loop):
+    check_findings(sequence(loop + " {", "aiex.npu.dma_wait {symbol = @out} // => error: await-without-token", "}"))
+
+
+@pytest.mark.parametrize("offset", ["arith.muli %i, %c4 : index", "affine.apply affine_map<(i) -> (i * 4)>(%i)"])
+def test_an_overrun_is_found_through_either_arithmetic(offset):
+    send = memcpy("@in", "issue_token = true, ").replace("[0, 0, 0, 0]", "[0, 0, 0, %wide]")
+    body = [f"%at = {offset}", "%wide = arith.index_cast %at : index to i64"]
+    body += [send + ' // => warning: out-of-bounds "element 64"', "aiex.npu.dma_wait {symbol = @in}"]
+    check_findings(sequence("scf.for %i = %c0 to %c4 step %c1 {", *body, "}"), select=["out-of-bounds"])
+
+
+@pytest.mark.parametrize(("number", "codes"), [(3, ["bd-rewritten"]), (4, [])])
+def test_a_memcpy_and_a_task_draw_on_the_same_ids(number, codes):
+    drain = transfer("drain", "out", 512).replace("len = 512)", "len = 512) {bd_id = 3 : i32}")
+    pattern = "%src[0, 0, 0, 0][1, 1, 1, 512][0, 0, 0, 1]"
+    fill = f"aiex.npu.dma_memcpy_nd({pattern}) {{id = {number} : i64, metadata = @in}} : {BUFFER}"
+    assert [finding.code for finding in dmalens.check(design(LOOPBACK, drain, fill, wait()))] == codes
