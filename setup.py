@@ -6,6 +6,7 @@ on all cores, and the code that runs only on import is not optimised.
 
 import os
 import re
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -63,9 +64,7 @@ def compiled_core() -> list[Extension]:
 def expect(what: str, found: int, wanted: int) -> None:
     """This file relies on names, some of them private to mypyc. If they change, a build must not just get slower."""
     if found != wanted:
-        raise CompileError(
-            f"the sources or mypyc's output have changed shape: {found} {what}, where {wanted} were expected"
-        )
+        raise CompileError(f"mypyc's input or output has changed shape: {found} {what}, not {wanted}")
 
 
 def write_batches(sources: list[Path]) -> list[Path]:
@@ -92,24 +91,34 @@ class BuildInBatches(build_ext):
         if not PURE and self.compiler.compiler_type == "unix":
             libraries = [extension for extension in self.extensions if extension.name == LIBRARY]
             expect(f"libraries named {LIBRARY}", len(libraries), 1)
-            self.compile_modules(libraries[0])
+            self.compile_library(libraries[0])
+            self.precompile_python_header([one for one in self.extensions if one not in (grammar, libraries[0])])
         super().build_extensions()
 
-    def compile_modules(self, library: Extension) -> None:
-        """Leaves only the library's own file to be compiled, and the rest to be linked."""
+    def compile_library(self, library: Extension) -> None:
+        """Leaves the library only to be linked."""
         modules = [Path(name) for name in library.sources if "dmalens_core" not in name and "__native_" in name]
         expect("C files of modules", len(modules), len(hot_modules()))
-        flags = library.extra_compile_args
+        others = [Path(name) for name in library.sources if Path(name) not in modules]
+        flags = [*library.extra_compile_args, "-w"]
 
-        def objects_of(batch: Path) -> list[str]:
-            return self.compiler.compile(
-                [str(batch)], self.build_temp, None, library.include_dirs, extra_postargs=flags
-            )
+        def objects_of(path: Path) -> list[str]:
+            return self.compiler.compile([str(path)], self.build_temp, None, library.include_dirs, extra_postargs=flags)
 
         with ThreadPoolExecutor(self.parallel) as pool:
-            library.extra_objects = [one for made in pool.map(objects_of, write_batches(modules)) for one in made]
-        library.sources = [name for name in library.sources if Path(name) not in modules]
+            objects = pool.map(objects_of, write_batches(modules) + others)
+            library.sources, library.extra_objects = [], [one for made in objects for one in made]
         library.depends = [*library.depends, *library.extra_objects]
+
+    def precompile_python_header(self, shims: list[Extension]) -> None:
+        """Each module has a shim of a few lines, which would spend most of its time reading Python.h."""
+        header = Path(self.build_temp, "python_once.h")
+        header.write_text("#include <Python.h>\n")
+        folders = [f"-I{folder}" for folder in self.include_dirs]
+        flags = shims[0].extra_compile_args
+        subprocess.run([*self.compiler.compiler_so, *folders, *flags, "-x", "c-header", header], check=True)
+        for shim in shims:
+            shim.extra_compile_args = [*flags, "-include", str(header)]
 
 
 grammar = Extension(

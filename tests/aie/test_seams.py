@@ -13,7 +13,7 @@ LATE_FILL = [transfer("drain", "out", 512), wait(mark="// => error: deadlock"), 
 @pytest.mark.parametrize("program", [[], ["aie.shim_dma(%shim) {\n  aie.end\n}"]])
 def test_a_run_keeps_a_rewrite_whatever_else_the_shim_has(program):
     fills = [transfer("early", "in", 8192), transfer("late", "in", 8192), "aiex.dma_free_task(%late)"]
-    drain = transfer("drain", "out", 16384).replace("len = 16384)", "len = 16384) // => error: bd-rewritten")
+    drain = transfer("drain", "out", 16384).replace("len = 16384)", "len = 16384) // => warning: bd-rewritten")
     check_findings(design(LOOPBACK + program, *fills, drain, wait()))
 
 

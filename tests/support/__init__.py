@@ -67,9 +67,9 @@ def check_findings(source, **options):
     return found
 
 
-def check_until_undecided(source, **options):
+def check_until_undecided(source, ignore=(), **options):
     """For a fixture that a run cannot finish, such as one that branches on an argument. It is run as far as it goes."""
-    return check_findings(source, ignore=["undecided"], **options)
+    return check_findings(source, ignore=["undecided", *ignore], **options)
 
 
 def fixed(source, unsafe=False, **options):
