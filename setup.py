@@ -20,15 +20,11 @@ CORE = ["parser/dmalens_parser", "sim/dmalens_sim", "analysis/dmalens_analysis"]
 COLD = re.compile(
     r"/(passes|fixes|ide|pictures|edit)/"
     r"|/dialects/(?!.*(effects|registry)\.py)"
-    r"|/(__init__|family|families|facts|rule|boxes|explain|origins|pairing|spelling|values|target_table)\.py"
+    r"|/(__init__|family|families|facts|boxes|pairing|spelling|values|target_table)\.py"
 )
-# Most rules look only at the few ops of their kind. These pass over every op or transfer, or help those that do.
-HOT_RULES = """
-_bounds _circuits _fifos _following _quick_bounds _verifiers bad_dimensions bad_fifo_access bounds length_mismatch
-malformed_affine_op malformed_chain malformed_transfer memory_over_capacity misaligned_transfer over_release
-overlapping_write packet_out_of_range size_out_of_range stride_out_of_range transfer_mismatch undefined_symbol
-unreachable_memory unsupported_transfer wrong_symbol_kind
-""".split()  # noqa: SIM905
+# How hard the optimiser works on a module, by the name of its C file. The first match counts. Most rules look only at
+# the few ops of their kind, and are compiled because they then load in a fraction of the time.
+LEVELS = {"-O2": r"(parser|engine)___", "-O0": r"rules___[a-z]", "-O1": r""}
 LIBRARY = "dmalens_core__mypyc"
 PURE = os.environ.get("DMALENS_PURE") == "1"
 # pip runs this file three times, and only the last run builds anything.
@@ -47,9 +43,8 @@ UNOPTIMISED = """\
 
 
 def hot_modules() -> list[str]:
-    paths = [path for package in CORE for path in Path(package).rglob("*.py") if not COLD.search(path.as_posix())]
-    expect("hot rules", len([path for path in paths if path.stem in HOT_RULES]), len(HOT_RULES))
-    return sorted(str(path) for path in paths if path.parent.name != "rules" or path.stem in HOT_RULES)
+    paths = sorted(path.as_posix() for package in CORE for path in Path(package).rglob("*.py"))
+    return [path for path in paths if not COLD.search(path)]
 
 
 def compiled_core() -> list[Extension]:
@@ -67,14 +62,14 @@ def expect(what: str, found: int, wanted: int) -> None:
         raise CompileError(f"mypyc's input or output has changed shape: {found} {what}, not {wanted}")
 
 
-def write_batches(sources: list[Path]) -> list[Path]:
+def write_batches(sources: list[Path], name: str) -> list[Path]:
     """Returns files that each include several of the sources."""
     batches: list[list[Path]] = [[]]
     for source in sources:
         if sum(one.stat().st_size for one in batches[-1]) > BATCH_BYTES:
             batches.append([])
         batches[-1].append(source)
-    paths = [batch[0].with_name(f"batch_{number}.c") for number, batch in enumerate(batches)]
+    paths = [batch[0].with_name(f"{name}_{number}.c") for number, batch in enumerate(batches)]
     for path, batch in zip(paths, batches, strict=True):
         bodies = [f"UNOPTIMISED {body};\n" for one in batch for body in MODULE_BODY.findall(one.read_text("utf-8"))]
         expect("module bodies in a batch", len(bodies), len(batch))
@@ -97,18 +92,24 @@ class BuildInBatches(build_ext):
 
     def compile_library(self, library: Extension) -> None:
         """Leaves the library only to be linked."""
-        modules = [Path(name) for name in library.sources if "dmalens_core" not in name and "__native_" in name]
-        expect("C files of modules", len(modules), len(hot_modules()))
-        others = [Path(name) for name in library.sources if Path(name) not in modules]
-        flags = [*library.extra_compile_args, "-w"]
+        left = [Path(name) for name in library.sources if "dmalens_core" not in name and "__native_" in name]
+        expect("C files of modules", len(left), len(hot_modules()))
+        runtime = {Path(name): "-O2" for name in library.sources if Path(name) not in left}
+        levels: dict[Path, str] = {}
+        for level, pattern in LEVELS.items():
+            chosen = [path for path in left if re.search(pattern, path.name)]
+            expect(f"groups of modules for {level}", bool(chosen), 1)
+            levels |= dict.fromkeys(write_batches(chosen, f"batch{level}"), level)
+            left = [path for path in left if path not in chosen]
+        levels |= runtime
 
         def objects_of(path: Path) -> list[str]:
+            flags = [*library.extra_compile_args, "-w", levels[path]]
             return self.compiler.compile([str(path)], self.build_temp, None, library.include_dirs, extra_postargs=flags)
 
         with ThreadPoolExecutor(self.parallel) as pool:
-            objects = pool.map(objects_of, write_batches(modules) + others)
-            library.sources, library.extra_objects = [], [one for made in objects for one in made]
-        library.depends = [*library.depends, *library.extra_objects]
+            library.extra_objects = [one for made in pool.map(objects_of, levels) for one in made]
+        library.sources, library.depends = [], [*library.depends, *library.extra_objects]
 
     def precompile_python_header(self, shims: list[Extension]) -> None:
         """Each module has a shim of a few lines, which would spend most of its time reading Python.h."""

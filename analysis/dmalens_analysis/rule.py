@@ -1,7 +1,6 @@
 """A rule: its code, its checks, and the one text that explains it everywhere."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import TypeVar
 
@@ -14,20 +13,29 @@ from dmalens_sim.engine.run import CancelledError
 Subject = TypeVar("Subject")
 
 
-@dataclass(eq=False)
 class Rule:
     """A family's part of a shared rule has that rule's code, and no summary or severity of its own."""
 
-    code: str
-    summary: str = ""
-    severity: str = ""  # in words, for the manual
-    explanation: str = ""
-    bad: str = ""
-    good: str = ""
-    on_file: Callable[[File], Findings] | None = None  # runs after every edit, so it must be cheap
-    on_part: Callable[[Part], Findings] | None = None  # runs for each unit that changed
-    on_outcome: Callable[[Simulated], Findings] | None = None  # follows the simulation of an entry point
-    may_be_settled: bool = False  # A run may withdraw one of its quick findings.
+    def __init__(
+        self,
+        code: str,
+        summary: str = "",
+        severity: str = "",
+        explanation: str = "",
+        bad: str = "",
+        good: str = "",
+        on_file: Callable[[File], Findings] | None = None,
+        on_part: Callable[[Part], Findings] | None = None,
+        on_outcome: Callable[[Simulated], Findings] | None = None,
+        may_be_settled: bool = False,
+    ) -> None:
+        self.code, self.summary, self.explanation = code, summary, explanation
+        self.severity = severity  # in words, for the manual
+        self.bad, self.good = bad, good
+        self.on_file = on_file  # runs after every edit, so it must be cheap
+        self.on_part = on_part  # runs for each unit that changed
+        self.on_outcome = on_outcome  # follows the simulation of an entry point
+        self.may_be_settled = may_be_settled  # A run may withdraw one of its quick findings.
 
 
 def rules_in(package: str, modules: str) -> list[Rule]:

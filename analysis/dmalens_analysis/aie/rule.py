@@ -1,7 +1,7 @@
 """A rule that may also look at a whole sequence, or at the hardware."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.aie.subjects import Sequence
@@ -10,8 +10,16 @@ from dmalens_analysis.rule import Rule
 from dmalens_sim.aie.model.transfers import Transfer
 
 
-@dataclass(eq=False)
 class AieRule(Rule):
-    on_sequence: Callable[[Sequence], Findings] | None = None  # runs for each sequence that changed
-    on_hardware: Callable[[Scope], Findings] | None = None  # the same, and for each device, if its target is known
-    on_transfer: Callable[[Scope, Transfer], Finding | None] | None = None  # runs for each transfer of those
+    def __init__(
+        self,
+        code: str,
+        on_sequence: Callable[[Sequence], Findings] | None = None,
+        on_hardware: Callable[[Scope], Findings] | None = None,
+        on_transfer: Callable[[Scope, Transfer], Finding | None] | None = None,
+        **of_any_rule: Any,
+    ) -> None:
+        super().__init__(code, **of_any_rule)
+        self.on_sequence = on_sequence  # runs for each sequence that changed
+        self.on_hardware = on_hardware  # the same, and for each device, if its target is known
+        self.on_transfer = on_transfer  # runs for each transfer of those

@@ -1,7 +1,7 @@
 """What a pass is given, and what it gives back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from dmalens_analysis.config import Config
 from dmalens_analysis.families import all_passes
@@ -53,8 +53,7 @@ class RefusedError(Exception):
         self.finding = Finding(ERROR, op.head_span(), reason, advice=advice)
 
 
-@dataclass(eq=False)
-class Pass:
+class Pass(NamedTuple):
     """Several dialects may each have a pass of one name. They run one after the other.
 
     `title_at` names the code action whose scope is the op, or gives None. It is asked about the op at the
@@ -64,7 +63,7 @@ class Pass:
     name: str
     summary: str
     rewrite: Callable[[PassCall], PassResult]
-    options: list[Option] = field(default_factory=list)
+    options: Sequence[Option] = ()
     title_at: Callable[[Op], str | None] | None = None
 
     def run(self, document: Document, config: Config, given: dict[str, object], scope: Op | None = None) -> PassResult:

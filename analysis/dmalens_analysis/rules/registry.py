@@ -1,6 +1,5 @@
 """The rules that every file gets, and the manual's list of all rules."""
 
-from dataclasses import replace
 from functools import cache
 from typing import Final
 
@@ -18,7 +17,7 @@ def all_rules() -> dict[str, Rule]:
     """Returns the text of each rule by its code, with what the families add to a shared one. It loads them all."""
     found: dict[str, Rule] = {}
     for rule in SHARED + [rule for family in all_families() for rule in family.rules()]:
-        whole = found.setdefault(rule.code, replace(rule, explanation=""))
+        whole = found.setdefault(rule.code, Rule(rule.code, rule.summary, rule.severity))
         whole.explanation = f"{whole.explanation}\n\n{rule.explanation.strip()}".strip()
         whole.bad, whole.good = (whole.bad or rule.bad).strip("\n"), (whole.good or rule.good).strip("\n")
     return found

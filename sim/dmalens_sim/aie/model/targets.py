@@ -1,8 +1,7 @@
 """The AIE devices and their limits. None stands for a figure that is not known."""
 
-from dataclasses import dataclass
 from enum import Enum
-from typing import Final
+from typing import Final, NamedTuple
 
 
 class TileKind(Enum):
@@ -11,8 +10,7 @@ class TileKind(Enum):
     CORE = "core tile"
 
 
-@dataclass(eq=False)
-class Registers:
+class Registers(NamedTuple):
     """The offsets of a tile's DMA registers. Each MM2S register lies a fixed distance after its S2MM twin."""
 
     descriptors: int
@@ -24,8 +22,7 @@ class Registers:
     switch: int
 
 
-@dataclass(eq=False)
-class TileLimits:
+class TileLimits(NamedTuple):
     descriptors: int  # shared by all channels of the tile
     mm2s: int
     s2mm: int
@@ -62,8 +59,7 @@ class TileLimits:
         return (half, self.descriptors - 1) if channel % 2 else (0, half - 1)
 
 
-@dataclass(eq=False)
-class Architecture:
+class Architecture(NamedTuple):
     name: str
     tiles: dict[TileKind, TileLimits]
     max_repeat: int = 255  # of one push; 0 if there is no repeat field
