@@ -2,7 +2,7 @@
 
 from dmalens_parser.affine import FLOORDIV, INPUT, MOD, PRODUCT, SUM, AffineMap, Expr, combine
 from dmalens_parser.ir import Op
-from dmalens_sim.engine.program import Processor, Step
+from dmalens_sim.engine.program import Processor, Program, Step
 
 
 class Apply(Step):
@@ -21,6 +21,9 @@ class Apply(Step):
         for index, register in enumerate(self.results):
             agent.registers[register] = values[index] if index < len(values) else None
         return True
+
+    def registers_set(self, program: Program) -> list[int]:
+        return self.results
 
     def values(self, inputs: list[int]) -> list[int]:
         """Returns the results, or none if the map is undefined for these inputs."""

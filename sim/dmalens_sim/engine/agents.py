@@ -60,7 +60,8 @@ class Schedule:
 
     def __init__(self, ordered: bool) -> None:
         self.ordered = ordered  # whether clocks are kept
-        self.agents: list[Agent] = []
+        self.agents: list[Agent] = []  # by id; those of a device that has been replaced are gone
+        self.first_tick = 0  # of a new agent, beyond any that was heard from an earlier one of its id
         self.ready: list[Agent] = []
         self.contenders: list[Agent] = []  # each could take something that another may want
         self.chosen: Agent | None = None
@@ -78,7 +79,7 @@ class Agent:
         self.id = len(schedule.agents)
         schedule.agents.append(self)
         self.clock: Clock = []
-        self.tick = 0
+        self.tick = schedule.first_tick
         self.time = 0
         self.busy = Gauge()
         self.queued = False
@@ -94,6 +95,21 @@ class Agent:
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         """Add all that decides what it will do."""
         raise NotImplementedError
+
+    def position(self) -> int:
+        """Returns a cheap hint of where it is, which must repeat when its state does."""
+        return 0
+
+    def mark(self) -> object:
+        """Returns what a driver needs to know of this moment, if it is to `skip` from here later."""
+        return None
+
+    def skip(self, mark: object, rounds: int, anywhere: bool) -> int:
+        """Tells a driver that all has come round since the mark, and returns how many of the rounds it lets pass.
+
+        With `anywhere`, that is known only of the other agents.
+        """
+        return rounds
 
     def place(self) -> Op:
         """Returns the op that it is running or blocked at."""

@@ -35,6 +35,11 @@ class Descriptor:
         self.iteration = 0
         self.footprint: Pattern | None = None
 
+    def state_key(self) -> object:
+        """Returns all that decides what running it does, but for where in its memory that is."""
+        uses = [None if use is None else (use.lock, use.value, use.exact) for use in (self.acquire, self.release)]
+        return (self.length, self.times, self.packet, uses[0], uses[1], self.iteration_size)
+
 
 class Job:
     """One push: a chain of descriptors that runs `runs` times. With `ring_from`, its end leads back to that one."""
@@ -45,10 +50,25 @@ class Job:
         self.chain = chain
         self.runs = runs if ring_from is None else ENDLESS
         self.ring_from = ring_from or 0
+        self.period = len(chain)  # Descriptors this far apart act alike, each on its own object of a pool.
         self.token = False
         self.pushed: Stamp | None = None
         self.finished_tick = STILL_GOING
-        self.state_key = (op, runs, tuple([descriptor.length for descriptor in chain]))
+        self.state_key: object = op  # Whoever pushes several jobs gives those that act alike one key.
+        self.accesses: list[TimedAccess] | None = None  # those that it has made, if someone keeps them
+        self.is_checked = True  # for races
+
+    def stand_for(self, op: Op, name: str, chain: list[Descriptor]) -> None:
+        """Takes on the names and the addresses of a job that acts alike, as do the accesses that it has made."""
+        by_footprint = {one.footprint: at for at, one in enumerate(self.chain)}
+        for access in self.accesses or []:
+            new = chain[by_footprint[access.footprint]]
+            if new.pattern is not None:
+                new.footprint = new.footprint or new.pattern.footprint(new.length)
+            access.move(new.op, new.footprint)
+        for at, descriptor in enumerate(chain):
+            descriptor.iteration = self.chain[at].iteration
+        self.op, self.name, self.chain = op, name, chain
 
     def total(self) -> int:
         return self.runs * sum([descriptor.length * descriptor.times for descriptor in self.chain])
@@ -98,6 +118,9 @@ class DmaChannel(Sender):
         if not self.jobs:
             return self.op
         return self.descriptor().op
+
+    def position(self) -> int:
+        return 4 * (self.index % self.jobs[0].period) + self.phase if self.jobs else 0
 
     def record_unfinished(self) -> None:
         if self.jobs and self.phase == MOVING:
@@ -216,11 +239,16 @@ class DmaChannel(Sender):
     def _touch(self, descriptor: Descriptor, tick: int) -> None:
         memory, pattern = descriptor.memory, descriptor.pattern
         if self._access is None and self.schedule.ordered and memory is not None and memory.checked and pattern:
+            job = self.jobs[0]
+            if not job.is_checked:
+                return
             descriptor.footprint = descriptor.footprint or pattern.footprint(descriptor.length)
             writes = self.port is not None
             access = self._access = TimedAccess(self, descriptor.op, memory, writes, descriptor.footprint, self._shift)
             access.first_tick, access.last_tick, access.streams = tick, STILL_GOING, True
             access.happen()
+            if job.accesses is not None:
+                job.accesses.append(access)
 
     def flush(self) -> None:
         """Put what has been received into memory."""
@@ -256,9 +284,12 @@ class DmaChannel(Sender):
                 self._begin_job()
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
-        key += [self.phase, self.index, self.tokens.value, self.turns_held, len(self.jobs)]
+        key += [self.position(), self.tokens.value, self.turns_held, len(self.jobs)]
         for job in self.jobs:
             key += [job.state_key, job.token]
+        if self.jobs and self.jobs[0].pushed is not None and self.schedule.ordered:
+            # Each step of an iteration touches other memory, so only whole rounds of them may be skipped.
+            key += [one.iteration for one in self.jobs[0].chain if one.iteration_stride]
         gauges += [self.remaining, self.runs_left, self.moved, self.moved_before_job, self.busy]
         if self.port is not None:
             self.port.describe(key, gauges)

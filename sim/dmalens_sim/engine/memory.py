@@ -8,7 +8,7 @@ from dmalens_parser.types import DYNAMIC, Type
 from dmalens_sim.model.patterns import PADDING, Pattern
 
 if TYPE_CHECKING:
-    from dmalens_sim.engine.races import Access, TimedAccess
+    from dmalens_sim.engine.races import Access, History, TimedAccess
 
 UNKNOWN_BYTE: Final = -1
 
@@ -23,12 +23,14 @@ class Memory:
         self.cells: list[int] = []  # unknown beyond its end
         self.version = 0
         self.checked = True  # for races
+        self.is_argument = False  # of a sequence, so that only its transfers touch it
         self.race: tuple[TimedAccess, TimedAccess] | None = None  # the first, with its earlier access first
         self.loaded: set[int] = set()  # where a program has read a value that steers it
         self.origin: Op | None = None  # the op that gave a function this buffer; None for an argument
         self.serial = 0  # tells apart the buffers of one origin
         self.freed_by: Op | None = None
-        self.reads: list[Access] = []  # those that a later access may still race with
+        self.histories: list[History] = []  # of the agents that clocks order, the writers first
+        self.reads: list[Access] = []  # in a function: those that are still in flight
         self.writes: list[Access] = []
 
     def clobber(self) -> None:

@@ -27,6 +27,10 @@ class Step:
         """`agent.next` is already past this step. False if it is blocked, and must be tried again."""
         raise NotImplementedError
 
+    def registers_set(self, program: "Program") -> list[int]:
+        """Returns the registers that it may set."""
+        return [program.places[value] for value in self.op.results if value in program.places]
+
 
 class Program:
     def __init__(self, op: Op) -> None:
@@ -102,6 +106,9 @@ class Processor(Agent):
         at = self.next if self.waiting is not None or self.stuck is not None else self.next - 1
         return self.program.steps[at].op if 0 <= at < len(self.program.steps) else self.op
 
+    def position(self) -> int:
+        return self.next
+
     def jump(self, target: int) -> bool:
         if target < self.next:
             self.quantum_left -= 1
@@ -160,13 +167,17 @@ class Processor(Agent):
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         key.append(self.next)
-        for register in self.program.steering:
+        for register in self.steering():
             key.append(self.state_key(self.registers[register]))
         for memory in self.watched:
             key.append(tuple(memory.cells) if len(memory.cells) <= _MAX_BYTES_IN_KEY else memory.version)
         gauges.append(self.busy)
         for counter in self.counters:
             gauges.append(counter)
+
+    def steering(self) -> list[int]:
+        """Returns the registers that may tell apart two states at the same step."""
+        return self.program.steering
 
     def state_key(self, datum: object) -> object:
         return (datum.memory, datum.offset) if isinstance(datum, View) else datum
@@ -209,12 +220,18 @@ class Copy(Step):
             agent.counters[counter].epoch += 1
         return True
 
+    def registers_set(self, program: Program) -> list[int]:
+        return self.targets
+
 
 class Count(Step):
     def __init__(self, op: Op, register: int, step: int) -> None:
         super().__init__(op)
         self.register = register
         self.step = step
+
+    def registers_set(self, program: Program) -> list[int]:
+        return [self.register]
 
     def run(self, agent: Processor) -> bool:
         value, step = agent.registers[self.register], agent.registers[self.step]

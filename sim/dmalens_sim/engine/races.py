@@ -13,7 +13,7 @@ from dmalens_sim.model.patterns import Pattern, shared_byte
 
 STILL_GOING: Final = 1 << 60
 
-_MAX_TIMED_ACCESSES: Final = 64
+_COMPARISONS_PER_STEP: Final = 4
 
 
 class Access:
@@ -91,24 +91,83 @@ class TimedAccess(Access):
         if not self.writes and agent.knows(self.agent.id, self.first_tick):
             return True
         # So may the next part of that input be read. How far the results have come is not tracked.
-        return not later.writes and self.last_tick == STILL_GOING and self.agent.knows(agent.id, 1)
+        return (
+            not later.writes
+            and self.last_tick == STILL_GOING
+            and self.agent.knows(agent.id, agent.schedule.first_tick + 1)
+        )
 
     def happen(self) -> None:
         """Checks the access and remembers it. A memory keeps its first race only."""
-        if self.memory.race is not None:
+        memory, agent = self.memory, self.agent
+        if memory.race is not None:
             return
-        rivals = rivals_of(self)
-        if rivals:
-            first = rivals[0]
-            assert isinstance(first, TimedAccess)
-            self.memory.race = (first, self)
+        own: History | None = None
+        for history in memory.histories:
+            if history.agent is agent:
+                own = history if history.writes == self.writes else own
+            elif (self.writes or history.writes) and not agent.knows(history.agent.id, history.last.last_tick):
+                rival = history.rival_of(self)
+                if rival is not None:
+                    memory.race = (rival, self)
+                    return
+        if own is None:
+            memory.histories.insert(0 if self.writes else len(memory.histories), History(self))
+        else:
+            own.add(self)
+
+    def move(self, op: Op, footprint: Pattern | None) -> None:
+        self.op, self.footprint = op, footprint
+        for history in self.memory.histories:
+            if history.agent is self.agent:
+                history.widen(self)
+
+    def forget(self) -> None:
+        self.is_empty = True
+
+
+class History:
+    """The reads or the writes of one agent in one memory, oldest first.
+
+    Whoever knows that one is over knows that of all before it, so a check looks only at the newest few.
+    """
+
+    def __init__(self, first: TimedAccess) -> None:
+        self.agent = first.agent
+        self.writes = first.writes
+        self.last = first
+        self.accesses = [first]
+        self._start = first.start()
+        self._end = first.end()
+        self._has_unknown = first.footprint is None
+        self._next_tidying = 16
+
+    def add(self, access: TimedAccess) -> None:
+        last, self.last = self.last, access
+        if last.footprint is access.footprint and last.at == access.at:
+            self.accesses[-1] = access
             return
-        own = self.alike()
-        for index, old in enumerate(own):
-            is_same_agent = isinstance(old, TimedAccess) and old.agent is self.agent
-            if is_same_agent and old.footprint is self.footprint and old.at == self.at:
-                own[index] = self
-                return
-        own.append(self)
-        if len(own) > _MAX_TIMED_ACCESSES:
-            own.pop(0)
+        self.accesses.append(access)
+        self.widen(access)
+        if len(self.accesses) >= self._next_tidying:  # A later access to the same bytes stands for the earlier.
+            latest = {(one.footprint, one.at): one for one in self.accesses if not one.is_empty}
+            self.accesses = [one for one in self.accesses if latest.get((one.footprint, one.at)) is one]
+            self._next_tidying = 2 * len(self.accesses) + 16
+
+    def widen(self, access: TimedAccess) -> None:
+        self._start, self._end = min(self._start, access.start()), max(self._end, access.end())
+        self._has_unknown = self._has_unknown or access.footprint is None
+
+    def rival_of(self, access: TimedAccess) -> TimedAccess | None:
+        """Returns the oldest of these that races with the access."""
+        is_apart = access.start() >= self._end or access.end() <= self._start
+        if is_apart and not self._has_unknown and access.footprint is not None:
+            return None
+        rival, index = None, len(self.accesses) - 1
+        while index >= 0 and not access.agent.knows(self.agent.id, self.accesses[index].last_tick):
+            earlier = self.accesses[index]
+            if not earlier.precedes(access) and overlap(access, earlier) is not None:
+                rival = earlier
+            index -= 1
+        access.agent.schedule.steps += (len(self.accesses) - index) // _COMPARISONS_PER_STEP
+        return rival

@@ -8,7 +8,7 @@ from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import Agent, Gauge, Schedule, Semaphore, Stamp, UndecidedError
 from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.regularity import Decisions
-from dmalens_sim.engine.steady import FOR_EVER, SteadyStates
+from dmalens_sim.engine.steady import FOR_EVER, Recurrence, SteadyStates, mixed
 from dmalens_sim.model.assumptions import Model
 
 MAX_ACTIVITIES: Final = 500_000
@@ -16,6 +16,8 @@ MAX_ACTIVITIES: Final = 500_000
 _STEPS_BETWEEN_CHECKS: Final = 5000
 _STEPS_TRACED_IN_FULL: Final = 50_000
 _STEPS_AFTER_THE_END: Final = 200_000
+_ITEMS_PER_STEP: Final = 8  # describing so many parts of a state takes as long as a step
+_FREE_LOOKING: Final = 2000  # steps that may go into looking for a steady state before any has been earned
 
 
 class CancelledError(Exception):
@@ -84,15 +86,23 @@ class Run:
         self.semaphores: list[Semaphore] = []  # those that no agent describes
         self.elapsed = Elapsed(self.schedule)
         self.activities: list[Activity] | None = None
-        self.states_seen: set[object] = set()  # at choices, in any run of this design
+        self.states_seen: set[int] = set()  # digests of those at choices, in any run of this design
         self.cancelled: Callable[[], bool] | None = None
         self.decisions = Decisions()  # noted only by a program that is compiled to skip iterations
         self.first_race: Agent | None = None
         self._budget = model.max_steps * (10 if moves_data else 1)
-        self._steady = SteadyStates()
+        self.at_landmark = False  # The driver has just done something that it has done before.
+        self._exact, self._anywhere = SteadyStates(anywhere=False), SteadyStates(anywhere=True)
+        self._turns = Recurrence()
+        self._looking = 0  # the steps that went into describing states, less what skips have paid back
+        self._retired: list[Agent] = []
 
     def is_spent(self) -> bool:
         return self.schedule.steps > self._budget
+
+    def allow(self, steps: int) -> None:
+        """Raises the budget, for work that grows only with the length of the text."""
+        self._budget += steps
 
     def is_settled(self) -> bool:
         """Returns whether the driver sees the furthest that the others can get without it."""
@@ -118,7 +128,9 @@ class Run:
                 index -= 1
 
     def _record_stall(self, agent: Agent, stamp: Stamp) -> None:
-        self._note(Doing.STALL, agent, "", agent.time, stamp.time).cause = self.schedule.agents[stamp.agent]
+        agents = self.schedule.agents
+        cause = agents[stamp.agent] if stamp.agent < len(agents) else None
+        self._note(Doing.STALL, agent, "", agent.time, stamp.time).cause = cause
 
     def _note(self, doing: Doing, agent: Agent | None, name: str, start: int, end: int) -> Activity:
         skipped = self.elapsed.value
@@ -129,18 +141,26 @@ class Run:
             self.activities.append(activity)
         return activity
 
-    def retire(self, agents: list[Agent]) -> None:
-        for agent in agents:
+    def retire_all_but_driver(self) -> None:
+        """Their ids serve again, so that clocks do not grow with the number of devices that are loaded in turn."""
+        schedule = self.schedule
+        retired = [agent for agent in schedule.agents if agent is not self.driver]
+        for agent in retired:
             agent.done = True
-        self.semaphores = []
-        self.schedule.contenders = []
+            schedule.first_tick = max(schedule.first_tick, agent.tick + 1)
+        if self.activities is not None and len(self._retired) < MAX_ACTIVITIES:
+            self._retired += retired
+        schedule.agents = [agent for agent in schedule.agents if agent is self.driver]
+        self.semaphores, schedule.contenders, schedule.ready = [], [], []
+        self._exact.forget()
+        self._anywhere.forget()
 
     def go(self) -> Ending:
         if self.activities is None:
             return self._go()
         self.schedule.on_stall = self._record_stall
         ending = self._go()
-        for agent in self.schedule.agents:
+        for agent in self._retired + self.schedule.agents:
             agent.record_unfinished()
             self._note(Doing.END, agent, "", agent.time, agent.time)
         return ending
@@ -155,6 +175,9 @@ class Run:
                     raise CancelledError
                 if driver is not None and driver.done:
                     self._budget = min(self._budget, schedule.steps + _STEPS_AFTER_THE_END)
+            if self.at_landmark and not schedule.ready:
+                self.at_landmark = False
+                self._look_for_repeat(self._anywhere)
             turn, schedule.ready = schedule.ready, []
             if driver is not None and driver.queued and not (turn and self.driver_waits_for_rest):
                 turn.append(driver)
@@ -163,9 +186,11 @@ class Run:
                     return Ending.AT_REST
                 if not self._choose():
                     return Ending.SEEN_BEFORE
+            digest = 0
             for agent in turn:
                 self._run(agent)
-            if self._is_spinning():
+                digest = mixed(digest, agent.id + 1024 * agent.position())
+            if self._turns.comes_again(digest) and self._is_spinning():
                 if driver is not None and driver.queued and self.driver_waits_for_rest:
                     self.driver_waits_for_rest = False
                 elif not schedule.contenders:
@@ -184,35 +209,43 @@ class Run:
             except UndecidedError as error:
                 agent.stuck = error  # the others may not need it
 
-    def _state(self, gauges: list[Gauge]) -> tuple[object, ...]:
+    def _state(self, gauges: list[Gauge], left_out: Agent | None = None) -> tuple[object, ...]:
         key: list[object] = []
         for agent in self.schedule.agents:
             key.append(agent.done)
-            if not agent.done:
+            if agent is left_out:
+                gauges.append(agent.busy)
+            elif not agent.done:
                 key.append(agent.queued)
                 agent.describe(key, gauges)
         for agent in self.schedule.ready:
             key.append(agent.id)
         for semaphore in self.semaphores:
             key.append(semaphore.value)
+        self.schedule.steps += (len(key) + 2 * len(gauges)) // _ITEMS_PER_STEP
         return tuple(key)
 
     def _is_spinning(self) -> bool:
-        """Skips ahead, if it can."""
-        if not self.skips_steady_states or (
-            self.activities is not None and self.schedule.steps < _STEPS_TRACED_IN_FULL
-        ):
-            return False
+        """Skips ahead, if it can, and returns whether some agents would go round for ever."""
+        is_endless = self._look_for_repeat(self._exact) == FOR_EVER
+        return is_endless and bool(self.schedule.ready or (self.driver is not None and self.driver.queued))
+
+    def _look_for_repeat(self, steady: SteadyStates) -> int:
+        """Returns the rounds that were skipped."""
+        schedule, steps = self.schedule, self.schedule.steps
+        is_traced = self.activities is not None and steps < _STEPS_TRACED_IN_FULL
+        if not self.skips_steady_states or is_traced or self._looking > _FREE_LOOKING + steps // 3:
+            return 0
         gauges: list[Gauge] = [self.elapsed]
-        key = (self._state(gauges), len(self.choices.taken))
-        before = self.elapsed.read() if self.activities is not None else 0
-        skipped = self.elapsed.value
-        rounds = self._steady.observe(key, gauges)
+        key = (self._state(gauges, self.driver if steady.anywhere else None), len(self.choices.taken))
+        cost, before, skipped = schedule.steps - steps, self.elapsed.read(), self.elapsed.value
+        rounds = steady.observe(key, gauges, self.driver, steps)
+        self._looking += cost - (min(steady.steps_saved, 8 * cost) if rounds > 0 else 0)
         if rounds > 0 and self.activities is not None:
             skip = Activity("steady state", f"{rounds} more rounds", before, self.elapsed.read())
             skip.doing, skip.skipped, skip.amount = Doing.SKIP, skipped, rounds
             self.activities.append(skip)
-        return rounds == FOR_EVER and bool(self.schedule.ready or (self.driver is not None and self.driver.queued))
+        return rounds
 
     def _choose(self) -> bool:
         """Let one contender go first. False if the state is one that another run goes on from."""
@@ -233,7 +266,7 @@ class Run:
         gauges: list[Gauge] = []
         key = self._state(gauges)
         # Plain gauges are statistics.
-        state = (_portable(key), tuple([gauge.read() for gauge in gauges if type(gauge) is not Gauge]))
+        state = hash(repr((_portable(key), [gauge.read() for gauge in gauges if type(gauge) is not Gauge])))
         is_new = state not in self.states_seen
         self.states_seen.add(state)
         return is_new

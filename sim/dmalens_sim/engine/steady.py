@@ -8,45 +8,81 @@ skipped first, and the loops around them then repeat in turn.
 
 from typing import Final
 
-from dmalens_sim.engine.agents import Gauge
+from dmalens_sim.engine.agents import Agent, Gauge
 
 FOR_EVER: Final = -1
 
 _KEPT_PER_STATE: Final = 48
-_MAX_KEPT: Final = 4096
+_MAX_NUMBERS_KEPT: Final = 400_000
+_PRIME: Final = 536_870_909  # small enough for compiled code to multiply without leaving machine integers
+
+
+def mixed(digest: int, number: int) -> int:
+    """Returns a hash that is the same in every process, so that a run always skips at the same places."""
+    return (digest * 8191 + number % _PRIME * 40503 + 1) % _PRIME
+
+
+class Recurrence:
+    """Picks one moment in each round of a cycle of any length: that with the least digest (Nivasch, 2004).
+
+    Describing a whole state costs as much as many turns, so it is done only at those moments.
+    """
+
+    def __init__(self) -> None:
+        self._rising: list[int] = []
+
+    def comes_again(self, digest: int) -> bool:
+        rising = self._rising
+        while rising and rising[-1] > digest:
+            rising.pop()
+        if rising and rising[-1] == digest:
+            return True
+        rising.append(digest)
+        return False
 
 
 class _Snapshot:
-    def __init__(self, gauges: list[Gauge]) -> None:
+    def __init__(self, gauges: list[Gauge], driver: Agent | None, steps: int) -> None:
         self.values = [gauge.read() for gauge in gauges]
         self.epochs = [gauge.epoch for gauge in gauges]
+        self.mark = None if driver is None else driver.mark()
+        self.steps = steps
 
 
 class SteadyStates:
-    def __init__(self) -> None:
+    def __init__(self, anywhere: bool) -> None:
+        self.anywhere = anywhere  # The states leave the driver out.
+        self.steps_saved = 0  # by the last skip
         self._seen: dict[tuple[object, ...], list[_Snapshot]] = {}
-        self._count = 0
+        self._numbers = 0
 
-    def observe(self, key: tuple[object, ...], gauges: list[Gauge]) -> int:
+    def forget(self) -> None:
+        self._seen, self._numbers = {}, 0
+
+    def observe(self, key: tuple[object, ...], gauges: list[Gauge], driver: Agent | None, steps: int) -> int:
         """Returns how many rounds were skipped, or FOR_EVER if they would never end."""
-        if self._count >= _MAX_KEPT:
-            self._seen, self._count = {}, 0
-        now = _Snapshot(gauges)
-        earlier = self._seen.setdefault(key, [])
+        if self._numbers >= _MAX_NUMBERS_KEPT:
+            self.forget()
+        now, earlier = _Snapshot(gauges, driver, steps), self._seen.setdefault(key, [])
+        self._numbers += 2 * len(gauges) + (0 if earlier else len(key))
         for index in range(len(earlier) - 1, -1, -1):
-            rounds = _rounds(earlier[index], now, gauges)
+            before = earlier[index]
+            rounds = _rounds(before, now, gauges)
+            if rounds and driver is not None:
+                rounds = driver.skip(before.mark, rounds, self.anywhere)
             if rounds > 0:
-                before = earlier[index].values
                 for at, gauge in enumerate(gauges):
-                    if now.values[at] != before[at]:
-                        gauge.advance((now.values[at] - before[at]) * rounds)
-                earlier.append(_Snapshot(gauges))
+                    change = now.values[at] - before.values[at]
+                    if change:  # The driver may have moved some of its own.
+                        gauge.advance(now.values[at] + change * rounds - gauge.read())
+                earlier.append(_Snapshot(gauges, driver, steps))
+                self.steps_saved = rounds * (steps - before.steps)
             if rounds:
                 return rounds
         earlier.append(now)
-        self._count += 1
         if len(earlier) > _KEPT_PER_STATE:
             earlier.pop(0)
+            self._numbers -= 2 * len(gauges)
         return 0
 
 

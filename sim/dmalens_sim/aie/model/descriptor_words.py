@@ -48,7 +48,13 @@ class RawDescriptor:
         self.words: list[int | None] = [None] * WORDS
         self.buffer: View | None = None  # what its address was patched to, and how far in
         self.offset: int | None = None
+        self._kind = kind
         self._layout = _LAYOUTS[kind]
+
+    def copy(self) -> "RawDescriptor":
+        other = RawDescriptor(self.op, self._kind)
+        other.words, other.buffer, other.offset = self.words.copy(), self.buffer, self.offset
+        return other
 
     def write_fields(self, op: Op) -> None:
         words = [0] * WORDS

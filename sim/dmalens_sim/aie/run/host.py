@@ -8,32 +8,37 @@ from dmalens_sim.aie.model.channels import MM2S, Channel, channel_of
 from dmalens_sim.aie.model.descriptor_words import RawDescriptor
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.hazards import AieKind
-from dmalens_sim.aie.model.ids import IdTable, IdTables, Lease
+from dmalens_sim.aie.model.ids import IdTable, IdTables
 from dmalens_sim.aie.run.buffers import array_buffer
+from dmalens_sim.aie.run.journal import Command, Journal, PushCommand, Rewrite, Task
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.resolver import Resolver
 from dmalens_sim.engine.agents import Countdown, Gauge, UndecidedError
-from dmalens_sim.engine.dma import ACQUIRING, Descriptor, DmaChannel, Job
+from dmalens_sim.engine.dma import ACQUIRING, DmaChannel, Job
+from dmalens_sim.engine.loop_registers import LoopRegisters
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.program import Processor, Program
 from dmalens_sim.engine.races import STILL_GOING
 from dmalens_sim.engine.run import Run
+from dmalens_sim.engine.steady import Recurrence, mixed
 from dmalens_sim.model.hazards import Hazard, note
 from dmalens_sim.model.request import Request, fill_from, scalar_for
 
 
-class Task(Lease):
-    """What one execution of a configure, a memcpy or a raw push gives a channel to run."""
+class Mark:
+    """Where the sequence stood at one moment, and what it had under way, by the numbers of the journal."""
 
-    def __init__(self, op: Op, name: str, channel: DmaChannel, chain: list[Descriptor], ring_from: int | None) -> None:
-        super().__init__(op)
-        self.name = name
-        self.channel = channel
-        self.chain = chain
-        self.ring_from = ring_from
-        self.repeat = 0
-        self.last_job: Job | None = None
-        self.freed = False
+    def __init__(self, host: "Host") -> None:
+        self.next = host.next
+        self.laps = host.laps
+        self.jumps = host.jumps
+        self.count = host.journal.count
+        self.is_mid_op = host.runs_to_push.value != 0
+        unfinished = host.journal.catch_up()
+        self.pushes = [push.number for push in unfinished]
+        tasks = [*host.holders(), *[push.task for push in unfinished]]
+        self.tasks = {task.number: task for task in tasks if task is not None}
+        self.ids = {number: task.ids for number, task in self.tasks.items()}
 
 
 class Host(Processor):
@@ -44,7 +49,16 @@ class Host(Processor):
         run.driver = self
         self.legacy = legacy
         self._load_device = load
-        self.networks: list[Network] = []
+        self._network: Network | None = None
+        self.loads = 0
+        self.devices_run: set[Op] = set()  # those loaded before, if they had anything to run
+        self.journal = Journal(self)
+        self.is_rehearsing = False  # Its commands go only to the journal.
+        self.has_linear_addresses = False
+        self.laps = 0  # backward jumps
+        self.jumps = 0  # skips that left no commands in the journal
+        self._landmarks = Recurrence()
+        self._loops = LoopRegisters(program)
         self.buffers: list[View | None] = []  # by argument
         self.hazards: list[Hazard] = []
         self.pushes: dict[Op, DmaChannel] = {}
@@ -59,7 +73,8 @@ class Host(Processor):
 
     @property
     def network(self) -> Network:
-        return self.networks[-1]
+        assert self._network is not None
+        return self._network
 
     def bind(self, request: Request) -> None:
         """Fills the registers of the sequence's arguments."""
@@ -68,18 +83,22 @@ class Host(Processor):
             argument = arguments[index]
             view = array_buffer(self.op, f"`{argument.definition.name}`", argument.type())
             self.buffers.append(view)
+            if view is not None:
+                view.memory.is_argument = True
             if view is not None and request.moves_data():
                 fill_from(view, argument.definition.name, texts)
             self.registers[self.program.arguments[index]] = view or scalar_for(argument, texts)
         self.has_scalars = None in self.buffers
 
     def reload(self, device: Op) -> None:
-        if self.networks:
-            self.owner.retire([agent for agent in self.schedule.agents if agent is not self])
+        if self._network is not None:
+            if self._network.wiring.channels or self._network.cores:
+                self.devices_run.add(self._network.design.device)
+            self.owner.retire_all_but_driver()
             for view in self.buffers:
                 if view is not None:
-                    view.memory.reads, view.memory.writes = [], []
-        self.networks.append(self._load_device(device))
+                    view.memory.histories = []
+        self._network, self.journal, self.loads = self._load_device(device), Journal(self), self.loads + 1
         self.network.load_outer_values(self)
         self._ids, self.raw = IdTables(self.network.design.target, self.network.compiled.static_ids), {}
 
@@ -123,6 +142,9 @@ class Host(Processor):
 
     def push(self, task: Task, job: Job, guarded: bool) -> bool:
         channel = task.channel
+        if self.is_rehearsing:
+            self.journal.add_push(task, job, guarded, False)
+            return True
         self.pushes[job.op] = channel
         if channel.port is None and not channel.routes:
             reason = f"no flow leaves {channel.name}; it may carry control packets over the compiler's own routes"
@@ -135,55 +157,128 @@ class Host(Processor):
             return channel.slots.block(self)
         channel.slots.take(self if guarded else None, 1)
         job.pushed = self.stamp()
+        self.journal.add_push(task, job, guarded, True)
         channel.push(job)
         task.last_job = job
+        self._pass_landmark(2 * channel.id)
         return True
 
+    def has_room(self, channel: DmaChannel) -> bool:
+        return self.is_rehearsing or channel.slots.value > 0
+
+    def take_token(self, op: Op, channel: DmaChannel, task: Task | None = None, frees: bool = False) -> bool:
+        """With `frees`, the task gives its ids back if the token shows that it has finished."""
+        if not self.is_rehearsing and not channel.tokens.try_take(self, 1):
+            return False
+        self.journal.add(op, ("wait", channel, frees), task)
+        if not self.is_rehearsing:
+            self._pass_landmark(2 * channel.id + 1)
+            job = None if task is None else task.last_job
+            if task is not None and frees and (self.legacy or (job and self.journal.has_finished(job, channel))):
+                self._give_back(task)
+        return True
+
+    def commands(self, op: Op, key: object) -> bool:
+        """Notes any other effect on the array, and returns whether to carry it out."""
+        self.journal.add(op, key)
+        return not self.is_rehearsing
+
+    def _pass_landmark(self, kind: int) -> None:
+        self.journal.trim()
+        self.owner.at_landmark = self._landmarks.comes_again(mixed(kind, kind))
+
     def _table(self, tile: Tile) -> IdTable[Task] | None:
-        return None if self._ids is None else self._ids.of(tile)
+        return None if self._ids is None or self.is_rehearsing else self._ids.of(tile)
+
+    def holders(self) -> list[Task]:
+        """Returns the tasks that hold descriptor ids."""
+        tables = [] if self._ids is None else list(self._ids.by_tile.values())
+        return [task for table in tables for task in table.held.values()]
 
     def assign_ids(self, task: Task, channel: int | None) -> None:
+        pinned = [(one.op.integer("bd_id"), one.op.get("bd_id_val") is None) for one in task.chain]
+        command = self.journal.add(task.op, (task.channel, channel, pinned, task.op.get("bd_id") is None), task)
         table = self._table(self.network.wiring.tiles[task.channel])
         if table is not None:
-            for grant in table.assign(task, channel):
-                self._overwrite(grant.descriptor, table.tile, grant.number, grant.overwritten)
+            rewrites = {
+                one.descriptor: self._rewrite(table.tile, one.number, one.overwritten)
+                for one in table.assign(task, channel)
+            }
+            command.writes = {at: rewrites[one.op] for at, one in enumerate(task.chain) if one.op in rewrites}
+            self._report(command)
 
     def write_id(self, op: Op, tile: Tile, number: int, task: Task | None) -> None:
         """Writes a descriptor that the op names by its id. A raw write has no task until it is pushed."""
-        table = self._table(tile)
+        command, table = self.journal.add(op, (tile, number), task), self._table(tile)
         if table is not None:
-            self._overwrite(op, tile, number, table.write(number, task))
+            command.writes = {0: self._rewrite(tile, number, table.write(number, task))}
+            self._report(command)
 
     def use_ids(self, task: Task, numbers: list[int]) -> None:
         """Notes that a raw push runs descriptors that were written before."""
+        self.journal.add(task.op, numbers, task)
         table = self._table(self.network.wiring.tiles[task.channel])
         if table is not None:
             for number in numbers:
                 table.write(number, task)
 
-    def free(self, task: Task) -> None:
+    def free(self, op: Op, task: Task) -> None:
+        self.journal.add(op, "free", task)
+        if not self.is_rehearsing:
+            self._give_back(task)
+
+    def _give_back(self, task: Task) -> None:
         table, task.freed = self._table(self.network.wiring.tiles[task.channel]), True
         if table is not None:
             table.give_back(task)
 
-    def _overwrite(self, op: Op, tile: Tile, number: int, overwritten: list[Task]) -> None:
-        self.writes_safely.setdefault(op, True)
+    def _rewrite(self, tile: Tile, number: int, overwritten: list[Task]) -> Rewrite | None:
         for task in overwritten:
-            job = task.last_job
-            if job is not None and not self.knows(task.channel.id, job.finished_tick):
-                self.writes_safely[op] = False
-                self._report_rewrite(op, f"descriptor {number} of tile {tile.name}", job, task.channel)
+            job, channel = task.last_job, task.channel
+            if job is None or self.journal.has_finished(job, channel):
+                continue
+            # A descriptor that is being run for the last time has been read already.
+            is_last = job is next(iter(channel.jobs), None) and channel.runs_left.value == 1 and len(job.chain) == 1
+            needed = job.finished_tick == STILL_GOING and not (is_last and channel.phase != ACQUIRING)
+            certain = needed and self.owner.is_settled() and not self.has_scalars
+            state = "is still queued" if needed else "is still running" if is_last else "may still be queued or running"
+            pushes = [push.number for push in self.journal.unfinished if push.job is job]
+            back = self.journal.count - 1 - pushes[0] if pushes else None
+            return Rewrite(f"descriptor {number} of tile {tile.name}", job, back, state, certain)
+        return None
 
-    def _report_rewrite(self, op: Op, what: str, job: Job, channel: DmaChannel) -> None:
-        # A descriptor that is being run for the last time has been read already.
-        is_last = job is next(iter(channel.jobs), None) and channel.runs_left.value == 1 and len(job.chain) == 1
-        needed = job.finished_tick == STILL_GOING and not (is_last and channel.phase != ACQUIRING)
-        certain = needed and self.owner.is_settled() and not self.has_scalars
-        state = "is still queued" if needed else "is still running" if is_last else "may still be queued or running"
-        message = f"this overwrites {what} while {job.name} {state}"
-        advice = "wait for that transfer, or for an output that it feeds, before its descriptor is used again"
-        if not any(hazard.op is op for hazard in self.hazards):
-            self.hazards.append(Hazard(AieKind.REWRITTEN, op, message, certain, [note(job.op, "pushed here")], advice))
+    def _report(self, command: Command) -> None:
+        for at, rewrite in command.writes.items():
+            op = command.op if command.task is None else command.task.chain[at].op
+            if rewrite is not None and self.writes_safely.get(op, True):
+                push = None if rewrite.back is None else self.journal.push_at(command.number - rewrite.back)
+                name, pushed = (rewrite.job.name, rewrite.job.op) if push is None else (push.name, push.op)
+                message, notes = (
+                    f"this overwrites {rewrite.what} while {name} {rewrite.state}",
+                    [note(pushed, "pushed here")],
+                )
+                advice = "wait for that transfer, or for an output that it feeds, before its descriptor is used again"
+                self.hazards.append(Hazard(AieKind.REWRITTEN, op, message, rewrite.certain, notes, advice))
+            self.writes_safely[op] = rewrite is None and self.writes_safely.get(op, True)
+
+    def repeat_outcome(self, command: Command, model: Command) -> None:
+        """Gives a command that was skipped what came of the one that it repeats."""
+        if isinstance(command, PushCommand):
+            self.pushes[command.op] = command.channel
+        if command.store is not None:
+            command.store[0].write(command.store[1], command.store[2])
+        command.writes = model.writes
+        self._report(command)
+
+    def jump(self, target: int) -> bool:
+        self.laps += target < self.next
+        return super().jump(target)
+
+    def mark(self) -> Mark:
+        return Mark(self)
+
+    def steering(self) -> list[int]:
+        return self._loops.at(self.next)
 
     def state_key(self, datum: object) -> object:
         if isinstance(datum, Task):
@@ -193,6 +288,5 @@ class Host(Processor):
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         super().describe(key, gauges)
-        tables = [] if self._ids is None else list(self._ids.by_tile.values())
-        key += [len(self.networks), sum([len(table.held) for table in tables])]
+        key += [self.loads, len(self.holders())]
         gauges.append(self.runs_to_push)

@@ -149,7 +149,9 @@ class Pools:
         rounds = fifo.rounds if limited else None
         if rounds and len(objects) != fifo.depths[end]:
             self.unclear_rounds = fifo.op
-        channel.push(Job(fifo.op, fifo.name, ring, rounds or 1, None if rounds else 0))
+        job = Job(fifo.op, fifo.name, ring, rounds or 1, None if rounds else 0)
+        job.period = job.period if rounds else len(slices)
+        channel.push(job)
         return channel
 
 

@@ -12,7 +12,8 @@ from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.registers import Register
 from dmalens_sim.aie.model.targets import Registers, TileKind
 from dmalens_sim.aie.model.tasks import issues_token
-from dmalens_sim.aie.run.host import Host, Task
+from dmalens_sim.aie.run.host import Host
+from dmalens_sim.aie.run.journal import Task
 from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.contents import read_view
@@ -122,7 +123,7 @@ def _write(host: Host, op: Op, tile: Tile, address: int, value: object, mask: in
         for buffer in network.design.named("aie.buffer"):
             view = network.view(buffer) if network.design.tile(buffer) is tile else None
             at = buffer.integer("address")
-            if view is not None and at is None:
+            if view is not None and at is None and host.commands(op, view.memory):
                 view.memory.clobber()
             elif view is not None and at is not None and 0 <= offset - at < (view.memory.size or 0):
                 _store(host, op, view, (offset - at) // 4, [value if mask == -1 else None])
@@ -141,10 +142,17 @@ def _store(host: Host, op: Op, view: View, word: int, values: list[object]) -> N
     if any(4 * word <= at < 4 * (word + len(values)) for at in view.memory.loaded):
         host.network.distrust(op, "a core may read this parameter before or after it is written")
     data = [value >> shift & 0xFF if isinstance(value, int) else -1 for value in values for shift in (0, 8, 16, 24)]
-    view.memory.write(4 * word, data)
+    # A value that no core has looked at may differ from round to round.
+    command = host.journal.add(op, (view.memory, word, data if view.memory.loaded else len(data)))
+    if host.is_rehearsing:
+        command.store = (view.memory, 4 * word, data)
+    else:
+        view.memory.write(4 * word, data)
 
 
 def set_lock(host: Host, op: Op, lock: Lock, value: int) -> bool:
+    if not host.commands(op, (lock, value)):
+        return True
     if lock.limit is not None and not 0 <= value <= lock.limit:
         message = f"{lock.name} is set to {value}, outside 0 to {lock.limit}"
         host.hazards.append(Hazard(AieKind.LOCK_RANGE, op, message, True))
@@ -221,7 +229,8 @@ def _poll(host: Host, op: Op, tile: Tile, address: int, resolve: Resolver) -> bo
         raise UndecidedError(op, "only a poll for a channel's queue to shorten is simulated")
     channel = host.numbered_channel(op, tile, found[0][1], found[0][2])
     allowed = registers.most_waiting(value, mask) + (0 if mask & registers.RUNNING_BIT else 1)
-    if len(channel.jobs) > allowed:
+    if len(channel.jobs) > allowed and not host.is_rehearsing:
         return channel.slots.block(host)
-    channel.slots.observe(host, channel.slots.value + len(channel.jobs) - allowed)
+    if host.commands(op, (channel, allowed)):
+        channel.slots.observe(host, channel.slots.value + len(channel.jobs) - allowed)
     return True

@@ -23,7 +23,8 @@ from dmalens_sim.aie.model.tasks import (
 from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
 from dmalens_sim.aie.run import register_steps
 from dmalens_sim.aie.run.descriptors import of_chain, to_run
-from dmalens_sim.aie.run.host import Host, Task
+from dmalens_sim.aie.run.host import Host
+from dmalens_sim.aie.run.journal import Task
 from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.compiler import Compiler
@@ -31,6 +32,8 @@ from dmalens_sim.engine.dma import Descriptor, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.program import Copy, Processor, Step
 from dmalens_sim.engine.relevance import call_operands
+from dmalens_sim.model.arithmetic import CASTS
+from dmalens_sim.model.folding import CONSTANTS
 
 _EVENTS: Final = ("aiex.set_lock", "aiex.npu.rtp_write", "aiex.npu.writebd", "aiex.npu.address_patch")
 _NOT_SIMULATED: Final = ("aiex.dma_channel_reset_for", "aiex.core_reset", "aiex.dma_bd_pool_pop")
@@ -51,6 +54,8 @@ class Action(Step):
         began = agent.time
         if not self._act(agent, agent.resolver):
             return False
+        if agent.is_rehearsing:
+            return True
         agent.spend(agent.owner.model.host_cycles)
         agent.owner.record(agent, self.op.spec.name.rpartition(".")[2], began)
         agent.quantum_left = 0
@@ -84,14 +89,9 @@ class Action(Step):
         if op.effect() is Aie.START:
             return _start(host, op, task, resolve)
         if op.effect() is Aie.FREE:
-            host.free(task)
+            host.free(op, task)
             return True
-        if not task.channel.tokens.try_take(host, 1):
-            return False
-        finished = task.last_job is not None and host.knows(task.channel.id, task.last_job.finished_tick)
-        if not self.keeps_task and (finished or host.legacy):
-            host.free(task)
-        return True
+        return host.take_token(op, task.channel, task, not self.keeps_task)
 
 
 def _configure(host: Host, op: Op, resolve: Resolver) -> Task:
@@ -142,7 +142,7 @@ def _start(host: Host, op: Op, task: Task, resolve: Resolver) -> bool:
     if not host.push(task, job, not host.legacy and architecture.has_registers):
         return False
     left.value -= runs
-    if left.value:
+    if left.value and not host.is_rehearsing:
         host.wake()
     return left.value == 0
 
@@ -153,30 +153,31 @@ def _memcpy(host: Host, op: Op, resolve: Resolver) -> bool:
     _give_packet_id(task.chain, declared_channel)
     job = Job(op, task.name, task.chain, written.sizes[0] or 0)
     job.token = issues_token(op, None, channel.port is not None)
-    if channel.slots.value:  # Otherwise the compiler's poll comes first.
+    if host.has_room(channel):  # Otherwise the compiler's poll comes first.
         host.write_id(op, host.network.wiring.tiles[channel], op.integer("id") or 0, task)
     return host.push(task, job, not host.legacy)
 
 
 def _wait(host: Host, op: Op, resolve: Resolver) -> bool:
     if channel_symbol(op) is not None:
-        return host.channel_of(op)[0].tokens.try_take(host, 1)
+        return host.take_token(op, host.channel_of(op)[0])
     channel = synced_channel(op, resolve)
     if resolve.needed(op, "column_num", "this channel") != 1 or resolve.needed(op, "row_num", "this channel") != 1:
         raise UndecidedError(op, "what a sync over several tiles waits for is not documented")
     if channel.column is None or channel.row is None or channel.direction is None or channel.index is None:
         raise UndecidedError(op, "this channel is only known at run time")
     tile = host.network.design.tile_at(channel.column, channel.row, op)
-    return host.numbered_channel(op, tile, channel.direction, channel.index).tokens.try_take(host, 1)
+    return host.take_token(op, host.numbered_channel(op, tile, channel.direction, channel.index))
 
 
 def _reload(host: Host, op: Op) -> bool:
     device = declared(op, "device_ref") or declared(op, "symbol")
     if device is None or device.effect() is not Aie.DEVICE:
         raise UndecidedError(op, "what this loads is not in the file")
-    earlier = [network.design.device for network in host.networks if network.wiring.channels or network.cores]
+    if not host.commands(op, op):
+        return True
     host.reload(device)
-    if any(other is not device for other in earlier):
+    if len(host.devices_run) > (device in host.devices_run):
         host.network.distrust(op, "what the tiles keep from an earlier configuration is not known")
     return True
 
@@ -236,6 +237,11 @@ class SequenceCompiler(Compiler):
         if op.effect() is Aie.RELOAD and op.regions:
             self.region(op.regions[0], [])
 
+    def has_linear_addresses(self) -> bool:
+        """Returns whether each address moves by the same amount in every iteration of a loop."""
+        ops = [op for op in self.relevance.addresses if op.effect() is Effect.COMPUTE]
+        return all(_is_linear(op) or CONSTANTS.value(op.results[0]) is not None for op in ops)
+
     def _is_started_later(self, wait: Op) -> bool:
         if not self._starts:
             for op in self.relevance.ops():
@@ -250,3 +256,10 @@ class SequenceCompiler(Compiler):
 def _parts(op: Op) -> list[Op]:
     """Returns the op, and those of its descriptors."""
     return [op, *(body_of(op) or op).descendants()] if is_configure(op) else [op]
+
+
+def _is_linear(op: Op) -> bool:
+    name, numbers = op.spec.name, [CONSTANTS.value(value) for value in op.operands]
+    if name == "arith.muli":
+        return any(number is not None for number in numbers)
+    return name in CASTS or name in ("arith.addi", "arith.subi") or (name == "arith.shli" and numbers[-1] is not None)

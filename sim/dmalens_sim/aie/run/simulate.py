@@ -19,6 +19,7 @@ from dmalens_sim.aie.run.explain import WaitChain, explain_hang
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.pools import PoolLock
+from dmalens_sim.aie.run.repeats import SkippingHost
 from dmalens_sim.aie.run.sequence_steps import SequenceCompiler
 from dmalens_sim.aie.run.siblings import PUSHES, set_elsewhere, started_elsewhere
 from dmalens_sim.engine.agents import Agent, UndecidedError
@@ -33,6 +34,7 @@ from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED, Out
 from dmalens_sim.model.request import Request, number_for
 
 MAX_ORDERS: Final = 256
+_STEPS_PER_OP: Final = 4  # that each op of a sequence adds to the budget
 _QUEUE_OVERFLOW: Final = "queue-overflow"
 # By hazard: the quick finding on the same op that it replaces.
 _QUICK_CODES: Final[dict[AnyKind, str]] = {AieKind.DROPPED_PUSH: _QUEUE_OVERFLOW, AieKind.REWRITTEN: "bd-rewritten"}
@@ -87,7 +89,7 @@ class _Simulation:
 
     def explore(self, max_buffering: bool) -> Outcome:
         scripts: list[list[int]] = [[]]
-        seen: set[object] = set()
+        seen: set[int] = set()
         outcomes: list[Outcome] = []
         runs, steps, racer, traces = 0, 0, self.entry, self.request.traces and max_buffering
         while scripts and runs < MAX_ORDERS and steps <= self.request.model.max_steps // 4:
@@ -155,9 +157,10 @@ class _Simulation:
         if self.sequence is None:
             network = self._network(self.device, run, max_buffering)
         else:
-            host = Host(
-                run, self.sequence.program, lambda op: self._network(op, run, max_buffering), self.request.legacy
-            )
+            program = self.sequence.program
+            host = SkippingHost(run, program, lambda op: self._network(op, run, max_buffering), self.request.legacy)
+            host.has_linear_addresses = self.sequence.has_linear_addresses()
+            run.allow(_STEPS_PER_OP * len(program.steps))
             host.bind(self.request)
             host.reload(self.device)
         ending = run.go()
