@@ -25,11 +25,13 @@ class Family:
         raise NotImplementedError
 
     def passes(self) -> list[Pass]:
-        raise NotImplementedError
+        return []
 
     def facts(self) -> Facts:
         """Returns what the editor and the pictures ask about its ops, for one request."""
-        raise NotImplementedError
+        from dmalens_analysis.ide.facts import Facts
+
+        return Facts()
 
     def devices(self) -> list[str]:
         """Returns the names that `--device` takes."""

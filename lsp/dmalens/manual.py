@@ -13,7 +13,7 @@ def rule_list() -> str:
 
 
 def rule_page(rule: Rule, heading: str = "#") -> str:
-    """Markdown that also reads well as it is."""
+    """Returns Markdown that also reads well as it is."""
     parts = [f"{heading} {rule.code}", rule.summary, f"Severity: {rule.severity}.", rule.explanation]
     if rule.bad:
         parts += ["Reported:", f"```mlir\n{rule.bad}\n```", "Not reported:", f"```mlir\n{rule.good}\n```"]

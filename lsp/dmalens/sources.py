@@ -27,7 +27,7 @@ class Source(NamedTuple):
     encoding: str
 
     def encoded(self, data: bytes) -> bytes:
-        """New text in the encoding that the file came in."""
+        """Returns new text in the encoding that the file came in."""
         return self.mark + (data if self.encoding == "utf-8" else data.decode().encode(self.encoding))
 
 

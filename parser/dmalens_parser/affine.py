@@ -23,8 +23,11 @@ class Expr:
         self.parts = parts or []
         self.depth: int = 1 + max(parts[0].depth, parts[1].depth) if parts else 0
 
+    def constants(self) -> list[int]:
+        return [self.value] if self.kind == CONSTANT else [one for part in self.parts for one in part.constants()]
+
     def evaluate(self, inputs: list[int]) -> int | None:
-        """Returns the results, or None if it divides by a number that is not positive."""
+        """Returns its value, or None if it divides by a number that is not positive."""
         if self.kind == INPUT:
             return inputs[self.value]
         if self.kind == CONSTANT:

@@ -50,7 +50,7 @@ def application(op: Op) -> Applied | None:
 
 
 def subscripts(op: Op, side: str = "") -> Applied | None:
-    """The indices of a load or store, or of the `source`, `target` or `tag` of a DMA op, with or without a map."""
+    """Returns the indices of a load or store, or of the `source`, `target` or `tag` of a DMA op."""
     prefix = f"{side}_" if side else ""
     uses = tag_and_sizes(op)[0] if side == "tag" else uses_of(op, f"{prefix}indices")
     has_map = f"{prefix}map" in op.spec.fields
@@ -82,7 +82,7 @@ def tag_and_sizes(op: Op) -> tuple[list[Use], list[Use]]:
 
 
 def dimensions(op: Op) -> list[Dimension] | None:
-    """Returns the one of an `affine.for`, or each of an `affine.parallel`."""
+    """Returns the one dimension of an `affine.for`, or each of an `affine.parallel`."""
     lower, upper = map_of(op, "lower_map"), map_of(op, "upper_map")
     if lower is None or upper is None:
         return None

@@ -125,7 +125,7 @@ class Cursor:
         return False
 
     def want(self, what: str) -> bool:
-        """Note what would have been right here. Always False."""
+        """Notes what would have been right here, and returns False."""
         if self.explain and self.pos >= self.furthest:
             if self.pos > self.furthest:
                 self.furthest = self.pos

@@ -64,7 +64,7 @@ class Document:
         return [op for chunk in self.chunks() for op in chunk.descendants()]
 
     def units(self) -> list[Unit]:
-        """Outer ones first."""
+        """Returns all units, the outer ones first."""
         units = [chunk.unit for chunk in self.chunks() if chunk.unit is not None]
         index = 0
         while index < len(units):
@@ -73,7 +73,7 @@ class Document:
         return units
 
     def outline_problems(self) -> list[Problem]:
-        """Braces that do not match. All other problems belong to a unit."""
+        """Returns the braces that do not match. All other problems belong to a unit."""
         self._catch_up()
         return self._problems
 

@@ -73,7 +73,7 @@ def memref_type(value: Value | None) -> ShapedType | None:
 
 
 def layout_of(user: Op, found: ShapedType) -> Layout:
-    """Shared between equal types, so never change it."""
+    """Returns the layout. Equal types share one, so never change it."""
     layout = _known.get(found.text)
     if layout is None:
         layout = _read_layout(user, found)

@@ -53,7 +53,7 @@ class ExpressionReader:
         return expr is not None
 
     def lone_result(self) -> bool:
-        """Returns a number or a value, with no operator."""
+        """Reads a number or a value, with no operator."""
         expr = self._operand()
         if expr is not None:
             self.results.append(expr)

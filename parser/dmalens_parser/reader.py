@@ -117,7 +117,7 @@ def _read(draft: Draft, syntax: OpSyntax) -> bool:
 
 
 def _read_head(draft: Draft, syntax: OpSyntax) -> bool:
-    """Returns the results and the name."""
+    """Reads the results and the name."""
     if draft.char == PERCENT and not _read_results(draft, syntax):
         return False
     syntax.name_start = syntax.name_end = draft.pos

@@ -3,7 +3,7 @@
 import pytest
 
 import dmalens
-from support import check_findings, memcpy, sequence
+from support import check_findings, check_until_undecided, memcpy, sequence
 from support.designs import BUFFER, design, fifo, link, transfer, wait
 
 LOOPBACK = [fifo("in", "shim", "mem"), fifo("out", "mem", "shim"), link("@in", "@out")]
@@ -45,3 +45,32 @@ def test_a_memcpy_and_a_task_draw_on_the_same_ids(number, codes):
     pattern = "%src[0, 0, 0, 0][1, 1, 1, 512][0, 0, 0, 1]"
     fill = f"aiex.npu.dma_memcpy_nd({pattern}) {{id = {number} : i64, metadata = @in}} : {BUFFER}"
     assert [finding.code for finding in dmalens.check(design(LOOPBACK, drain, fill, wait()))] == codes
+
+
+@pytest.mark.parametrize(("kind", "case"), [("i32", 4294967295), ("i8", 255), ("i32", -1)])
+def test_a_case_of_a_switch_may_be_written_without_its_sign(kind, case):
+    head = [f"%which = arith.constant -1 : {kind}", f"cf.switch %which : {kind}, [default: ^hang, {case}: ^end]"]
+    check_findings(sequence(*head, "^hang:", "aiex.npu.dma_wait {symbol = @out}", "cf.br ^end", "^end:"))
+
+
+def test_a_warning_names_the_value_that_an_affine_condition_singles_out():
+    wait = 'aiex.npu.dma_wait {symbol = @out} // => warning: await-without-token "when `%n` is 37"'
+    check_until_undecided(sequence("affine.if affine_set<()[n] : (n - 37 == 0)>()[%n] {", wait, "}"))
+
+
+def test_a_token_from_skipped_iterations_is_still_an_older_one():
+    token = "{issue_token = true}"
+    loop = [
+        "scf.for %i = %c0 to %huge step %c1 {",
+        task("%t", token),
+        "aiex.dma_start_task(%t)",
+        "aiex.dma_free_task(%t)",
+        "}",
+    ]
+    last = [
+        task("%u", token),
+        "aiex.dma_start_task(%u)",
+        "aiex.dma_await_task(%u) // => warning: await-takes-older-token",
+    ]
+    drained = sequence(*loop, "aiex.npu.dma_wait {symbol = @in}", *last)
+    check_findings(drained, select=["await-takes-older-token"])

@@ -72,7 +72,7 @@ class Rounds(Generic[AnyEditor]):
         return True
 
     def current(self, op: Op) -> Op:
-        """Returns whether it is an op of the input that no round has replaced."""
+        """Returns the op that now stands for one of the input, if no round has replaced it."""
         offset = op.name_span().offsets()[0]
         for splices in self._history:
             offset += sum([len(one.data) - (one.end - one.start) for one in splices if one.end <= offset])

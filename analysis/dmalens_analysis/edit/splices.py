@@ -23,7 +23,7 @@ def splice_of(edit: Edit) -> Splice:
 
 
 def ordered(splices: list[Splice]) -> list[Splice]:
-    """Returns them in the order of the text. One that lies inside what another replaces is dropped."""
+    """Sorts the splices into the order of the text. One that lies inside what another replaces is dropped."""
     kept: list[Splice] = []
     for splice in sorted(splices, key=lambda splice: (splice.start, splice.end > splice.start, -splice.end)):
         if not kept or splice.start >= kept[-1].end:

@@ -170,7 +170,7 @@ def _regions_around(place: Place) -> list[Region]:
 
 
 def _visible_values(place: Place) -> list[Value]:
-    """Returns the nearest first."""
+    """Returns the values in scope, the nearest first."""
     found: list[Value] = []
     for region in _regions_around(place):
         owner = region.owner

@@ -107,7 +107,7 @@ class _Formatter:
                 self._set(first, last, self._indent)
 
     def _gap(self, start: int, end: int, indent: int, previous: Op | None) -> None:
-        """Blank lines and comments."""
+        """Formats blank lines and comments."""
         data = self._data
         if data.find(b"{-#", start, end) >= 0:
             return

@@ -18,7 +18,7 @@ def listed(names: list[str]) -> str:
 
 
 def short_size(size: int) -> str:
-    """Exact, or else marked as rounded."""
+    """Writes a size that is exact, or else marked as rounded."""
     for unit, name in _UNITS:
         if unit <= size < _LARGEST:
             return f"{size // unit:,} {name}" if size % unit == 0 else f"~{size / unit:,.1f} {name}"

@@ -33,7 +33,7 @@ def _step(walk: Pattern, indices: list[int]) -> int:
 
 
 def _row_lengths(walk: Pattern, shape: list[int], extent: int) -> list[int]:
-    """Returns the likeliest first. A flat buffer often holds a matrix, whose row is the innermost stride that jumps."""
+    """Returns lengths of a row, the likeliest first. A flat buffer often holds a matrix, whose row is the innermost stride that jumps."""
     declared = shape[-1:] if len(shape) > 1 and shape[-1] > 1 else []
     strides = [abs(stride) for _, stride in walk.merged().dimensions[::-1] if 1 < abs(stride) < extent]
     wide = [stride for stride in strides if stride >= _NARROWEST_ROW or extent <= _MOST_ROWS_OF_A_NARROW_ONE * stride]
@@ -52,7 +52,7 @@ def _overrun(walk: Pattern, size: int | None) -> list[str]:
 
 
 def _overlap(walk: Pattern, verb: str) -> list[str]:
-    """Apart from the repeats that a stride of 0 makes."""
+    """Says where the walk meets itself, apart from the repeats that a stride of 0 makes."""
     moving = Pattern(walk.offset, [(size if stride else 1, stride) for size, stride in walk.dimensions])
     twice = moving.revisit()
     if twice is None:

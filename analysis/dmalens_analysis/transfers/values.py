@@ -31,7 +31,7 @@ def is_completed(token: Value | None) -> bool:
 
 
 def is_pure(op: Op) -> bool:
-    """It may be copied, moved or dropped."""
+    """Returns whether the op may be copied, moved or dropped."""
     effect = op.effect()
     return effect is Effect.CONSTANT or effect is Effect.COMPUTE or op.spec.role is Role.VIEW or op.spec.name in _PURE
 

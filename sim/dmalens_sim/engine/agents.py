@@ -198,7 +198,7 @@ class Semaphore(Countdown):
         return True
 
     def take(self, agent: Agent | None, amount: int) -> None:
-        """The oldest units. With no agent, nobody learns of them."""
+        """Takes the oldest units. With no agent, nobody learns of them."""
         self.value -= amount
         grants = self._units
         while amount > 0:

@@ -96,6 +96,8 @@ def _gather(data: list[object], inputs: list[Input], constants: list[int]) -> No
     for datum in data:
         if isinstance(datum, Computed):
             _gather(datum.operands, inputs, constants)
+            if isinstance(datum.step, Apply):
+                constants += [abs(number) for result in datum.step.map.results for number in result.constants()]
         elif isinstance(datum, Input) and datum not in inputs:
             inputs.append(datum)
         elif isinstance(datum, int):

@@ -67,7 +67,7 @@ class Stimulus:
         return [self.with_values(choice) for choice in choices if self.texts | choice != self.texts]
 
     def memories(self) -> dict[Value, View]:
-        """New ones for each run."""
+        """Each run gets new ones."""
         views: dict[Value, View] = {}
         for value in self.circuit.arguments:
             name, texts = value.definition.name, self.texts[value]

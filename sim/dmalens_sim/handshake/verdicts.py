@@ -39,7 +39,7 @@ class Verdict:
         if network.run.fault is not None:
             self.hazards = [network.run.fault]
         elif network.has_returned():
-            self.hazards = self._races() or self._aftermath()
+            self.hazards = self._races() or self._final_checks()
         elif network.is_settled():
             self.hazards = self._hang()
             self.hangs = bool(self.hazards)
@@ -97,7 +97,7 @@ class Verdict:
         is_streamed = self._is_open and not self._is_called
         return is_streamed and _is_argument(conflict.first) and _is_argument(conflict.second)
 
-    def _aftermath(self) -> list[Hazard]:
+    def _final_checks(self) -> list[Hazard]:
         """Tokens are counted against those of a circuit that was never called, whose tokens are its state."""
         bench, stimulus = self._bench, self._stimulus
         if not self.network.is_settled() or _counts(self.network) == _counts(bench.run(stimulus.repeated(0))):
@@ -130,7 +130,7 @@ def _counts(network: NodeNetwork) -> list[int]:
 
 
 def _is_argument(channel: Wire) -> bool:
-    """Or what becomes of one argument alone."""
+    """It may also be about what becomes of one argument alone."""
     seen: set[Wire] = set()
     while len(channel.producer.inputs) == 1 and len(channel.producer.outputs) == 1 and channel not in seen:
         seen.add(channel)

@@ -6,6 +6,7 @@ from dmalens_parser.applied import initial_values, integers_of
 from dmalens_parser.attributes import ArrayAttr, Attr, BlockRef
 from dmalens_parser.ir import Block, Op, Region, Value
 from dmalens_parser.spec import Effect, Role
+from dmalens_sim.model.arithmetic import bits_of, wrap
 
 _MAX_VIEWS: Final = 64
 
@@ -27,7 +28,8 @@ def edges(branch: Op) -> list[tuple[str, list[Value | None]]]:
 
 
 def case_values(switch: Op) -> list[int]:
-    return integers_of(switch.get("case_values"))
+    """MLIR prints a case without its sign, and a run keeps numbers signed."""
+    return [wrap(number, bits_of(switch.operand("flag"))) for number in integers_of(switch.get("case_values"))]
 
 
 def _case_operands(switch: Op, blocks: list[Attr]) -> list[list[Value | None]]:
@@ -91,7 +93,7 @@ def _argument_sources(block: Block, index: int) -> list[Value | None] | None:
 
 
 def first_values(value: Value | None) -> list[Value | None]:
-    """Every value that this one may be a copy of, and that is not a copy itself. None is one that is unknown."""
+    """Returns each value that this may be a copy of, and that is no copy itself. None is one that is unknown."""
     found: list[Value | None] = []
     pending, seen = [value], {value}
     while pending:

@@ -41,7 +41,7 @@ class Loop:
 
 
 def highest(index: Linear, loops: list[Loop]) -> list[Linear]:
-    """Expressions without the counters of `loops`, outermost first, that `index` never exceeds."""
+    """Returns expressions without the counters of `loops`, outermost first, that `index` never exceeds."""
     bounds = [index]
     for loop in reversed(loops):
         bounds = list(dict.fromkeys([found for bound in bounds for found in _highest_in(bound, loop)]))[:_MAX_BOUNDS]

@@ -37,7 +37,7 @@ class Sizes(Indices):
         return self._carried[value]
 
     def _counted(self, value: Value, op: Op, depth: int) -> Linear | None:
-        """Returns whether it is a value that a loop carries and adds a constant to."""
+        """Returns a value that a loop carries and adds a constant to, in terms of the loop's counter."""
         loops = self.loops(op) if op.effect() in (Effect.FOR, Effect.AFFINE_FOR) else []
         given = sources(value) or []
         add = maker(given[1]) if len(given) == 2 and len(loops) == 1 and len(loops[0].lowers) == 1 else None

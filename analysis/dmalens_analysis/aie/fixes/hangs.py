@@ -50,7 +50,7 @@ def _with_depth(fifo: Op, end: int, depth: int, as_list: bool) -> Fix | None:
 
 
 def _deepen(simulated: Simulated, fifo: Op, end: int, objects: int, as_list: bool) -> Fix | None:
-    """Returns the least depth that completes and fits."""
+    """Returns the fix with the least depth that completes and fits."""
     for depth in range(objects + 1, _MAX_DEPTH + 1):
         fix = _with_depth(fifo, end, depth, as_list)
         if fix is None and (as_list or not isinstance(fifo.get("elemNumber"), IntAttr)):

@@ -25,7 +25,7 @@ def transfer(name: str, fifo: str, clauses: str, token: bool = False) -> str:
 
 
 def loopback(*ops: str, arguments: str = "", pairs: tuple[str, ...] = ("",)) -> str:
-    """What goes into `@in` comes out of `@out`, in objects of 256 words. `pairs` are the endings of such names."""
+    """Returns a design where `@in` leads to `@out`, in objects of 256 words. `pairs` are the endings of such names."""
     lines = ["%shim = aie.tile(0, 0)", "%mem = aie.tile(0, 1)"]
     for pair in pairs:
         lines += [fifo(f"in{pair}", "%shim -> %mem"), fifo(f"out{pair}", "%mem -> %shim")]

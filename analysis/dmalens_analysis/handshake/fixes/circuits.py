@@ -39,7 +39,7 @@ class ChannelWriter:
         return self.editor.take_edits(self.circuit.op)
 
     def _add(self, value: Value, head: str, tail: str = "") -> bool:
-        """Returns an op that takes the value. False if that is no channel of a known type."""
+        """Adds an op that takes the value. False if that is no channel of a known type."""
         found = self.circuit.channel_type(value)
         if found is None:
             return False

@@ -46,7 +46,7 @@ def _view_of(value: Value, first: FirstIteration) -> tuple[Value, View, View] | 
 
 
 def _whole_side(value: Value, writes: bool) -> Data:
-    """Drawn over the buffer that the value is a view of."""
+    """Draws a value over the buffer that it is a view of."""
     first = FirstIteration()
     found = _view_of(value, first)
     if found is None or DYNAMIC in found[2].shape or not found[2].unit:

@@ -78,7 +78,7 @@ def _rank(op: Op, use: Use) -> int | None:
 
 
 def bad_access(op: Op, side: str) -> Finding | None:
-    """Returns a buffer and its indices, with or without a map."""
+    """Checks a buffer and its indices, with or without a map."""
     prefix, buffer = "" if side == "memref" else f"{side}_", op.get(side)
     if not isinstance(buffer, Use):
         return fault(op, f"the {_NOUNS[side]} is missing: this has only {count_of(len(op.operands), 'operand')}")

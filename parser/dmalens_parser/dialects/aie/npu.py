@@ -53,7 +53,7 @@ def _npu(
 
 
 def _once_attributes(name: str, summary: str, operands: str, effect: AnyEffect) -> OpSpec:
-    """Returns whether it is an op whose operands used to be attributes of the same names."""
+    """Declares an op whose operands used to be attributes of the same names."""
     names = operands.split()
     uses = " , ".join([f"${name}:value" for name in names])
     types = " , ".join([f"type({name})" for name in names])

@@ -46,7 +46,7 @@ def has_dma(tile: Tile, target: Target) -> bool:
 
 
 def reaches(user: Tile, memory: Tile, target: Target) -> bool | None:
-    """Whether a core, or a mem tile's DMA, reaches the other's buffers and locks. None until both are placed."""
+    """Returns whether a core, or a mem tile's DMA, reaches the other's memory. None until both are placed."""
     if user.key() == memory.key():
         return True
     if user.kind is not memory.kind or user.kind is TileKind.SHIM:

@@ -11,7 +11,7 @@ from dmalens_sim.aie.queues.tracker import Setting, Tracker
 from dmalens_sim.engine.inputs import Inputs
 
 MAX_RUNS: Final = 64
-MAX_STEPS: Final = 400_000
+MAX_STEPS: Final = 600_000
 
 # Any other fault is certain only if every run has it.
 _REJECTED_WHEREVER_REACHED: Final = (Fault.FREED_TWICE, Fault.ID_TAKEN)

@@ -229,7 +229,9 @@ class Tracker:
             lane.queue.finished = max(lane.queue.finished, own.number if own else 0)
             self._waited(op, lane)
             return
-        taken = self._wait(op, lane)
+        queue = lane.queue
+        skipped = queue.blurred_from if queue.blurred and not queue.uncertain and own in queue.tokens else None
+        taken = self._wait(op, lane) or (None if skipped is None else Push(skipped, None, 0))
         if taken is None or taken.task is task or (own is not None and own.number <= taken.number):
             return
         older = [taken.op]
