@@ -29,11 +29,7 @@ def analyze(
 
     Without `simulate`, only those of the quick rules. Raises CancelledError once `cancelled` says so.
     """
-    analysis = Analysis(document, config)
-    findings = analysis.run()
-    if simulate and config.simulate:
-        findings = analysis.with_simulation(findings, cancelled)
-    return reported(findings, document, config)
+    return Analysis(document, config, cancelled).findings(simulate)
 
 
 def reported(findings: list[Finding], document: Document, config: Config) -> list[Finding]:
@@ -50,10 +46,17 @@ def _place(finding: Finding) -> tuple[int, str, str]:
 
 
 class Analysis:
-    def __init__(self, document: Document, config: Config) -> None:
+    def __init__(self, document: Document, config: Config, cancelled: Callable[[], bool] | None = None) -> None:
         self.file = File(document, config)
+        self.file.cancelled = cancelled
         self.outcomes: list[Outcome] = []  # of the entry points that were simulated
         self.rules = SHARED + [rule for family in self.file.families for rule in family.rules()]
+
+    def findings(self, simulate: bool = True) -> list[Finding]:
+        findings = self.run()
+        if simulate and self.file.config.simulate:
+            findings = self.with_simulation(findings)
+        return reported(findings, self.file.document, self.file.config)
 
     def run(self) -> list[Finding]:
         """Returns the findings of the quick rules, whether they are reported or not."""
@@ -81,14 +84,13 @@ class Analysis:
                     findings += guarded(rule.code, rule.on_part, part, unit.op)
         return findings
 
-    def with_simulation(self, quick: list[Finding], cancelled: Callable[[], bool] | None) -> list[Finding]:
+    def with_simulation(self, quick: list[Finding]) -> list[Finding]:
         """Adds what the runs find to the quick findings, and takes away those that a run proves wrong."""
-        file, findings = self.file, list(quick)
+        file, findings = self.file, list[Finding]()
         shown = reported(quick, file.document, file.config)
-        may_settle = {rule.code for rule in self.rules if rule.may_be_settled}
-        if not self._on_outcome() and may_settle.isdisjoint([finding.code for finding in shown]):
+        if not self._on_outcome() and self.unsettled_codes().isdisjoint([finding.code for finding in shown]):
             return quick
-        request = request_for(file, cancelled)
+        request = request_for(file, file.cancelled)
         # What the compiler rejects never runs, and a hang that is known needs no second finding.
         # But an error that the user does not see must not hide what a run would show.
         errors = {finding.span.op for finding in shown if finding.severity == ERROR}
@@ -100,14 +102,21 @@ class Analysis:
                     findings += added
                     # A fault is reported once, and not again for each program that holds a copy of this one.
                     spoiled.update([entry for finding in added if finding.severity != HINT])
+        return self.merged(quick, findings)
+
+    def merged(self, quick: list[Finding], added: list[Finding]) -> list[Finding]:
         settled = {one for outcome in self.outcomes for one in outcome.settled}
-        withdrawn = {finding for finding in quick if (finding.code, finding.span.op) in settled}
-        return _in_order([finding for finding in findings if finding not in withdrawn])
+        return _in_order([one for one in quick if (one.code, one.span.op) not in settled] + added)
+
+    def unsettled_codes(self) -> set[str]:
+        """Returns the rules whose quick findings a run may withdraw."""
+        return {rule.code for rule in self.rules if rule.may_be_settled}
 
     def _on_outcome(self) -> list[Rule]:
         return [rule for rule in self.rules if rule.on_outcome is not None and self.file.config.reports(rule.code)]
 
     def _simulate(self, family: Family, index: int, entry: Op, request: Request) -> list[Finding]:
+        self.file.running = entry
         try:
             outcome = run_entry(self.file, entry, request, any_inputs=True)
         except BadInputError as refusal:  # Compiled code gives each name one type.

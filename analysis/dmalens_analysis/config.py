@@ -34,6 +34,8 @@ class Config:
         self.model = model or Model()
         self.arguments = arguments or {}  # of sequences, and scratchpad parameters, by name
         self.simulate = simulate
+        self.wants_fixes = False  # The user has asked for them, so a search for one may take long.
+        self.defers_runs = False  # Someone else runs the functions that cannot be proven right.
 
     def reports(self, code: str) -> bool:
         selected = self.select is None or code in self.select or code == "internal-error"

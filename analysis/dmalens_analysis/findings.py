@@ -46,6 +46,8 @@ class Finding:
         self.notes = notes or []
         self.advice = advice  # the way out
         self.fixes = [] if fix is None else [fix]
+        self.was_search_cut = False  # A longer search may find a fix.
+        self.needs_run = False  # It is of a quick rule, but an editor hears of it only from a worker.
 
 
 Findings = Iterable[Finding]

@@ -17,6 +17,10 @@ from dmalens_sim.model.outcome import COMPLETED, Outcome
 from dmalens_sim.model.request import Request
 
 _ARGUMENTS: Final = re.compile(rb"//[^\n]*\bdmalens:\s*args\s*\[([^\]\n]*)\]")
+# What the search for fixes may spend on one entry point, in steps: unasked, and when the user waits for a fix.
+_STEPS_TO_SEARCH: Final = 400_000
+_STEPS_TO_SEARCH_ON_DEMAND: Final = 100_000_000
+_BYTES_PER_STEP: Final = 4  # reading so many takes as long as a step
 
 
 def request_for(file: File, cancelled: Callable[[], bool] | None = None) -> Request:
@@ -70,13 +74,25 @@ class Simulated:
         self.outcome = outcome
         self._index = index
         self._request = request
+        self._steps_left = _STEPS_TO_SEARCH_ON_DEMAND if file.config.wants_fixes else _STEPS_TO_SEARCH
+        self.was_cut_short = False
 
     def try_fix(self, fix: Fix) -> Outcome:
+        """Reads and runs the edited file, unless that would overdraw the budget. It is then undecided."""
+        entry, reading = self.outcome.entry, len(self.file.document.data) // _BYTES_PER_STEP
+        # A design that has been mended runs further, and twice.
+        if reading + 2 * self.outcome.steps > self._steps_left:
+            self.was_cut_short = True
+            return Outcome(entry).give_up(UndecidedError(entry, "the search has had its time"))
         file = File(Document(apply_fixes(self.file.document.data, [fix])[0]), self.file.config)
         entries = self.family.linted(file)
         if self._index >= len(entries):
-            return Outcome(self.outcome.entry).give_up(UndecidedError(self.outcome.entry, "the fix is unreadable"))
-        return run_entry(file, entries[self._index], self._request, any_inputs=True)
+            return Outcome(entry).give_up(UndecidedError(entry, "the fix is unreadable"))
+        request = request_for(file, self._request.cancelled)
+        request.asks_fit = True
+        outcome = run_entry(file, entries[self._index], request, any_inputs=True)
+        self._steps_left -= reading + outcome.steps
+        return outcome
 
     def is_mended(self, after: Outcome) -> bool:
         """Returns whether the edited design completes, fits its tiles, and has gained no hazard."""

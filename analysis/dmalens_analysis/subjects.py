@@ -1,5 +1,7 @@
 """What rules look at: the file, or one unit of it."""
 
+from collections.abc import Callable
+
 from dmalens_analysis.config import AUTO, LEGACY, Config
 from dmalens_analysis.families import families_of
 from dmalens_parser.document import Document
@@ -20,6 +22,9 @@ class File:
         # Every cached finding depends on these.
         self.key: list[object] = [config, self.families, self.legacy, self.has_legacy_syntax, self.newline]
         self.rechecked: list[Op] = []  # the ops whose findings were not in the cache
+        self.cancelled: Callable[[], bool] | None = None  # A run asks this every few thousand steps.
+        self.running: Op | None = None  # the entry point or function that was run last
+        self.has_deferred = False  # Some function was left for a worker to run.
 
     def _oldest(self) -> Op | None:
         for unit in self.units:

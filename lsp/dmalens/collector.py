@@ -1,6 +1,7 @@
 """Keeps Python's cycle collector out of the way while IR is built."""
 
 import gc
+import sys
 
 
 class collector_paused:
@@ -16,3 +17,16 @@ class collector_paused:
     def __exit__(self, *_: object) -> None:
         if self._was_enabled:
             gc.enable()
+
+
+def give_memory_back() -> None:
+    """Frees the IR of a file that has been closed, and the statements that were remembered from it."""
+    from dmalens_parser import reader
+
+    reader.forget_statements()
+    gc.collect()
+    if sys.platform == "linux":
+        import ctypes
+
+        # The syntax tree lay on the C heap, and glibc keeps what is freed there unless it is asked.
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)

@@ -46,6 +46,10 @@ def spec_named(name: str, prefix: str) -> OpSpec | None:
     return (find_spec(prefix + name) if prefix and "." not in name else None) or find_spec(name)
 
 
+def forget_statements() -> None:
+    _remembered.clear()
+
+
 def read_statement(text: str, prefix: str, remember: bool) -> list[OpSyntax]:
     """Never fails: what cannot be read becomes an op with a fault."""
     remembered = _remembered.get(prefix)

@@ -3,7 +3,7 @@
 import pytest
 
 import dmalens
-from support import check_findings, check_until_undecided, memcpy, sequence
+from support import check_findings, check_until_undecided, memcpy, sequence, task
 from support.designs import BUFFER, design, fifo, link, transfer, wait
 
 LOOPBACK = [fifo("in", "shim", "mem"), fifo("out", "mem", "shim"), link("@in", "@out")]

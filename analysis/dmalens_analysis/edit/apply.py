@@ -19,9 +19,11 @@ class Fixed:
         self.count = count
 
 
-def fix_all(document: Document, find: Callable[[Document], list[Finding]], unsafe: bool) -> Fixed:
-    """Fix what `find` reports until nothing more can be."""
-    fixed = Fixed(document, find(document), 0)
+def fix_all(
+    document: Document, find: Callable[[Document], list[Finding]], unsafe: bool, found: list[Finding] | None = None
+) -> Fixed:
+    """Fixes what `find` reports until nothing more can be. `found` is what it has already said of the document."""
+    fixed = Fixed(document, find(document) if found is None else found, 0)
     # Where braces do not balance, which op an edit lands in is a guess.
     for _ in range(0 if document.outline_problems() else _MAX_ROUNDS):
         fixable = [finding for finding in fixed.findings if finding.fixes]

@@ -33,7 +33,10 @@ def _step(walk: Pattern, indices: list[int]) -> int:
 
 
 def _row_lengths(walk: Pattern, shape: list[int], extent: int) -> list[int]:
-    """Returns lengths of a row, the likeliest first. A flat buffer often holds a matrix, whose row is the innermost stride that jumps."""
+    """Returns lengths of a row, the likeliest first.
+
+    A flat buffer often holds a matrix, whose row is the innermost stride that jumps.
+    """
     declared = shape[-1:] if len(shape) > 1 and shape[-1] > 1 else []
     strides = [abs(stride) for _, stride in walk.merged().dimensions[::-1] if 1 < abs(stride) < extent]
     wide = [stride for stride in strides if stride >= _NARROWEST_ROW or extent <= _MOST_ROWS_OF_A_NARROW_ONE * stride]

@@ -1,11 +1,14 @@
 """What several rules share: reporting the binder's problems and the simulator's hazards."""
 
 from collections.abc import Callable
+from typing import Final
 
 from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.simulation import Simulated
 from dmalens_parser.ir import Problem
 from dmalens_sim.model.hazards import AnyKind
+
+_SEARCH_FURTHER: Final = "in a design this large, only `--fix`, `--diff` or the editor's action searches for a fix"
 
 
 def findings_of(problems: list[Problem], code: str, advice: str = "") -> list[Finding]:
@@ -20,8 +23,13 @@ def reporter(kind: AnyKind) -> Callable[[Simulated], list[Finding]]:
         for hazard in simulated.outcome.hazards:
             if hazard.kind is kind:
                 severity = ERROR if hazard.certain else WARNING
-                findings.append(Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice))
-                findings[-1].fixes = simulated.family.fixes(simulated, hazard)
+                finding = Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice)
+                simulated.was_cut_short = False
+                finding.fixes = simulated.family.fixes(simulated, hazard)
+                finding.was_search_cut = simulated.was_cut_short and not finding.fixes
+                if finding.was_search_cut and not simulated.file.config.wants_fixes:
+                    finding.advice = "; ".join([part for part in (hazard.advice, _SEARCH_FURTHER) if part])
+                findings.append(finding)
         return findings
 
     return check

@@ -30,9 +30,9 @@ def check_command(options: argparse.Namespace) -> int:
 def run_jobs(jobs: list[Job], options: argparse.Namespace) -> list[FileReport]:
     progress, reports = Progress(len(jobs)), []
     try:
-        for report in check_files(jobs, Mode(options.fix, options.diff, options.unsafe_fixes)):
+        for report in check_files(jobs, Mode(options.fix, options.diff, options.unsafe_fixes), progress):
             reports.append(report)
-            progress.advance()
+            progress.done += 1
     finally:
         progress.clear()
     return reports

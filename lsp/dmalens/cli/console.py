@@ -5,6 +5,8 @@ import sys
 import time
 from typing import TextIO
 
+from dmalens.reports.terminal import printable
+
 OK = 0
 FOUND = 1
 FAILED = 2
@@ -34,20 +36,22 @@ def complain(message: str) -> None:
 
 
 class Progress:
-    """A counter on the terminal, once the work has taken long enough to wonder about."""
+    """A line on the terminal that says what is being checked, once that has taken long enough to wonder about."""
 
     def __init__(self, total: int) -> None:
+        self.done = 0
         self._total = total
-        self._done = 0
         self._shown = False
-        self._due = time.monotonic() + _QUIET_SECONDS if total > 1 and sys.stderr.isatty() else float("inf")
+        self._is_on = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._due = time.monotonic() + _QUIET_SECONDS
 
-    def advance(self) -> None:
-        self._done += 1
-        if time.monotonic() >= self._due:
+    def show(self, work: str, will_take_long: bool = False) -> None:
+        if self._is_on and (will_take_long or time.monotonic() >= self._due):
             self._due = time.monotonic() + 0.1
             self._shown = True
-            print(f"\rChecking {self._done}/{self._total} files", end="", file=sys.stderr, flush=True)
+            line = (f"[{self.done + 1}/{self._total}] " if self._total > 1 else "") + printable(work)
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(f"\r\x1b[K{line[: width - 1]}", end="", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
         if self._shown:

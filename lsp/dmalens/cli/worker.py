@@ -6,18 +6,23 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from dmalens.cli.console import Progress
 from dmalens.cli.jobs import Job
 from dmalens.model import located
 from dmalens.reports import FileReport
 from dmalens.reports.terminal import shown_lines
 from dmalens.sources import STDIN, Source, SourceError, read_source, replace_source
 from dmalens_analysis import findings as core
-from dmalens_analysis.analyze import analyze
+from dmalens_analysis.analyze import Analysis
+from dmalens_analysis.config import Config
 from dmalens_analysis.edit.apply import fix_all
 from dmalens_parser.document import Document
+from dmalens_parser.symbols import symbol_name
 
 # Below this many bytes, starting processes costs more than it saves.
 _WORTH_PROCESSES = 500_000
+# The collector is off. During a run it is called once there are so many new objects.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Mode(NamedTuple):
@@ -32,10 +37,12 @@ def report_of(name: str, document: Document, found: list[core.Finding]) -> FileR
     return FileReport(name, findings, lines)
 
 
-def check_file(job: Job, mode: Mode) -> FileReport:
-    gc.collect(0)  # the previous file's IR, which is all cycles
+def check_file(job: Job, mode: Mode, progress: Progress | None = None) -> FileReport:
+    gc.collect(1)  # the previous file's IR, which is all cycles
+    if progress is not None:
+        progress.show(f"Reading {job.name}", _size(job) >= _WORTH_PROCESSES)
     try:
-        return _check(job, read_source(job.path, job.name), mode)
+        return _check(job, read_source(job.path, job.name), mode, progress)
     except SourceError as error:
         return FileReport(job.name, [], {}, str(error))
     except MemoryError:
@@ -44,13 +51,35 @@ def check_file(job: Job, mode: Mode) -> FileReport:
         return FileReport(job.name, [], {}, f"{job.name}: internal error: {type(error).__name__}: {error}")
 
 
-def _check(job: Job, source: Source, mode: Mode) -> FileReport:
-    find = partial(analyze, config=job.settings.config())
-    document = Document(source.data)
-    report = report_of(job.name, document, find(document))
+def _find(document: Document, config: Config, name: str, progress: Progress | None) -> list[core.Finding]:
+    collected_at = -1
+
+    def between_steps() -> bool:
+        nonlocal collected_at
+        count, running = gc.get_count()[0], analysis.file.running
+        if collected_at < 0:
+            collected_at = count  # What has been made so far is the IR, and no garbage.
+        elif count > collected_at + max(collected_at // 2, _OBJECTS_BETWEEN_COLLECTIONS):
+            gc.collect(0)
+            collected_at = 0
+        if progress is not None and running is not None:
+            entry = f"@{symbol_name(running)}" if symbol_name(running) else running.syntax.name
+            progress.show(f"Simulating {entry} in {name}")
+        return False
+
+    analysis = Analysis(document, config, between_steps)
+    return analysis.findings()
+
+
+def _check(job: Job, source: Source, mode: Mode, progress: Progress | None) -> FileReport:
+    config, document = job.settings.config(), Document(source.data)
+    config.wants_fixes = mode.fix or mode.diff
+    find = partial(_find, config=config, name=job.name, progress=progress)
+    found = find(document)
+    report = report_of(job.name, document, found)
     if not (mode.fix or mode.diff):
         return report
-    fixed = fix_all(document, find, mode.unsafe)
+    fixed = fix_all(document, find, mode.unsafe, found)
     data = fixed.document.data
     if mode.diff:
         return report._replace(fixed=fixed.count, output=unified_diff(job.name, source.data, data))
@@ -79,12 +108,12 @@ def _size(job: Job) -> int:
     return os.path.getsize(job.path) if os.path.isfile(job.path) else 0
 
 
-def check_files(jobs: list[Job], mode: Mode) -> Iterator[FileReport]:
+def check_files(jobs: list[Job], mode: Mode, progress: Progress) -> Iterator[FileReport]:
     """Returns the reports in the order of the jobs."""
     gc.freeze()
     workers = min(_cores(), len(jobs))
     if workers < 2 or any(job.path == STDIN for job in jobs) or sum(map(_size, jobs)) < _WORTH_PROCESSES:
-        yield from (check_file(job, mode) for job in jobs)
+        yield from (check_file(job, mode, progress) for job in jobs)
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
@@ -92,9 +121,11 @@ def check_files(jobs: list[Job], mode: Mode) -> Iterator[FileReport]:
     pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:
         chunk = min(max(len(jobs) // (8 * workers), 1), 16)
-        for report in pool.map(partial(check_file, mode=mode), jobs, chunksize=chunk):
+        reports = pool.map(partial(check_file, mode=mode), jobs, chunksize=chunk)
+        for job in jobs:
+            progress.show(f"Checking {job.name}", will_take_long=done % chunk == 0)
+            yield next(reports)
             done += 1
-            yield report
     except BrokenExecutor:
         cause = "not checked: a worker process was killed, perhaps for lack of memory"
         yield from (FileReport(job.name, [], {}, f"{job.name}: {cause}") for job in jobs[done:])

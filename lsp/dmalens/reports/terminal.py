@@ -38,7 +38,7 @@ def _lines_of(at: Range) -> range:
     return range(at.line, min(at.end_line + 1, at.line + _MAX_LINES))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Text from a file must not be able to drive the terminal."""
     text = text.replace("\t", "    ")
     return text if text.isprintable() else "".join(char if char.isprintable() else "\ufffd" for char in text)
@@ -53,13 +53,13 @@ def _width(text: str) -> int:
 
 
 def _place(finding: Finding) -> str:
-    return f"{_printable(finding.path)}:{finding.range.line}:{finding.range.column}"
+    return f"{printable(finding.path)}:{finding.range.line}:{finding.range.column}"
 
 
 def _origin_place(origin: Origin, generated: str) -> str:
     """Names the origin by a path that leads to the file from here, if it is found."""
     path = None if os.path.isabs(origin.path) else find_generator(origin.path, generated)
-    return f"{_printable(origin.path if path is None else os.path.relpath(path))}:{origin.line}"
+    return f"{printable(origin.path if path is None else os.path.relpath(path))}:{origin.line}"
 
 
 def _origin_line(origin: Origin, generated: str) -> str:
@@ -71,7 +71,7 @@ def _origin_line(origin: Origin, generated: str) -> str:
         return ""
     linecache.checkcache(path)
     text = linecache.getline(path, origin.line).rstrip()
-    return _printable(text[:_WIDTH]) + "..." * (len(text) > _WIDTH)
+    return printable(text[:_WIDTH]) + "..." * (len(text) > _WIDTH)
 
 
 def _headline(finding: Finding, paint: _Paint) -> str:
@@ -81,7 +81,7 @@ def _headline(finding: Finding, paint: _Paint) -> str:
 def concise(reports: list[FileReport], colour: bool) -> str:
     paint = _Paint(colour)
     return "".join(
-        f"{paint(_BOLD, _place(finding))}: {_headline(finding, paint)}: {_printable(finding.message)}"
+        f"{paint(_BOLD, _place(finding))}: {_headline(finding, paint)}: {printable(finding.message)}"
         + "".join(f" (from {_origin_place(origin, finding.path)})" for origin in finding.origins[:1])
         + "\n"
         for report in reports
@@ -96,12 +96,12 @@ def full(reports: list[FileReport], colour: bool) -> str:
 
 def _block(finding: Finding, lines: dict[int, str], paint: _Paint) -> str:
     labels = [_Label(finding.range, "^", _SEVERITY_STYLES[finding.severity], "")]
-    labels += [_Label(note.range, "-", _FRAME, _printable(note.message)) for note in finding.related]
+    labels += [_Label(note.range, "-", _FRAME, printable(note.message)) for note in finding.related]
     numbers = shown_lines(finding)
     margin = " " * len(str(max(numbers + [origin.line for origin in finding.origins])))
     bar = paint(_FRAME, f"{margin} |")
     rows = [
-        _headline(finding, paint) + paint(_BOLD, f": {_printable(finding.message)}"),
+        _headline(finding, paint) + paint(_BOLD, f": {printable(finding.message)}"),
         f"{margin}{paint(_FRAME, '-->')} {_place(finding)}",
         bar,
     ]
@@ -113,10 +113,10 @@ def _block(finding: Finding, lines: dict[int, str], paint: _Paint) -> str:
         rows += [f"{bar} {' ' * column}{paint(style, mark)}" for column, mark, style in marks]
     for origin in finding.origins:
         rows += [bar, f"{margin}{paint(_FRAME, ':::')} {_origin_place(origin, finding.path)}"]
-        rows[-1] += f": {_printable(describe(origin))}"
+        rows[-1] += f": {printable(describe(origin))}"
         if text := _origin_line(origin, finding.path):
             rows.append(f"{paint(_FRAME, f'{origin.line:>{len(margin)}} |')} {text}")
-    footer = [("help", _printable(finding.help))] if finding.help else []
+    footer = [("help", printable(finding.help))] if finding.help else []
     for fix in finding.fixes:
         footer.append(("fix", f"{fix.title} (`--fix{'' if fix.safety == 'safe' else ' --unsafe-fixes'}`)"))
     if footer:
@@ -140,6 +140,6 @@ def _excerpt(number: int, text: str, labels: list[_Label]) -> tuple[str, list[tu
     for label in labels:
         start, end = (min(max(column, left), right) for column in _columns(number, text, label.at))
         message = f" {label.message}" if label.message and number == _lines_of(label.at)[-1] else ""
-        mark = label.marker * max(_width(_printable(text[start:end])), 1) + message
-        marks.append((len(before) + _width(_printable(text[left:start])), mark, label.style))
-    return before + _printable(text[left:right]) + ("..." if len(text) > right else ""), marks
+        mark = label.marker * max(_width(printable(text[start:end])), 1) + message
+        marks.append((len(before) + _width(printable(text[left:start])), mark, label.style))
+    return before + printable(text[left:right]) + ("..." if len(text) > right else ""), marks

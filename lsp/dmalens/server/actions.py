@@ -25,6 +25,7 @@ _QUICK_FIX = types.CodeActionKind.QuickFix.value
 _REWRITE = types.CodeActionKind.RefactorRewrite.value
 _FIX_ALL = f"{types.CodeActionKind.SourceFixAll.value}.dmalens"
 _NO_PASS = -1  # some editors drop a null from an action's data
+_SEARCH = -2
 # The compiler cannot read the file either, so there is nothing to gain by silencing these.
 _NEVER_IGNORED = ("syntax-error", "undefined-value", "undefined-block", "redefined-name")
 
@@ -58,6 +59,9 @@ class Actions:
         start, end = file.offsets(params.range)
         actions = self._quick_fixes(file, start, end) if is_wanted(_QUICK_FIX) else []
         planned = _refactorings(file, start) if is_wanted(_REWRITE) else []
+        if is_wanted(_QUICK_FIX):
+            plans = [_plan(file, _SEARCH, one.op_start) for one in _on_lines(file, start, end) if one.was_search_cut]
+            planned += [types.CodeAction("Search for a fix", _QUICK_FIX, data=plan) for plan in plans]
         if only and is_wanted(_FIX_ALL) and any(map(_has_safe_fix, file.findings())):
             planned.append(types.CodeAction("Apply all safe dmalens fixes", _FIX_ALL, data=_plan(file)))
         resolves = "edit" in (self._client.can("text_document.code_action.resolve_support.properties") or ())
@@ -65,7 +69,7 @@ class Actions:
             if resolves:
                 continue
             plan, action.data = action.data, None
-            if action.kind == _REWRITE and self._client.can("workspace.apply_edit"):
+            if action.kind != _FIX_ALL and self._client.can("workspace.apply_edit"):
                 action.command = types.Command(action.title, APPLY_REWRITE, arguments=[plan])
                 continue
             try:
@@ -76,13 +80,8 @@ class Actions:
         return actions + [action for action in planned if action.disabled is None or shows_disabled]
 
     def _quick_fixes(self, file: OpenFile, start: int, end: int) -> list[types.CodeAction]:
-        """Offers the fixes of all findings on the range's lines, as a cursor often stands in the indentation."""
-        line_of = file.lines.line_of
-        first, last = line_of(start), line_of(end)
         fixes, ignores = [], {}
-        for finding in file.findings():
-            if line_of(finding.at[0]) > last or first > line_of(finding.at[1]):
-                continue
+        for finding in _on_lines(file, start, end):
             found = [self._workspace.diagnostics.of(file, finding)]
             for fix in finding.fixes:
                 title = fix.title if fix.safe else f"{fix.title} (unsafe)"
@@ -114,6 +113,8 @@ class Actions:
         if plan["pass"] == _NO_PASS:
             simulates = any(map(_has_safe_fix, file.simulation.added))
             edits = await self._worker.run(jobs.fix_everything, data, file.settings, simulates)
+        elif plan["pass"] == _SEARCH:
+            edits = await self._worker.run(jobs.search_for_fix, data, file.settings, plan["scope"])
         else:
             edits, remark = await self._worker.run(jobs.run_pass, data, file.settings, plan["pass"], plan["scope"])
             if not edits:
@@ -123,6 +124,13 @@ class Actions:
         if self._workspace.files.get(file.uri) is not file or file.document.data is not data:
             raise outdated()
         return _edit(file, edits), remark
+
+
+def _on_lines(file: OpenFile, start: int, end: int) -> list[Snapshot]:
+    """Returns all findings on the range's lines, as a cursor often stands in the indentation."""
+    line_of = file.lines.line_of
+    first, last = line_of(start), line_of(end)
+    return [one for one in file.findings() if line_of(one.at[0]) <= last and first <= line_of(one.at[1])]
 
 
 def _has_safe_fix(finding: Snapshot) -> bool:
@@ -141,7 +149,7 @@ def _plan(file: OpenFile, number: int = _NO_PASS, scope: int = 0) -> dict[str, o
 def _is_plan(plan: object) -> bool:
     match plan:
         case {"uri": str(), "version": int(), "pass": int(number), "scope": int()}:
-            return _NO_PASS <= number < len(all_passes())
+            return _SEARCH <= number < len(all_passes())
     return False
 
 

@@ -15,6 +15,7 @@ from dmalens_analysis.simulation import request_for, run_entry, unreadable_part
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.navigation import op_at
+from dmalens_parser.walks import ancestors
 from dmalens_sim.model.request import BadInputError
 
 Indexed = tuple[Symbol, tuple[int, int], tuple[int, int]]  # with the line and column where its name starts and ends
@@ -23,18 +24,35 @@ Indexed = tuple[Symbol, tuple[int, int], tuple[int, int]]  # with the line and c
 def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> Simulation:
     """What is half typed cannot run, and keeps the findings that it had `before`."""
     document, config = bench.load(data, settings)
-    analysis = Analysis(document, config)
+    analysis = Analysis(document, config, bench.is_cancelled)
     quick = analysis.run()
-    full = analysis.with_simulation(quick, bench.is_cancelled)
-    of_quick, of_full = set(quick), set(full)
+    full = bench.remembered.with_simulation(analysis, quick) if config.simulate else quick
+    of_quick, of_full = {one for one in quick if not one.needs_run}, set(full)
     added = [snapshot(one) for one in reported([one for one in full if one not in of_quick], document, config)]
-    dismissed = [snapshot(one) for one in quick if one not in of_full]
     runs = {outcome.entry.start(): Run(outcome.status, outcome.cycles) for outcome in analysis.outcomes}
-    kept_added, kept_dismissed = (
-        [one for one in findings if unreadable_part(analysis.file, op_at(document, one.at[0])) is not None]
-        for findings in (before.added, before.dismissed)
-    )
-    return Simulation(added + [one._replace(fixes=[]) for one in kept_added], dismissed + kept_dismissed, runs)
+    linted = [entry for family in analysis.file.families for entry in family.linted(analysis.file)]
+    added += [one._replace(fixes=[]) for one in before.added if _was_not_run(analysis, one, added)]
+    not_run = set(linted) - {outcome.entry for outcome in analysis.outcomes}
+    dismissed, upheld, unsettled = [], set(), analysis.unsettled_codes()
+    for finding in [one for one in quick if one.code in unsettled]:
+        one = snapshot(finding)
+        # The proof that withdrew these is likely to hold again once the design can be run.
+        is_waiting = one.code in before.doubted and not not_run.isdisjoint(ancestors(finding.span.op))
+        if finding not in of_full or (is_waiting and (one.code, one.op_start) not in before.upheld):
+            dismissed.append(one)
+        else:
+            upheld.add((one.code, one.op_start))
+    doubted = {one.code for one in dismissed} | (before.doubted if not_run else set())
+    return Simulation(added, dismissed, runs, frozenset(upheld), frozenset(doubted))
+
+
+def _was_not_run(analysis: Analysis, earlier: Snapshot, added: list[Snapshot]) -> bool:
+    """A design is not run while its part of the file has an error, and a function while it has one itself."""
+    op = op_at(analysis.file.document, earlier.at[0])
+    unit = op.nearest_unit()
+    if earlier.needs_run:
+        return unit is not None and bool(unit.problems) and all(one.key() != earlier.key() for one in added)
+    return unreadable_part(analysis.file, op) is not None
 
 
 def check_path(bench: Bench, path: str, settings: Settings) -> tuple[bytes, list[Snapshot]]:
@@ -86,9 +104,20 @@ def simulate(bench: Bench, data: bytes, settings: Settings, name: str, entry: st
 
 
 def fix_everything(bench: Bench, data: bytes, settings: Settings, simulates: bool) -> list[Replacement]:
-    document, config = bench.load(data, settings)
+    document, config = bench.load(data, settings)[0], settings.config()
+    config.wants_fixes = True
     find = partial(analyze, config=config, simulate=simulates, cancelled=bench.is_cancelled)
     return differences(data, fix_all(document, find, unsafe=False).document.data)
+
+
+def search_for_fix(bench: Bench, data: bytes, settings: Settings, op_start: int) -> list[Replacement]:
+    """Searches on where a check had no more time."""
+    document, config = bench.load(data, settings)[0], settings.config()
+    config.wants_fixes = True
+    for finding in analyze(document, config, cancelled=bench.is_cancelled):
+        if finding.fixes and finding.span.op.start() == op_start:
+            return snapshot(finding).fixes[0].edits
+    raise JobError("no change of a depth or of the order of the sequence mends this")
 
 
 def run_pass(bench: Bench, data: bytes, settings: Settings, number: int, scope: int) -> tuple[list[Replacement], str]:

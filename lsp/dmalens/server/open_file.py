@@ -10,7 +10,8 @@ from dmalens.collector import collector_paused
 from dmalens.server.client import outdated
 from dmalens.server.snapshots import NO_SIMULATION, Offsets, Simulation, Snapshot, snapshot
 from dmalens.settings import Settings
-from dmalens_analysis.analyze import analyze
+from dmalens_analysis.analyze import Analysis
+from dmalens_analysis.config import Config
 from dmalens_analysis.ide.differences import Replacement, differences
 from dmalens_analysis.subjects import File
 from dmalens_parser.builder import Change
@@ -31,6 +32,12 @@ def path_of(uri: str) -> str | None:
     except ValueError:
         return None
     return None if path is None or "\0" in path else path
+
+
+def _config(settings: Settings) -> Config:
+    config = settings.config()
+    config.defers_runs = True  # No run may hold up the server's own thread.
+    return config
 
 
 class Text:
@@ -73,17 +80,20 @@ class OpenFile(Text):
         self.status: dict[str, object] = {}  # as the editor last heard it
         self.is_slow = False
         self.settings = Settings()
-        self.config = self.settings.config()
+        self.config = _config(self.settings)
         self.simulation = NO_SIMULATION
         # The simulation is of an earlier text, and stands in until there is one of this.
-        self._is_carried = False
+        self._is_carried = True
         self._quick: list[Snapshot] | None = None
+        self._has_work = False  # for a worker
+        self._unsettled: set[str] = set()  # the codes of the quick findings that a run of this file may withdraw
 
     def use(self, settings: Settings) -> bool:
         """Returns whether the settings are new."""
         if settings == self.settings:
             return False
-        self.settings, self.config, self._quick, self.simulation = settings, settings.config(), None, NO_SIMULATION
+        self.settings, self.config, self._quick, self.simulation = settings, _config(settings), None, NO_SIMULATION
+        self._is_carried = True
         return True
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> None:
@@ -107,17 +117,30 @@ class OpenFile(Text):
     def _quick_findings(self) -> list[Snapshot]:
         if self._quick is None:
             with collector_paused():
-                self._quick = [snapshot(finding) for finding in analyze(self.document, self.config, simulate=False)]
+                analysis = Analysis(self.document, self.config)
+                self._quick = [snapshot(finding) for finding in analysis.findings(simulate=False)]
+                file = analysis.file
+                # A design that is half typed may not look like one for a moment.
+                is_design = bool(self.simulation.runs) or any(family.linted(file) for family in file.families)
+                self._unsettled = analysis.unsettled_codes() if is_design and self.config.simulate else set()
+                self._has_work = file.has_deferred or (is_design and self.config.simulate)
         return self._quick
 
     def findings(self) -> list[Snapshot]:
-        quick, (added, dismissed, _) = self._quick_findings(), self.simulation
+        quick, added, dismissed = self._quick_findings(), self.simulation.added, self.simulation.dismissed
+        if self._is_carried:
+            added = [finding._replace(fixes=[]) for finding in added]  # They were proven on the text as it was.
+            # What a run may yet withdraw waits for that run, unless the last one let it stand.
+            upheld = self.simulation.upheld
+            quick = [one for one in quick if one.code not in self._unsettled or (one.code, one.op_start) in upheld]
         if not added and not dismissed:
             return quick
-        if self._is_carried:  # a fix was proven on the text as it was
-            added = [finding._replace(fixes=[]) for finding in added]
         replaced = {finding.key() for finding in added + dismissed}
         return sorted([one for one in quick if one.key() not in replaced] + added, key=lambda one: one.at[0])
+
+    def needs_worker(self) -> bool:
+        self._quick_findings()
+        return self._has_work or self.simulation != NO_SIMULATION
 
     def take(self, simulation: Simulation) -> None:
         self.simulation, self._is_carried = simulation, False

@@ -25,6 +25,8 @@ class Snapshot(NamedTuple):
     notes: list[tuple[Offsets, str]]
     fixes: list[FixSnapshot]
     origins: list[Origin]
+    was_search_cut: bool
+    needs_run: bool
 
     def key(self) -> object:
         return self.code, self.at, self.message
@@ -64,9 +66,8 @@ def snapshot(finding: Finding) -> Snapshot:
         for fix in finding.fixes
     ]
     start = at[0] if op.parent is None else op.start()
-    return Snapshot(
-        finding.code, finding.severity, at, start, finding.message, finding.advice, notes, fixes, origins_of(op)
-    )
+    words, marks = (finding.message, finding.advice), (finding.was_search_cut, finding.needs_run)
+    return Snapshot(finding.code, finding.severity, at, start, *words, notes, fixes, origins_of(op), *marks)
 
 
 class Run(NamedTuple):
@@ -75,11 +76,14 @@ class Run(NamedTuple):
 
 
 class Simulation(NamedTuple):
-    """What the simulator changed about the quick findings, and how each run ended."""
+    """What the worker changed about the quick findings, and how each run ended."""
 
     added: list[Snapshot]
     dismissed: list[Snapshot]
     runs: dict[int, Run]  # by the start of the entry point
+    # Of the quick findings that a run might have withdrawn: the code and the op's start of each that stands.
+    upheld: frozenset[tuple[str, int]] = frozenset()
+    doubted: frozenset[str] = frozenset()  # the codes of which it withdrew any
 
     def after(self, change: Change) -> "Simulation":
         added, dismissed = (
@@ -87,7 +91,9 @@ class Simulation(NamedTuple):
             for findings in (self.added, self.dismissed)
         )
         kept = {start: run for start, run in self.runs.items() if not change.start <= start < change.old_end}
-        return Simulation(added, dismissed, {change.moved(start): run for start, run in kept.items()})
+        runs = {change.moved(start): run for start, run in kept.items()}
+        upheld = frozenset((code, change.moved(start)) for code, start in self.upheld)
+        return Simulation(added, dismissed, runs, upheld, self.doubted)
 
 
 NO_SIMULATION = Simulation([], [], {})

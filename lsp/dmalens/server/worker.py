@@ -18,6 +18,7 @@ from dmalens.collector import collector_paused
 from dmalens.settings import Settings, SettingsError
 from dmalens.sources import SourceError
 from dmalens_analysis.config import Config
+from dmalens_analysis.remembered import Remembered
 from dmalens_parser.document import Document
 from dmalens_sim.engine.run import CancelledError
 
@@ -46,6 +47,7 @@ class Bench:
         self._document = Document(b"")
         self._settings = Settings()
         self._config = self._settings.config()
+        self.remembered = Remembered()
 
     def load(self, data: bytes, settings: Settings) -> tuple[Document, Config]:
         if data != self._document.data:
@@ -98,6 +100,7 @@ class Worker:
         self._process: tuple[BaseProcess, Connection] | None = None
         self._count = 0
         self._retirement: asyncio.Handle | None = None
+        self._answers: list[Future[Any]] = []
 
     async def run(
         self, job: Callable[Concatenate[Bench, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -107,6 +110,7 @@ class Worker:
         self._count += 1
         number = self._count
         answer = self._courier.submit(self._ask, (number, job, args, kwargs))
+        self._answers = [*[one for one in self._answers if not one.done()], answer]
         try:
             result: Result | JobError = await asyncio.wrap_future(answer)
         except asyncio.CancelledError:
@@ -121,6 +125,14 @@ class Worker:
         if isinstance(result, JobError):
             raise result
         return result
+
+    def load(self) -> int:
+        """Returns how many jobs it has, with those that have yet to notice that they were cancelled."""
+        return sum(not answer.done() for answer in self._answers)
+
+    def give_memory_back(self) -> None:
+        """Ends the process once it has done its jobs. The next job starts another."""
+        self._courier.submit(self._end)
 
     def close(self) -> None:
         self._courier.shutdown(wait=False, cancel_futures=True)

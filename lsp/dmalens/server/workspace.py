@@ -12,7 +12,9 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from dmalens.collector import give_memory_back
 from dmalens.server import jobs
+from dmalens.server.checkers import Checkers
 from dmalens.server.client import Client
 from dmalens.server.client_settings import ClientSettings
 from dmalens.server.diagnostics import Diagnostics
@@ -44,7 +46,7 @@ class Workspace:
         self.diagnostics = Diagnostics()
         self.client_settings = ClientSettings(self.client.complain_once)
         self._workers: list[Worker] = []
-        self._checker = self.new_worker()
+        self._checkers = Checkers(self.new_worker)
         self._finder: SettingsFinder | None = None
 
     def new_worker(self) -> Worker:
@@ -103,7 +105,8 @@ class Workspace:
         self._drop(uri)
         if not self.client.pulls_diagnostics():
             self.client.publish(uri, [])
-        gc.collect()
+        self._checkers.forget(uri)
+        give_memory_back()
 
     def reload_settings(self) -> None:
         self._finder = None
@@ -150,8 +153,7 @@ class Workspace:
         file.stop()
         if not self.client.pulls_diagnostics():
             self.client.publish(file.uri, self.diagnostics_of(file), file.version)
-        # A design that is half typed may not look like one for a moment.
-        if file.config.simulate and (file.simulation != NO_SIMULATION or file.simulated()):
+        if file.needs_worker():
             file.simulating = asyncio.get_running_loop().create_task(self._simulate(file))
         self._report(file, "simulating" if file.simulating else "idle")
 
@@ -160,7 +162,8 @@ class Workspace:
         await asyncio.sleep(_PAUSE_SECONDS)
         before = _shown(file)
         try:
-            file.take(await self._checker.run(jobs.check, file.document.data, file.settings, file.simulation))
+            worker = self._checkers.for_file(file.uri)
+            file.take(await worker.run(jobs.check, file.document.data, file.settings, file.simulation))
         except JobError as error:
             self.client.complain_once(f"the simulator gave no result: {error}")
             file.take(NO_SIMULATION)

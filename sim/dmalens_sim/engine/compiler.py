@@ -324,7 +324,7 @@ class Compiler(Events):
         self.land([leave])
 
     def _choice(self, op: Op) -> None:
-        """Emits an `scf.if`, `affine.if` or `scf.index_switch`, or an `scf.execute_region`, which has only a default."""
+        """Emits an `if` or an `index_switch`, or an `execute_region`, which has only a default."""
         written, regions = op.get("cases"), op.regions
         cases: list[int | None] = [None] if op.effect() in (Effect.IF, Effect.AFFINE_IF) else []
         if isinstance(written, ArrayAttr):

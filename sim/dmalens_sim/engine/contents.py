@@ -7,7 +7,7 @@ from dmalens_parser.attributes import Attr, TextAttr
 from dmalens_parser.ir import Op
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
-from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View, dense_view
+from dmalens_sim.engine.memory import MAX_BYTES_KEPT, UNKNOWN_BYTE, Memory, View, dense_view
 from dmalens_sim.engine.scalars import from_bytes, parse_number, to_bytes
 
 _DENSE: Final = re.compile(r"dense\s*<(.*)>", re.DOTALL)
@@ -28,6 +28,9 @@ def read_view(view: View) -> list[int]:
 
 
 def contents(view: View) -> list[object]:
+    """Returns the elements. One None stands for all of a buffer that is too large to keep."""
+    if view.bytes() > MAX_BYTES_KEPT:
+        return [None]
     data, unit = read_view(view), max(view.unit, 1)
     return [from_bytes(data[at : at + unit], view.element) for at in range(0, len(data), unit)]
 
@@ -62,12 +65,15 @@ def initialize(view: View, op: Op, attr: Attr | None) -> None:
 def copy_contents(source: View, target: View) -> None:
     if source.offset is None or target.offset is None or source.shape != target.shape or source.unit != target.unit:
         forget_contents(target)
+    elif source.bytes() > MAX_BYTES_KEPT:
+        target.memory.clobber()
     elif source.unit:
         target.memory.scatter(target.walk(), 0, read_view(source))
 
 
 def forget_contents(view: View) -> None:
-    if view.offset is None or DYNAMIC in view.shape or view.parent is None or not view.unit:
+    is_placed = view.offset is not None and DYNAMIC not in view.shape and view.parent is not None
+    if not is_placed or not view.unit or view.bytes() > MAX_BYTES_KEPT or view.memory.is_unknown():
         view.memory.clobber()
     else:
         view.memory.scatter(view.walk(), 0, [UNKNOWN_BYTE] * view.bytes())

@@ -1,5 +1,6 @@
 """Buffers, their bytes where those matter, and the views that ops have of them."""
 
+from array import array
 from math import prod
 from typing import TYPE_CHECKING, Final
 
@@ -11,8 +12,11 @@ if TYPE_CHECKING:
     from dmalens_sim.engine.races import Access, History, TimedAccess
 
 UNKNOWN_BYTE: Final = -1
+MAX_BYTES_KEPT: Final = 1 << 25  # What lies further into a buffer stays unknown.
 
-_MAX_BYTES_KEPT: Final = 1 << 28
+_MAX_BYTES_IN_KEY: Final = 256
+_NO_CELLS: Final = array("h")
+_UNKNOWN_CELL: Final = array("h", [UNKNOWN_BYTE])
 
 
 class Memory:
@@ -20,7 +24,8 @@ class Memory:
         self.name = name
         self.size = size
         self.unit = unit
-        self.cells: list[int] = []  # unknown beyond its end
+        self._cells = _NO_CELLS  # two bytes for each, so that one can be unknown, as are all beyond the end
+        self._length = 0
         self.version = 0
         self.checked = True  # for races
         self.is_argument = False  # of a sequence, so that only its transfers touch it
@@ -33,25 +38,41 @@ class Memory:
         self.reads: list[Access] = []  # in a function: those that are still in flight
         self.writes: list[Access] = []
 
+    def is_unknown(self) -> bool:
+        return self._length == 0
+
+    def state_key(self) -> object:
+        return tuple(self._cells) if self._length <= _MAX_BYTES_IN_KEY else self.version
+
     def clobber(self) -> None:
-        if self.cells:
-            self.cells = []
-            self.version += 1
+        if self._length:
+            self.zero(0)
+
+    def zero(self, count: int) -> None:
+        """Makes so many bytes 0, and the rest unknown."""
+        self._length = min(count, MAX_BYTES_KEPT)
+        self._cells = array("h", bytes(2 * self._length)) if self._length else _NO_CELLS
+        self.version += 1
 
     def read(self, at: int, count: int) -> list[int]:
-        found = self.cells[at : at + count] if at >= 0 else []
+        found: list[int] = self._cells[at : at + count].tolist() if 0 <= at < self._length else []
         return found if len(found) == count else found + [UNKNOWN_BYTE] * (count - len(found))
 
     def write(self, at: int, values: list[int]) -> None:
         """What lies outside the buffer is lost."""
         end = at + len(values)
-        if at >= 0 and end <= (_MAX_BYTES_KEPT if self.size is None else self.size):
-            if len(self.cells) < end:
-                self.cells += [UNKNOWN_BYTE] * (end - len(self.cells))
-            self.cells[at:end] = values
-            self.version += 1
+        if at < 0 or at >= MAX_BYTES_KEPT or (self.size is not None and end > self.size):
+            return
+        if self._length < end:
+            self._cells = self._cells if self._length else array("h")
+            self._cells.extend(_UNKNOWN_CELL * (end - self._length))
+            self._length = end
+        self._cells[at:end] = array("h", values)
+        self.version += 1
 
     def gather(self, pattern: Pattern, shift: int, length: int, fill: int) -> list[int]:
+        if pattern.is_one_run():
+            return self.read(pattern.offset + shift, length)
         data: list[int] = []
         unit = pattern.unit
         for at in pattern.addresses(length):
@@ -62,7 +83,10 @@ class Memory:
         return data[:length]
 
     def scatter(self, pattern: Pattern, shift: int, data: list[int]) -> None:
-        unit = pattern.unit
+        unit, start = pattern.unit, pattern.offset + shift
+        if pattern.is_one_run() and start >= 0 and (self.size is None or start + len(data) <= self.size):
+            self.write(start, data)
+            return
         for index, at in enumerate(pattern.addresses(len(data))):
             if at != PADDING:
                 self.write(at + shift, data[index * unit : (index + 1) * unit])

@@ -22,7 +22,8 @@ class Allocate(Step):
         view = agent.registers[self.result] = agent.allocate(self.op.results[0], found, shape, agent.view(self.result))
         if view is not None:
             is_zeroed = agent.owner.moves_data and found.kind == "memref"
-            view.memory.cells = [0] * (view.memory.size or 0) if is_zeroed else []
+            if is_zeroed or not view.memory.is_unknown():
+                view.memory.zero((view.memory.size or 0) if is_zeroed else 0)
         return True
 
 

@@ -9,13 +9,12 @@ from dmalens_sim.engine.contents import new_view
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.races import TimedAccess
 from dmalens_sim.engine.run import Run
-from dmalens_sim.engine.scalars import evaluate, from_bytes, to_bytes
-from dmalens_sim.model.arithmetic import bits_of
+from dmalens_sim.engine.scalars import evaluate, from_bytes, is_float, to_bytes
+from dmalens_sim.model.arithmetic import Operation, bits_of
 from dmalens_sim.model.patterns import Pattern
 
 # A loop this long is how a program says "for ever".
 _ENDLESS_BOUND: Final = 2**31 - 1
-_MAX_BYTES_IN_KEY: Final = 256
 _ONE_BYTE: Final = Pattern(0, [])
 
 
@@ -170,7 +169,7 @@ class Processor(Agent):
         for register in self.steering():
             key.append(self.state_key(self.registers[register]))
         for memory in self.watched:
-            key.append(tuple(memory.cells) if len(memory.cells) <= _MAX_BYTES_IN_KEY else memory.version)
+            key.append(memory.state_key())
         gauges.append(self.busy)
         for counter in self.counters:
             gauges.append(counter)
@@ -189,16 +188,23 @@ class Compute(Step):
         self.result = result
         self.operands = operands
         self.compared: int | None = None  # the counter among the operands of a comparison
+        found = op.results[0].type() if op.results else None
+        is_plain = op.spec.name.startswith("arith.") and len(operands) == 2 and (found is None or not is_float(found))
+        self._binary = Operation(op) if is_plain else None
 
     def run(self, agent: Processor) -> bool:
         registers = agent.registers
-        operands = [registers[register] for register in self.operands]
         if self.compared is not None:
             own = agent.program.counters[self.compared][0]
-            other = operands[1] if self.operands[0] == own else operands[0]
+            other = registers[self.operands[1 if self.operands[0] == own else 0]]
             if isinstance(other, int):
                 agent.counters[self.compared].turns.add(other)
-        registers[self.result] = evaluate(self.op, operands)
+        if self._binary is not None:
+            first, second = registers[self.operands[0]], registers[self.operands[1]]
+            if isinstance(first, int) and isinstance(second, int):
+                registers[self.result] = self._binary.of_two(first, second)
+                return True
+        registers[self.result] = evaluate(self.op, [registers[register] for register in self.operands])
         return True
 
 

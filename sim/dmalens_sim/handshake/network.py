@@ -159,7 +159,7 @@ class NodeNetwork:
         size = view.memory.size or 0
         if memref is None:
             view.memory.name = "the memory"
-            view.memory.cells = [0] * size if self._bench.zeroes_memory and size <= _MAX_BYTES_ZEROED else []
+            view.memory.zero(size if self._bench.zeroes_memory and size <= _MAX_BYTES_ZEROED else 0)
         return view
 
     def _node(self, op: Op, view: View | None) -> Node:

@@ -26,9 +26,7 @@ class Witness:
         self._shown = shown
 
     def of(self, index: Linear) -> int:
-        for value in index.values():
-            index = index.substituted(value, Linear(self.values.get(value, 0)))
-        return index.constant
+        return index.at(self.values)
 
     def when(self) -> str:
         parts = [f"`{value.definition.name}` is {self.values[value]}" for value in self._shown]

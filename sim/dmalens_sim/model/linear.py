@@ -13,7 +13,7 @@ class Division:
         self.dividend = dividend
         self.divisor = divisor
         self.is_remainder = is_remainder
-        self._hash = hash((dividend, divisor, is_remainder))
+        self._hash = (dividend.constant % 1021 * 1021 + divisor % 1021) * 2 + is_remainder
 
     def __hash__(self) -> int:
         return self._hash
@@ -26,11 +26,17 @@ class Division:
         )
 
 
+_NO_TERMS: "Final[dict[Value | Division, int]]" = {}
+
+
 class Linear:
     def __init__(self, constant: int, terms: "dict[Value | Division, int] | None" = None) -> None:
         self.constant = constant
-        self.terms: dict[Value | Division, int] = {term: factor for term, factor in (terms or {}).items() if factor}
-        self.size: int = 1 + sum([term.dividend.size if isinstance(term, Division) else 1 for term in self.terms])
+        self.terms = terms or _NO_TERMS  # It is shared and never changed, and no factor is 0.
+        self.size: int = 1
+        if terms:
+            for term in terms:
+                self.size += term.dividend.size if isinstance(term, Division) else 1
 
     def __hash__(self) -> int:
         return hash((self.constant, frozenset(self.terms.items())))
@@ -42,9 +48,13 @@ class Linear:
         return None if self.terms else self.constant
 
     def plus(self, other: "Linear") -> "Linear":
+        if not self.terms or not other.terms:
+            return Linear(self.constant + other.constant, self.terms or other.terms)
         terms = dict(self.terms)
         for term, factor in other.terms.items():
             terms[term] = terms.get(term, 0) + factor
+            if not terms[term]:
+                del terms[term]
         return Linear(self.constant + other.constant, terms)
 
     def minus(self, other: "Linear") -> "Linear":
@@ -54,6 +64,8 @@ class Linear:
         return Linear(self.constant + by, self.terms)
 
     def times(self, by: int) -> "Linear":
+        if by == 1 or by == 0 or not self.terms:
+            return self if by == 1 else Linear(self.constant * by)
         return Linear(self.constant * by, {term: factor * by for term, factor in self.terms.items()})
 
     def divided(self, divisor: int, remainder: bool = False) -> "Linear":
@@ -79,6 +91,17 @@ class Linear:
             else:
                 part = by if term is value else variable(term)
             total = total.plus(part.times(factor))
+        return total
+
+    def at(self, numbers: dict[Value, int]) -> int:
+        """Returns what it comes to. A value that is not given counts as 0."""
+        total = self.constant
+        for term, factor in self.terms.items():
+            if isinstance(term, Division):
+                dividend = term.dividend.at(numbers)
+                total += factor * (dividend % term.divisor if term.is_remainder else dividend // term.divisor)
+            else:
+                total += factor * numbers.get(term, 0)
         return total
 
     def written(self, name_of: Callable[[Value], str]) -> str:

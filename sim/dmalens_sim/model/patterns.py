@@ -56,6 +56,15 @@ class Pattern:
         merged = self.merged().dimensions
         return not merged or (len(merged) == 1 and merged[0][1] == 1)
 
+    def is_one_run(self) -> bool:
+        """Returns whether its addresses follow each other without a gap, however far it goes on."""
+        expected = self.unit
+        for size, stride in self.dimensions[:0:-1]:
+            if size != 1 and stride != expected:
+                return False
+            expected *= size
+        return not self.padding and (not self.dimensions or self.dimensions[0][1] == expected)
+
     def first_outside(self, capacity: int) -> list[int] | None:
         """Returns the indices of the first step that leaves a buffer of that many elements."""
         above = _first_reaching(self.dimensions, capacity - self.offset)

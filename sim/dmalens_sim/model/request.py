@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from dmalens_parser.ir import Value
+from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import resolve_type
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
 from dmalens_sim.engine.contents import fill
-from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.memory import MAX_BYTES_KEPT, View
 from dmalens_sim.engine.scalars import parse_number
 from dmalens_sim.model.assumptions import Model
 
@@ -23,7 +23,9 @@ class Request:
         self.named: dict[str, str] = {}  # scalars and scratchpad parameters, without their sigils
         self.positional: list[list[str]] | None = None  # the elements of each argument; with these, data moves
         self.traces = False
-        self.cancelled: Callable[[], bool] | None = None
+        self.cancelled: Callable[[], bool] | None = None  # It is asked every few thousand steps.
+        self.asks_fit = False  # whether the outcome must say if the design fits its target
+        self.compiled: dict[Op, object] = {}  # what a family has made of an op, for its other entry points
 
     def moves_data(self) -> bool:
         return self.positional is not None
@@ -73,5 +75,7 @@ def fill_from(view: View, name: str, texts: list[str]) -> None:
         view.shape, view.memory.size = [len(texts)], len(texts) * view.unit
     if len(texts) not in (1, view.count()):
         raise BadInputError(f"`{name}` has {view.count()} elements, but {len(texts)} are given")
+    if texts != ["?"] and view.bytes() > MAX_BYTES_KEPT:
+        raise BadInputError(f"`{name}` has {view.bytes():,} bytes, and only {MAX_BYTES_KEPT:,} can be given; pass `?`")
     if texts != ["?"]:
         fill(view, [number_for(name, text, view.element) for text in texts])

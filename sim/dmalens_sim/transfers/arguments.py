@@ -9,7 +9,7 @@ from dmalens_parser.layouts import shaped_type
 from dmalens_parser.types import DYNAMIC, ShapedType
 from dmalens_sim.engine.memory import View
 from dmalens_sim.model.request import BadInputError, Request, fill_from, scalar_for
-from dmalens_sim.transfers.buffers import MAX_BYTES, new_buffer
+from dmalens_sim.transfers.buffers import new_buffer
 from dmalens_sim.transfers.ledger import Token
 from dmalens_sim.transfers.operands import is_token
 
@@ -43,7 +43,5 @@ def _buffer(argument: Value, found: ShapedType, texts: list[str]) -> View:
     elif DYNAMIC in shape and texts != ["?"]:
         raise BadInputError(f"`{name}` has several dynamic sizes: put its shape before its elements, as in `4x8:0`")
     view = new_buffer(argument, found, shape)
-    if (view.memory.size or 0) > MAX_BYTES:
-        raise BadInputError(f"`{name}` has {view.memory.size:,} bytes, and at most {MAX_BYTES:,} can be simulated")
     fill_from(view, name, texts)
     return view

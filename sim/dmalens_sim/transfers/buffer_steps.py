@@ -61,7 +61,7 @@ class GetShared(CoreStep):
             if core.cluster.has_data:
                 initialize(view, holder, holder.get("initial_value") or holder.get("value"))
             if is_l1 and core.cluster.has_data:
-                view.memory.cells = [0] * SNITCH_L1_BYTES
+                view.memory.zero(SNITCH_L1_BYTES)
         view = shared[key]
         core.registers[self.result] = dense_view(view.memory, 0, found.shape or [], view.element) if is_l1 else view
         return True

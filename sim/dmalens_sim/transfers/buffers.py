@@ -7,9 +7,6 @@ from dmalens_parser.layouts import layout_of, resolve_type
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
 from dmalens_sim.engine.memory import Memory, View, dense_view
 
-MAX_BYTES: Final = 1 << 25
-
-
 _BYTE: Final = Type("i8", 8)
 
 

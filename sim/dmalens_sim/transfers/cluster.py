@@ -5,12 +5,12 @@ from typing import Final
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.types import ShapedType
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
-from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View
+from dmalens_sim.engine.memory import MAX_BYTES_KEPT, UNKNOWN_BYTE, Memory, View
 from dmalens_sim.engine.program import Processor, Program, Step
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.scalars import from_bytes
 from dmalens_sim.model.hazards import AnyKind, Kind
-from dmalens_sim.transfers.buffers import MAX_BYTES, new_buffer, shape_text
+from dmalens_sim.transfers.buffers import new_buffer, shape_text
 from dmalens_sim.transfers.extents import Extent, element
 from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Flight, Ledger, Token
@@ -51,8 +51,8 @@ class Engine(Agent):
         self.peak_queue = max(self.peak_queue, len(self.queue))
         self.op = flight.op
         self.time = began = max(self.time, core.time)
-        self.moved += len(flight.data)
-        self.spend(run.model.descriptor_cycles - (-len(flight.data) // run.model.transfer_bytes_per_cycle))
+        self.moved += flight.size
+        self.spend(run.model.descriptor_cycles - (-flight.size // run.model.transfer_bytes_per_cycle))
         flight.finish = self.stamp()
         run.record_change(self, "queue", flight.op, core.time, 1)
         run.record(self, " to ".join([extent.name() for extent in flight.extents]), began)
@@ -138,9 +138,7 @@ class ClusterCore(Processor):
         self.cluster.serial += 1
         view.memory.origin, view.memory.serial = value.owner, self.cluster.serial
         if self.cluster.has_data:
-            self.schedule.steps += (view.memory.size or 0) // BYTES_PER_STEP
-        if (view.memory.size or 0) > MAX_BYTES:
-            self.give_up(value.owner, f"a buffer of {view.memory.size:,} bytes is too large to simulate")
+            self.schedule.steps += min(view.memory.size or 0, MAX_BYTES_KEPT) // BYTES_PER_STEP
         return view
 
     def allocate(self, value: Value, found: ShapedType, shape: list[int], before: View | None) -> View | None:
@@ -170,6 +168,14 @@ class ClusterCore(Processor):
         elif self.cluster.has_data:
             super().store(view, address, datum, width)
 
+    def carries_data(self, flight: Flight, size: int) -> bool:
+        """Notes a transfer's size, and returns whether any known byte is at stake. If not, it only takes time."""
+        flight.size, memories = size, [extent.memory for extent in flight.extents]
+        if size > MAX_BYTES_KEPT:
+            memories[-1].clobber()
+            return False
+        return len(memories) == 1 or not all(memory.is_unknown() for memory in memories)
+
     def access(self, op: Op, extent: Extent) -> None:
         self.check(op, extent)
         extent.in_kernel = self.kernel is not None
@@ -180,7 +186,7 @@ class ClusterCore(Processor):
         view, memory = extent.view, extent.view.memory
         if not self.cluster.has_data or extent.is_empty:
             return
-        self.schedule.steps += view.bytes() // BYTES_PER_STEP if extent.is_whole else 0
+        self.schedule.steps += min(view.bytes(), MAX_BYTES_KEPT) // BYTES_PER_STEP if extent.is_whole else 0
         if memory.freed_by is not None:
             raise FaultError(TransferKind.FREED, op, f"{extent.name()} is used after it was freed")
         beyond = extent.at < 0 or (memory.size is not None and extent.end() > memory.size)

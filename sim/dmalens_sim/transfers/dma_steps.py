@@ -9,7 +9,7 @@ from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.memrefs import Place
 from dmalens_sim.model.hazards import Kind
 from dmalens_sim.transfers.buffers import shape_text
-from dmalens_sim.transfers.cluster import ClusterCore, CoreStep, FaultError
+from dmalens_sim.transfers.cluster import BYTES_PER_STEP, ClusterCore, CoreStep, FaultError
 from dmalens_sim.transfers.extents import Extent, Stretch, element, whole
 from dmalens_sim.transfers.hazards import TransferKind
 from dmalens_sim.transfers.ledger import Flight, Token, combined
@@ -60,8 +60,9 @@ class StartWithToken(CoreStep):
             raise FaultError(
                 TransferKind.MISMATCH, self.op, f"the source is {shapes[0]}, but the destination is {shapes[1]}"
             )
-        flight.data = [0] * target.bytes() if source is None else read_view(source)
-        flight.addresses = target.walk().addresses(target.bytes())
+        if core.carries_data(flight, target.bytes()):
+            flight.data = [0] * target.bytes() if source is None else read_view(source)
+            flight.addresses = target.walk().addresses(target.bytes())
 
 
 class Combine(CoreStep):
@@ -163,8 +164,10 @@ class StartWithTag(CoreStep):
                 raise FaultError(Kind.OUT_OF_BOUNDS, self.op, message)
             core.check(self.op, extent)
         memory, unit = source.view.memory, source.view.unit
-        flight.data = [byte for address in source.addresses() for byte in memory.read(address, unit)]
-        flight.addresses = target.addresses()
+        if core.carries_data(flight, sizes[0] * unit):
+            core.schedule.steps += flight.size // BYTES_PER_STEP
+            flight.data = [byte for address in source.addresses() for byte in memory.read(address, unit)]
+            flight.addresses = target.addresses()
 
 
 class WaitForTag(CoreStep):

@@ -1,5 +1,6 @@
 """Finds the hazards of a function whose arguments are not known, by running it on samples."""
 
+from collections.abc import Callable
 from typing import Final
 
 from dmalens_parser.ir import Op, Value
@@ -53,8 +54,9 @@ def _recurs(symptom: Symptom, again: Symptom | None) -> bool:
 class Exploration:
     """`functions` are one, or those of the compute and the DMA core."""
 
-    def __init__(self, functions: list[Op]) -> None:
+    def __init__(self, functions: list[Op], cancelled: Callable[[], bool] | None = None) -> None:
         self.steps = 0
+        self._cancelled = cancelled
         self._functions = functions
         self._purposes = Purposes(functions)
         self._programs = [ProbeCompiler(function, self._purposes).compile() for function in functions]
@@ -104,6 +106,7 @@ class Exploration:
     def _run(self, samples: Samples, script: list[int]) -> _Trial:
         trial = _Trial(samples, Choices(script))
         run = Run(Model({"max-steps": self._budget}), trial.choices, ordered=False, moves_data=False)
+        run.cancelled = self._cancelled
         cluster = Cluster(run, self._functions[0], in_order=False)
         cluster.ledger.decisions = run.decisions
         skipper, names = ClusterSkipper(cluster), names_of_cores(self._functions)

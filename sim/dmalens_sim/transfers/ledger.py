@@ -35,6 +35,7 @@ class Flight:
         self.escaped = False  # its token went where it is not followed
         # With real data:
         self.finish: Stamp | None = None
+        self.size = 0  # in bytes
         self.data: list[int] = []
         self.addresses: list[int] = []
         self.spoiled = False

@@ -46,7 +46,7 @@ class StartCopy(CoreStep):
         shape = [size + (max(pad[at], 0) if at < len(pad) else 0) for at, size in enumerate(source.shape)]
         copy = core.make_buffer(op.results[0], found, shape)
         if op.string("fill") == "zero":
-            copy.memory.cells = [0] * copy.bytes()
+            copy.memory.zero(copy.bytes())
         front = View(copy.memory, 0, source.shape, copy.strides, copy.element)
         flight = Flight(op, core, [whole(op.operand("source"), source, False), whole(op.results[0], front, True)])
         flight.data, flight.addresses = read_view(source), front.walk().addresses(front.bytes())

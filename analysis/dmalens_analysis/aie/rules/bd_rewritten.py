@@ -62,6 +62,7 @@ The fix moves the free below that wait, or gives a memcpy an id of its own.
 """,
     bad=loopback(*_TWO, "aiex.dma_free_task(%second)", *_REST),
     good=loopback(*_TWO, *_REST, "aiex.dma_free_task(%second)"),
+    may_be_settled=True,
     on_hardware=check_unwaited,
     on_outcome=reporter(AieKind.REWRITTEN),
 )

@@ -1,4 +1,4 @@
-"""Runs each function that needs it on sampled inputs, once for all the rules, and remembers what that showed."""
+"""Runs each function that cannot be proven right on sampled inputs, once for all the rules, and keeps the result."""
 
 from collections.abc import Callable
 from typing import Final
@@ -11,14 +11,16 @@ from dmalens_analysis.transfers.fixes.waits import MAX_FIXES, wait_fix
 from dmalens_analysis.transfers.rules._verifiers import is_malformed
 from dmalens_parser.applied import map_of
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
-from dmalens_parser.ir import Op, Unit, Value
-from dmalens_parser.spec import Effect, Role
+from dmalens_parser.ir import Op, Unit
+from dmalens_parser.spec import Effect
 from dmalens_parser.walks import function_around
 from dmalens_sim.model.hazards import AnyKind
 from dmalens_sim.transfers.ending import dma_twin
 from dmalens_sim.transfers.exploration import Exploration
 from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.operands import body_called
+from dmalens_sim.transfers.parts import is_whole_buffer
+from dmalens_sim.transfers.proof import is_proven_right
 from dmalens_sim.transfers.targets import SNITCH
 
 _MAX_FUNCTIONS: Final = 64  # in one run
@@ -35,7 +37,9 @@ class _Memo:
         self.calls = [op for op in unit.referrers if op.spec.effect is Effect.CALL]
         self.has_barriers = any(op.spec.effect is Dma.BARRIER for op in unit.actors)
         self.is_twin = (unit.op.string("sym_name") or "").endswith("$dma")
-        self.is_plain = not self.calls and all(_is_settled_at_once(op) for op in unit.actors if has_dma_effect(op))
+        self.is_proven = not self.calls and all(_is_settled_at_once(op) for op in unit.actors if has_dma_effect(op))
+        if not self.is_proven and self.has_transfers and unit.op.spec.name == "func.func" and not unit.problems:
+            self.is_proven = not self.calls and is_proven_right(unit.op)
 
 
 _MEMOS: Final[Cache[_Memo]] = Cache()
@@ -58,19 +62,11 @@ def _is_settled_at_once(op: Op) -> bool:
     if is_wait:
         return start.effect() is (Dma.TAGGED_START if effect is Dma.TAGGED_WAIT else Dma.TOKEN_START)
     source, target = start.operand("source"), start.operand("target")
-    if source is target or not _is_whole_buffer(target) or not (_is_whole_buffer(source) or source is None):
+    if source is target or not is_whole_buffer(target) or not (is_whole_buffer(source) or source is None):
         return False
     if effect is Dma.TOKEN_START:
         return wait.effect() is Dma.TOKEN_WAIT and bool(start.results) and start.results[0] in wait.operands
     return effect is Dma.TAGGED_START and wait.effect() is Dma.TAGGED_WAIT and _have_one_tag(start, wait)
-
-
-def _is_whole_buffer(value: Value | None) -> bool:
-    if value is None:
-        return False
-    return value.owner.spec.role is Role.ALLOCATE or (
-        not value.is_result and value.owner.spec.effect is Effect.FUNCTION
-    )
 
 
 def _have_one_tag(start: Op, wait: Op) -> bool:
@@ -100,13 +96,16 @@ def _linked(unit: Unit, twin: Op | None) -> list[Unit]:
 def _follow_unit(file: File, unit: Unit, has_twins: bool) -> Followed:
     memo, is_function = _memo(unit), unit.op.spec.name == "func.func"
     twin = dma_twin(unit.op) if is_function and has_twins else None
-    if memo.is_plain and twin is None:
+    if memo.is_proven and twin is None:
         return []
     units = _linked(unit, twin)
     key: list[object] = [file.key, *units]
     found = _OF_UNITS.get(unit.op, key)
     if found is not None:
         return found
+    if file.config.defers_runs:
+        file.has_deferred = file.has_deferred or any(_memo(one).has_transfers for one in units)
+        return []
     found = []
     is_faulty = any(one.problems or any(is_malformed(op) for op in one.actors) for one in units)
     if len(units) <= _MAX_FUNCTIONS and not is_faulty and any(_memo(one).has_transfers for one in units):
@@ -114,7 +113,8 @@ def _follow_unit(file: File, unit: Unit, has_twins: bool) -> Followed:
         for function in dict.fromkeys([function_around(op) for op in users]):
             if function.spec.name == "func.func":
                 other = dma_twin(function)
-                hazards = Exploration([function] if other is None else [function, other]).hazards()
+                file.running = function
+                hazards = Exploration([function] if other is None else [function, other], file.cancelled).hazards()
                 found += [(one, _finding(file, one, at < MAX_FIXES)) for at, one in enumerate(hazards)]
     return _OF_UNITS.put(unit.op, key, found)
 
@@ -127,7 +127,9 @@ def _finding(file: File, hazard: TransferHazard, with_fix: bool) -> Finding:
     if with_fix and hazard.kind is not TransferKind.MISMATCH:
         fix = carry_fix(file, hazard.op) if hazard.kind is TransferKind.TOKEN_DROPPED else None
         fix = fix or wait_fix(file, hazard)
-    return Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice, fix)
+    finding = Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice, fix)
+    finding.needs_run = True
+    return finding
 
 
 def followed(file: File) -> Followed:
@@ -137,10 +139,11 @@ def followed(file: File) -> Followed:
         return found
     # A fault inside a function shows again from each of its callers.
     distinct: dict[object, tuple[TransferHazard, Finding]] = {}
-    movers = [_memo(unit) for unit in file.units if unit.actors and _memo(unit).has_transfers]
+    memos = [_memo(unit) for unit in file.units]
+    movers = [memo for memo in memos if memo.has_transfers]
     has_twins = any(mover.has_barriers or mover.is_twin for mover in movers)
     if movers:
-        for unit in file.units:
+        for unit in [unit for at, unit in enumerate(file.units) if has_twins or not memos[at].is_proven]:
             for hazard, finding in _follow_unit(file, unit, has_twins):
                 distinct.setdefault((hazard.kind, hazard.op, hazard.start), (hazard, finding))
     return _OF_FILES.put(file.units[0].op, [file], list(distinct.values()))

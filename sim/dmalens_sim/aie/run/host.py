@@ -52,6 +52,8 @@ class Host(Processor):
         self._network: Network | None = None
         self.loads = 0
         self.devices_run: set[Op] = set()  # those loaded before, if they had anything to run
+        self.runs_done: dict[object, tuple[int, int]] = {}  # of other devices: the cycles that were run and skipped
+        self.run_began = (0, 0)
         self.journal = Journal(self)
         self.is_rehearsing = False  # Its commands go only to the journal.
         self.has_linear_addresses = False

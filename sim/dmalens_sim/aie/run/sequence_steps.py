@@ -6,6 +6,7 @@ from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
+from dmalens_parser.walks import siblings
 from dmalens_sim.aie.model.channels import Channel, channel_symbol, synced_channel
 from dmalens_sim.aie.model.descriptors import Form, WrittenDescriptor
 from dmalens_sim.aie.model.design import declared, packet_id
@@ -25,6 +26,7 @@ from dmalens_sim.aie.run import register_steps
 from dmalens_sim.aie.run.descriptors import of_chain, to_run
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.journal import Task
+from dmalens_sim.aie.run.reruns import NoteRun, SkipRerun, is_pure, lone_run
 from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.compiler import Compiler
@@ -219,6 +221,11 @@ class SequenceCompiler(Compiler):
         if self.is_own(op):
             self.program.outer += [(result, value) for value in op.results]
             return
+        run = lone_run(op) if op.effect() is Aie.RELOAD else None
+        sequence = None if run is None else self.relevance.inlined.get(run)
+        if run is not None and sequence is not None and not any(self.callee(one) for one in sequence.descendants()):
+            self._configure_and_run(op, run, sequence)
+            return
         body = (body_of(op) or op) if op.effect() is Aie.CONFIGURE_AND_START else op
         if body is not op and body.regions:
             pairs = list(zip(body.regions[0].blocks[0].arguments(), call_operands(op)))  # noqa: B905
@@ -236,6 +243,17 @@ class SequenceCompiler(Compiler):
         self.emit(action)
         if op.effect() is Aie.RELOAD and op.regions:
             self.region(op.regions[0], [])
+
+    def _configure_and_run(self, configure: Op, run: Op, sequence: Op) -> None:
+        for op in siblings(run):
+            if is_pure(op) and op.effect() is not Effect.CONSTANT:
+                self.operation(op)
+        skip = SkipRerun(configure, sequence, [self.register(value) for value in call_operands(run)])
+        self.emit(skip)
+        self.emit(Action(configure, self.register(None)))
+        self.operation(run)
+        self.emit(NoteRun(skip))
+        self.land([skip])
 
     def has_linear_addresses(self) -> bool:
         """Returns whether each address moves by the same amount in every iteration of a loop."""

@@ -42,32 +42,33 @@ _QUICK_CODES: Final[dict[AnyKind, str]] = {AieKind.DROPPED_PUSH: _QUEUE_OVERFLOW
 
 def simulate(entry: Op, request: Request) -> Outcome:
     """Runs a sequence, or a device that has none."""
-    outcome = _decide(entry, request)
+    try:
+        simulation = _Simulation(entry, request)
+        outcome = _decide(simulation)
+        outcome.steps = simulation.steps
+    except UndecidedError as obstacle:
+        return Outcome(entry).give_up(obstacle)
     for hazard in outcome.hazards:
         if hazard.kind in _QUICK_CODES:
             outcome.settled.add((_QUICK_CODES[hazard.kind], hazard.op))
     return outcome
 
 
-def _decide(entry: Op, request: Request) -> Outcome:
-    try:
-        simulation = _Simulation(entry, request)
-        outcome = simulation.explore(max_buffering=True)
-        if outcome.status != COMPLETED:
-            return outcome
-        tight = simulation.explore(max_buffering=False)
-        if tight.status == COMPLETED:
-            return outcome
-        if tight.obstacle is not None:
-            raise tight.obstacle
-        cause = tight.hazards[0]
-        reason = f"this completes only if the streams buffer enough; with none, {cause.message}"
-        doubtful = Outcome(entry).give_up(UndecidedError(cause.op, reason))
-        doubtful.hazards = outcome.hazards  # these hold however much is buffered
-        doubtful.activities = outcome.activities
-        return doubtful
-    except UndecidedError as obstacle:
-        return Outcome(entry).give_up(obstacle)
+def _decide(simulation: "_Simulation") -> Outcome:
+    outcome = simulation.explore(max_buffering=True)
+    if outcome.status != COMPLETED:
+        return outcome
+    tight = simulation.explore(max_buffering=False)
+    if tight.status == COMPLETED:
+        return outcome
+    if tight.obstacle is not None:
+        raise tight.obstacle
+    cause = tight.hazards[0]
+    reason = f"this completes only if the streams buffer enough; with none, {cause.message}"
+    doubtful = Outcome(outcome.entry).give_up(UndecidedError(cause.op, reason))
+    doubtful.hazards = outcome.hazards  # these hold however much is buffered
+    doubtful.activities = outcome.activities
+    return doubtful
 
 
 class _Simulation:
@@ -77,7 +78,8 @@ class _Simulation:
         is_device = entry.spec.container  # the oldest designs lie in a module, with no device around them
         self.device = entry if is_device else entry.enclosing(Aie.DEVICE) or entry.parent or entry
         self.sequence = None if is_device else SequenceCompiler(entry, request.moves_data())
-        self._compiled_devices: dict[Op, CompiledDevice] = {}
+        self.steps = 0
+        self._driven_tiles: dict[Op, set[Tile] | None] = {}  # by device
         self.values: dict[str, object] = {}
         for region in [region for op in (self.device.parent, self.device) if op for region in op.regions]:
             for op in [op for op in region.entries if op.spec.name == "aiex.scratchpad_parameter"]:
@@ -86,6 +88,8 @@ class _Simulation:
                 self.values[name] = number_for(f"@{name}", request.named.get(name, "?"), element)
         if self.sequence is not None:
             self.sequence.compile()
+        ops = [] if self.sequence is None else self.sequence.relevance.ops()
+        self._drivers = [op for op in ops if _may_drive_tile(op)]
 
     def explore(self, max_buffering: bool) -> Outcome:
         scripts: list[list[int]] = [[]]
@@ -103,6 +107,7 @@ class _Simulation:
             if outcome is not None and outcome.status == UNDECIDED:
                 return outcome
             scripts += run.choices.alternatives(MAX_ORDERS)
+            self.steps += run.schedule.steps
             runs, steps = runs + 1, steps + run.schedule.steps
             racer = racer if run.first_race is None else run.first_race.op
         failed = [outcome for outcome in outcomes if outcome.status != COMPLETED]
@@ -127,20 +132,22 @@ class _Simulation:
         return run.activities
 
     def _network(self, device: Op, run: Run, max_buffering: bool) -> Network:
-        if device not in self._compiled_devices:
+        compiled = self.request.compiled.get(device)
+        if not isinstance(compiled, CompiledDevice):
             target = target_of(device, self.request.device)
             if target is None or not target.architecture.released:
                 raise UndecidedError(device, "the limits of this device are not known; name one with `--device`")
-            self._compiled_devices[device] = CompiledDevice(device, target, self.request.moves_data())
-        compiled = self._compiled_devices[device]
-        return Network(compiled, run, max_buffering, self._driven(compiled), self.values)
+            compiled = self.request.compiled[device] = CompiledDevice(device, target, self.request.moves_data())
+        if device not in self._driven_tiles:
+            self._driven_tiles[device] = self._driven(compiled)
+        return Network(compiled, run, max_buffering, self._driven_tiles[device], self.values)
 
     def _driven(self, compiled: CompiledDevice) -> set[Tile] | None:
         """Returns the tiles whose DMA or locks a sequence of the device may program."""
         if self.sequence is None:
             return None
         design, found = compiled.design, set[Tile]()
-        for op in self.sequence.relevance.ops():
+        for op in self._drivers:
             if op.effect() in PUSHES and op.get("tile") is not None:
                 found.add(design.tile(op))
             elif op.effect() is Aie.PUSH or op.spec.name == "aiex.npu.writebd":
@@ -174,6 +181,7 @@ class _Simulation:
             outcome.give_up(obstacle)
         if max_buffering:
             _measure(outcome, run, host, network)
+            outcome.fits = not self.request.asks_fit or network.compiled.fits()
         return outcome
 
     def _judge(self, outcome: Outcome, ending: Ending, host: Host | None, network: Network) -> None:
@@ -228,6 +236,13 @@ class _Simulation:
         return hazard
 
 
+def _may_drive_tile(op: Op) -> bool:
+    effect = op.effect()
+    if effect is Aie.PUSH or effect is Aie.WRITE_REGISTER or op.spec.name == "aiex.npu.writebd":
+        return True
+    return op.get("tile") is not None and effect in PUSHES
+
+
 def _cycle(network: Network) -> list[Hazard]:
     """With no sequence, a core that waits is only wrong if what it waits for waits for it."""
     for core in network.cores.values():
@@ -264,7 +279,6 @@ def _measure(outcome: Outcome, run: Run, host: Host | None, network: Network) ->
     outcome.pools = [
         (f"{pool.fifo.name} on {pool.tile.name}", len(pool.objects), pool.peak) for pool in network.pools.all
     ]
-    outcome.fits = network.compiled.fits()
     outcome.activities = run.activities or []
     if host is not None and run.moves_data:
         outcome.outputs = [contents(view) for view in host.buffers if view is not None]

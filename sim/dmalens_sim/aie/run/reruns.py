@@ -1,0 +1,72 @@
+"""Skips an `aiex.configure` that loads a device and runs one of its sequences just as an earlier one did.
+
+Loading forgets all but the hazards, and those lie in the same ops again. So only the time is left to add.
+"""
+
+from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op
+from dmalens_parser.spec import Effect, Role
+from dmalens_sim.aie.run.host import Host
+from dmalens_sim.engine.memory import Memory, View
+from dmalens_sim.engine.program import Jump, Processor, Step
+
+
+def is_pure(op: Op) -> bool:
+    return op.effect() is Effect.CONSTANT or op.effect() is Effect.COMPUTE or op.spec.role is Role.VIEW
+
+
+def lone_run(configure: Op) -> Op | None:
+    """Returns the `aiex.run` that is all that a configure does, if another load follows and ends its state."""
+    blocks = configure.regions[0].blocks if configure.regions else []
+    acting = [op for block in blocks for op in block.ops if not is_pure(op) and not op.spec.terminator]
+    if len(blocks) != 1 or len(acting) != 1 or acting[0].spec.name != "aiex.run" or configure.block is None:
+        return None
+    entries = configure.block.region.entries
+    for index in range(configure.index + 1, len(entries)):
+        if not is_pure(entries[index]):
+            return acting[0] if entries[index].effect() is Aie.RELOAD else None
+    return None
+
+
+class SkipRerun(Jump):
+    """Jumps past the load and the run if the same `sequence` has had the same arguments."""
+
+    def __init__(self, op: Op, sequence: Op, arguments: list[int]) -> None:
+        super().__init__(op)
+        self.sequence = sequence
+        self.arguments = arguments
+
+    def key(self, host: Host) -> object:
+        """Only how the buffers lie against each other decides whether two transfers race."""
+        firsts: dict[Memory, tuple[int, int]] = {}
+        parts: list[object] = [self.sequence]
+        for datum in [host.registers[register] for register in self.arguments]:
+            if isinstance(datum, View) and datum.offset is not None:
+                index, start = firsts.setdefault(datum.memory, (len(parts), datum.offset))
+                parts.append((index, datum.offset - start, tuple(datum.shape), tuple(datum.strides)))
+            else:
+                parts.append(datum)
+        return tuple(parts)
+
+    def run(self, agent: Processor) -> bool:
+        assert isinstance(agent, Host)
+        run = agent.owner
+        cost = agent.runs_done.get(self.key(agent))
+        if cost is None or run.moves_data or run.activities is not None or agent.is_rehearsing:
+            agent.run_began = (agent.time, run.elapsed.value)
+            return True
+        agent.time += cost[0]
+        run.elapsed.value += cost[1]
+        return agent.jump(self.target)
+
+
+class NoteRun(Step):
+    def __init__(self, skip: SkipRerun) -> None:
+        super().__init__(skip.op)
+        self.skip = skip
+
+    def run(self, agent: Processor) -> bool:
+        assert isinstance(agent, Host)
+        time, skipped = agent.run_began
+        agent.runs_done[self.skip.key(agent)] = (agent.time - time, agent.owner.elapsed.value - skipped)
+        return True
