@@ -52,7 +52,8 @@ class Host(Processor):
         self._network: Network | None = None
         self.loads = 0
         self.devices_run: set[Op] = set()  # those loaded before, if they had anything to run
-        self.runs_done: dict[object, tuple[int, int]] = {}  # of other devices: the cycles that were run and skipped
+        self.runs_done: dict[object, tuple[Op, int, int]] = {}  # the sequence, and the cycles run and skipped
+        self.copies: set[tuple[Op, Op]] = set()  # each sequence that was skipped, and the copy of it that was run
         self.run_began = (0, 0)
         self.journal = Journal(self)
         self.is_rehearsing = False  # Its commands go only to the journal.
@@ -63,13 +64,14 @@ class Host(Processor):
         self._loops = LoopRegisters(program)
         self.buffers: list[View | None] = []  # by argument
         self.hazards: list[Hazard] = []
-        self.pushes: dict[Op, DmaChannel] = {}
-        self.unproven: set[DmaChannel] = set()  # where a push may have found the queue full
+        self._pushes: dict[Op, DmaChannel] = {}  # on the device that is loaded
+        self._unproven: set[DmaChannel] = set()  # where a push may have found the queue full
+        self._found_room: dict[Op, bool] = {}  # by op that pushes: whether it always did, on the devices before
         self.is_dropping = False
         self.has_scalars = False
         self.runs_to_push = Countdown()  # of the start under way
         self.raw: dict[tuple[Tile, int], RawDescriptor] = {}
-        self.writes_safely: dict[Op, bool] = {}  # by op that writes a descriptor: whether it always found it idle
+        self._found_idle: dict[Op, bool] = {}  # by op that writes a descriptor: whether it always found it idle
         self.resolver = Resolver(self.datum, self._named)
         self._ids: IdTables[Task] | None = None
 
@@ -97,12 +99,35 @@ class Host(Processor):
             if self._network.wiring.channels or self._network.cores:
                 self.devices_run.add(self._network.design.device)
             self.owner.retire_all_but_driver()
+            self._settle_pushes()
             for view in self.buffers:
                 if view is not None:
                     view.memory.histories = []
         self._network, self.journal, self.loads = self._load_device(device), Journal(self), self.loads + 1
         self.network.load_outer_values(self)
         self._ids, self.raw = IdTables(self.network.design.target, self.network.compiled.static_ids), {}
+
+    def _settle_pushes(self) -> None:
+        for op, channel in self._pushes.items():
+            self._found_room[op] = channel not in self._unproven and self._found_room.get(op, True)
+        self._pushes, self._unproven = {}, set()
+
+    def safe_pushes(self) -> list[Op]:
+        """Returns the ops that found room in their queue each time, in every schedule."""
+        self._settle_pushes()
+        return self._always(self._found_room)
+
+    def safe_writes(self) -> list[Op]:
+        """Returns the ops that found their descriptor idle each time, in every schedule."""
+        return self._always(self._found_idle)
+
+    def _always(self, verdicts: dict[Op, bool]) -> list[Op]:
+        found = dict(verdicts)
+        for copy, ran in self.copies:
+            for op, model in zip(copy.descendants(), ran.descendants()):  # noqa: B905
+                if model in verdicts:
+                    found[op] = verdicts[model] and found.get(op, True)
+        return [op for op, holds in found.items() if holds]
 
     def _named(self, op: Op, symbol: SymbolAttr) -> object:
         return self.network.named(op, symbol)
@@ -147,13 +172,13 @@ class Host(Processor):
         if self.is_rehearsing:
             self.journal.add_push(task, job, guarded, False)
             return True
-        self.pushes[job.op] = channel
+        self._pushes[job.op] = channel
         if channel.port is None and not channel.routes:
             reason = f"no flow leaves {channel.name}; it may carry control packets over the compiler's own routes"
             self.network.distrust(job.op, reason)
         room = channel.slots.oldest()
         if channel.slots.value == 0 or (room is not None and not self.knows(room.agent, room.tick)):
-            self.unproven.add(channel)
+            self._unproven.add(channel)
         self.is_dropping = not guarded and channel.slots.value == 0
         if channel.slots.value == 0:
             return channel.slots.block(self)
@@ -252,7 +277,7 @@ class Host(Processor):
     def _report(self, command: Command) -> None:
         for at, rewrite in command.writes.items():
             op = command.op if command.task is None else command.task.chain[at].op
-            if rewrite is not None and self.writes_safely.get(op, True):
+            if rewrite is not None and self._found_idle.get(op, True):
                 push = None if rewrite.back is None else self.journal.push_at(command.number - rewrite.back)
                 name, pushed = (rewrite.job.name, rewrite.job.op) if push is None else (push.name, push.op)
                 message, notes = (
@@ -261,12 +286,12 @@ class Host(Processor):
                 )
                 advice = "wait for that transfer, or for an output that it feeds, before its descriptor is used again"
                 self.hazards.append(Hazard(AieKind.REWRITTEN, op, message, rewrite.certain, notes, advice))
-            self.writes_safely[op] = rewrite is None and self.writes_safely.get(op, True)
+            self._found_idle[op] = rewrite is None and self._found_idle.get(op, True)
 
     def repeat_outcome(self, command: Command, model: Command) -> None:
         """Gives a command that was skipped what came of the one that it repeats."""
         if isinstance(command, PushCommand):
-            self.pushes[command.op] = command.channel
+            self._pushes[command.op] = command.channel
         if command.store is not None:
             command.store[0].write(command.store[1], command.store[2])
         command.writes = model.writes

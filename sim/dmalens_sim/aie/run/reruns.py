@@ -1,12 +1,14 @@
 """Skips an `aiex.configure` that loads a device and runs one of its sequences just as an earlier one did.
 
-Loading forgets all but the hazards, and those lie in the same ops again. So only the time is left to add.
+Loading forgets all but the hazards, and those lie in the same ops again. So only the time is left to add. A device that
+differs from an earlier one only in its name and that of the sequence counts as the same.
 """
 
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect, Role
 from dmalens_sim.aie.run.host import Host
+from dmalens_sim.aie.run.journal import Task
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.program import Jump, Processor, Step
 
@@ -28,18 +30,34 @@ def lone_run(configure: Op) -> Op | None:
     return None
 
 
-class SkipRerun(Jump):
-    """Jumps past the load and the run if the same `sequence` has had the same arguments."""
+def nameless_text(sequence: Op) -> tuple[object, ...]:
+    """Returns what the device of the sequence says, without the names of the two."""
+    parts: list[object] = []
+    device = sequence.parent or sequence
+    pending = [device]
+    while pending:
+        op = pending.pop()
+        text, name = op.syntax.text, op.get("sym_name") if op is device or op is sequence else None
+        parts.append(text if name is None else (text[: name.start], text[name.end :]))
+        for region in op.regions:
+            parts.append(len(region.entries))
+            pending += region.entries
+    return tuple(parts)
 
-    def __init__(self, op: Op, sequence: Op, arguments: list[int]) -> None:
+
+class SkipRerun(Jump):
+    """Jumps past the load and the run if a sequence with the same `original` has had the same arguments."""
+
+    def __init__(self, op: Op, sequence: Op, original: Op, arguments: list[int]) -> None:
         super().__init__(op)
+        self.original = original
         self.sequence = sequence
         self.arguments = arguments
 
     def key(self, host: Host) -> object:
         """Only how the buffers lie against each other decides whether two transfers race."""
         firsts: dict[Memory, tuple[int, int]] = {}
-        parts: list[object] = [self.sequence]
+        parts: list[object] = [self.original]
         for datum in [host.registers[register] for register in self.arguments]:
             if isinstance(datum, View) and datum.offset is not None:
                 index, start = firsts.setdefault(datum.memory, (len(parts), datum.offset))
@@ -51,22 +69,33 @@ class SkipRerun(Jump):
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Host)
         run = agent.owner
-        cost = agent.runs_done.get(self.key(agent))
-        if cost is None or run.moves_data or run.activities is not None or agent.is_rehearsing:
+        done = agent.runs_done.get(self.key(agent))
+        if done is None or run.moves_data or run.activities is not None or agent.is_rehearsing:
             agent.run_began = (agent.time, run.elapsed.value)
             return True
-        agent.time += cost[0]
-        run.elapsed.value += cost[1]
+        ran, cycles, skipped = done
+        agent.time += cycles
+        run.elapsed.value += skipped
+        if ran is not self.sequence:
+            agent.copies.add((self.sequence, ran))
+            agent.devices_run.add(self.sequence.parent or self.sequence)
         return agent.jump(self.target)
 
 
 class NoteRun(Step):
-    def __init__(self, skip: SkipRerun) -> None:
+    """Ends a run that a later one may repeat. It kept its values in the registers from `first` up to `end`."""
+
+    def __init__(self, skip: SkipRerun, first: int, end: int) -> None:
         super().__init__(skip.op)
         self.skip = skip
+        self.first = first
+        self.end = end
 
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Host)
-        time, skipped = agent.run_began
-        agent.runs_done[self.skip.key(agent)] = (agent.time - time, agent.owner.elapsed.value - skipped)
+        skip, (time, skipped) = self.skip, agent.run_began
+        agent.runs_done[skip.key(agent)] = (skip.sequence, agent.time - time, agent.owner.elapsed.value - skipped)
+        for register in range(self.first, self.end):
+            if isinstance(agent.registers[register], Task):
+                agent.registers[register] = None  # A task would keep its whole device in memory.
         return True

@@ -26,7 +26,7 @@ from dmalens_sim.aie.run import register_steps
 from dmalens_sim.aie.run.descriptors import of_chain, to_run
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.journal import Task
-from dmalens_sim.aie.run.reruns import NoteRun, SkipRerun, is_pure, lone_run
+from dmalens_sim.aie.run.reruns import NoteRun, SkipRerun, is_pure, lone_run, nameless_text
 from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.compiler import Compiler
@@ -188,6 +188,7 @@ class SequenceCompiler(Compiler):
     def __init__(self, sequence: Op, everything: bool) -> None:
         super().__init__(sequence, everything)
         self._starts: dict[Op, list[Op]] = {}
+        self._originals: dict[object, Op] = {}  # by sequence, and by its text: the first sequence with that text
 
     def callee(self, op: Op) -> Op | None:
         symbol = op.symbol("runtime_sequence_symbol")
@@ -248,11 +249,14 @@ class SequenceCompiler(Compiler):
         for op in siblings(run):
             if is_pure(op) and op.effect() is not Effect.CONSTANT:
                 self.operation(op)
-        skip = SkipRerun(configure, sequence, [self.register(value) for value in call_operands(run)])
+        original = self._originals.get(sequence) or self._originals.setdefault(nameless_text(sequence), sequence)
+        self._originals[sequence] = original
+        skip = SkipRerun(configure, sequence, original, [self.register(value) for value in call_operands(run)])
+        first = len(self.program.registers)
         self.emit(skip)
         self.emit(Action(configure, self.register(None)))
         self.operation(run)
-        self.emit(NoteRun(skip))
+        self.emit(NoteRun(skip, first, len(self.program.registers)))
         self.land([skip])
 
     def has_linear_addresses(self) -> bool:

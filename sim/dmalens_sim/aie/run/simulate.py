@@ -194,15 +194,14 @@ class _Simulation:
         hazards += final_checks.lock_ranges(network)
         faults = [hazard for hazard in hazards if hazard.certain]
         if host is not None:
-            outcome.settled = {(AieKind.REWRITTEN.value, op) for op, is_safe in host.writes_safely.items() if is_safe}
+            outcome.settled = {(AieKind.REWRITTEN.value, op) for op in host.safe_writes()}
         if faults and stuck is None:
             outcome.status = FAULT
         elif host is not None and host.done:
             faults = []
             if ending is Ending.AT_REST and stuck is None and is_closed and not started_elsewhere(self.entry, host):
                 hazards += final_checks.loose_ends(host)
-            safe = [op for op, channel in host.pushes.items() if channel not in host.unproven]
-            outcome.settled |= {(_QUEUE_OVERFLOW, op) for op in safe}
+            outcome.settled |= {(_QUEUE_OVERFLOW, op) for op in host.safe_pushes()}
         elif stuck is not None:
             raise stuck
         elif ending is Ending.OUT_OF_STEPS:
