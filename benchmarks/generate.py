@@ -3,48 +3,44 @@
 import random
 
 
-def _dma_function(rng: random.Random, number: int) -> list[str]:
-    rows, columns = rng.randrange(8, 512), rng.randrange(8, 512)
-    element = rng.choice(["f32", "f64", "i32", "i16"])
+def _double_buffer(rng: random.Random, number: int) -> list[str]:
+    width, element = rng.randrange(8, 512), rng.choice(["f32", "f64", "i32", "i16"])
     add = "arith.addf" if element.startswith("f") else "arith.addi"
-    slow, fast, tags = f"memref<{rows}x{columns}x{element}>", f"memref<{columns}x{element}, 1>", "memref<2xi32>"
-    src, dst, zero, one, count, height, near, tag, row = (
-        f"%{stem}{rng.randrange(10_000)}" for stem in ("src", "dst", "z", "one", "n", "h", "buf", "tag", "r")
+    slow, fast, tags = f"memref<?x{element}>", f"memref<2x{width}x{element}, 1>", "memref<2xi32>"
+    src, dst, rows, count, near, tag, row, at, old, new = (
+        f"%{stem}{rng.randrange(10_000)}" for stem in ("src", "dst", "h", "n", "buf", "tag", "r", "i", "x", "y")
     )
-    lines = [
-        f"func.func @kernel_{number}({src}: {slow}, {dst}: {slow}) {{",
-        f"  {zero} = arith.constant 0 : index",
-        f"  {one} = arith.constant 1 : index",
-        f"  {count} = arith.constant {columns} : index",
-        f"  {height} = arith.constant {rows} : index",
+    following = f"({row} + 1) mod 2"
+    types = f"{count} : {slow}, {fast}, {tags}"
+    return [
+        f"func.func @kernel_{number}({src}: {slow}, {dst}: {slow}, {rows}: index) {{",
+        f"  {count} = arith.constant {width} : index",
         f"  {near} = memref.alloc() : {fast}",
         f"  {tag} = memref.alloc() : {tags}",
-        f"  scf.for {row} = {zero} to {height} step {one} {{",
+        f"  affine.dma_start {src}[0], {near}[0, 0], {tag}[0], {types}",
+        f"  affine.for {row} = 0 to {rows} {{",
+        f"    affine.dma_start {src}[({row} + 1) * {width}], {near}[{following}, 0], {tag}[{following}], {types}",
+        f"    affine.dma_wait {tag}[{row} mod 2], {count} : {tags}",
+        f"    affine.for {at} = 0 to {width} {{",
+        f"      {old} = affine.load {near}[{row} mod 2, {at}] : {fast}",
+        f"      {new} = {add} {old}, {old} : {element}",
+        f"      affine.store {new}, {dst}[{row} * {width} + {at}] : {slow}",
+        "    }",
+        "  }",
+        f"  affine.dma_wait {tag}[symbol({rows}) mod 2], {count} : {tags}",
+        f"  memref.dealloc {tag} : {tags}",
+        f"  memref.dealloc {near} : {fast}",
+        "  return",
+        "}",
     ]
-    for step in range(rng.randrange(1, 4)):
-        index, old, new = (f"%{stem}{step}_{rng.randrange(1000)}" for stem in "ixy")
-        lines += [
-            f"    memref.dma_start {src}[{row}, {zero}], {near}[{zero}], {count}, {tag}[{zero}] : {slow}, {fast}, {tags}",
-            f"    memref.dma_wait {tag}[{zero}], {count} : {tags}",
-            f"    scf.for {index} = {zero} to {count} step {one} {{",
-            f"      {old} = memref.load {near}[{index}] : {fast}",
-            f"      {new} = {add} {old}, {old} : {element}",
-            f"      memref.store {new}, {near}[{index}] : {fast}",
-            "    }",
-            f"    memref.dma_start {near}[{zero}], {dst}[{row}, {zero}], {count}, {tag}[{one}] : {fast}, {slow}, {tags}",
-            f"    memref.dma_wait {tag}[{one}], {count} : {tags}",
-        ]
-    return [*lines, "  }", f"  memref.dealloc {tag} : {tags}", f"  memref.dealloc {near} : {fast}", "  return", "}"]
 
 
-def dma_functions(line_count: int, seed: int = 1) -> str:
-    """Many functions of `memref.dma_start` code, which MLIR's own tools read too."""
+def double_buffers(line_count: int, seed: int = 1) -> str:
+    """Many functions that fetch one row while they work on another, in loops of run-time length."""
     rng = random.Random(seed)
     lines: list[str] = []
-    number = 0
     while len(lines) < line_count - 2:
-        lines += _dma_function(rng, number)
-        number += 1
+        lines += _double_buffer(rng, len(lines))
     return "module {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 

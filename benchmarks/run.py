@@ -16,7 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from generate import aie_sequence, aie_stream, dma_functions
+from generate import aie_sequence, aie_stream, double_buffers
 from lsp_client import Client
 
 DMALENS = str(Path(sys.executable).with_name("dmalens"))
@@ -66,7 +66,7 @@ def edits(path: Path, lines: int, repeats: int) -> None:
     try:
         for client in clients:
             client.open(text)
-        ours, theirs = keystrokes(clients, text, r"memref\.dma_start %", repeats)
+        ours, theirs = keystrokes(clients, text, r"affine\.dma_start %", repeats)
         row(f"Edit to findings, {lines:,} lines, beside `{MLIR_SERVER}`", ours, theirs, faster=True)
         ours, theirs = (client.megabytes("VmHWM") for client in clients)
         row(f"Server's peak memory, {lines:,} lines", ours, theirs, "MB")
@@ -91,7 +91,7 @@ def long_sequence(path: Path, repeats: int) -> None:
 
 def many_edits(path: Path, lines: int, count: int) -> None:
     """Each misspelling is new, so that no cache of statements is spared."""
-    text, pick = dma_functions(lines), random.Random(3)
+    text, pick = double_buffers(lines), random.Random(3)
     places = [(number, line.index(" %") + 2) for number, line in enumerate(text.split("\n")) if "dma_start %" in line]
     client, held = Client([DMALENS, "server"], path), []
     try:
@@ -138,7 +138,7 @@ def hover_during_simulation(path: Path, transfers: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lines", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--lines", type=int, nargs="+", default=[10_000, 95_000])
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--edits", type=int, default=5000, help="to watch the memory over")
     options = parser.parse_args()
@@ -149,10 +149,10 @@ def main() -> None:
     print("| Measure | dmalens | Peer | Ratio |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "generated.mlir")
-        path.write_text(dma_functions(100))
+        path.write_text(double_buffers(100))
         cold_check(path, 100, options.repeats)
         for lines in options.lines:
-            path.write_text(dma_functions(lines))
+            path.write_text(double_buffers(lines))
             cold_check(path, lines, options.repeats)
             edits(path, lines, options.repeats)
         many_edits(path, max(options.lines), options.edits)

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import dmalens
-from generate import aie_array, aie_sequence, aie_stream, dma_functions, transfers_in_flight
+from generate import aie_array, aie_sequence, aie_stream, double_buffers, transfers_in_flight
 
 PACKAGES = ("dmalens", "dmalens_analysis", "dmalens_sim", "dmalens_parser")
 
@@ -38,7 +38,7 @@ times.append(time.process_time())
 analysis = Analysis(document, Config())
 quick = analysis.run()
 times.append(time.process_time())
-findings = analysis.with_simulation(quick, None)
+findings = analysis.with_simulation(quick)
 times.append(time.process_time())
 if findings:
     sys.exit(f"a generated file should be clean: {findings[0].code}: {findings[0].message}")
@@ -112,7 +112,7 @@ def main() -> None:
     print(f"dmalens {dmalens.__version__}\n\n| Ten times as many | Time | Memory |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        growth(folder, "Lines in many functions", dma_functions, 10_000 // shrink, repeats)
+        growth(folder, "Lines in many functions", double_buffers, 10_000 // shrink, repeats)
         growth(folder, "Lines in one sequence", aie_sequence, 10_000 // shrink, repeats)
         growth(folder, "Transfers in a simulated sequence", aie_stream, 200 // shrink, repeats)
         growth(folder, "Tiles in a simulated design", aie_array, max(28 // shrink, 4), repeats)
@@ -126,7 +126,7 @@ def main() -> None:
         def simulation(one: Cost) -> float:
             return one.simulation
 
-        gain(folder, pure, "Reading and checking many functions", dma_functions(20_000 // shrink), analysis, repeats)
+        gain(folder, pure, "Reading and checking many functions", double_buffers(20_000 // shrink), analysis, repeats)
         gain(folder, pure, "Reading and checking one sequence", aie_sequence(20_000 // shrink), analysis, repeats)
         gain(folder, pure, "Simulating a long sequence", aie_stream(1000 // shrink), simulation, repeats)
         gain(folder, pure, "Simulating many tiles", aie_array(280 // shrink), simulation, repeats)

@@ -1,7 +1,7 @@
 """Runs the rules over a document, redoing only what its last edits made out of date."""
 
 from collections.abc import Callable
-from typing import Final
+from typing import Final, cast
 
 from dmalens_analysis.cache import Cache
 from dmalens_analysis.config import Config
@@ -65,16 +65,30 @@ class Analysis:
         for rule in self.rules:
             if rule.on_file is not None:
                 findings += guarded(rule.code, rule.on_file, file, file.units[0].op)
-        for unit in file.units:
-            if unit.problems or unit.actors:
-                findings += self._check_part(unit)
+        findings += self._check_parts()
         for family in file.families:
             findings += family.check(file, self.rules)
         return _in_order(findings)
 
-    def _check_part(self, unit: Unit) -> list[Finding]:
+    def _check_parts(self) -> list[Finding]:
+        """Most units have no finding and no context. A set of those spares an edit the look into each one's cache."""
+        file, findings = self.file, list[Finding]()
+        key, was_clean = cast("tuple[object, set[Unit]]", file.document.cache.get(_OF_UNITS, (None, set())))
+        was_clean, clean = was_clean if key == file.key else set(), set[Unit]()
+        for unit in file.units:
+            contexts = [family.context(file, unit) for family in file.families]
+            stands_alone = contexts.count(None) == len(contexts)
+            is_known = stands_alone and unit in was_clean
+            found = [] if is_known or not (unit.problems or unit.actors) else self._check_part(unit, contexts)
+            findings += found
+            if stands_alone and not found:
+                clean.add(unit)
+        file.document.cache[_OF_UNITS] = (file.key, clean)
+        return findings
+
+    def _check_part(self, unit: Unit, contexts: list[object]) -> list[Finding]:
         file = self.file
-        key = [unit, file.key, *[family.context(file, unit) for family in file.families]]
+        key = [unit, file.key, *contexts]
         findings = _OF_UNITS.get(unit.op, key)
         if findings is None:
             file.rechecked.append(unit.op)

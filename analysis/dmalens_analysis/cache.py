@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, TypeVar, cast
 
+from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Unit
 
 Result = TypeVar("Result")
@@ -26,3 +27,15 @@ class Cache(Generic[Result]):
         key: list[object] = [unit]
         found = self.get(unit.op, key)
         return self.put(unit.op, key, make(unit)) if found is None else found
+
+    def of_units(self, document: Document, units: list[Unit], make: Callable[[Unit], Result]) -> list[Result]:
+        """Returns `of_unit` for each. One table holds them, so an edit of a large file need not visit each op."""
+        kept = cast("dict[Unit, Result]", document.cache.get(self, {}))
+        results: list[Result] = []
+        table: dict[Unit, Result] = {}
+        for unit in units:
+            found = kept.get(unit)
+            results.append(self.of_unit(unit, make) if found is None else found)
+            table[unit] = results[-1]
+        document.cache[self] = table
+        return results

@@ -140,7 +140,8 @@ class Builder:
             return
         old = self._untouched.pop(start, None) if self._untouched else None
         if old is not None and _reads_alike(old, region):
-            unclosed = kind == outline.COMPOUND and is_unclosed(node.child(node.child_count - 2))
+            may_be_unclosed = kind == outline.COMPOUND and not self.repaired.is_balanced
+            unclosed = may_be_unclosed and is_unclosed(node.child(node.child_count - 2))
             if old.statement_length == end - start and not unclosed and (not old.regions or _depth(old) == depth):
                 self._reuse(old, region, start - base)
                 return

@@ -16,6 +16,7 @@ class Document:
         # How much the last update did.
         self.statements_read = 0
         self.units_bound = 0
+        self.cache: dict[object, object] = {}  # for the layers above
         self._lines: Lines | None = None
         self._tree = outline.parse(data)
         self._change: Change | None = None

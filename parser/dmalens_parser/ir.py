@@ -140,6 +140,7 @@ class Op:
     def __init__(self, syntax: OpSyntax) -> None:
         self.syntax = syntax
         self.spec = syntax.spec
+        self._is_faulty = syntax.fault is not None  # A copy, since a walk over many ops should not load their syntax.
         self.parent: Op | None = None
         self.block: Block | None = None
         self.index = 0  # among its region's entries
@@ -194,7 +195,7 @@ class Op:
     def effect(self) -> AnyEffect:
         """An op that could not be read does who knows what, but a container is still one."""
         spec = self.spec
-        if self.syntax.fault is not None:
+        if self._is_faulty:
             return spec.effect if spec.effect is Effect.NONE or spec.container or spec.callable else Effect.UNKNOWN
         return Effect.UNKNOWN if self.unclosed and spec.describes else spec.effect
 

@@ -40,6 +40,7 @@ class Repaired:
         self.tree = tree
         self.data = data
         self.patches: list[Patch] = []  # in order, each at its offset in the text of its time
+        self.is_balanced = False  # Every brace of the tree has its match.
 
     def real(self, offset: int) -> int:
         index = len(self.patches)
@@ -90,7 +91,7 @@ class _Chunk:
 def repair(tree: Tree, data: bytes) -> Repaired:
     repaired = Repaired(tree, data)
     for _ in range(_MAX_ROUNDS):
-        patches = _find_patches(repaired.tree.root_node, repaired.data)
+        patches = _find_patches(repaired)
         if not patches:
             break
         repaired.apply(patches[::-1])
@@ -106,9 +107,9 @@ def _last_region(item: Node) -> Node | None:
     return item.child(item.child_count - 2) if item.kind_id == outline.COMPOUND else None
 
 
-def _find_patches(root: Node, data: bytes) -> list[Patch]:
-    chunks = [_Chunk(None)]
-    for item in root.children:
+def _find_patches(repaired: Repaired) -> list[Patch]:
+    data, chunks = repaired.data, [_Chunk(None)]
+    for item in repaired.tree.root_node.children:
         kind = item.kind_id
         if kind == outline.SEPARATOR:
             chunks.append(_Chunk(item))
@@ -117,6 +118,7 @@ def _find_patches(root: Node, data: bytes) -> list[Patch]:
         else:
             chunks[-1].items.append(item)
     excess = [chunk.excess() for chunk in chunks]
+    repaired.is_balanced = not any(excess) and not any(chunk.strays for chunk in chunks)
     patches: list[Patch] = []
     index = 0
     while index < len(chunks):

@@ -10,10 +10,11 @@ _MAX_ALIAS_CHAIN: Final = 100
 
 
 def symbol_name(op: Op) -> str | None:
-    if op.spec is ALIAS:
-        return op.syntax.name
-    name = op.string("sym_name")
-    return op.spec.default_name if name is None else name
+    syntax = op.syntax
+    if syntax.symbol_name == "":
+        name = syntax.name if op.spec is ALIAS else op.string("sym_name")
+        syntax.symbol_name = op.spec.default_name if name is None else name
+    return syntax.symbol_name
 
 
 def symbol_span(op: Op) -> Span:
@@ -25,7 +26,9 @@ def _owns_its_name(op: Op) -> bool:
     """Older allocations refer to a `memref.global` of their name; a guessed name may be a reference too."""
     if op.spec.once_referred and op.syntax.legacy:
         return False
-    return op.spec is ALIAS or ("sym_name" in op.spec.fields and op.get("sym_name") is not None)
+    return op.spec is ALIAS or (
+        "sym_name" in op.spec.fields and (op.spec.default_name is None or bool(op.get("sym_name")))
+    )
 
 
 def index_symbols(region: Region) -> list[Problem]:

@@ -72,6 +72,7 @@ class OpSyntax:
         self.dictionary_at = -1  # where a dictionary would go
         self.location: TextAttr | None = None
         self.fault: SyntaxFault | None = None
+        self.symbol_name: str | None = ""  # It is looked up once it is asked for.
         self.generic = False
         self.legacy = False
         # Read without a declaration, so a name in it may be a use or a definition.

@@ -15,7 +15,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.walks import with_inner
 from dmalens_sim.aie.queues.events import Fault, Trace
 from dmalens_sim.aie.queues.paths import follow
-from dmalens_sim.aie.queues.tracker import Setting
+from dmalens_sim.aie.queues.setting import Setting
 
 _FINDINGS: Final[Cache[list[Finding]]] = Cache()  # of a device without its sequences, or of one sequence
 _TRACES: Final[Cache[tuple[Trace, Recheck | None]]] = Cache()
@@ -85,15 +85,14 @@ class Checker:
     def _check_sequence(self, sequence: FollowedSequence, recheck: Recheck | None, peers: Peers) -> list[Finding]:
         op, trace = sequence.op, sequence.trace
         self._file.rechecked.append(op)
-        findings = self._check_hardware(
-            op, op.descendants() if recheck is None else recheck.doubtful(trace.starts), trace
-        )
-        if recheck is not None:
-            recheck.blame(op, findings)
-        subject = Sequence(self._file, op, sequence.actors, trace, peers)
+        doubted = op.descendants() if recheck is None else recheck.doubtful(trace.starts)
+        findings = self._check_hardware(op, doubted, trace)
+        subject = Sequence(self._file, op, sequence.actors, doubted, trace, peers)
         for rule in self._rules:
             if rule.on_sequence is not None:
                 findings += guarded(rule.code, rule.on_sequence, subject, op)
+        if recheck is not None:
+            recheck.blame(op, findings)
         return findings
 
     def _follow(self, sequence: FollowedSequence, container: Op, seen: list[object]) -> tuple[Trace, Recheck | None]:
@@ -102,13 +101,12 @@ class Checker:
         found = _TRACES.get(op, key)
         if found is not None:
             return found
-        recheck = None
-        if is_long(op) and not sequence.configures and not file.document.outline_problems():
-            recheck = _RECHECKS.get(op, seen) or _RECHECKS.put(op, seen, Recheck())
-            recheck.catch_up(op)
         try:
-            kept = None if recheck is None else recheck.trace
-            sequence.trace = kept or follow(op, Setting(container, target_in(file, op), not file.legacy))
+            setting, recheck = Setting(container, target_in(file, op), not file.legacy), None
+            if is_long(op) and not sequence.configures and not file.document.outline_problems():
+                recheck = _RECHECKS.get(op, seen) or _RECHECKS.put(op, seen, Recheck(setting))
+                recheck.catch_up(op)
+            sequence.trace = follow(op, setting) if recheck is None else recheck.trace or follow(op, recheck.setting)
         except Exception as error:
             sequence.trace = Trace()
             self._findings.append(internal_error("following a sequence", error, op))

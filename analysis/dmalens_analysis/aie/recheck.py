@@ -5,6 +5,7 @@ from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.walks import ancestors
 from dmalens_sim.aie.queues.events import Fault, Trace
+from dmalens_sim.aie.queues.setting import Setting
 
 
 class _Seen:
@@ -12,17 +13,17 @@ class _Seen:
 
     def __init__(self, ops: list[Op]) -> None:
         self.ops = ops
+        self.regions = ops[0].regions  # They are built anew after any edit inside them.
+        self.is_plain = not self.regions or _is_one_descriptor_block(ops[0])
         self.operands = [op.operands for op in ops]
         self.starts: list[Op] | None = None
         self.had_finding = False
 
-    def is_still(self, ops: list[Op], changed: set[Op]) -> bool:
-        if len(ops) != len(self.ops):
+    def is_still(self, own: Op, changed: set[Op]) -> bool:
+        if not self.is_plain or own.regions is not self.regions:
             return False
-        for index, op in enumerate(ops):
+        for index, op in enumerate(self.ops):
             before = self.operands[index]
-            if op is not self.ops[index] or len(op.operands) != len(before):
-                return False
             for slot, value in enumerate(op.operands):
                 if value is not before[slot] or (value is not None and value.owner in changed):
                     return False
@@ -44,7 +45,8 @@ class _Seen:
 class Recheck:
     """It outlasts the sequence's unit. An op that keeps its text keeps its identity, and so do its results."""
 
-    def __init__(self) -> None:
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
         self.trace: Trace | None = None
         self._seen: dict[Op, _Seen] = {}
         self._changed: set[Op] = set()
@@ -55,12 +57,15 @@ class Recheck:
         entries = sequence.regions[0].entries
         self._seen, self._changed, is_alike = {}, changed, len(entries) == len(before)
         for op in entries:
-            ops, seen = [op, *op.descendants()] if op.regions else [op], before.get(op)
-            if seen is None or not seen.is_still(ops, changed) or (op.regions and not _is_one_descriptor_block(op)):
+            seen = before.pop(op, None)
+            if seen is None or not seen.is_still(op, changed):
+                ops = [op, *op.descendants()]
+                self.setting.forget(ops if seen is None else seen.ops)
                 is_alike = is_alike and seen is not None and seen.steers_alike(ops, replaced)
                 changed.update(ops)
                 seen = _Seen(ops)
             self._seen[op] = seen
+        self.setting.forget([op for gone in before.values() for op in gone.ops])
         trace = self.trace
         if trace is None or not is_alike or trace.of(Fault.ID_TAKEN) or trace.of(Fault.ID_REUSED):
             self.trace = None

@@ -32,11 +32,12 @@ class Peers:
 class Sequence(ByEffect):
     """One runtime sequence, with what following it showed. A rule may also read the device's declarations."""
 
-    def __init__(self, file: File, op: Op, actors: list[Op], trace: Trace, peers: Peers) -> None:
+    def __init__(self, file: File, op: Op, actors: list[Op], doubted: list[Op], trace: Trace, peers: Peers) -> None:
         super().__init__(actors)
         self.file = file
         self.op = op
         self.actors = actors
+        self.doubted = ByEffect(doubted)  # all but the ops that had no finding, and that the last edit left alone
         self.trace = trace
         self.peers = peers
         self.target = target_in(file, op)

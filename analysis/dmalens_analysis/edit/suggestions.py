@@ -6,30 +6,31 @@ from dmalens_analysis.findings import Edit, Finding, Fix
 from dmalens_parser.ir import Span
 
 
-def _distance(a: str, b: str) -> int:
-    """Counts the insertions, deletions, changes, and swaps of two neighbours between the two."""
-    rows = [list(range(len(b) + 1))]
-    for i in range(1, len(a) + 1):
-        row = [i]
-        for j in range(1, len(b) + 1):
-            best = min(rows[-1][j] + 1, row[j - 1] + 1, rows[-1][j - 1] + (a[i - 1] != b[j - 1]))
-            if i > 1 and j > 1 and a[i - 1] == b[j - 2] and a[i - 2] == b[j - 1]:
-                best = min(best, rows[-2][j - 2] + 1)
-            row.append(best)
-        rows = [rows[-1], row]
-    return rows[-1][-1]
+def _distance(a: str, b: str, most: int) -> int:
+    """Counts the insertions, deletions, changes, and swaps of two neighbours between the two, up to `most` + 1."""
+    same = 0
+    while same < len(a) and same < len(b) and a[same] == b[same]:
+        same += 1
+    a, b = a[same:], b[same:]
+    if not a or not b or most == 0:
+        return min(max(len(a), len(b)), most + 1)
+    if abs(len(a) - len(b)) > most:
+        return most + 1
+    best = min(_distance(a[1:], b, most - 1), _distance(a, b[1:], most - 1), _distance(a[1:], b[1:], most - 1))
+    is_swap = a[:2] == b[1::-1]
+    return 1 + (min(best, _distance(a[2:], b[2:], most - 1)) if is_swap else best)
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:
     """Returns the known name that is near, and nearer than all others. Names come without their sigil."""
     if name.isdigit() or not 2 < len(name) < 200:
         return None
-    folded, letters, most = name.lower(), set(name.lower()), 1 if len(name) < 6 else 2
+    folded, most = name.lower(), 1 if len(name) < 6 else 2
     best: list[str] = []
     for other in known:
-        if other == name or abs(len(other) - len(name)) > most or len(letters ^ set(other.lower())) > 2 * most:
+        if other == name or abs(len(other) - len(name)) > most:
             continue
-        distance = _distance(folded, other.lower())
+        distance = _distance(folded, other.lower(), most)
         if distance < most:
             best, most = [other], distance
         elif distance == most and other not in best:

@@ -16,7 +16,7 @@ from dmalens_sim.aie.model.routes import Routes
 from dmalens_sim.aie.model.targets import Target, TileKind
 from dmalens_sim.aie.model.transfers import transfers_of
 from dmalens_sim.aie.queues.paths import follow
-from dmalens_sim.aie.queues.tracker import Setting
+from dmalens_sim.aie.queues.setting import Setting
 from dmalens_sim.engine.agents import UndecidedError
 
 _GAUGES = {

@@ -15,7 +15,7 @@ from dmalens_sim.aie.queues.events import Event, Fault
 
 def check(sequence: Sequence) -> Findings:
     events = {event.op: event for event in sequence.trace.of(Fault.NO_TOKEN)}
-    for wait in sequence.ops(Aie.AWAIT, Aie.WAIT):
+    for wait in dict.fromkeys([*events, *sequence.doubted.ops(Aie.AWAIT)]):
         event = events.get(wait)
         configures = configures_of(wait) if wait.effect() is Aie.AWAIT else []
         if configures and not any(flag(op, "issue_token") for op in configures):

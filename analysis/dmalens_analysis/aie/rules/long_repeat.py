@@ -16,7 +16,7 @@ def check(sequence: Sequence) -> Findings:
     target = sequence.target
     if target is None or not target.architecture.max_repeat:
         return
-    for start in sequence.ops(Aie.START, Aie.CONFIGURE_AND_START):
+    for start in sequence.doubted.ops(Aie.START, Aie.CONFIGURE_AND_START):
         conflicting = start.get("repeat") is not None and start.get("repeat_count") is not None
         if start.get("repeat_parameter") is not None or conflicting:
             continue

@@ -12,8 +12,9 @@ from dmalens_sim.aie.model.tasks import Repeat, own_repeat, repeat_of
 
 
 def check(part: Part) -> Findings:
+    target = target_in(part.file, part.unit.op)
     for op in part.ops(Aie.STATIC_START, Aie.PUSH, Aie.CONFIGURE, Aie.START, Aie.CONFIGURE_AND_START):
-        own, target = own_repeat(op), target_in(part.file, op)
+        own = own_repeat(op)
         if own is not None and own.written is not None and (own.count or 0) < 0:
             message = f"repeat count {own.count} is negative"
             advice = "the count is the number of runs after the first, so 0 runs once"

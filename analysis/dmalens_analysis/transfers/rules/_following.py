@@ -139,7 +139,7 @@ def followed(file: File) -> Followed:
         return found
     # A fault inside a function shows again from each of its callers.
     distinct: dict[object, tuple[TransferHazard, Finding]] = {}
-    memos = [_memo(unit) for unit in file.units]
+    memos = _MEMOS.of_units(file.document, file.units, _Memo)
     movers = [memo for memo in memos if memo.has_transfers]
     has_twins = any(mover.has_barriers or mover.is_twin for mover in movers)
     if movers:

@@ -36,6 +36,14 @@ def _is_unpinned(descriptor: Op) -> bool:
     return descriptor.get("bd_id") is None
 
 
+def wanted_ids(configure: Op) -> list[tuple[Op, int | None]]:
+    """Returns each descriptor that needs an id, with the one that it is pinned to. The pinned ones come first."""
+    if configure.get("bd_id") is not None:  # That is an id from the run-time pool.
+        return []
+    wanted = [(one, one.integer("bd_id")) for one in descriptors_of(configure) if one.get("bd_id_val") is None]
+    return [pair for pair in wanted if pair[1] is not None] + [pair for pair in wanted if _is_unpinned(pair[0])]
+
+
 class Lease:
     """One use of some ids: an execution of a configure, a memcpy or a raw push."""
 
@@ -72,25 +80,22 @@ class IdTable(Generic[AnyLease]):
         self._last_task: dict[int, AnyLease] = {}
         self._last_named: dict[int, AnyLease] = {}
 
-    def assign(self, lease: AnyLease, channel: int | None) -> list[Grant[AnyLease]]:
+    def assign(
+        self, lease: AnyLease, wanted: list[tuple[Op, int | None]], channel: int | None
+    ) -> list[Grant[AnyLease]]:
         """Gives a task its ids. It stops, and is `exhausted`, when none is left."""
         grants: list[Grant[AnyLease]] = []
-        if lease.op.get("bd_id") is not None:  # That is an id from the run-time pool.
-            return grants
-        descriptors = [one for one in descriptors_of(lease.op) if one.get("bd_id_val") is None]
-        for descriptor in descriptors:
-            number = descriptor.integer("bd_id")
-            if number is not None:
+        for descriptor, pinned in wanted:
+            number = self.lowest_free(channel) if pinned is None else pinned
+            if number is None:
+                self.exhausted = True
+                break
+            if pinned is None:
+                grants.append(Grant(descriptor, number, None, self._take(number, lease)))
+            else:
                 holder = self.held[number].op if number in self.held else self.static.get(number)
                 overwritten = [] if holder else self._take(number, lease) + self.write(number, lease)
                 grants.append(Grant(descriptor, number, holder, list(dict.fromkeys(overwritten))))
-        for descriptor in descriptors:
-            if _is_unpinned(descriptor):
-                number = self.lowest_free(channel)
-                if number is None:
-                    self.exhausted = True
-                    break
-                grants.append(Grant(descriptor, number, None, self._take(number, lease)))
         return grants
 
     def lowest_free(self, channel: int | None) -> int | None:

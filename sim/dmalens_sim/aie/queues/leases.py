@@ -30,11 +30,11 @@ class Leases:
         table = self._by_channel[key]
         return None if table is None or table.exhausted else table
 
-    def configure(self, lease: QueuedLease, channel: Channel, key: object) -> None:
+    def configure(self, lease: QueuedLease, wanted: list[tuple[Op, int | None]], channel: Channel, key: object) -> None:
         table = lease.table = self._table(lease.op, channel, key)
         if table is None:
             return
-        for grant in table.assign(lease, channel.index):
+        for grant in table.assign(lease, wanted, channel.index):
             if grant.holder is not None:
                 self._record(Fault.ID_TAKEN, lease.op, channel, [grant.descriptor], grant.number).cause = grant.holder
                 continue

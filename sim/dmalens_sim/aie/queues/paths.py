@@ -6,8 +6,9 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.queues.events import Event, Fault, Trace
 from dmalens_sim.aie.queues.follower import Follower
+from dmalens_sim.aie.queues.setting import Setting
 from dmalens_sim.aie.queues.steps import AssertedError, QueueCompiler
-from dmalens_sim.aie.queues.tracker import Setting, Tracker
+from dmalens_sim.aie.queues.tracker import Tracker
 from dmalens_sim.engine.inputs import Inputs
 
 MAX_RUNS: Final = 64

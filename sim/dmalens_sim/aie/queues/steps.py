@@ -1,5 +1,7 @@
 """Compiles a runtime sequence for the follower. Control flow is the engine's; these steps settle what is unknown."""
 
+from typing import Final
+
 from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
@@ -11,6 +13,8 @@ from dmalens_sim.engine.inputs import MANY, Term, term_for
 from dmalens_sim.engine.program import Compute, GiveUp, LeaveLoop, Processor, Step
 from dmalens_sim.engine.watching import watch_for
 from dmalens_sim.model.arithmetic import trip_count
+
+_NONE: Final = -1  # in place of a register
 
 
 class AssertedError(Exception):
@@ -30,13 +34,18 @@ class _FollowerStep(Step):
 class _Track(_FollowerStep):
     """Hands an op to the tracker."""
 
+    def __init__(self, op: Op, task: int, result: int) -> None:
+        super().__init__(op)
+        self.task = task
+        self.result = result
+
     def act(self, follower: Follower) -> None:
-        op, named = self.op, self.op.operand("task")
-        task = follower.tracker.act(op, None if named is None else follower.datum(named), follower.numbers)
-        if task is not None and op.results:
-            follower.registers[follower.program.places[op.results[0]]] = task
-        else:
-            follower.make_unknown(op.results)
+        registers = follower.registers
+        task = follower.tracker.act(self.op, None if self.task == _NONE else registers[self.task], follower.numbers)
+        if task is not None and self.result != _NONE:
+            registers[self.result] = task
+        elif self.result != _NONE:
+            follower.make_unknown(self.op.results)
 
 
 class _Forget(_FollowerStep):
@@ -124,6 +133,11 @@ class _AfterLoop(_FollowerStep):
         follower.leave_chosen_loop(self.op, self.steers)
 
 
+def _names_task(op: Op) -> bool:
+    effect = op.effect()
+    return effect is Aie.START or effect is Aie.AWAIT or effect is Aie.FREE
+
+
 class QueueCompiler(Compiler):
     def __init__(self, sequence: Op) -> None:
         super().__init__(sequence, everything=False)
@@ -145,16 +159,16 @@ class QueueCompiler(Compiler):
         effect = op.effect()
         if effect is Aie.WAIT or effect is Aie.WRITE_REGISTER or effect is Aie.POLL or effect is Effect.ASSERT:
             return op.operands
-        return [op.operand("task")]
+        return op.operands[:1] if _names_task(op) else []
 
     def event(self, op: Op) -> None:
         if op.effect() is Effect.ASSERT:
             self.selector(op, self.register(op.operand("condition")), [None])
             return
-        for value in [*op.results, *self.steering_operands(op)]:
-            if value is not None:
-                self.register(value)
-        self.program.steps.append(_Track(op))
+        results = [self.register(value) for value in op.results]
+        operands = [self.register(value) for value in self.steering_operands(op)]
+        task = operands[0] if operands and _names_task(op) else _NONE
+        self.program.steps.append(_Track(op, task, results[0] if results else _NONE))
 
     def before(self, op: Op) -> None:
         if op.regions and not op.spec.describes:

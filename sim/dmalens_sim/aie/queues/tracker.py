@@ -10,15 +10,14 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import AnyEffect
 from dmalens_parser.types import ShapedType
 from dmalens_sim.aie.model import registers
-from dmalens_sim.aie.model.channels import S2MM, Channel, channel_of, channel_symbol, controlled_tiles, synced_channel
-from dmalens_sim.aie.model.ids import static_ids
+from dmalens_sim.aie.model.channels import S2MM, Channel, channel_symbol, synced_channel
 from dmalens_sim.aie.model.registers import Register
-from dmalens_sim.aie.model.targets import Target
-from dmalens_sim.aie.model.tasks import flag, issues_token, own_repeat, pushes_for, task_repeat
+from dmalens_sim.aie.model.tasks import issues_token, pushes_for
 from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
 from dmalens_sim.aie.queues.events import Event, Fault, Trace
 from dmalens_sim.aie.queues.leases import Leases
 from dmalens_sim.aie.queues.queue import Push, Queue, QueuedLease, QueueSnapshot
+from dmalens_sim.aie.queues.setting import Setting, WrittenTask
 from dmalens_sim.engine.inputs import Inputs
 from dmalens_sim.model.folding import Numbers
 
@@ -26,8 +25,9 @@ from dmalens_sim.model.folding import Numbers
 class ConfiguredTask(QueuedLease):
     """One execution of a configure."""
 
-    def __init__(self, configure: Op, lane: "_Lane") -> None:
+    def __init__(self, configure: Op, written: WrittenTask, lane: "_Lane") -> None:
         super().__init__(configure)
+        self.written = written
         self.lane = lane
 
 
@@ -47,23 +47,6 @@ class TrackerSnapshot:
     def __init__(self, queues: dict[_Lane, QueueSnapshot], held_ids: object) -> None:
         self.queues = queues
         self.held_ids = held_ids
-
-
-class Setting:
-    """What is the same for every run of a sequence."""
-
-    def __init__(self, container: Op, target: Target | None, splits_repeats: bool) -> None:
-        self.target = target
-        self.splits_repeats = splits_repeats
-        self.fed_elsewhere = controlled_tiles(container)  # channels whose tokens may come from outside the sequence
-        self.channels: dict[Op, Channel] = {}
-        self.static_ids: dict[object, dict[int, Op]] = {} if target is None else static_ids(container, target)
-
-    def channel(self, op: Op) -> Channel:
-        found = self.channels.get(op)
-        if found is None:
-            found = self.channels[op] = channel_of(op)
-        return found
 
 
 class Tracker:
@@ -88,9 +71,10 @@ class Tracker:
             for lane in self._lanes.values():
                 lane.early_waits.clear()
         if effect is Aie.CONFIGURE or effect is Aie.CONFIGURE_AND_START:
-            task = ConfiguredTask(op, self._lane(self._setting.channel(op)))
+            written = self._setting.task(op)
+            task = ConfiguredTask(op, written, self._lanes.get(written.key) or self._lane(written.channel))
             if self._leases is not None:
-                self._leases.configure(task, task.lane.channel, task.lane.key)
+                self._leases.configure(task, written.ids, task.lane.channel, task.lane.key)
             if effect is Aie.CONFIGURE_AND_START:
                 self._start(op, task)
             return task
@@ -184,12 +168,11 @@ class Tracker:
         if task.op not in started:
             started.append(task.op)
             self._trace.starts.setdefault(task.op, []).append(op)
-        slots, target = 1, self._setting.target
-        if target is not None and target.architecture.max_repeat and self._setting.splits_repeats:
-            count = (own_repeat(op) or task_repeat(task.op)).count
-            if count is not None and op.get("repeat_parameter") is None:
-                slots = pushes_for(count, target.architecture.max_repeat)
-        token = issues_token(op, task.op, False)
+        slots, target, start = 1, self._setting.target, self._setting.start(op)
+        count = start.repeat if start.has_own_repeat else task.written.repeat
+        if count is not None and target is not None and target.architecture.max_repeat and self._setting.splits_repeats:
+            slots = pushes_for(count, target.architecture.max_repeat)
+        token = task.written.has_token and not start.drops_token
         self._pushed(task, self._push(op, task.lane, task, slots, token), task.lane)
 
     def _push_descriptor(self, op: Op, effect: AnyEffect) -> None:
@@ -220,7 +203,7 @@ class Tracker:
     def _await(self, op: Op, task: ConfiguredTask) -> None:
         lane, own = task.lane, task.last_push
         self._trace.awaited[lane.key] = lane.channel
-        if not flag(task.op, "issue_token"):
+        if not task.written.has_token:
             # The compiler rejects this. Go on as if it were mended, so that it is the only fault.
             event = self._record(Fault.NO_TOKEN, op, lane, [own.op] if own else [], 0)
             event.cause = task.op

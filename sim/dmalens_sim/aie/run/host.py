@@ -8,7 +8,7 @@ from dmalens_sim.aie.model.channels import MM2S, Channel, channel_of
 from dmalens_sim.aie.model.descriptor_words import RawDescriptor
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.hazards import AieKind
-from dmalens_sim.aie.model.ids import IdTable, IdTables
+from dmalens_sim.aie.model.ids import IdTable, IdTables, wanted_ids
 from dmalens_sim.aie.run.buffers import array_buffer
 from dmalens_sim.aie.run.journal import Command, Journal, PushCommand, Rewrite, Task
 from dmalens_sim.aie.run.network import Network
@@ -229,7 +229,7 @@ class Host(Processor):
         if table is not None:
             rewrites = {
                 one.descriptor: self._rewrite(table.tile, one.number, one.overwritten)
-                for one in table.assign(task, channel)
+                for one in table.assign(task, wanted_ids(task.op), channel)
             }
             command.writes = {at: rewrites[one.op] for at, one in enumerate(task.chain) if one.op in rewrites}
             self._report(command)

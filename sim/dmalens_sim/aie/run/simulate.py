@@ -210,6 +210,7 @@ class _Simulation:
         elif host is not None:
             faults = [self._hang(host, ending)]
             outcome.status = DEADLOCK if faults[0].kind is Kind.DEADLOCK else FAULT
+            outcome.settled |= {(_QUEUE_OVERFLOW, op) for op in host.safe_pushes()}
         else:
             faults = _cycle(network)
             outcome.status = DEADLOCK if faults else COMPLETED
