@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import pty
+import select
 import signal
 import stat
 import subprocess
@@ -15,7 +16,7 @@ import pytest
 import dmalens
 from dmalens.sources import SourceError, read_source, replace_source
 from dmalens_analysis.families import all_passes
-from support import COMMAND, run, sequence, task
+from support import COMMAND, memcpy, run, sequence, task
 
 START, AWAIT = "aiex.dma_start_task(%t)", "aiex.dma_await_task(%t)"
 BAD = sequence(task("%t"), START, AWAIT)
@@ -318,3 +319,20 @@ def test_the_help_of_opt_lists_every_pass_and_check_imports_none():
     imported = subprocess.run(check, input="", capture_output=True, text=True, check=True).stderr
     assert "dmalens.cli.check" in imported
     assert [name for name in ("aie.passes", "dmalens_analysis.ide", "pygls") if name in imported] == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a terminal")
+def test_a_long_check_says_on_a_terminal_what_it_is_working_on(tmp_path):
+    (tmp_path / "long.mlir").write_text(
+        sequence("scf.for %i = %c0 to %huge step %c1 {", memcpy("@in", "issue_token = true, "), "}")
+    )
+    (tmp_path / "dmalens.toml").write_text("max-steps = 1_000_000_000_000")
+    ours, theirs = os.openpty()
+    environment, shown = os.environ | {"TERM": "xterm"}, b""
+    with subprocess.Popen([*COMMAND, "check", "long.mlir"], cwd=tmp_path, stderr=theirs, env=environment) as process:
+        while b"long.mlir" not in shown and select.select([ours], [], [], 60)[0]:
+            shown += os.read(ours, 200)
+        process.kill()
+    os.close(ours)
+    os.close(theirs)
+    assert b"Simulating @sequence in long.mlir" in shown

@@ -92,3 +92,11 @@ def test_a_failed_assertion_is_a_rule_like_any_other():
     assert [hazard["code"] for hazard in json.loads(done.stdout)["runs"][0]["hazards"]] == ["failed-assertion"]
     assert "cf.assert" in run("rule", "failed-assertion").stdout
     assert run("check", "-", "--select", "failed-assertion", stdin=text).returncode == 0
+
+
+def test_a_large_argument_is_refused_only_if_it_is_given_data():
+    text = "func.func @f(%large: memref<16777216xi32>, %n: i32) -> i32 {\n  return %n : i32\n}\n"
+    done = run("sim", "-", "--entry", "f", "--arg", "?", "--arg", "7", stdin=text)
+    assert done.returncode == 0 and "7" in done.stdout
+    done = run("sim", "-", "--entry", "f", "--arg", "1", "--arg", "7", stdin=text)
+    assert done.returncode == 2 and "67,108,864 bytes" in done.stderr and "pass `?`" in done.stderr

@@ -76,12 +76,28 @@ def design(declarations, *ops, legacy=False):
     return "aie.device(npu2) {\n" + textwrap.indent("\n".join([*head, *[sequence] * bool(ops)]), "  ") + "\n}\n"
 
 
-def outcome(text, traces=False, **settings):
+def outcome(text, traces=False, may_skip=True, **settings):
     """Of the last entry point."""
     document = Document(text.encode())
     config = Settings().updated({key.replace("_", "-"): value for key, value in settings.items()}, "test").config()
     file = File(document, config)
     entry = entry_points(file)[-1]
     request = request_for(file)
-    request.traces = traces
+    request.traces, request.may_skip = traces, may_skip
     return run_entry(file, entry, request)
+
+
+def described(outcome):
+    """All that a user is told of a run, but for its times."""
+    hazards = [
+        (
+            one.kind,
+            one.certain,
+            one.op.start(),
+            one.message,
+            [(note.span.offsets(), note.message) for note in one.notes],
+        )
+        for one in outcome.hazards
+    ]
+    settled = sorted((code, op.start()) for code, op in outcome.settled)
+    return outcome.status, hazards, settled, [(one.name, one.moved) for one in outcome.usage]

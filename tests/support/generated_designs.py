@@ -15,6 +15,36 @@ def generate(seed):
     return design
 
 
+def generate_branched(seed):
+    rng, design = random.Random(seed), Design()
+    fed, drained = branches(rng, design)
+    rounds = rng.randint(1, 3)
+    add_sequence(rng, design, rounds * fed, rounds * drained)
+    return design
+
+
+def generate_unrolled(seed):
+    """Many blocks that differ in their offsets, and use a few descriptor ids in turn. One block may be amiss."""
+    rng, design = random.Random(seed), Design()
+    fed, drained = rng.choice([branches, branches, one_core, linked, skip_connection])(rng, design)
+    design.cores = [core._replace(rounds=None) for core in design.cores]
+    blocks, lag, ids = rng.randint(40, 60), rng.randint(0, 2), rng.choice([1, 2, 4])
+    odd_block, oddity = rng.randrange(blocks), rng.choice(["", "", "short fill", "late wait", "same id"])
+    waits = []
+    for block in range(blocks):
+        kind = oddity if block == odd_block else ""
+        fill = Task(
+            "in", [max(fed - (kind == "short fill"), 1)], 0, False, block * fed, (block - (kind == "same id")) % ids
+        )
+        design.tasks += [fill, Task("out", [drained], 0, True, block * drained, 8 + block % 4)]
+        design.sequence += [("start", 2 * block), ("free", 2 * block), ("start", 2 * block + 1)]
+        waits.append(("await", 2 * block + 1))
+        while len(waits) > lag and kind != "late wait":
+            design.sequence.append(waits.pop(0))
+    design.sequence += waits
+    return design
+
+
 def add_fifo(rng, design, name, producer, consumers, listed=0.3):
     fifo = Fifo(name, producer, consumers, rng.choice([1, 1, 2, 2, 3]), rng.choice([1, 1, 1, 2, 2, 3]))
     if not is_shared(fifo) and rng.random() < listed:
@@ -81,13 +111,41 @@ def linked(rng, design):
     at = tiles.index(MEM)
     if max(fifos[at - 1].words, fifos[at].words) % min(fifos[at - 1].words, fifos[at].words):
         design.fifos[at] = fifos[at] = fifos[at]._replace(words=fifos[at - 1].words)
-    design.links.append((fifos[at - 1], fifos[at]))
+    design.links.append(([fifos[at - 1]], [fifos[at]]))
     if FIRST not in tiles:
         words = rng.randint(1, 4) * max(fifo.words for fifo in fifos)
         return words, words
     at = tiles.index(FIRST)
     words = add_core(rng, design, FIRST, [fifos[at - 1]], [fifos[at]], rng.randint(1, 2))
     return words[fifos[at - 1].name], words[fifos[at].name]
+
+
+def branches(rng, design):
+    """Two cores, fed by a distribute or a broadcast. Their results are joined, or the second one only consumes."""
+    distributes = rng.random() < 0.7
+    joins = not distributes or rng.random() < 0.7
+    if distributes:
+        inputs = [add_fifo(rng, design, f"part{at}", MEM, [tile]) for at, tile in enumerate([FIRST, FAR])]
+        source = Fifo("in", SHIM, [MEM], rng.randint(1, 3), sum(fifo.words for fifo in inputs))
+        design.fifos.append(source)
+        design.links.append(([source], inputs))
+    else:
+        source = add_fifo(rng, design, "in", SHIM, [FIRST, FAR])
+        inputs = [source, source]
+    if joins:
+        outputs = [add_fifo(rng, design, f"half{at}", tile, [MEM]) for at, tile in enumerate([FIRST, FAR])]
+        sink = Fifo("out", MEM, [SHIM], rng.randint(1, 3), sum(fifo.words for fifo in outputs))
+        design.fifos.append(sink)
+        design.links.append((outputs, [sink]))
+    else:
+        sink = add_fifo(rng, design, "out", FIRST, [SHIM])
+        outputs = [sink]
+    group = rng.choice([1, 1, 2, 3])
+    for at, tile in enumerate([FIRST, FAR]):
+        consume = [("acquire", inputs[at].name, 1), ("release", inputs[at].name, 1)] * (group + (rng.random() < 0.1))
+        emit = [(op, fifo.name, 1) for fifo in outputs[at : at + 1] for op in ("acquire", "release")]
+        design.cores.append(Core(tile, None, emit[:1] + consume + emit[1:]))
+    return group * source.words, sink.words
 
 
 def explicit(rng, design):
@@ -163,6 +221,12 @@ def fifo_text(fifo):
     return f"aie.objectfifo @{fifo.name}({ends}, {depth}) : !aie.objectfifo<memref<{fifo.words}xi32>>"
 
 
+def link_text(inputs, outputs):
+    names = [", ".join(f"@{fifo.name}" for fifo in side) for side in (inputs, outputs)]
+    offsets = [[0, side[0].words] if len(side) > 1 else [] for side in (inputs, outputs)]
+    return f"aie.objectfifo.link [{names[0]}] -> [{names[1]}] ({offsets[0]} {offsets[1]})"
+
+
 AMOUNTS = [f"  %n{n} = arith.constant {n} : i32" for n in (1, 2)]
 
 
@@ -214,16 +278,17 @@ def flow_lines(design):
 
 
 def sequence_lines(design):
-    yield "aie.runtime_sequence @run(%host_in: memref<64xi32>, %host_out: memref<64xi32>) {"
+    yield "aie.runtime_sequence @run(%host_in: memref<1024xi32>, %host_out: memref<1024xi32>) {"
     configured = set()
     for action, number in design.sequence:
         task = design.tasks[number]
         if number not in configured:
             configured.add(number)
+            pin = "" if task.pinned_id is None else f" {{bd_id = {task.pinned_id} : i32}}"
             yield f"  %task{number} = aiex.dma_configure_task_for @{task.stream} {{"
             for i, length in enumerate(task.lengths):
                 yield from [f"    aie.next_bd ^bd{i}", f"  ^bd{i}:"] if i else []
-                yield f"    aie.dma_bd(%host_{task.stream} : memref<64xi32> offset = 0 len = {length})"
+                yield f"    aie.dma_bd(%host_{task.stream} : memref<1024xi32> offset = {task.offset} len = {length}){pin}"
             yield "    aie.end"
             yield f"  }} {{issue_token = {str(task.token).lower()}, repeat_count = {task.repeat_count} : i32}}"
         yield f"  aiex.dma_{action}_task(%task{number})"
@@ -231,10 +296,10 @@ def sequence_lines(design):
 
 
 def mlir_text(design):
-    tiles = {SHIM, *(core.tile for core in design.cores), *(fifo.producer for fifo in design.fifos)}
+    tiles = {SHIM, MEM, *(core.tile for core in design.cores), *(fifo.producer for fifo in design.fifos)}
     lines = [f"{tile_name(tile)} = aie.tile{tile}" for tile in sorted(tiles)]
     lines += [fifo_text(fifo) for fifo in design.fifos]
-    lines += [f"aie.objectfifo.link [@{source.name}] -> [@{target.name}] ([] [])" for source, target in design.links]
+    lines += [link_text(*link) for link in design.links]
     for i, (name, (tile, value)) in enumerate(design.locks.items()):
         lines.append(f"%{name} = aie.lock({tile_name(tile)}, {i}) {{init = {value} : i32}}")
     lines += flow_lines(design) if design.flows else []

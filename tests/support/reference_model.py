@@ -51,17 +51,19 @@ class Task(NamedTuple):
     lengths: list
     repeat_count: int
     token: bool
+    offset: int = 0
+    pinned_id: int | None = None
 
 
 @dataclass
 class Design:
     fifos: list = field(default_factory=list)
-    links: list = field(default_factory=list)  # (input fifo, output fifo)
+    links: list = field(default_factory=list)  # (input fifos, output fifos)
     locks: dict = field(default_factory=dict)  # name: (tile, initial value)
     flows: list = field(default_factory=list)
     cores: list = field(default_factory=list)
     tasks: list = field(default_factory=list)
-    sequence: list = field(default_factory=list)  # ("start" | "await", index of a task)
+    sequence: list = field(default_factory=list)  # ("start" | "await" | "free", index of a task)
 
 
 class Step(NamedTuple):
@@ -74,7 +76,9 @@ class Step(NamedTuple):
 
 
 class Machine:
-    def __init__(self, design, route_words, shim_words, pool_choice):
+    def __init__(self, design, route_words, shim_words, pool_choice, held_back=None):
+        """The task `held_back` never moves its last word."""
+        self.held_back = held_back
         self.design, self.route_words, self.shim_words, self.pool_choice = design, route_words, shim_words, pool_choice
         self.initial, self.index = [], {}
         self.agents = []  # (index of its position, steps, where it goes on after the last one)
@@ -110,7 +114,7 @@ class Machine:
             if action == "start":
                 steps.append(Step(self.amount(("slots", stream)), self.amount(("pushed", stream))))
             else:
-                steps.append(Step(self.amount(("tokens", stream))))
+                steps.append(Step(self.amount(("tokens", stream)) if action == "await" else ()))
         self.sequence = self.add_agent(steps)
 
     def word(self, stream, tile, sending):
@@ -144,6 +148,8 @@ class Machine:
                     done = self.amount(("slots", stream)) + (self.amount(("tokens", stream)) if task.token else ())
                     count = sum(task.lengths) * (task.repeat_count + 1)
                     steps += transfer(self.amount(("pushed", stream)), word, count, done)
+                    if task is self.held_back:
+                        steps[-1] = Step(self.amount("never"))
         else:
             for bd in ring:
                 steps += transfer(self.amount(*bd.acquire), word, bd.words, self.amount(*bd.release))
@@ -155,14 +161,21 @@ class Machine:
         self.add_channel(flow.name, flow.source[0], True, flow.source[2])
         self.add_channel(flow.name, flow.target[0], False, flow.target[2])
 
+    def link_at(self, fifo, tile):
+        """The fifo whose pool a link on that tile uses, and the fifos that each have a slice of its objects."""
+        for inputs, outputs in self.design.links:
+            if fifo in inputs + outputs and tile == outputs[0].producer:
+                owner = max(inputs + outputs, key=lambda one: one.words)
+                return owner, max(inputs, outputs, key=len) if len(inputs + outputs) > 2 else []
+        return None, []
+
     def pool(self, fifo, tile):
         """The name, the number of objects and the words per object of what `fifo` uses on `tile`."""
         if is_shared(fifo):
             return fifo.name, fifo.depth, fifo.words
-        for source, target in self.design.links:
-            if fifo in (source, target) and tile == target.producer:
-                owner = target if target.words > source.words else source
-                return owner.name + " link", declared_depth(owner, tile), owner.words
+        owner, _ = self.link_at(fifo, tile)
+        if owner is not None:
+            return owner.name + " link", declared_depth(owner, tile), owner.words
         bodies = [core.body for core in self.design.cores if core.tile == tile]
         largest = max(n for body in bodies for op, name, n in body if (op, name) == ("acquire", fifo.name))
         declared = declared_depth(fifo, tile)
@@ -171,10 +184,10 @@ class Machine:
             objects = self.pool_choice(declared, objects) if tile == fifo.producer else declared
         return (fifo.name, tile), objects, fifo.words
 
-    def pool_locks(self, fifo, tile, filling):
+    def pool_locks(self, fifo, tile, filling, part=None):
         """The lock that this side acquires, and the one that it releases."""
         name, objects, _ = self.pool(fifo, tile)
-        free, full = ("free", name), ("full", name)
+        free, full = ("free", name, part), ("full", name, part)
         self.counter(free, objects)
         return (free, full) if filling else (full, free)
 
@@ -182,9 +195,13 @@ class Machine:
         for tile in [] if is_shared(fifo) else [fifo.producer, *fifo.consumers]:
             sending, ring = tile == fifo.producer, None
             if tile != SHIM:
-                acquired, released = self.pool_locks(fifo, tile, filling=not sending)
-                # Data is not modelled, so the BDs of the ring are all alike.
-                ring = [Bd((acquired, 1), self.pool(fifo, tile)[2], (released, 1))]
+                # Data is not modelled, so one object stands for all. Each of its slices has a pair of locks.
+                parts = self.link_at(fifo, tile)[1]
+                slices = [(one.name, one.words) for one in ([fifo] if fifo in parts else parts)]
+                ring = []
+                for part, words in slices or [(None, self.pool(fifo, tile)[2])]:
+                    acquired, released = self.pool_locks(fifo, tile, not sending, part)
+                    ring.append(Bd((acquired, 1), words, (released, 1)))
             self.add_channel(fifo.name, tile, sending, ring)
 
     def add_core(self, core):
@@ -233,6 +250,14 @@ class Machine:
                 if after[position] == len(steps) and again is not None:
                     after[position] = again
             yield tuple(after)
+
+    def furthest(self):
+        """How many steps the sequence can take. It tries one order, for designs too long to search."""
+        position, steps, _ = self.sequence
+        state = following = tuple(self.initial)
+        while following is not None and state[position] < len(steps):
+            state, following = following, next(self.successors(following), None)
+        return state[position]
 
     def endings(self):
         position, steps, _ = self.sequence
@@ -286,3 +311,20 @@ def verdict(most, least):
     if most == {BLOCKED}:
         return "deadlock"
     return "completed" if least == {FINISHED} else "undecided"
+
+
+def ending_in_one_order(design, route_words, shim_words):
+    machines = Machine(design, route_words, shim_words, max), Machine(design, 0, 0, min)
+    return [{FINISHED if machine.furthest() == len(design.sequence) else BLOCKED} for machine in machines]
+
+
+def rewriting_tasks(design, route_words, shim_words):
+    """The tasks that can be configured while the last one with their id has words left to move."""
+    found, holders = set(), {}
+    for at, (action, number) in enumerate(design.sequence):
+        task = design.tasks[number]
+        if action == "start":
+            earlier, holders[task.pinned_id] = holders.get(task.pinned_id), task
+            if earlier is not None and Machine(design, route_words, shim_words, max, earlier).furthest() >= at:
+                found.add(number)
+    return found

@@ -109,12 +109,16 @@ class TimedAccess(Access):
             elif (self.writes or history.writes) and not agent.knows(history.agent.id, history.last.last_tick):
                 rival = history.rival_of(self)
                 if rival is not None:
-                    memory.race = (rival, self)
+                    memory.race = (rival.as_it_is(), self.as_it_is())
                     return
         if own is None:
             memory.histories.insert(0 if self.writes else len(memory.histories), History(self))
         else:
             own.add(self)
+
+    def as_it_is(self) -> "TimedAccess":
+        """Returns a copy to report, since a skip may later make this one stand for another."""
+        return TimedAccess(self.agent, self.op, self.memory, self.writes, self.footprint, self.at)
 
     def move(self, op: Op, footprint: Pattern | None) -> None:
         self.op, self.footprint = op, footprint

@@ -23,6 +23,7 @@ class Request:
         self.named: dict[str, str] = {}  # scalars and scratchpad parameters, without their sigils
         self.positional: list[list[str]] | None = None  # the elements of each argument; with these, data moves
         self.traces = False
+        self.may_skip = True  # Without it a run takes every step, which only a check of the skipping needs.
         self.cancelled: Callable[[], bool] | None = None  # It is asked every few thousand steps.
         self.asks_fit = False  # whether the outcome must say if the design fits its target
         self.compiled: dict[Op, object] = {}  # what a family has made of an op, for its other entry points

@@ -70,7 +70,7 @@ class SkipRerun(Jump):
         assert isinstance(agent, Host)
         run = agent.owner
         done = agent.runs_done.get(self.key(agent))
-        if done is None or run.moves_data or run.activities is not None or agent.is_rehearsing:
+        if done is None or not run.skips_steady_states or run.activities is not None or agent.is_rehearsing:
             agent.run_began = (agent.time, run.elapsed.value)
             return True
         ran, cycles, skipped = done

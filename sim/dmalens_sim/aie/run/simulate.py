@@ -99,6 +99,7 @@ class _Simulation:
         while scripts and runs < MAX_ORDERS and steps <= self.request.model.max_steps // 4:
             run = Run(self.request.model, Choices(scripts.pop()), max_buffering, self.request.moves_data())
             run.states_seen, run.cancelled = seen, self.request.cancelled
+            run.skips_steady_states = run.skips_steady_states and self.request.may_skip
             run.activities = [] if traces and not outcomes else None
             outcome = self._run(run, max_buffering)
             if outcome is not None and outcome.status != COMPLETED and traces and outcomes:
