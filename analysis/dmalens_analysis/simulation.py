@@ -20,7 +20,7 @@ _ARGUMENTS: Final = re.compile(rb"//[^\n]*\bdmalens:\s*args\s*\[([^\]\n]*)\]")
 # What the search for fixes may spend on one entry point, in steps: unasked, and when the user waits for a fix.
 _STEPS_TO_SEARCH: Final = 400_000
 _STEPS_TO_SEARCH_ON_DEMAND: Final = 100_000_000
-_BYTES_PER_STEP: Final = 4  # reading so many takes as long as a step
+_STEPS_PER_LINE: Final = 16  # Reading a line takes about as long as so many steps.
 
 
 def request_for(file: File, cancelled: Callable[[], bool] | None = None) -> Request:
@@ -79,7 +79,7 @@ class Simulated:
 
     def try_fix(self, fix: Fix) -> Outcome:
         """Reads and runs the edited file, unless that would overdraw the budget. It is then undecided."""
-        entry, reading = self.outcome.entry, len(self.file.document.data) // _BYTES_PER_STEP
+        entry, reading = self.outcome.entry, self.file.document.data.count(b"\n") * _STEPS_PER_LINE
         # A design that has been mended runs further, and twice.
         if reading + 2 * self.outcome.steps > self._steps_left:
             self.was_cut_short = True

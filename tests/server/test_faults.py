@@ -231,6 +231,7 @@ def test_a_worker_that_dies_is_reported_and_replaced(wire, tmp_path):
     assert (
         "worker process ended" in wire.until(lambda one: one.get("method") == "window/showMessage")["params"]["message"]
     )
+    assert wire.published() == (5, ["queue-overflow", "token-left-over"])  # No run can withdraw the first now.
     wire.send(wire.change(6, text=HANGING))
     assert [wire.published(), wire.published()] == [(6, []), (6, ["deadlock"])]
 

@@ -74,6 +74,7 @@ def check_until_undecided(source, ignore=(), **options):
 
 def fixed(source, unsafe=False, **options):
     config = Config(**options)
+    config.wants_fixes = True
     return fix_all(Document(source.encode()), lambda document: analyze(document, config), unsafe).document.data.decode()
 
 
