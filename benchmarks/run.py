@@ -76,17 +76,20 @@ def edits(path: Path, lines: int, repeats: int) -> None:
 
 
 def long_sequence(path: Path, repeats: int) -> None:
-    """MLIR's tools cannot read this, so the peer is opening the file."""
-    text = aie_sequence(10_000)
-    client = Client([DMALENS, "server"], path)
-    try:
-        client.open(aie_sequence(60, seed=2))  # so that opening is not charged with the first use of anything
-        opening = client.open(text).milliseconds
-        for what, pattern in (("a descriptor", r"aie\.dma_bd\(%"), ("a start", r"dma_start_task\(%")):
-            (edit,) = keystrokes([client], text, pattern, repeats)
-            row(f"Edit of {what} in one 10,000-line AIE sequence, beside opening it", edit, opening)
-    finally:
-        client.close()
+    """MLIR's tools cannot read this, so the peer is opening the file. Each turn has a new server."""
+    text, turns = aie_sequence(10_000), []
+    for _ in range(repeats):
+        client = Client([DMALENS, "server"], path)
+        try:
+            client.open(aie_sequence(60, seed=2))  # so that opening is not charged with the first use of anything
+            opening = client.open(text).milliseconds
+            patterns = (r"aie\.dma_bd\(%", r"dma_start_task\(%")
+            turns.append([opening, *(keystrokes([client], text, pattern, 5)[0] for pattern in patterns)])
+        finally:
+            client.close()
+    opening, *edited = (statistics.median(side) for side in zip(*turns, strict=True))
+    for what, edit in zip(("a descriptor", "a start"), edited, strict=True):
+        row(f"Edit of {what} in one 10,000-line AIE sequence, beside opening it", edit, opening)
 
 
 def many_edits(path: Path, lines: int, count: int) -> None:

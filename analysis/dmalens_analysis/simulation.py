@@ -18,7 +18,7 @@ from dmalens_sim.model.request import Request
 
 _ARGUMENTS: Final = re.compile(rb"//[^\n]*\bdmalens:\s*args\s*\[([^\]\n]*)\]")
 # What the search for fixes may spend on one entry point, in steps: unasked, and when the user waits for a fix.
-_STEPS_TO_SEARCH: Final = 400_000
+_STEPS_TO_SEARCH: Final = 300_000
 _STEPS_TO_SEARCH_ON_DEMAND: Final = 100_000_000
 _STEPS_PER_LINE: Final = 16  # Reading a line takes about as long as so many steps.
 

@@ -19,6 +19,12 @@ class collector_paused:
             gc.enable()
 
 
+def make_old() -> None:
+    """Moves all objects to the oldest generation without a look at them."""
+    gc.freeze()
+    gc.unfreeze()
+
+
 def give_memory_back() -> None:
     """Frees the IR of a file that has been closed, and the statements that were remembered from it."""
     from dmalens_parser import reader

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from dmalens_sim.model.hazards import Kind
-from support import check_findings
+from support import check_findings, quick_check
 from support.designs import BUFFER, copier, described, design, fifo, outcome, times, wait
 
 COPY = [fifo("in", "shim", "a"), fifo("out", "a", "shim"), copier("a", "in", "out")]
@@ -118,3 +118,19 @@ def test_a_device_that_is_a_copy_of_an_earlier_one_is_not_run_again():
 def test_a_device_that_differs_in_one_number_is_run():
     skipping, _ = both(layers(256, 256, 128, 256))
     assert skipping.status != "completed"
+
+
+def test_what_a_run_proves_of_one_device_holds_for_its_copy_and_no_other():
+    ops = [
+        op
+        for at in range(8)
+        for op in (task(f"fill{at}", "in", "src", 0), task(f"drain{at}", "out", "dst", 0), wait(f"drain{at}"))
+    ]
+    texts = [design(COPY, *ops).replace("(npu2)", f"(npu2) @layer{number}") for number in range(3)]
+    texts[2] = (
+        texts[2]
+        .replace("aiex.dma_start_task(%fill7)", "")
+        .replace("await_task(%drain7) ", "await_task(%drain7) // => error: deadlock")
+    )
+    assert [one.code for one in quick_check(texts[0])] == ["queue-overflow"]
+    check_findings("".join(texts), ignore=["task-never-started"])

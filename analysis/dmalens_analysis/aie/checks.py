@@ -1,5 +1,6 @@
 """Runs the rules for devices and for sequences, on those that an edit has made out of date."""
 
+from functools import partial
 from typing import Final
 
 from dmalens_analysis.aie.recheck import Recheck
@@ -11,6 +12,7 @@ from dmalens_analysis.cache import Cache
 from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule, guarded, internal_error
 from dmalens_analysis.subjects import File
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.walks import with_inner
 from dmalens_sim.aie.queues.events import Fault, Trace
@@ -91,6 +93,8 @@ class Checker:
         for rule in self._rules:
             if rule.on_sequence is not None:
                 findings += guarded(rule.code, rule.on_sequence, subject, op)
+            if rule.on_ops is not None and op.spec.effect is Aie.SEQUENCE and op.unit is not None:
+                findings += guarded(rule.code, partial(rule.on_ops, self._file, op), subject.doubted, op)
         if recheck is not None:
             recheck.blame(op, findings)
         return findings

@@ -25,5 +25,5 @@ def _may_hold_design(op: Op) -> bool:
 def is_design(entry: Op) -> bool:
     """Returns whether there is more to it than a list of pushes and waits, which the quick rules judge."""
     device = entry if _may_hold_design(entry) else entry.parent
-    ops = [] if device is None else [op for region in device.regions + entry.regions for op in region.entries]
-    return any(op.spec.name in _CONNECTIONS or op.spec.opens_symbol for op in ops)
+    regions = [] if device is None else device.regions + entry.regions
+    return any(op.spec.name in _CONNECTIONS or op.spec.opens_symbol for region in regions for op in region.entries)

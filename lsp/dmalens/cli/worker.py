@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dmalens.cli.console import Progress
 from dmalens.cli.jobs import Job
+from dmalens.collector import make_old
 from dmalens.model import located
 from dmalens.reports import FileReport
 from dmalens.reports.terminal import shown_lines
@@ -38,7 +39,8 @@ def report_of(name: str, document: Document, found: list[core.Finding]) -> FileR
 
 
 def check_file(job: Job, mode: Mode, progress: Progress | None = None) -> FileReport:
-    gc.collect(1)  # the previous file's IR, which is all cycles
+    gc.collect()  # the previous file's IR, which is all cycles
+    gc.freeze()
     if progress is not None:
         progress.show(f"Reading {job.name}", _size(job) >= _WORTH_PROCESSES)
     try:
@@ -52,16 +54,16 @@ def check_file(job: Job, mode: Mode, progress: Progress | None = None) -> FileRe
 
 
 def _find(document: Document, config: Config, name: str, progress: Progress | None) -> list[core.Finding]:
-    collected_at = -1
+    has_begun = False
 
     def between_steps() -> bool:
-        nonlocal collected_at
-        count, running = gc.get_count()[0], analysis.file.running
-        if collected_at < 0:
-            collected_at = count  # What has been made so far is the IR, and no garbage.
-        elif count > collected_at + max(collected_at // 2, _OBJECTS_BETWEEN_COLLECTIONS):
+        nonlocal has_begun
+        is_due, running = gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS, analysis.file.running
+        if is_due and has_begun:
             gc.collect(0)
-            collected_at = 0
+        elif is_due:
+            make_old()  # What has been made so far is the IR, and no garbage.
+        has_begun = True
         if progress is not None and running is not None:
             entry = f"@{symbol_name(running)}" if symbol_name(running) else running.syntax.name
             progress.show(f"Simulating {entry} in {name}")

@@ -12,7 +12,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from dmalens.collector import give_memory_back
+from dmalens.collector import collector_paused, give_memory_back, make_old
 from dmalens.server import jobs
 from dmalens.server.checkers import Checkers
 from dmalens.server.client import Client
@@ -82,9 +82,7 @@ class Workspace:
             file.use(self.settings_for(os.path.dirname(file.path or "")))
             self._check(file)
         finally:
-            # This moves the new IR to the oldest generation without a look at it.
-            gc.freeze()
-            gc.unfreeze()
+            make_old()
             gc.enable()
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -146,7 +144,8 @@ class Workspace:
 
     def _answer_edit(self, file: OpenFile) -> None:
         began = time.perf_counter()
-        self._check(file)
+        with collector_paused():  # The answer goes out before the garbage is looked at.
+            self._check(file)
         file.is_slow = time.perf_counter() - began > _SLOW_SECONDS
 
     def _check(self, file: OpenFile) -> None:

@@ -4,7 +4,7 @@ A clock is a list of pages. Clocks and pages are shared and never changed, so
 agents that have nothing to do with each other add almost nothing to a merge.
 """
 
-from typing import Final
+from typing import Final, cast
 
 Clock = list[list[int]]
 
@@ -32,13 +32,17 @@ def merged(mine: Clock, theirs: Clock, agent: int, tick: int) -> Clock:
 
 
 def _later(mine: list[int], theirs: list[int]) -> list[int]:
-    page, mine_leads = mine, False
+    # Most ticks are the very same object in both, and compiled code need not unpack those.
+    own_ticks, other_ticks = cast("list[object]", mine), cast("list[object]", theirs)
+    page, mine_leads = own_ticks, False
     for index in range(_PAGE):
-        own, other = mine[index], theirs[index]
-        if other > own:
-            if page is mine:
-                page = mine.copy()
+        own, other = own_ticks[index], other_ticks[index]
+        if own is other:
+            continue
+        if cast("int", other) > cast("int", own):
+            if page is own_ticks:
+                page = own_ticks.copy()
             page[index] = other
-        elif own > other:
+        elif cast("int", own) > cast("int", other):
             mine_leads = True
-    return page if mine_leads else theirs
+    return cast("list[int]", page) if mine_leads else theirs

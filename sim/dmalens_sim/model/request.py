@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dmalens_parser.ir import Op, Value
+from dmalens_parser.ir import Value
 from dmalens_parser.layouts import resolve_type
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
 from dmalens_sim.engine.contents import fill
@@ -26,7 +26,7 @@ class Request:
         self.may_skip = True  # Without it a run takes every step, which only a check of the skipping needs.
         self.cancelled: Callable[[], bool] | None = None  # It is asked every few thousand steps.
         self.asks_fit = False  # whether the outcome must say if the design fits its target
-        self.compiled: dict[Op, object] = {}  # what a family has made of an op, for its other entry points
+        self.compiled: dict[object, object] = {}  # what a family has worked out for one entry point, for its others
 
     def moves_data(self) -> bool:
         return self.positional is not None

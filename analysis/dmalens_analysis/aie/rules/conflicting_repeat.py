@@ -1,14 +1,15 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.findings import ERROR, Finding, Findings
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.subjects import Part
+from dmalens_analysis.subjects import ByEffect, File
 from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.ir import Op
 
 
-def check(part: Part) -> Findings:
-    for start in part.ops(Aie.START):
+def check(file: File, around: Op, ops: ByEffect) -> Findings:
+    for start in ops.ops(Aie.START):
         given = [f"`{field}`" for field in ("repeat", "repeat_count", "repeat_parameter") if start.get(field)]
         if len(given) > 1:
             message = f"this start has {' and '.join(given)}, but takes only one repeat count"
@@ -17,7 +18,7 @@ def check(part: Part) -> Findings:
 
 _TWO: Final = "%two = arith.constant 2 : i32"
 
-RULE: Final = Rule(
+RULE: Final = AieRule(
     code="conflicting-repeat",
     summary="A start with more than one repeat count.",
     severity="error",
@@ -27,5 +28,5 @@ A start may replace its task's count in one of three ways: the attribute `repeat
 """,
     bad=in_sequence(task("%t"), _TWO, "aiex.dma_start_task(%t) repeat %two : i32 {repeat_count = 3 : i32}"),
     good=in_sequence(task("%t"), _TWO, "aiex.dma_start_task(%t) repeat %two : i32"),
-    on_part=check,
+    on_ops=check,
 )

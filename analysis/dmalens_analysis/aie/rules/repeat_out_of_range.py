@@ -1,19 +1,19 @@
 from typing import Final
 
+from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.subjects import rejected_on, target_in
 from dmalens_analysis.findings import ERROR, Finding, Findings
-from dmalens_analysis.rule import Rule
-from dmalens_analysis.subjects import Part
+from dmalens_analysis.subjects import ByEffect, File
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.aie.model.tasks import Repeat, own_repeat, repeat_of
 
 
-def check(part: Part) -> Findings:
-    target = target_in(part.file, part.unit.op)
-    for op in part.ops(Aie.STATIC_START, Aie.PUSH, Aie.CONFIGURE, Aie.START, Aie.CONFIGURE_AND_START):
+def check(file: File, around: Op, ops: ByEffect) -> Findings:
+    target = target_in(file, around)
+    for op in ops.ops(Aie.STATIC_START, Aie.PUSH, Aie.CONFIGURE, Aie.START, Aie.CONFIGURE_AND_START):
         own = own_repeat(op)
         if own is not None and own.written is not None and (own.count or 0) < 0:
             message = f"repeat count {own.count} is negative"
@@ -46,7 +46,7 @@ def _program(count: int) -> str:
     return examples.program(examples.descriptor("len = 64"), start=start)
 
 
-RULE: Final = Rule(
+RULE: Final = AieRule(
     code="repeat-out-of-range",
     summary="A repeat count that the hardware cannot hold and no compiler repairs.",
     severity="error",
@@ -57,5 +57,5 @@ IR with no `aie.device` is for `xcvc1902`, which is one of them.
 """,
     bad=_program(256),
     good=_program(255),
-    on_part=check,
+    on_ops=check,
 )

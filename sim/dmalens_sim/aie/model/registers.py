@@ -43,15 +43,19 @@ def registers_at(target: Target, address: int, words: int) -> list[tuple[Registe
     limits = target.limits_of_row(row)
     layout = limits.registers
     found: list[tuple[Register, Channel]] = []
-    if layout is None or offset + 4 * words <= layout.control:
+    end = offset + 4 * words
+    if layout is None or end <= layout.control:
         return found
     for direction, count in ((S2MM, limits.s2mm), (MM2S, limits.mm2s)):
         for index in range(count):
             control = layout.control + 8 * index + (layout.control_mm2s if direction == MM2S else 0)
             status = layout.status + 4 * index + (layout.status_mm2s if direction == MM2S else 0)
-            for register, at in zip(Register, (control, control + 4, status), strict=True):
-                if offset <= at < offset + 4 * words:
-                    found.append((register, Channel(column, row, direction, index)))
+            if offset <= control < end:
+                found.append((Register.CONTROL, Channel(column, row, direction, index)))
+            if offset <= control + 4 < end:
+                found.append((Register.QUEUE, Channel(column, row, direction, index)))
+            if offset <= status < end:
+                found.append((Register.STATUS, Channel(column, row, direction, index)))
     return found
 
 

@@ -10,7 +10,7 @@ from dmalens_sim.engine.memory import Memory
 from dmalens_sim.engine.races import STILL_GOING, Access
 from dmalens_sim.model.patterns import Pattern
 
-_MAX_COMMANDS: Final = 50_000
+MAX_COMMANDS: Final = 50_000
 _MAX_UNFINISHED: Final = 256
 
 
@@ -158,8 +158,8 @@ class Journal:
         self.count = count
 
     def trim(self) -> None:
-        if len(self._kept) > _MAX_COMMANDS:
-            del self._kept[: -_MAX_COMMANDS // 2]
+        if len(self._kept) > MAX_COMMANDS:
+            del self._kept[: -MAX_COMMANDS // 2]
 
 
 def _place(descriptor: Descriptor) -> object:

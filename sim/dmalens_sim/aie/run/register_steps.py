@@ -70,13 +70,20 @@ def _touch_address(host: Host, op: Op, resolve: Resolver) -> bool:
     mask = resolve.needed(op, "mask", "this mask") if op.get("mask") else -1
     if len(values) > 1 and any(found[0] is Register.QUEUE for found in _registers(host, address, len(values))):
         raise UndecidedError(op, "a block write to a task queue is not simulated")
-    return all([_write(host, op, tile, address + 4 * index, value, mask) for index, value in enumerate(values)])  # noqa: C419
+    at, is_done = 0, True
+    while at < len(values):
+        taken = _write_descriptor(host, op, tile, offset + 4 * at, values[at : at + WORDS], mask)
+        is_done = (taken > 0 or _write(host, op, tile, address + 4 * at, values[at], mask)) and is_done
+        at += max(taken, 1)
+    return is_done
 
 
 def _words_of(view: View) -> list[object]:
     data = read_view(view)
-    groups = [data[at : at + 4] for at in range(0, len(data), 4)]
-    return [None if min(group) < 0 else int.from_bytes(bytes(group), "little") for group in groups]
+    data += [0] * (-len(data) % 4)
+    # An unknown byte is -1, which makes its whole word negative.
+    words = [data[at] | data[at + 1] << 8 | data[at + 2] << 16 | data[at + 3] << 24 for at in range(0, len(data), 4)]
+    return [None if word < 0 else word for word in words]
 
 
 def _layout(host: Host, op: Op, tile: Tile) -> Registers:
@@ -91,17 +98,24 @@ def _registers(host: Host, address: int, words: int) -> list[tuple[Register, str
     return [(register, channel.direction or "", channel.index or 0) for register, channel in found]
 
 
+def _write_descriptor(host: Host, op: Op, tile: Tile, offset: int, values: list[object], mask: int) -> int:
+    """Writes as many of the words as lie in the descriptor at that offset, and returns how many do."""
+    place, limits = offset - _layout(host, op, tile).descriptors, host.network.design.target.architecture.tiles
+    if not 0 <= place < limits[tile.kind].descriptors * _DESCRIPTOR_STRIDE:
+        return 0
+    number, first = divmod(place // 4, WORDS)
+    raw, end = _rewrite(host, op, tile, number), min(first + len(values), WORDS)
+    for word in range(first, end):
+        old, value = raw.words[word] if mask != -1 else 0, values[word - first]
+        raw.words[word] = old & ~mask | value & mask if isinstance(value, int) and old is not None else None
+    if first <= ADDRESS_WORD < end:
+        raw.buffer = None
+    return end - first
+
+
 def _write(host: Host, op: Op, tile: Tile, address: int, value: object, mask: int) -> bool:
     network, layout = host.network, _layout(host, op, tile)
     limits, offset = network.design.target.architecture.tiles[tile.kind], registers.split_address(address)[2]
-    if 0 <= offset - layout.descriptors < limits.descriptors * _DESCRIPTOR_STRIDE:
-        number, word = divmod((offset - layout.descriptors) // 4, WORDS)
-        raw = _rewrite(host, op, tile, number)
-        old = raw.words[word] if mask != -1 else 0
-        raw.words[word] = old & ~mask | value & mask if isinstance(value, int) and old is not None else None
-        if word == ADDRESS_WORD:
-            raw.buffer = None
-        return True
     is_lock = 0 <= offset - layout.locks < limits.locks * _LOCK_STRIDE
     found = _registers(host, address, 1)
     if (is_lock or found) and not isinstance(value, int):
@@ -175,7 +189,7 @@ def _rewrite(host: Host, op: Op, tile: Tile, number: int) -> RawDescriptor:
     host.write_id(op, tile, number, None)
     if tile.programs:
         host.network.distrust(op, "this may change a descriptor of the tile's own DMA program")
-    raw = host.raw.setdefault((tile, number), RawDescriptor(op, tile.kind))
+    raw = host.raw.get((tile, number)) or host.raw.setdefault((tile, number), RawDescriptor(op, tile.kind))
     raw.op = op
     return raw
 

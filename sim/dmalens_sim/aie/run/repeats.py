@@ -9,7 +9,7 @@ that could race is left to be run in full.
 from typing import Final
 
 from dmalens_sim.aie.run.host import Host, Mark
-from dmalens_sim.aie.run.journal import Command, PushCommand, Task
+from dmalens_sim.aie.run.journal import MAX_COMMANDS, Command, PushCommand, Task
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.races import overlap
 from dmalens_sim.engine.steady import FOR_EVER
@@ -71,7 +71,9 @@ class _Round:
             return 0
         done = 0
         host.is_rehearsing = True
-        while done != rounds and not host.owner.is_spent() and self._rehearse(done + 1):
+        # The journal keeps all that is rehearsed, so a very long stretch is skipped in several goes.
+        rounds_kept = MAX_COMMANDS // max(self.length, 1) + 1
+        while done != rounds and done < rounds_kept and not host.owner.is_spent() and self._rehearse(done + 1):
             done += 1
         host.is_rehearsing = False
         if done:

@@ -11,6 +11,7 @@ from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.journal import Task
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.program import Jump, Processor, Step
+from dmalens_sim.model.outcome import Outcome
 
 
 def is_pure(op: Op) -> bool:
@@ -32,8 +33,8 @@ def lone_run(configure: Op) -> Op | None:
 
 def nameless_text(sequence: Op) -> tuple[object, ...]:
     """Returns what the device of the sequence says, without the names of the two."""
-    parts: list[object] = []
     device = sequence.parent or sequence
+    parts: list[object] = [device.parent]
     pending = [device]
     while pending:
         op = pending.pop()
@@ -43,6 +44,15 @@ def nameless_text(sequence: Op) -> tuple[object, ...]:
             parts.append(len(region.entries))
             pending += region.entries
     return tuple(parts)
+
+
+def outcome_of_copy(model: Outcome, sequence: Op) -> Outcome:
+    """Returns, for a sequence with the same nameless text, the outcome of one that completed with no hazard."""
+    twins = dict(zip(model.entry.descendants(), sequence.descendants()))  # noqa: B905
+    outcome = Outcome(sequence)
+    outcome.settled = {(code, twins.get(op, op)) for code, op in model.settled}
+    outcome.fits, outcome.cycles, outcome.usage, outcome.pools = model.fits, model.cycles, model.usage, model.pools
+    return outcome
 
 
 class SkipRerun(Jump):

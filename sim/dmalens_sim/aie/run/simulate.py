@@ -9,6 +9,7 @@ from typing import Final
 from dmalens_parser.attributes import TypeAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
+from dmalens_parser.walks import siblings
 from dmalens_sim.aie.model.channels import target_of
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.hazards import AieKind
@@ -20,6 +21,7 @@ from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.aie.run.repeats import SkippingHost
+from dmalens_sim.aie.run.reruns import nameless_text, outcome_of_copy
 from dmalens_sim.aie.run.sequence_steps import SequenceCompiler
 from dmalens_sim.aie.run.siblings import PUSHES, set_elsewhere, started_elsewhere
 from dmalens_sim.engine.agents import Agent, UndecidedError
@@ -42,6 +44,21 @@ _QUICK_CODES: Final[dict[AnyKind, str]] = {AieKind.DROPPED_PUSH: _QUEUE_OVERFLOW
 
 def simulate(entry: Op, request: Request) -> Outcome:
     """Runs a sequence, or a device that has none."""
+    device = entry.parent if entry.spec.effect is Aie.SEQUENCE else None
+    has_peers = device is not None and any(op.spec.effect is Aie.DEVICE and op is not device for op in siblings(device))
+    if not has_peers or not request.may_skip or request.traces or request.moves_data():
+        return _simulate(entry, request)
+    text = nameless_text(entry)
+    model = request.compiled.get(text)
+    if isinstance(model, Outcome):
+        return outcome_of_copy(model, entry)
+    outcome = _simulate(entry, request)
+    if outcome.status == COMPLETED and not outcome.hazards:
+        request.compiled[text] = outcome
+    return outcome
+
+
+def _simulate(entry: Op, request: Request) -> Outcome:
     try:
         simulation = _Simulation(entry, request)
         outcome = _decide(simulation)
