@@ -53,10 +53,9 @@ class Relevance:
         self.control = Slice(body)
         self.inlined: dict[Op, Op] = {}  # by call
         self.addresses: set[Op] = set()  # pure ops that are run as well, where control reaches them
-        self._events = events
         self._ops: list[Op] = []
         self._eventful: dict[Op, bool] = {}
-        self._scan(body, 0)
+        self._scan(body, events, 0)
         if not events.uses_memory():
             return
         while self._grow():
@@ -75,7 +74,7 @@ class Relevance:
         """Returns the ops of the body and of all that it calls."""
         return self._ops
 
-    def _scan(self, body: Op, depth: int) -> bool:
+    def _scan(self, body: Op, events: Events, depth: int) -> bool:
         """Returns whether there is an event in the body."""
         if body in self._eventful:
             return self._eventful[body]
@@ -83,14 +82,14 @@ class Relevance:
         inside = body.descendants()
         self._ops += inside
         for op in inside:
-            callee = self._events.callee(op)
+            callee = events.callee(op)
             if callee is not None and depth < _MAX_CALL_DEPTH:
-                if self._scan(callee, depth + 1) or self.everything:
+                if self._scan(callee, events, depth + 1) or self.everything:
                     self.inlined[op] = callee
                     self.control.add(op, [])
                     self._eventful[body] = True
-            elif callee is not None or self._events.is_event(op):
-                self.control.add(op, self._events.steering_operands(op))
+            elif callee is not None or events.is_event(op):
+                self.control.add(op, events.steering_operands(op))
                 self._eventful[body] = True
         return self._eventful[body]
 

@@ -37,17 +37,23 @@ class Follower(Processor):
         self.nests = nests
         self.tracker = tracker
         self.inputs = inputs
-        self.numbers = _Known(self)
+        self.numbers: Numbers = _Known(self)
         # By loop whose length was chosen: what it carries, and the state after its first iteration.
         self.chosen: dict[Op, tuple[list[int], _Moment | None]] = {}
         self._budget = budget
         self._iterations: dict[int, tuple[int, int]] = {}  # by backward jump: its target, and how often it was taken
-        self._skipper = _QueueSkipper(self)
+        self._skipper: Skipper[_Moment] = _QueueSkipper(self)
         if program.op.regions:
             self.make_unknown(program.op.regions[0].blocks[0].arguments(), free=True)
         for register, value in program.outer:
             number = CONSTANTS.value(value)
             self.registers[register] = Input(value, free=False) if number is None else number
+
+    def close(self) -> None:
+        """Breaks its cycles of references, so that an edit of a long sequence leaves little to the collector."""
+        self.schedule.agents.clear()
+        self.schedule.ready.clear()
+        self.numbers, self._skipper = CONSTANTS, Skipper()
 
     def make_unknown(self, values: list[Value], free: bool = False) -> None:
         for value in values:

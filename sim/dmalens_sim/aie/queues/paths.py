@@ -42,6 +42,7 @@ def follow(sequence: Op, setting: Setting) -> Trace:
                 reached[op] = reached.get(op, 0) + 1
             for event in tracker.events.values():
                 _merge(events, event)
+        follower.close()
         runs += 1
         steps -= follower.schedule.steps
         scripts.extend(choices.alternatives(MAX_RUNS + 1 - len(scripts)))

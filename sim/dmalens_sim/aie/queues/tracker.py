@@ -98,6 +98,7 @@ class Tracker:
     def finish(self) -> None:
         if self._leases is not None:
             self._leases.finish()
+            self._leases = None  # It refers back to this tracker.
         for lane in self._lanes.values():
             queue = lane.queue
             if queue.token_count() and not lane.starved:
