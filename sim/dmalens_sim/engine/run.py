@@ -240,7 +240,8 @@ class Run:
         key = (self._state(gauges, self.driver if steady.anywhere else None), len(self.choices.taken))
         cost, before, skipped = schedule.steps - steps, self.elapsed.read(), self.elapsed.value
         rounds = steady.observe(key, gauges, self.driver, steps)
-        self._looking += cost - (min(steady.steps_saved, 8 * cost) if rounds > 0 else 0)
+        # A look that fails also pays for what the driver tried.
+        self._looking += cost - min(steady.steps_saved, 8 * cost) if rounds > 0 else schedule.steps - steps
         if rounds > 0 and self.activities is not None:
             skip = Activity("steady state", f"{rounds} more rounds", before, self.elapsed.read())
             skip.doing, skip.skipped, skip.amount = Doing.SKIP, skipped, rounds
