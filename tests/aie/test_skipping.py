@@ -134,3 +134,20 @@ def test_what_a_run_proves_of_one_device_holds_for_its_copy_and_no_other():
     )
     assert [one.code for one in quick_check(texts[0])] == ["queue-overflow"]
     check_findings("".join(texts), ignore=["task-never-started"])
+
+
+@pytest.mark.parametrize("place", [2, 17, 30, 58])
+def test_a_drain_that_is_started_before_its_fill_is_checked_at_its_own_address(place):
+    second = [fifo("in2", "shim", "b"), fifo("out2", "b", "shim"), copier("b", "in2", "out2")]
+    beside = [
+        task("fill2", "in2", "src", 0),
+        task("drain2", "out2", "dst", 256 * place).replace("}\n", "} {issue_token = true}\n"),
+    ]
+    offset = [
+        "%words = arith.constant 256 : i32",
+        "%i = arith.index_cast %i60 : index to i32",
+        "%at = arith.muli %i, %words : i32",
+    ]
+    body = [task("drain", "out", "dst", "%at"), task("fill", "in", "src", 0), wait(), "aiex.dma_free_task(%fill)"]
+    skipping, _ = both(design(COPY + second, *beside, times(60, *offset, *body), wait("drain2")))
+    assert [hazard.kind for hazard in skipping.hazards] == [Kind.RACE]

@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import re
+import tracemalloc
 
 import pytest
 
@@ -11,6 +12,7 @@ from dmalens_parser.document import Document
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import TARGETS
 from dmalens_sim.aie.model.transfers import transfers_of
+from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory
 from dmalens_sim.model.patterns import Pattern
 from support import fixed, quick_check
 
@@ -128,3 +130,15 @@ def test_a_new_layout_fits_and_moves_the_same_elements_in_the_same_order(form):
             assert moved(result) == moved(source), result
             titles.add(re.sub(r" .*", "", offered[0]))
     assert {"Factor", "Split"} <= titles
+
+
+def test_a_memory_takes_room_only_for_what_is_written():
+    memory = Memory("far", 1 << 25, 1)
+    tracemalloc.start()
+    memory.zero(3000)
+    memory.write((1 << 25) - 2, [7, 8])
+    memory.write(1022, [1, 2, 3, 4])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert memory.read(1021, 6) == [0, 1, 2, 3, 4, 0] and memory.read(2999, 2) == [0, UNKNOWN_BYTE]
+    assert memory.read((1 << 25) - 3, 4) == [UNKNOWN_BYTE, 7, 8, UNKNOWN_BYTE] and peak < 100_000

@@ -122,3 +122,17 @@ def test_an_access_that_plainly_fits_passes_the_exact_check():
             fitting += 1
             assert _Bounds().finding(op) is None, text
     assert fitting > len(seeds(300)) // 20
+
+
+def test_a_loop_that_an_outer_counter_makes_empty_is_not_taken_to_run():
+    kinds = "memref<?xi32>, memref<2x32xi32, 1>, memref<2xi32>"
+    text = function(f"""
+        affine.for %i = 0 to 4 {{
+          affine.dma_start %big[0], %slots[0, 0], %tags[0], %c4 : {kinds}
+          affine.for %j = 0 to affine_map<(d0) -> (d0 - 1)>(%i) {{
+            affine.dma_start %big[0], %slots[(%j + 1) mod 2, 0], %tags[(%j + 1) mod 2], %c4 : {kinds}
+            affine.dma_wait %tags[%j mod 2], %c4 : memref<2xi32>
+          }}
+          affine.dma_wait %tags[(%i - 1) mod 2], %c4 : memref<2xi32>
+        }}""")
+    assert not is_proven(text) and "wait-without-start" in [one.code for one in dmalens.check(text)]

@@ -15,8 +15,8 @@ UNKNOWN_BYTE: Final = -1
 MAX_BYTES_KEPT: Final = 1 << 25  # What lies further into a buffer stays unknown.
 
 _MAX_BYTES_IN_KEY: Final = 256
-_NO_CELLS: Final = array("h")
-_UNKNOWN_CELL: Final = array("h", [UNKNOWN_BYTE])
+_PAGE: Final = 1024  # bytes
+_UNKNOWN_PAGE: Final = array("h", [UNKNOWN_BYTE]) * _PAGE
 
 
 class Memory:
@@ -24,8 +24,10 @@ class Memory:
         self.name = name
         self.size = size
         self.unit = unit
-        self._cells = _NO_CELLS  # two bytes for each, so that one can be unknown, as are all beyond the end
-        self._length = 0
+        # Only what is written takes room: two bytes for each, so that one can be unknown.
+        self._pages: dict[int, array[int]] = {}
+        self._zeros = 0  # So many bytes are 0 until they are written.
+        self._length = 0  # All beyond is unknown.
         self.version = 0
         self.checked = True  # for races
         self.is_argument = False  # of a sequence, so that only its transfers touch it
@@ -42,7 +44,7 @@ class Memory:
         return self._length == 0
 
     def state_key(self) -> object:
-        return tuple(self._cells) if self._length <= _MAX_BYTES_IN_KEY else self.version
+        return tuple(self.read(0, self._length)) if self._length <= _MAX_BYTES_IN_KEY else self.version
 
     def clobber(self) -> None:
         if self._length:
@@ -50,12 +52,23 @@ class Memory:
 
     def zero(self, count: int) -> None:
         """Makes so many bytes 0, and the rest unknown."""
-        self._length = min(count, MAX_BYTES_KEPT)
-        self._cells = array("h", bytes(2 * self._length)) if self._length else _NO_CELLS
+        self._length = self._zeros = min(count, MAX_BYTES_KEPT)
+        self._pages = {}
         self.version += 1
 
+    def _page(self, number: int) -> "array[int]":
+        page = self._pages.get(number)
+        if page is None:
+            zeros = min(max(self._zeros - number * _PAGE, 0), _PAGE)
+            page = array("h", bytes(2 * zeros)) + _UNKNOWN_PAGE[zeros:]
+        return page
+
     def read(self, at: int, count: int) -> list[int]:
-        found: list[int] = self._cells[at : at + count].tolist() if 0 <= at < self._length else []
+        found: list[int] = []
+        while len(found) < count and 0 <= at < self._length:
+            start = at % _PAGE
+            found += self._page(at // _PAGE)[start : start + count - len(found)].tolist()
+            at += _PAGE - start
         return found if len(found) == count else found + [UNKNOWN_BYTE] * (count - len(found))
 
     def write(self, at: int, values: list[int]) -> None:
@@ -63,11 +76,13 @@ class Memory:
         end = at + len(values)
         if at < 0 or at >= MAX_BYTES_KEPT or (self.size is not None and end > self.size):
             return
-        if self._length < end:
-            self._cells = self._cells if self._length else array("h")
-            self._cells.extend(_UNKNOWN_CELL * (end - self._length))
-            self._length = end
-        self._cells[at:end] = array("h", values)
+        done, self._length = 0, max(self._length, end)
+        while done < len(values):
+            number, start = (at + done) // _PAGE, (at + done) % _PAGE
+            part = values[done : done + _PAGE - start]
+            page = self._pages[number] = self._page(number)
+            page[start : start + len(part)] = array("h", part)
+            done += len(part)
         self.version += 1
 
     def gather(self, pattern: Pattern, shift: int, length: int, fill: int) -> list[int]:

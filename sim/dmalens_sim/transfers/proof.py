@@ -3,7 +3,7 @@
 It keeps what is in flight as expressions. For a loop it finds the transfers that are in flight whenever an iteration
 begins, and checks that the body leads from those to the same ones an iteration later. That settles double buffering
 and deeper pipelines, with tags by `mod` or with tokens and buffers that the loop carries. As in a run on samples, a
-loop is never taken to be empty. Whatever it cannot prove is left to such a run.
+loop whose length comes from the inputs is never taken to be empty. Whatever it cannot prove is left to such a run.
 """
 
 from typing import Final
@@ -17,7 +17,7 @@ from dmalens_parser.types import DYNAMIC
 from dmalens_parser.walks import is_within, maker
 from dmalens_sim.model.dataflow import root_of
 from dmalens_sim.model.linear import Linear, variable
-from dmalens_sim.model.ranges import Loop
+from dmalens_sim.model.ranges import Loop, at_most
 from dmalens_sim.model.sizes import Sizes
 from dmalens_sim.transfers.parts import Rows, are_equal, is_whole_buffer, rows_of, rows_of_view
 
@@ -273,12 +273,18 @@ class _Proof:
                 self._loops += loops
                 self._region(op.regions[0])
                 del self._loops[len(self._loops) - len(loops) :]
-        elif loop is None or loop.trips() == 0:
+        elif loop is None or self._may_be_empty(loop):
             self._need(False)
         else:
             self._loops.append(loop)
             self._loop_with_transfers(loop)
             self._loops.pop()
+
+    def _may_be_empty(self, loop: Loop) -> bool:
+        """Only a length that comes from the inputs alone is taken on trust."""
+        lower, upper = loop.lowers[0], loop.uppers[0]
+        follows_counter = any(outer.counter in upper.minus(lower).values() for outer in self._loops)
+        return loop.trips() == 0 or (follows_counter and not at_most(lower.shifted(1), upper, self._loops))
 
     def _loop_with_transfers(self, loop: Loop) -> None:
         op, body = loop.op, loop.op.regions[0]

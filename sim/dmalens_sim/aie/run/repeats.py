@@ -67,7 +67,7 @@ class _Round:
             for task in now.tasks.values()
         ]
         is_whole = before.jumps == now.jumps and not before.is_mid_op and not now.is_mid_op
-        if not self.is_settled or not is_whole or dict(ids) != before.ids:
+        if not self.is_settled or not is_whole or dict(ids) != before.ids or not self._is_nothing_at_stake():
             return 0
         done = 0
         host.is_rehearsing = True
@@ -79,6 +79,16 @@ class _Round:
         if done:
             self._take_later_names(done * self.length)
         return done
+
+    def _is_nothing_at_stake(self) -> bool:
+        """The transfers under way will take later addresses, so none may be on its way to a race at its own."""
+        journal = self.journal
+        for number in range(max(journal.count - self.lag * self.length, 0), journal.count):
+            push = journal.push_at(number)
+            for at, other in enumerate([] if push is None else [journal.push_at(one) for one in push.beside]):
+                if push is not None and (other is None or not self._is_safe(push, other, push, at)):
+                    return False
+        return True
 
     def _races_alike(self) -> bool:
         """Returns whether each iteration of a loop has the same races as this one, so that none needs a look."""
