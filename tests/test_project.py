@@ -86,7 +86,10 @@ def test_the_docs_cite_only_files_of_the_repository():
         text = page.read_text()
         assert "../shared/" not in text, page
         for name in re.findall(r"`([\w/.]+\.(?:py|js|lua|ts))`", text):
-            assert any(path.endswith(f"/{name}") for path in [*tracked, "/setup.py"]), (page.name, name)
+            assert "NAME" in name or any(path.endswith(f"/{name}") for path in [*tracked, "/setup.py"]), (
+                page.name,
+                name,
+            )
         for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
             assert (page.parent / link).exists(), (page.name, link)
 

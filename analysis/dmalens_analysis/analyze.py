@@ -6,7 +6,7 @@ from typing import Final, cast
 from dmalens_analysis.cache import Cache
 from dmalens_analysis.config import Config
 from dmalens_analysis.family import Family
-from dmalens_analysis.findings import ERROR, HINT, Finding
+from dmalens_analysis.findings import ERROR, HINT, WARNING, Finding
 from dmalens_analysis.rule import Rule, guarded, internal_error
 from dmalens_analysis.rules.registry import SHARED
 from dmalens_analysis.simulation import Simulated, request_for, run_entry, unreadable_part
@@ -19,6 +19,8 @@ from dmalens_sim.engine.run import CancelledError
 from dmalens_sim.model.outcome import Outcome
 from dmalens_sim.model.request import BadInputError, Request
 
+_OF_NAMES: Final = ("undefined-value", "undefined-symbol", "undefined-block", "redefined-name", "internal-error")
+_OF_TYPES: Final = ("type-mismatch", "invalid-op", "redefined-name")
 _OF_UNITS: Final[Cache[list[Finding]]] = Cache()
 
 
@@ -79,7 +81,11 @@ class Analysis:
             contexts = [family.context(file, unit) for family in file.families]
             stands_alone = contexts.count(None) == len(contexts)
             is_known = stands_alone and unit in was_clean
-            found = [] if is_known or not (unit.problems or unit.actors) else self._check_part(unit, contexts)
+            found = (
+                []
+                if is_known or not (unit.problems or unit.actors or unit.doubted or unit.op.spec.needs_end)
+                else self._check_part(unit, contexts)
+            )
             findings += found
             if stands_alone and not found:
                 clean.add(unit)
@@ -149,10 +155,18 @@ class Analysis:
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:
-    """Sorts them. It leaves one internal error for each culprit and one syntax error for each op and each place."""
+    """Sorts them, and leaves out those that follow from others or may rest on a clause that is not known.
+
+    One internal error stays for each culprit, and one syntax error for each op and each place.
+    """
     kept: list[Finding] = []
     seen: set[object] = set()
+    blamed = {finding.span.op for finding in findings if finding.code in _OF_TYPES}
     for finding in sorted(findings, key=_place):
+        is_unsure = finding.span.op.syntax.clause is not None and finding.severity in (ERROR, WARNING)
+        is_secondary = finding.follows in blamed and finding.follows is not finding.span.op
+        if is_secondary or (is_unsure and finding.code not in _OF_NAMES):
+            continue
         keys: list[object] = []
         if finding.code == "internal-error":
             keys = [finding.message.partition(" failed")[0]]

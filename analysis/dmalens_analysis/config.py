@@ -1,15 +1,33 @@
 """The settings that an analysis depends on."""
 
+import re
 from typing import Final
 
+from dmalens_parser.history import TODAY, Compilers
 from dmalens_sim.model.assumptions import Model
 
 AUTO: Final = "auto"
 CURRENT: Final = "current"
 LEGACY: Final = "legacy"
 TOOLCHAINS: Final = (AUTO, CURRENT, LEGACY)
+_MONTH: Final = re.compile(r"(20\d\d)-(0[1-9]|1[0-2])")
 
 DEFAULT_MAX_PUSHES: Final = 1024
+
+
+def compilers_named(toolchain: str) -> Compilers | None:
+    """Returns the builds that `current`, `legacy` or a month such as `2026-08` stands for."""
+    month = _MONTH.fullmatch(toolchain)
+    if month is not None:
+        start = int(month[1]) * 10_000 + int(month[2]) * 100
+        return Compilers(start + 1, start + 32)
+    return (
+        Compilers(TODAY, TODAY + 1)
+        if toolchain == CURRENT
+        else Compilers(0, 2025_01_01)
+        if toolchain == LEGACY
+        else None
+    )
 
 
 class Config:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dmalens_analysis.rule import Rule
     from dmalens_analysis.simulation import Simulated
     from dmalens_analysis.subjects import File
+    from dmalens_parser.history import Revision
     from dmalens_parser.ir import Op, Unit
     from dmalens_sim.model.hazards import Hazard
     from dmalens_sim.model.outcome import Outcome
@@ -40,8 +41,8 @@ class Family:
     def describe_devices(self) -> str:
         return ""
 
-    def oldest(self, unit: Unit) -> Op | None:
-        """Returns an op that only older compilers take, though its spelling is today's."""
+    def oldest(self, unit: Unit) -> tuple[Op, Revision] | None:
+        """Returns an op that is spelt as today but that only older compilers take, and the change that ended that."""
         return None
 
     def context(self, file: File, unit: Unit) -> object:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Final
 
-from dmalens_parser.ir import Note, Span
+from dmalens_parser.ir import Note, Op, Span
 
 ERROR: Final = "error"
 WARNING: Final = "warning"
@@ -46,6 +46,7 @@ class Finding:
         self.notes = notes or []
         self.advice = advice  # the way out
         self.fixes = [] if fix is None else [fix]
+        self.follows: Op | None = None  # It is left out if the types or the name of that op are at fault.
         self.was_search_cut = False  # A longer search may find a fix.
         self.needs_run = False  # It is of a quick rule, but an editor hears of it only from a worker.
 

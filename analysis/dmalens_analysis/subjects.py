@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from dmalens_analysis.config import AUTO, LEGACY, Config
+from dmalens_analysis.config import AUTO, Config, compilers_named
 from dmalens_analysis.families import families_of
 from dmalens_parser.document import Document
+from dmalens_parser.history import LATEST, TODAY, Compilers, Revision
 from dmalens_parser.ir import Note, Op, Unit
 from dmalens_parser.spec import AnyEffect
 
@@ -15,30 +16,54 @@ class File:
         self.config = config
         self.units = document.units()
         self.families = families_of({dialect for unit in self.units for dialect in unit.dialects})
-        self.oldest = self._oldest()  # the first op in a spelling that today's compiler has dropped
+        self.oldest, self._dropped = self._oldest()  # the op whose spelling was dropped first, and by which change
         self.has_legacy_syntax = self.oldest is not None
-        self.legacy = config.toolchain == LEGACY or (config.toolchain == AUTO and self.has_legacy_syntax)
+        self.compilers = compilers_named(config.toolchain) or self._readers()
+        self.legacy = self.compilers.first < LATEST  # They lack the latest repairs.
         self.newline = document.newline()
         # Every cached finding depends on these.
-        self.key: list[object] = [config, self.families, self.legacy, self.has_legacy_syntax, self.newline]
+        self.key: list[object] = [
+            config,
+            self.families,
+            self.compilers.first,
+            self.compilers.end,
+            self.has_legacy_syntax,
+            self.newline,
+        ]
         self.rechecked: list[Op] = []  # the ops whose findings were not in the cache
         self.cancelled: Callable[[], bool] | None = None  # A run asks this every few thousand steps.
         self.running: Op | None = None  # the entry point or function that was run last
         self.has_deferred = False  # Some function was left for a worker to run.
 
-    def _oldest(self) -> Op | None:
+    def _oldest(self) -> tuple[Op | None, Revision | None]:
+        found: tuple[Op | None, Revision | None] = (None, None)
         for unit in self.units:
-            oldest = unit.legacy
+            until = None if unit.legacy is None else unit.legacy.syntax.until
+            if until is not None and (found[1] is None or until.date < found[1].date):
+                found = (unit.legacy, until)
             for family in self.families:
-                oldest = oldest or family.oldest(unit)
-            if oldest is not None:
-                return oldest
-        return None
+                own = family.oldest(unit)
+                if own is not None and (found[1] is None or own[1].date < found[1].date):
+                    found = own
+        return found
+
+    def _readers(self) -> Compilers:
+        """Returns the builds that read every spelling. If today's does, the file is judged by that alone."""
+        if self._dropped is None:
+            return Compilers(TODAY, TODAY + 1)
+        newest = [unit.newest.syntax.since for unit in self.units if unit.newest is not None]
+        first = max([change.date for change in newest if change is not None], default=0)
+        # If no build reads the file whole, any up to its newest spelling may be meant.
+        return (
+            Compilers(first, self._dropped.date) if first < self._dropped.date else Compilers(0, min(first + 1, LATEST))
+        )
 
     def why_legacy(self) -> list[Note]:
-        if self.config.toolchain != AUTO or self.oldest is None:
+        if self.config.toolchain != AUTO or self.oldest is None or self._dropped is None:
             return []
-        message = "today's compiler has dropped this spelling, so a legacy one is assumed (see `--toolchain`)"
+        message = (
+            f"only {self._dropped.before()} read {self._dropped.what}, so one of those is assumed (see `--toolchain`)"
+        )
         return [Note(self.oldest.head_span(), message)]
 
 

@@ -1,7 +1,6 @@
 """The Python API."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
 
 from dmalens.collector import collector_paused
 from dmalens.model import Finding, located
@@ -14,7 +13,7 @@ def check(
     text: str,
     *,
     path: str = "<string>",
-    toolchain: Literal["auto", "current", "legacy"] = "auto",
+    toolchain: str = "auto",
     device: str | None = None,
     max_pushes: int | None = None,
     select: Iterable[str] | None = None,

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
+from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config, compilers_named
 from dmalens_analysis.families import all_families
 from dmalens_analysis.rules.registry import all_rules
 from dmalens_sim.model.assumptions import DEFAULTS, Model
@@ -98,8 +98,8 @@ def _checked(key: str, value: object) -> object:
     if key in ("toolchain", "device"):
         if not isinstance(value, str):
             raise SettingsError(f"`{key}` must be a string, not {value!r}")
-        if key == "toolchain" and value not in TOOLCHAINS:
-            raise SettingsError(unknown(key, value, TOOLCHAINS))
+        if key == "toolchain" and value != AUTO and compilers_named(value) is None:
+            raise SettingsError(f"{unknown(key, value, TOOLCHAINS)} (or give a month, such as `2026-08`)")
         if key == "device" and value not in (devices := [one for family in all_families() for one in family.devices()]):
             raise SettingsError(unknown(key, value, devices, "dmalens targets"))
         return value

@@ -123,7 +123,9 @@ class Use(Attr):
         self.name = name
         self.number = number
         self.slot = slot
-        self.type: Type | None = None
+        self.type: Type | None = None  # as it is written
+        self.wanted: Type | None = None  # what the op's record, or the rest of the op, demands
+        self.kind = ""  # what it must be beyond that, such as a tile
 
 
 class BlockRef(Attr):

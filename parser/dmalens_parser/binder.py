@@ -7,6 +7,7 @@ from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.registry import ONCE_IN_CAPITALS, ORDINARY
 from dmalens_parser.dominance import Dominance
 from dmalens_parser.ir import Block, Note, Op, Problem, Region, Unit, Value
+from dmalens_parser.screening import is_doubtful
 from dmalens_parser.spec import ALIAS, CHUNK, LABEL, UNKNOWN
 from dmalens_parser.symbols import index_symbols
 from dmalens_parser.syntax import Definition
@@ -193,8 +194,14 @@ class Binder:
                 self._report("undefined-block", op, target.start, target.end, message)
         if syntax.symbols or syntax.aliases:
             unit.referrers.append(op)
-        if syntax.legacy and unit.legacy is None and fault is None:
-            unit.legacy = op
+        if syntax.until is not None and fault is None:
+            oldest = None if unit.legacy is None else unit.legacy.syntax.until
+            unit.legacy = op if oldest is None or syntax.until.date < oldest.date else unit.legacy
+        if syntax.since is not None:
+            newest = None if unit.newest is None else unit.newest.syntax.since
+            unit.newest = op if newest is None or syntax.since.date > newest.date else unit.newest
+        if is_doubtful(op):
+            unit.doubted.append(op)
         if op.spec.checked:
             unit.actors.append(op)
             unit.dialects.add(op.spec.dialect)

@@ -4,6 +4,7 @@ from typing import Final
 
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, StringAttr, TypeAttr, Use
 from dmalens_parser.cursor import (
+    BANG,
     COLON,
     COMMA,
     DOT,
@@ -258,7 +259,7 @@ def _give_types(draft: Draft, target: str, types: list[Type]) -> bool:
         return True
     uses = draft.field(target)
     if isinstance(uses, ArrayAttr):
-        if len(uses.items) > len(types):
+        if len(uses.items) > len(types) or 0 < len(uses.items) < len(types):
             return draft.want(f"a type for each of the {len(uses.items)} operands")
         for use, found in zip(uses.items, types):  # noqa: B905
             if isinstance(use, Use):
@@ -289,6 +290,8 @@ class CallType(Element):
         self.target = target
 
     def read(self, draft: Draft) -> bool:
+        if draft.char == BANG:  # An alias hides the types, and so the number of results.
+            return read_type(draft) is not None
         found = read_function_type(draft)
         if found is None:
             return False

@@ -9,7 +9,7 @@ from typing import Final
 from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, StringAttr, SymbolAttr, TextAttr, Use
 from dmalens_parser.spec import AnyEffect, Effect
 from dmalens_parser.syntax import Definition, OpSyntax
-from dmalens_parser.types import INDEX, ShapedType, Type
+from dmalens_parser.types import SCALARS, ShapedType, Type
 
 
 class Span:
@@ -58,7 +58,7 @@ class Value:
         if self.index < len(syntax.result_types):
             return syntax.result_types[self.index]
         if syntax.spec.results in ("index", "i1", "i32"):
-            return INDEX if syntax.spec.results == "index" else Type(syntax.spec.results, int(syntax.spec.results[1:]))
+            return SCALARS[syntax.spec.results]
         source = owner.get("value") or owner.get("memref") or owner.get("tensor")
         if isinstance(source, (IntAttr, TextAttr)):
             return source.type
@@ -127,7 +127,9 @@ class Unit:
         self.referrers: list[Op] = []  # ops that name a symbol or an alias
         self.actors: list[Op] = []  # ops with an effect on DMA, and others that rules check
         self.dialects: set[str] = set()  # those of the actors
-        self.legacy: Op | None = None  # the first in a dropped spelling
+        self.legacy: Op | None = None  # the first of those whose spelling was dropped the longest ago
+        self.newest: Op | None = None  # the first of those whose spelling came last
+        self.doubted: list[Op] = []  # ops that may break what their records demand
 
 
 # Stand in for the lists that most ops leave empty, and are never changed.

@@ -8,7 +8,9 @@ from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, MapAttr, StringA
 from dmalens_parser.cursor import COMMA, Cursor
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.read_attributes import read_attribute
+from dmalens_parser.spec import UNKNOWN
 from dmalens_parser.symbols import lookup, resolve_alias
+from dmalens_parser.syntax import OpSyntax
 from dmalens_parser.types import DYNAMIC, ShapedType, Type
 
 _NUMBERS: Final = r"\[([-\d?,\s]*)\]"
@@ -34,6 +36,7 @@ class Layout:
 
 
 _known: Final[dict[str, Layout]] = {}
+_NOWHERE: Final = Op(OpSyntax(UNKNOWN, "", 0))
 
 
 def dense_strides(shape: list[int]) -> list[int | None]:
@@ -82,6 +85,11 @@ def layout_of(user: Op, found: ShapedType) -> Layout:
         if not found.aliases:
             _known[found.text] = layout
     return layout
+
+
+def plain_layout(found: ShapedType) -> Layout | None:
+    """Returns the layout of a type that mentions no alias, and so means the same wherever it stands."""
+    return None if found.aliases else layout_of(_NOWHERE, found)
 
 
 def space_name(attr: Attr | None) -> str:

@@ -6,7 +6,7 @@ from typing import Final
 from dmalens_parser.attributes import AliasAttr
 from dmalens_parser.cursor import BANG, COMMA, GREATER, LESS, LPAREN, RPAREN, Cursor, as_unicode, is_letter
 from dmalens_parser.limits import MAX_BRACKET_DEPTH, MAX_RANK
-from dmalens_parser.types import DYNAMIC, INDEX, FunctionType, ShapedType, Type
+from dmalens_parser.types import DYNAMIC, SCALARS, FunctionType, ShapedType, Type
 
 _SCALAR: Final = re.compile(r"(?:[su]?i|bf|tf|f)(\d{1,8})(?:E\d\w*)?")
 _DIMENSION: Final = re.compile(r"(\?|\*|\d{1,19}|\[\s*\d{1,19}\s*\])\s*x")
@@ -101,8 +101,8 @@ def _parse(cursor: Cursor, name: str, text: str) -> Type | None:
         if not has_body and "." not in name:
             found.aliases.append(name)
         return found
-    if name == "index" and not has_body:
-        return INDEX
+    if text in SCALARS:
+        return SCALARS[text]
     if name == "none" or (has_body and name in ("tuple", "complex")):
         found = Type(as_unicode(text))
         part = _SCALAR.fullmatch(text[len("complex<") : -1].strip()) if name == "complex" else None

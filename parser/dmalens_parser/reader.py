@@ -4,6 +4,7 @@ from sys import intern
 from typing import Final
 
 from dmalens_parser.attributes import ArrayAttr, Use
+from dmalens_parser.clauses import clauses_at
 from dmalens_parser.cursor import (
     AT,
     BANG,
@@ -22,7 +23,8 @@ from dmalens_parser.cursor import (
     is_letter,
     is_word,
 )
-from dmalens_parser.dialects.registry import find_spec, is_legacy_name
+from dmalens_parser.demands import hold_against_record
+from dmalens_parser.dialects.registry import STILL_GROWING, find_spec, is_legacy_name
 from dmalens_parser.draft import Checkpoint, Draft
 from dmalens_parser.elements import read_arguments
 from dmalens_parser.formats import custom_form
@@ -72,18 +74,41 @@ def _read_entry(draft: Draft) -> OpSyntax:
     start = draft.checkpoint()
     syntax = OpSyntax(UNKNOWN, draft.text, draft.pos)
     if _read(draft, syntax):
-        draft.hand_over(syntax)
-        normalize(syntax)
-        if syntax.spec.complete is not None and not syntax.generic:
-            syntax.spec.complete(syntax)
-        if syntax.spec.implies:
-            _find_inline_ops(syntax)
-        _check_result_count(syntax)
-        return syntax
+        return _finish(draft, syntax)
     draft.rewind(start)
     if syntax.spec is UNKNOWN and syntax.name and not syntax.generic:
         return _read_unknown(draft, syntax)
-    return _read_broken(draft, start)
+    broken = _read_broken(draft, start)
+    return (_read_without_clause(draft, broken) if broken.spec.dialect in STILL_GROWING else None) or broken
+
+
+def _finish(draft: Draft, syntax: OpSyntax) -> OpSyntax:
+    draft.hand_over(syntax)
+    normalize(syntax)
+    if syntax.spec.complete is not None and not syntax.generic:
+        syntax.spec.complete(syntax)
+    if syntax.spec.implies:
+        _find_inline_ops(syntax)
+    _check_result_count(syntax)
+    hold_against_record(syntax)
+    return syntax
+
+
+def _read_without_clause(draft: Draft, broken: OpSyntax) -> OpSyntax | None:
+    """Reads the op with the shortest clause left out that begins where it broke. The draft stands at its end."""
+    for start, end in clauses_at(draft, broken):
+        trial = Draft(draft.text[:start] + " " * (end - start) + draft.text[end:], draft.prefix)
+        trial.advance(broken.start)
+        syntax = OpSyntax(UNKNOWN, draft.text, broken.start)
+        if _read(trial, syntax) and max(trial.last, end) == broken.end:
+            _finish(trial, syntax).end = broken.end
+            inside = [use for use in broken.uses if start <= use.start < end]
+            syntax.uses = syntax.uses + [
+                Use(use.start, use.end, use.name, use.number, len(syntax.uses) + at) for at, use in enumerate(inside)
+            ]
+            syntax.clause = SyntaxFault(start, end, "")
+            return syntax
+    return None
 
 
 def _find_inline_ops(syntax: OpSyntax) -> None:
@@ -266,6 +291,8 @@ def _read_broken(draft: Draft, start: Checkpoint) -> OpSyntax:
     for name, value in draft.salvage.items():
         if not isinstance(value, (Use, ArrayAttr)):
             syntax.fields[name] = value
+    if syntax.legacy and syntax.spec.date is not None:
+        syntax.spec.date(syntax)
     if syntax.legacy and syntax.name[0].isupper():
         # The camelCase era had many more forms than are declared.
         syntax.spec = UNKNOWN

@@ -9,6 +9,16 @@
     symbol  symbols  block  references
     a key of `enums`        a keyword, which the generic form writes as its number
 
+A third part, as in `tile:value:tile`, says what the compiler demands of an operand:
+
+    index  i1  i32  i64     that type
+    tile  lock  task  amsel an `index` from an op that `gives` one
+    memref  tensor  integer  float
+                            that class of type. The last two may also be the elements of a vector or tensor
+
+`attributes` lists the rest of what a dictionary may hold, as `name`, `name:type` or `name:type:least..most`. The type
+is `bool`, `string`, or integer types with `|` between. A field may be listed too, with no type for its range alone.
+
 The notation of `forms` is described in formats.py.
 """
 
@@ -19,7 +29,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 from dmalens_parser.attributes import Attr
 
 if TYPE_CHECKING:
-    from dmalens_parser.syntax import OpSyntax
+    from dmalens_parser.syntax import OpSyntax, SyntaxFault
 
 
 class AnyEffect(Enum):
@@ -77,12 +87,24 @@ class Key(NamedTuple):
 
 
 class Field:
-    def __init__(self, name: str, kind: str, words: list[str]) -> None:
+    def __init__(self, name: str, kind: str, words: list[str], demand: str = "") -> None:
         self.name = name
+        self.demand = demand
         self.kind = kind
         self.words = words  # the keywords of an enum, by number
         self.is_list = kind == "values" or kind == "numbers"
         self.is_operand = self.is_list or kind in ("value", "value?", "number")
+
+
+class Limits:
+    """What the compiler demands of an attribute."""
+
+    def __init__(self, declared: str) -> None:
+        kinds, _, bounds = declared.partition(":")
+        least, _, most = bounds.partition("..")
+        self.types = kinds.split("|") if kinds else []
+        self.least = int(least) if least else None
+        self.most = int(most) if most else None
 
 
 Normalizer = Callable[[dict[str, Attr]], None]
@@ -117,6 +139,11 @@ class OpSpec:
         templates: dict[str, str] | None = None,
         ends_with: str = "",
         derives: tuple[str, ...] = (),
+        attributes: str = "",
+        inside: str = "",
+        holds: str = "",
+        gives: str = "",
+        verify: "Callable[[OpSyntax], SyntaxFault | None] | None" = None,
     ) -> None:
         """
         results: "" for none, "*" for any number, "1" for one whose type is written, or that one's type.
@@ -128,8 +155,12 @@ class OpSpec:
         complete: fills in the types that the custom form leaves unsaid.
         keys: the usual keys of its dictionary, of which a new op cannot do without the `required` ones.
         templates: by field, or for "results", how it is always written. What the user fills in stands between tildes.
-        ends_with: the terminator that its region needs.
+        ends_with: the terminator of its blocks. With the trait `implicit_end` it need not be written.
         derives: what lowering adds to its name to make other symbols.
+        inside: the ops that may be its parent. With the trait `nested`, loops and branches may lie between.
+        holds: the only ops that its region may have, besides the terminator.
+        gives: what its result is beyond its type: a `tile`, a `lock`, a `task` or an `amsel`.
+        verify: checks what its types and attributes demand of each other, and notes what they demand of its operands.
         """
         self.name = name
         self.dialect = name.partition(".")[0]
@@ -149,11 +180,19 @@ class OpSpec:
         self.templates = templates or {}
         self.ends_with = ends_with
         self.derives = derives
+        self.inside = inside.split()
+        self.holds = holds.split()
+        self.gives = gives
+        self.verify = verify
+        self.date: Callable[[OpSyntax], None] | None = None  # notes since or until when a spelling is read
+        self.attributes = {one.partition(":")[0]: Limits(one.partition(":")[2]) for one in attributes.split()}
         self.renames = {pair.partition("=")[0]: pair.partition("=")[2] for pair in renames.split()}
         self.fields: dict[str, Field] = {}
         for declared in fields.split():
-            field, _, kind = declared.partition(":")
-            self.fields[field] = Field(field, kind, enums.get(kind, []) if enums else [])
+            field, kind, demand = (declared + ":").split(":")[:3]
+            self.fields[field] = Field(field, kind, enums.get(kind, []) if enums else [], demand)
+        self.demanding = [field for field in self.fields.values() if field.demand]
+        self.known_keys = {*self.fields, *self.attributes, *self.renames, *self.dropped, *[key.name for key in keys]}
         flags = traits.split()
         self.acts = not isinstance(effect, Effect)  # its effect is a family's own
         self.checked = self.acts or "checked" in flags  # its unit lists it for the rules
@@ -166,6 +205,10 @@ class OpSpec:
         self.isolated = "isolated" in flags  # its regions cannot use outer values
         self.symbol_table = "symbol_table" in flags
         self.graph = "graph" in flags  # uses may come before definitions
+        self.implicit_end = "implicit_end" in flags  # Each region has one block, whose terminator may be left out.
+        self.needs_end = bool(ends_with) or "needs_end" in flags  # each block ends in some terminator
+        self.nested = "nested" in flags
+        self.verifies_itself = "verifies_itself" in flags  # its family checks the types of all that it holds
         self.terminator = "terminator" in flags
         self.late_symbols = "late_symbols" in flags  # a later pass may define what it names
         self.opens_symbol = "opens_symbol" in flags  # ops inside also see the symbols of its `symbol`

@@ -6,6 +6,7 @@ It depends on the statement's text alone, so equal text shares one object.
 from typing import Final
 
 from dmalens_parser.attributes import AliasAttr, Attr, BlockRef, DictAttr, SymbolAttr, TextAttr, Use
+from dmalens_parser.history import Revision
 from dmalens_parser.spec import OpSpec
 from dmalens_parser.types import Type
 
@@ -28,6 +29,7 @@ class SyntaxFault:
         self.message = message
         # Inside an op of an unknown dialect this text may be right.
         self.doubtful = False
+        self.is_of_types = False
 
 
 class RegionSyntax:
@@ -75,6 +77,11 @@ class OpSyntax:
         self.symbol_name: str | None = ""  # It is looked up once it is asked for.
         self.generic = False
         self.legacy = False
+        self.since: Revision | None = None  # what brought this spelling, if that is known
+        self.until: Revision | None = None  # what dropped a legacy one
+        self.flaw: SyntaxFault | None = None  # It can be read, but its text alone breaks what its record demands.
+        self.clause: SyntaxFault | None = None  # what was left out to read it, as it may be newer than the record
+        self.has_odd_key = False  # Its dictionary has a key that the record does not list.
         # Read without a declaration, so a name in it may be a use or a definition.
         self.guessed = False
 

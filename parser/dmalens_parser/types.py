@@ -50,3 +50,11 @@ class FunctionType(Type):
 
 
 INDEX: Final = Type("index", 64)
+I1: Final = Type("i1", 1)
+I32: Final = Type("i32", 32)
+I64: Final = Type("i64", 64)
+# Reading gives these very objects, so that most types compare by identity.
+SCALARS: Final = {one.text: one for one in (INDEX, I1, I32, I64)}
+# A type that the text implies and nothing has worked out. Like an undefined alias, it differs from none.
+UNREAD: Final = Type("!unread")
+UNREAD.aliases.append(UNREAD.text)

@@ -34,10 +34,10 @@ def test_max_pushes_is_a_setting():
 
 
 def test_a_legacy_toolchain_rejects_it():
-    marked = f'{START} // => error: long-repeat "legacy"'
+    marked = f'{START} // => error: long-repeat "compilers up to August 2026"'
     check_findings(sequence(repeating(256), marked), toolchain="legacy")
     (finding,) = check_findings(sequence(repeating(256, legacy=True), marked))
-    assert "dropped this spelling" in finding.related[-1].message
+    assert "only compilers before 14 July 2026 read a descriptor without" in finding.related[-1].message
     check_findings(sequence(repeating(256, legacy=True), f"{START} // => info: long-repeat"), toolchain="current")
 
 

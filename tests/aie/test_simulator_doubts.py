@@ -58,7 +58,9 @@ DESIGNS = {
         SYNC,
     ),
     "rounds of a pool that is resized": design(
-        [FIFOS[0], fifo("out", "a", "shim", depth="4 : i32", attributes="{iter_count = 1 : i32}"), PIPE[2]], *ROUND_TRIP
+        [FIFOS[0], fifo("out", "a", "shim", depth="4 : i32", attributes="{iter_count = 1 : i32}"), PIPE[2]],
+        *ROUND_TRIP,
+        legacy=True,
     ),
 }
 

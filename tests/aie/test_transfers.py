@@ -72,8 +72,8 @@ PAIRS = [
     (sent("[0, 0, 0, 0][256, 1, 1, 8][0, 0, 0, 1]"), sent("[0, 0, 0, 0][65, 1, 1, 8][0, 0, 0, 1]", legacy=True), "error size-out-of-range: the size of the iteration dimension is 65, above the 64"),
     (sent("[0, 0, 0, 0][64, 1, 1, 8][16, 0, 0, 1]"), sent("[0, 0, 0, 0][65, 1, 1, 8][16, 0, 0, 1]"), "error size-out-of-range"),
     (tasked("len = 8 sizes = [64, 1, 1, 8] strides = [16, 0, 0, 1]", attributes="{repeat_count = 63 : i32}"), tasked("len = 8 sizes = [65, 1, 1, 8] strides = [16, 0, 0, 1]", attributes="{repeat_count = 64 : i32}"), "info size-out-of-range"),
-    (sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 1048576, 1]"), sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 1048577, 1]"), "error stride-out-of-range: the stride of dimension 1 is 1048577 words, above the 1048576 words of a shim tile"),
-    (sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 2097152, 1]", "memref<8388608xi16>"), sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 2097154, 1]", "memref<8388608xi16>"), "error stride-out-of-range: the stride of dimension 1 is 2097154 elements (1048577 words)"),
+    (sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 1048576, 1]"), sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 1048577, 1]"), "info stride-out-of-range: the stride of dimension 1 is 1048577 words, above the 1048576 words of a shim tile"),
+    (sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 2097152, 1]", "memref<8388608xi16>"), sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 2097154, 1]", "memref<8388608xi16>"), "info stride-out-of-range: the stride of dimension 1 is 2097154 elements (1048577 words)"),
     (sent("[0, 0, 0, 0][1, 1, 1, 8][2097152, 0, 0, 1]"), sent("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 0, 1]"), "error stride-out-of-range: the stride of dimension 1 is 0"),
     (static("len = 4 sizes = [2, 2] strides = [8192, 1]", buffer="memref<16000xi32>"), static("len = 4 sizes = [2, 2] strides = [8193, 1]", buffer="memref<16000xi32>"), "error stride-out-of-range"),
     (static("len = 16 sizes = [2, 2, 2, 2] strides = [64, 16, 4, 1]", 1), static("len = 16 sizes = [2, 2, 2, 2] strides = [64, 16, 4, 1]"), "error bad-dimensions: 4 dimensions, but a descriptor of a core tile has 3"),
@@ -124,7 +124,7 @@ def test_what_is_not_a_constant_is_not_judged():
 def test_all_faults_are_reported_at_once_on_their_numbers():
     found = check_findings(
         hosted(
-            copy("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 2097152, 1]") + " // => error: stride-out-of-range",
+            copy("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 2097152, 1]") + " // => info: stride-out-of-range",
             copy("[0, 0, 0, 8388604][1, 1, 1, 8][0, 0, 0, 1]", number=1) + " // => warning: out-of-bounds",
             copy("[0, 0, 0, 0][1, 1, 1, 8][0, 0, 0, 1]", number=20) + " // => error: bd-id-out-of-range",
         )

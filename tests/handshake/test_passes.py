@@ -237,4 +237,4 @@ def test_an_index_keeps_its_64_bits_through_memory(tmp_path):
     before = function("(%wide: index) -> index", body)
     for text in (before, rewritten(before, LOWER, MATERIALIZE)):
         done = run("sim", "-", "--arg", 2**40 + 7, "--output-format", "json", stdin=text)
-        assert json.loads(done.stdout)["runs"][0]["outputs"] == [2**40 + 7]
+        assert json.loads(done.stdout)["runs"][0]["outputs"] == [str(2**40 + 7)]

@@ -110,7 +110,7 @@ def test_a_half_typed_op_causes_no_finding_elsewhere():
     unclosed = token.replace("{\n", "{ // => error: syntax-error\n").replace("\n} {", "\n  {")
     check_findings(sequence(unclosed, "aiex.dma_start_task(%t)", "aiex.dma_await_task(%t)"))
     check_findings(
-        sequence(task("%t", "{repeat_count = 1 : i32}"), "aiex.dma_start_task(%t)").replace("device(npu2)", "devic")
+        sequence(task("%t", "{repeat_count = 1 : i32}"), "aiex.dma_start_task(%t)").replace("device(npu2)", "dev")
     )
 
 

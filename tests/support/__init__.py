@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -164,3 +165,8 @@ def dump(op):
         for region in op.regions
     ]
     return op.spec.name, op.syntax.name, op.start(), op.end(), fields(op), operands, regions
+
+
+def tool(name, text, *flags):
+    need(shutil.which(name), f"needs {name}, from Debian's mlir-22-tools")
+    return subprocess.run([name, *flags], input=text, capture_output=True, text=True, timeout=120)

@@ -2,24 +2,17 @@
 
 import random
 import re
-import shutil
-import subprocess
 
 import pytest
 
 import dmalens
-from support import need, shared
+from support import shared, tool
 from support.passes import seeds
 from support.transfer_programs import called, function, simulated, variant
 from transfers import test_bounds, test_hazards
 
 TOKEN = "!dma.token"
 LOWERING = "--lower-affine --convert-scf-to-cf --expand-strided-metadata --affine-expand-index-ops --lower-affine"
-
-
-def tool(name, text, *flags):
-    need(shutil.which(name), f"needs {name}, from Debian's mlir-22-tools")
-    return subprocess.run([name, *flags], input=text, capture_output=True, text=True, timeout=120)
 
 
 def in_generic_form(text):

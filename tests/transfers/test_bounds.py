@@ -109,7 +109,7 @@ PAIRS = {
         affine.dma_start %a[0], %fast[0], %tags[0], %c16, %c8<<|, %c4>> : {V}, {FAST}, {TAGS} // => error: malformed-transfer
         affine.dma_wait %tags[0], %c16 : {TAGS}""",
     "a miswritten type": f"""
-        %t = dma.start_transfer from %a : {V} to %fast : <<{V}|memref<64 x i32, affine_map<(d0) -> (d0)>, 1>>> // => error: malformed-transfer
+        %t = dma.start_transfer from %a : {V} to %fast : <<{V}|memref<64 x i32, affine_map<(d0) -> (d0)>, 1>>> // => error: type-mismatch
         wait %t""",
     "two tokens": """
         %t = dma.completed_token

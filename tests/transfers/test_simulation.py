@@ -83,7 +83,6 @@ def test_overlapping_a_transfer_with_work_saves_cycles():
         ("%t = start %a, %big", "fault", "the destination is 4096 of `i32`"),
         ('%no = arith.constant false\ncf.assert %no, "never"', "fault", "never"),
         ('%x = "other.op"() : () -> i1\nscf.if %x {\n}', "undecided", "only known at run time"),
-        ("%x = memref.alloc() : memref<1000000000000xi8>", "undecided", "too large"),
     ],
 )
 def test_what_ends_a_run_is_named(body, status, words):

@@ -7,7 +7,13 @@ from dmalens_analysis.aie.recheck import Recheck
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.scope import Scope, is_long
 from dmalens_analysis.aie.subjects import Peers, Sequence, target_in
-from dmalens_analysis.aie.survey import FollowedSequence, declarations_seen_from, outside_sequences, survey_of
+from dmalens_analysis.aie.survey import (
+    FollowedSequence,
+    declarations_seen_from,
+    outside_sequences,
+    sequences_in,
+    survey_of,
+)
 from dmalens_analysis.cache import Cache
 from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule, guarded, internal_error
@@ -47,7 +53,12 @@ class Checker:
 
     def _check_device(self, device: Op) -> None:
         entries = outside_sequences(device)
-        key = [*self._seen_from(device), self._file.oldest, *[op.unit or op for op in entries]]
+        key = [
+            *self._seen_from(device),
+            self._file.oldest,
+            bool(sequences_in(device)),
+            *[op.unit or op for op in entries],
+        ]
         findings = _FINDINGS.get(device, key)
         if findings is None:
             findings = _FINDINGS.put(device, key, self._check_hardware(device, with_inner(entries), None))
@@ -67,6 +78,8 @@ class Checker:
                 findings += guarded(rule.code, rule.on_hardware, scope, op)
             if rule.on_transfer is not None and scope.transfers:
                 findings += guarded(rule.code, scope.of_transfers, rule.on_transfer, op)
+            if rule.on_transfer is not None and rule.also_of_fifos and trace is None:
+                findings += guarded(rule.code, scope.of_fifo_ends, rule.on_transfer, op)
         return findings
 
     def _check_sequences(self, container: Op, sequences: list[FollowedSequence]) -> None:

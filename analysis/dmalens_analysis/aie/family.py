@@ -11,6 +11,7 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.simulation import Simulated
 from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.history import Revision
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.targets import TARGETS
@@ -47,7 +48,7 @@ class AieFamily(Family):
 
         return target_table()
 
-    def oldest(self, unit: Unit) -> Op | None:
+    def oldest(self, unit: Unit) -> tuple[Op, Revision] | None:
         return survey_of(unit).oldest
 
     def context(self, file: File, unit: Unit) -> object:

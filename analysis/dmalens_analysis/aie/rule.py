@@ -21,6 +21,7 @@ class AieRule(Rule):
         on_ops: Callable[[File, Op, ByEffect], Findings] | None = None,
         on_hardware: Callable[[Scope], Findings] | None = None,
         on_transfer: Callable[[Scope, Transfer], Finding | None] | None = None,
+        also_of_fifos: bool = False,
         **of_any_rule: Any,
     ) -> None:
         super().__init__(code, **of_any_rule)
@@ -30,6 +31,7 @@ class AieRule(Rule):
             self.on_part = self._outside_sequences
         self.on_hardware = on_hardware  # the same, and for each device, if its target is known
         self.on_transfer = on_transfer  # runs for each transfer of those
+        self.also_of_fifos = also_of_fifos  # It runs for the descriptors that fifos lower to as well.
 
     def _outside_sequences(self, part: Part) -> Findings:
         op = part.unit.op

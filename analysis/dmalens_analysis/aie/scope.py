@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Final
 
 from dmalens_analysis.aie.subjects import rejected_on
-from dmalens_analysis.config import LEGACY
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import INFO, WARNING, Finding
 from dmalens_analysis.subjects import File
+from dmalens_parser.dialects.aie.changes import FOUR_COLUMNS, LATEST_CHECKS
 from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.history import Revision
 from dmalens_parser.ir import Note, Op, Span
 from dmalens_sim.aie.model.budgets import Budgets
 from dmalens_sim.aie.model.design import PROGRAMS, Design, Tile
@@ -15,7 +16,7 @@ from dmalens_sim.aie.model.programs import Chain, chains_of
 from dmalens_sim.aie.model.targets import Target, as_once_meant
 from dmalens_sim.aie.model.tasks import is_configure
 from dmalens_sim.aie.model.tiles import tile_of
-from dmalens_sim.aie.model.transfers import Transfer, transfers_of
+from dmalens_sim.aie.model.transfers import Transfer, transfers_of, transfers_of_fifos
 from dmalens_sim.aie.queues.events import Event, Fault, Trace
 
 _MOST_COSTLY_FIXES: Final = 200
@@ -31,7 +32,7 @@ class Scope:
     def __init__(self, file: File, op: Op, target: Target, ops: list[Op], trace: Trace | None) -> None:
         self.file = file
         self.op = op
-        self.target = as_once_meant(target) if file.legacy else target
+        self.target = target if file.compilers.have(FOUR_COLUMNS) else as_once_meant(target)
         self.trace = trace  # of a sequence
         self.ops = [one for one in ops if one.syntax.fault is None]
         self._by_name: dict[str, list[Op]] = {}
@@ -45,6 +46,7 @@ class Scope:
                 self.configures.append(one)
         self.chains: list[Chain] = [chain for program in self.programs() for chain in chains_of(program)]
         self._budgets: Budgets | None = None
+        self._fifo_transfers: list[Transfer] | None = None
         self._whole: Scope | None = None
         self._fixes_left = _MOST_COSTLY_FIXES
 
@@ -84,22 +86,51 @@ class Scope:
         self._fixes_left -= 1
         return self._fixes_left >= 0
 
-    def repairs_patterns(self) -> bool | None:
-        """Returns whether the compiler makes a contiguous pattern linear, and divides one that is too large.
-
-        It learned to in 2026. None for a file whose spellings were read both before and after that.
-        """
-        if not self.file.legacy:
-            return True
-        named_as_today = self.op.spec.effect is Aie.SEQUENCE and self.op.syntax.name == self.op.spec.name
-        return None if named_as_today and self.file.config.toolchain != LEGACY else False
-
     def rejected(self, span: Span, message: str, advice: str = "", notes: list[Note] | None = None) -> Finding:
         return Finding(rejected_on(self.target), span, message, notes, advice)
 
+    def rejected_since(
+        self, change: Revision, span: Span, message: str, advice: str = "", notes: list[Note] | None = None
+    ) -> Finding:
+        """Returns the finding for a fault that compilers before the change let through."""
+        return Finding(
+            rejected_on(self.target) if self.file.compilers.have(change) else WARNING, span, message, notes, advice
+        )
+
     def rejected_today(self, span: Span, message: str, advice: str = "", notes: list[Note] | None = None) -> Finding:
-        """Returns the finding for a fault that older compilers let through."""
-        return Finding(WARNING if self.file.legacy else rejected_on(self.target), span, message, notes, advice)
+        return self.rejected_since(LATEST_CHECKS, span, message, advice, notes)
+
+    def repaired_since(self, change: Revision, finding: Finding, repair: str) -> Finding:
+        """Regrades a refusal that compilers with the change avoid, by doing what `repair` says."""
+        repairs = self.file.compilers.have(change)
+        if repairs:
+            finding.severity, finding.message, finding.advice = (
+                INFO,
+                f"{finding.message}; the compiler will {repair}",
+                "",
+            )
+            return finding
+        finding.severity = WARNING if repairs is None else finding.severity
+        finding.advice = "; ".join([part for part in (f"{change.before()} do not {repair}", finding.advice) if part])
+        finding.notes += self.file.why_legacy()
+        return finding
+
+    def fifo_transfers(self) -> list[Transfer]:
+        """Returns the descriptors that the fifos of a device lower to, one for each end."""
+        if self._fifo_transfers is None:
+            budgets = self.budgets() if self.named("aie.objectfifo") else None
+            self._fifo_transfers = [] if budgets is None else transfers_of_fifos(budgets.by_dma, self.target)
+        return self._fifo_transfers
+
+    def of_fifo_ends(self, check: "Callable[[Scope, Transfer], Finding | None]") -> list[Finding]:
+        """A fifo gets one finding, and none of the fixes that rewrite a descriptor."""
+        found: dict[Op, Finding] = {}
+        for transfer in self.fifo_transfers():
+            finding = None if transfer.op in found else check(self, transfer)
+            if finding is not None and transfer.tile is not None:
+                finding.message, finding.fixes = f"in its descriptors on {transfer.tile.name}, {finding.message}", []
+                found[transfer.op] = finding
+        return list(found.values())
 
 
 def is_long(sequence: Op) -> bool:

@@ -3,7 +3,9 @@
 from typing import Final
 
 from dmalens_analysis.cache import Cache
+from dmalens_parser.dialects.aie.changes import FUNCTION_AS_SEQUENCE, REMOVED_DEVICES
 from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_parser.history import Revision
 from dmalens_parser.ir import Op, Unit
 from dmalens_parser.spec import ALIAS, Effect
 from dmalens_parser.symbols import lookup
@@ -73,14 +75,14 @@ def _is_only_in_sequences(op: Op) -> bool:
     return op.spec.effect in _ONLY_IN_SEQUENCES or op.spec.name == "aiex.npu.writebd"
 
 
-def _oldest_structure(unit: Unit, sequences: list[FollowedSequence]) -> Op | None:
+def _oldest_structure(unit: Unit, sequences: list[FollowedSequence]) -> tuple[Op, Revision] | None:
     """Returns a dropped device name, or a function as the sequence."""
     if sequences and sequences[0].op.spec.effect is Effect.FUNCTION:
-        return unit.op
+        return unit.op, FUNCTION_AS_SEQUENCE
     for op in unit.actors:
         target = TARGETS.get(op.string("device") or "") if op.spec.effect is Aie.DEVICE else None
         if target is not None and target.removed:
-            return op
+            return op, REMOVED_DEVICES.get(target.name, REMOVED_DEVICES[""])
     return None
 
 
@@ -88,6 +90,10 @@ def outside_sequences(container: Op) -> list[Op]:
     """Returns the entries of a device or module that are neither a sequence nor another such container."""
     entries = [op for region in container.regions for op in region.entries if op.spec is not ALIAS]
     return [op for op in entries if not op.spec.container and not (op.unit and survey_of(op.unit).sequences)]
+
+
+def sequences_in(device: Op) -> list[Op]:
+    return [op for region in device.regions for op in region.entries if op.spec.effect is Aie.SEQUENCE]
 
 
 def declarations_seen_from(container: Op) -> list[object]:

@@ -24,7 +24,7 @@ RULES: Final[list[Rule]] = [
     Rule(
         code="out-of-bounds",
         summary="A transfer, load or store that leaves its buffer.",
-        severity="error; warning for a host buffer, and where a legacy toolchain lets it through",
+        severity="error; warning for a host buffer, and where an older compiler lets it through",
         explanation="The check is exact, and names the first index that is outside.",
         on_outcome=reporter(Kind.OUT_OF_BOUNDS),
     ),

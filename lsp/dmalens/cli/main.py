@@ -12,7 +12,6 @@ from dmalens.reports import FORMATS
 from dmalens.settings import SettingsError, unknown
 from dmalens.sources import SourceError
 from dmalens.version import VERSION, build_kind
-from dmalens_analysis.config import TOOLCHAINS
 
 _INTERRUPTED = 130
 
@@ -28,7 +27,11 @@ def _named(text: str) -> str:
 
 
 def _add_target_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--toolchain", choices=TOOLCHAINS, help="the mlir-aie to judge by (default: auto)")
+    parser.add_argument(
+        "--toolchain",
+        metavar="WHICH",
+        help="the mlir-aie to judge by: auto (the default), current, legacy, or a month such as 2026-08",
+    )
     parser.add_argument("--device", help="the device to assume where a file names none that is known")
     parser.add_argument("--max-pushes", type=int, metavar="N", help="the most pushes for one start (default: 1024)")
     parser.add_argument("--stdin-filename", metavar="PATH", help="the path that standard input stands for")

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from dmalens_parser.dialects import shapes
+from dmalens_parser.dialects.scf import carry_values
 from dmalens_parser.spec import Effect, OpSpec, Role
 
 _ELEMENT: Final = "$memref subscripts(map,indices)"
@@ -19,6 +21,7 @@ def _access(name: str, summary: str, role: Role, types: str = "") -> OpSpec:
         results="" if stores else "1",
         traits="checked",
         role=role,
+        verify=None if types else shapes.element_access,
     )
 
 
@@ -48,9 +51,11 @@ OPS: Final[list[OpSpec]] = [
             " (? step $step ?) (? iter_args assignments(inits) -> tuple(results) ?) region attrs",
         ),
         effect=Effect.AFFINE_FOR,
-        traits="checked",
+        traits="checked implicit_end",
         results="*",
         renames="lowerBoundMap=lower_map upperBoundMap=upper_map lower_bound=lower_map upper_bound=upper_map",
+        ends_with="affine.yield",
+        verify=carry_values,
     ),
     OpSpec(
         "affine.parallel",
@@ -61,10 +66,11 @@ OPS: Final[list[OpSpec]] = [
             " (? reduce ( (*, $reductions *) ) ?) (? -> tuple(results) ?) region attrs",
         ),
         effect=Effect.AFFINE_PARALLEL,
-        traits="checked",
+        traits="checked implicit_end",
         results="*",
         renames="lowerBoundsMap=lower_map upperBoundsMap=upper_map steps=step"
         " lowerBoundsGroups=lower_groups upperBoundsGroups=upper_groups",
+        ends_with="affine.yield",
     ),
     OpSpec(
         "affine.if",
@@ -72,9 +78,10 @@ OPS: Final[list[OpSpec]] = [
         fields="operands:values map:attr",
         forms=("apply(map,operands) (? -> tuple(results) ?) region (? else region ?) attrs",),
         effect=Effect.AFFINE_IF,
-        traits="checked",
+        traits="checked implicit_end",
         results="*",
         renames="condition=map",
+        ends_with="affine.yield",
     ),
     OpSpec(
         "affine.yield",
@@ -84,6 +91,7 @@ OPS: Final[list[OpSpec]] = [
         effect=Effect.YIELD,
         other_names=("affine.terminator",),
         traits="terminator",
+        inside="affine.for affine.if affine.parallel",
     ),
     _access("load", "Read one element, at affine indices.", Role.LOAD),
     _access("store", "Write one element, at affine indices.", Role.STORE),
@@ -98,7 +106,7 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "affine.linearize_index",
         "One index from several, by the sizes of the dimensions.",
-        fields="indices:values basis:numbers",
+        fields="indices:values:index basis:numbers:index",
         forms=(f"(? disjoint ?) [ $indices ] by {_BASIS} attrs : type(results)",),
         results="1",
         renames="static_basis=basis",
@@ -106,7 +114,7 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "affine.delinearize_index",
         "Several indices from one, by the sizes of the dimensions.",
-        fields="index:value basis:numbers",
+        fields="index:value:index basis:numbers:index",
         forms=(f"$index into {_BASIS} attrs : types(results)",),
         results="*",
         renames="static_basis=basis",

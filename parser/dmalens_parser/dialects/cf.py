@@ -23,7 +23,7 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "cf.cond_br",
         "Go to one of two blocks.",
-        fields="condition:value then_operands:values else_operands:values then:block else:block weights:int",
+        fields="condition:value:i1 then_operands:values else_operands:values then:block else:block weights:int",
         forms=(
             f"$condition (? weights ( [ (*, $weights *) ] ) ?) , {_successor('then')} , {_successor('else')} attrs",
         ),
@@ -34,7 +34,8 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "cf.switch",
         "Go to the block whose case equals the flag, or to the default.",
-        fields="flag:value default_operands:values case_operands:values default:block case:block case_values:int",
+        fields="flag:value:integer default_operands:values case_operands:values default:block case:block"
+        " case_values:int",
         forms=(
             f"$flag : type(flag) , [ default : {_successor('default')}"
             f" (* , $case_values : {_successor('case')} *) ] attrs",
@@ -45,7 +46,7 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "cf.assert",
         "Stop the program unless the condition holds.",
-        fields="condition:value msg:string",
+        fields="condition:value:i1 msg:string",
         forms=("$condition , $msg attrs",),
         effect=Effect.ASSERT,
         other_names=std("assert"),

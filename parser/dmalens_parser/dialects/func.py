@@ -2,8 +2,20 @@
 
 from typing import Final
 
+from dmalens_parser.attributes import StringAttr
+from dmalens_parser.demands import flaw
 from dmalens_parser.dialects.std import std
 from dmalens_parser.spec import Effect, OpSpec
+from dmalens_parser.syntax import OpSyntax, SyntaxFault
+
+
+def _declare(syntax: OpSyntax) -> SyntaxFault | None:
+    visibility = syntax.fields.get("sym_visibility")
+    is_public = not isinstance(visibility, StringAttr) or visibility.value == "public"
+    if is_public and not syntax.regions and syntax.name == syntax.spec.name and not syntax.generic:
+        return flaw(syntax, "a function with no body must be `private`", syntax.fields.get("sym_name"))
+    return None
+
 
 OPS: Final[list[OpSpec]] = [
     OpSpec(
@@ -13,14 +25,16 @@ OPS: Final[list[OpSpec]] = [
         forms=("(? $sym_visibility ?) $sym_name signature attributes (? region ?)",),
         effect=Effect.FUNCTION,
         other_names=("func", "builtin.func"),
-        traits="callable isolated",
+        traits="callable isolated needs_end",
         enums={"visibility": ["public", "private", "nested"]},
+        attributes="function_type arg_attrs res_attrs",
+        verify=_declare,
     ),
     OpSpec(
         "func.call",
         "Call a function by name.",
         fields="operands:values callee:symbol",
-        forms=("$callee ( $operands ) (? <..> ?) attrs : call(operands)",),
+        forms=("(| $callee | $callee:attr |) ( $operands ) (? <..> ?) attrs : call(operands)",),
         effect=Effect.CALL,
         results="*",
         other_names=std("call"),
@@ -49,5 +63,6 @@ OPS: Final[list[OpSpec]] = [
         effect=Effect.RETURN,
         other_names=std("return"),
         traits="terminator",
+        inside="func.func",
     ),
 ]

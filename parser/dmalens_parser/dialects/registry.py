@@ -19,6 +19,17 @@ _FOLDERS: Final = {
 }
 # These were once written in capitals and camel case, as `AIE.objectFifo`, and in more forms than are declared.
 ONCE_IN_CAPITALS: Final = ("AIE.", "AIEX.")
+# Real ops with no record, whose names are close to those of ops that have one.
+NOT_DECLARED: Final = (
+    "memref.realloc",
+    "aie.trace.reg",
+    "aie.memcpy",
+    "aiex.npu.read32",
+    "aie.put_stream",
+    "aie.get_stream",
+)
+# Their ops gain clauses from month to month.
+STILL_GROWING: Final = ("aie", "aiex")
 # The regions of their ops hold ordinary ops, even where dmalens does not declare the op.
 ORDINARY: Final = ("affine.", "scf.", "linalg.", "tensor.", "memref.", "aie.", "aiex.")
 
@@ -51,6 +62,14 @@ _index(_COMMON)
 def all_specs() -> list[OpSpec]:
     """Returns the record of every op, which loads them all."""
     return _COMMON + [spec for folder in dict.fromkeys(_FOLDERS.values()) for spec in _load(folder)]
+
+
+def specs_near(name: str) -> list[OpSpec]:
+    """Returns the records that an op of this name could be a misspelling of: those of its dialect, or of its family."""
+    dialect = name.partition(".")[0]
+    own = [spec for spec in _COMMON if spec.dialect == dialect]
+    folder = _FOLDERS.get(dialect) or ("transfers" if own and ".dma" in name else None)
+    return own if folder is None else own + _load(folder)
 
 
 def find_spec(name: str) -> OpSpec | None:

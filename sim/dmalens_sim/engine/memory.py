@@ -9,7 +9,7 @@ from dmalens_parser.types import DYNAMIC, Type
 from dmalens_sim.model.patterns import PADDING, Pattern
 
 if TYPE_CHECKING:
-    from dmalens_sim.engine.races import Access, History, TimedAccess
+    from dmalens_sim.engine.races import Access, TimedAccess, Trail
 
 UNKNOWN_BYTE: Final = -1
 MAX_BYTES_KEPT: Final = 1 << 25  # What lies further into a buffer stays unknown.
@@ -36,7 +36,7 @@ class Memory:
         self.origin: Op | None = None  # the op that gave a function this buffer; None for an argument
         self.serial = 0  # tells apart the buffers of one origin
         self.freed_by: Op | None = None
-        self.histories: list[History] = []  # of the agents that clocks order, the writers first
+        self.histories: list[Trail] = []  # of the agents that clocks order, the writers first
         self.reads: list[Access] = []  # in a function: those that are still in flight
         self.writes: list[Access] = []
 

@@ -102,7 +102,7 @@ class TimedAccess(Access):
         memory, agent = self.memory, self.agent
         if memory.race is not None:
             return
-        own: History | None = None
+        own: Trail | None = None
         for history in memory.histories:
             if history.agent is agent:
                 own = history if history.writes == self.writes else own
@@ -112,7 +112,7 @@ class TimedAccess(Access):
                     memory.race = (rival.as_it_is(), self.as_it_is())
                     return
         if own is None:
-            memory.histories.insert(0 if self.writes else len(memory.histories), History(self))
+            memory.histories.insert(0 if self.writes else len(memory.histories), Trail(self))
         else:
             own.add(self)
 
@@ -130,7 +130,7 @@ class TimedAccess(Access):
         self.is_empty = True
 
 
-class History:
+class Trail:
     """The reads or the writes of one agent in one memory, oldest first.
 
     Whoever knows that one is over knows that of all before it, so a check looks only at the newest few.

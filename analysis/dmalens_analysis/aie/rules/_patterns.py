@@ -4,9 +4,11 @@ from typing import Final
 
 from dmalens_analysis.aie.fixes.relayout import relayout
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import INFO, WARNING, Finding
+from dmalens_analysis.findings import Finding
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import Attr
+from dmalens_parser.dialects.aie.changes import DIVIDED_PATTERNS
+from dmalens_parser.history import Revision
 from dmalens_parser.ir import Span
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.layouts import Fields
@@ -28,9 +30,9 @@ def dimension_name(transfer: Transfer, level: int) -> str:
 def number_span(transfer: Transfer, attrs: list[Attr], level: int) -> Span:
     """Returns the span of one size or stride, unless the list is in an alias or the number is implied."""
     op, attr = transfer.op, attrs[level]
-    whole = op.get("sizes" if attrs is transfer.size_attrs else "strides")
+    whole = op.get(transfer.layout_field or ("sizes" if attrs is transfer.size_attrs else "strides"))
     is_here = whole is not None and whole.start <= attr.start < attr.end <= whole.end
-    return op.span_of(attr) if is_here else at(op, "sizes")
+    return op.span_of(attr) if is_here else at(op, transfer.layout_field or "sizes")
 
 
 def amount(elements: int, unit: int) -> str:
@@ -63,21 +65,18 @@ def beyond_repair(scope: Scope, transfer: Transfer) -> str | None:
     return None
 
 
-def oversized(scope: Scope, transfer: Transfer, span: Span, message: str) -> Finding:
-    """Returns the finding for a breach that today's compiler may repair."""
-    reason, repairs = beyond_repair(scope, transfer), scope.repairs_patterns()
-    if reason is not None:
-        finding = scope.rejected(span, message, reason)
-    elif repairs:
-        finding = Finding(INFO, span, f"{message}; the compiler will divide it")
-    elif repairs is None:
-        finding = Finding(WARNING, span, message, scope.file.why_legacy(), "compilers before July 2026 reject this")
-    else:
-        finding = scope.rejected(span, message, "only today's compiler divides it", scope.file.why_legacy())
-    return with_relayout(scope, transfer, finding)
+def oversized(
+    scope: Scope, transfer: Transfer, span: Span, message: str, since: Revision = DIVIDED_PATTERNS
+) -> Finding:
+    """Returns the finding for a breach that compilers may repair `since` a change."""
+    reason = beyond_repair(scope, transfer)
+    finding = scope.rejected(span, message, reason or "")
+    return with_relayout(
+        scope, transfer, scope.repaired_since(since, finding, "divide it") if reason is None else finding
+    )
 
 
 def with_relayout(scope: Scope, transfer: Transfer, finding: Finding) -> Finding:
-    fix = relayout(scope, transfer)
+    fix = None if transfer.layout_field else relayout(scope, transfer)
     finding.fixes = [] if fix is None else [fix]
     return finding

@@ -63,7 +63,7 @@ def _program(address: int) -> str:
 RULE: Final = AieRule(
     code="bad-address",
     summary="A buffer whose address overlaps another, leaves the tile, or is not in its bank.",
-    severity="warning for an overlap, and for a legacy toolchain; otherwise error",
+    severity="warning for an overlap, and for an older compiler; otherwise error",
     explanation="""
 `address` counts bytes from the start of the tile's memory, where the buffer's type counts elements. A core tile has 4
 banks and a mem tile 8.

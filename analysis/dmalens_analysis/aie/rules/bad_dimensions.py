@@ -59,4 +59,5 @@ run to the next; today's compiler divides a task with more. A memcpy always list
     bad=examples.program(examples.descriptor("len = 128 sizes = [2, 4, 4, 4] strides = [512, 64, 4, 1]")),
     good=examples.program(examples.descriptor("len = 128 sizes = [2, 4, 16] strides = [512, 64, 1]")),
     on_transfer=check,
+    also_of_fifos=True,
 )

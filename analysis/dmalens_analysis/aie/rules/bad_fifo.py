@@ -14,10 +14,12 @@ from dmalens_sim.aie.model.design import integers, items, stored
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
+from dmalens_sim.aie.model.tiles import reaches
 
 _Fault = tuple[str, str]  # the field, and what is wrong with it
 
 _MOST_ROUNDS: Final = 256
+_REPLACED: Final = ("via_DMA", "packet", "packet_id", "aie_stream", "prod_dma_channel", "cons_dma_channels")
 _NEED_A_DMA: Final = {
     "repeat_count": "a repeat",
     "initValues": "an initial value",
@@ -32,7 +34,13 @@ def check(scope: Scope) -> Findings:
         fifo = fifos.get(op)
         fault = _of_counts(op)
         if fault is None and fifo is not None:
-            fault = _of_stream_ports(fifo) or _of_shim_ends(fifo) or _of_types(fifo) or _of_padding(scope, fifo)
+            fault = (
+                _of_stream_ports(fifo)
+                or _of_shim_ends(fifo)
+                or _of_transport(scope, fifo)
+                or _of_types(fifo)
+                or _of_padding(scope, fifo)
+            )
         if fault is not None:
             yield scope.rejected(at(op, fault[0]), fault[1], "", [Note(symbol_span(op), "in this fifo")])
 
@@ -92,6 +100,22 @@ def _of_shim_ends(fifo: Fifo) -> _Fault | None:
     return None
 
 
+def _of_transport(scope: Scope, fifo: Fifo) -> _Fault | None:
+    op, tiles = fifo.op, fifo.tiles
+    replaced = [field for field in _REPLACED if op.get(field) is not None]
+    if replaced and any(op.get(field) is not None for field in ("transport", "prod_port", "cons_ports")):
+        return replaced[0], f"no compiler reads both `{replaced[0]}` and the attributes that replaced it"
+    if fifo.transport() != "shared_mem" or fifo.allocated:
+        return None
+    if len(tiles) > 2:
+        return "transport", "shared memory joins two tiles, and this fifo is a broadcast"
+    if reaches(tiles[0], tiles[1], scope.target) is False and reaches(tiles[1], tiles[0], scope.target) is False:
+        return "transport", f"{tiles[0].describe()} and {tiles[1].describe()} share no memory"
+    if fifo.layout(PRODUCER) or fifo.layout(1) or op.get("repeat_count") is not None:
+        return "transport", "a layout or a repeat needs a DMA, which shared memory does without"
+    return None
+
+
 def _of_types(fifo: Fifo) -> _Fault | None:
     sent, taken = fifo.type, fifo.consumer_type
     if sent.element.text != taken.element.text:
@@ -109,7 +133,7 @@ def _of_padding(scope: Scope, fifo: Fifo) -> _Fault | None:
         reason = no_pad_value(scope) if fifo.op.get("padDimensions") else "`padValue` needs `padDimensions`"
         if reason is not None:
             return "padValue", reason
-    if not fifo.padding:
+    if not fifo.padding or (PRODUCER in fifo.links and fifo.links[PRODUCER].window is not None):
         return None
     if tile.kind is not TileKind.MEM:
         return "padDimensions", f"only a mem tile pads, and the producer is a {tile.kind.value}"

@@ -7,11 +7,10 @@ from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Edit, Finding, Findings, Fix
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import IntAttr
+from dmalens_parser.dialects.aie.changes import EMPTY_ACQUIRE
 from dmalens_parser.ir import Note, Op
-from dmalens_parser.read_types import type_inside
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_span
-from dmalens_parser.types import ShapedType
 from dmalens_sim.aie.model.budgets import acquired_count
 from dmalens_sim.aie.model.design import declared
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
@@ -71,13 +70,18 @@ def _of_place(scope: Scope, op: Op, core: Op, named: Op, fifo: Fifo | None) -> l
 def _of_objects(scope: Scope, op: Op, core: Op, fifo: Fifo | None) -> list[Finding]:
     tile, count = scope.tile(core), acquired_count(op)
     end = None if fifo is None or tile is None else fifo.end_on(tile, op.string("port"))
-    if fifo is None or end is None or op.spec.name != "aie.objectfifo.acquire":
+    is_acquire = op.spec.name == "aie.objectfifo.acquire"
+    if count < 1 and scope.file.compilers.have(EMPTY_ACQUIRE) is not False:
+        what = "an acquire takes" if is_acquire else "a release gives back"
+        return [scope.rejected_since(EMPTY_ACQUIRE, at(op, "size"), f"{what} at least one object")]
+    if fifo is None or end is None or not is_acquire:
         return []
     notes = [Note(at(fifo.op, "elemNumber"), "the depth")]
-    # Older compilers allow 0, and give a DMA end as many objects as it acquires.
-    if count < 1 and not scope.file.legacy:
-        return [scope.rejected(at(op, "size"), "an acquire takes at least one object")]
-    if count > fifo.depths[end] and not scope.file.legacy:
+    # Older compilers give a DMA end as many objects as it acquires.
+    if (
+        count > (fifo.shared_depth(False) if fifo.is_in_shared_memory() is not False else fifo.depths[end])
+        and not scope.file.legacy
+    ):
         message = f"this acquires {count} objects, and {fifo.name} has {fifo.depths[end]} at this end"
         finding = scope.rejected(at(op, "size"), message, "", notes)
         depth = fifo.op.get("elemNumber")
@@ -88,18 +92,7 @@ def _of_objects(scope: Scope, op: Op, core: Op, fifo: Fifo | None) -> list[Findi
     if not op.syntax.legacy and len(op.syntax.result_types) != count:
         types = count_of(len(op.syntax.result_types), "type")
         return [scope.rejected(at(op, "size"), f"this acquires {count_of(count, 'object')}, and lists {types}")]
-    for written_type in op.syntax.result_types:
-        found = type_inside(written_type) if op.syntax.legacy else written_type
-        if isinstance(found, ShapedType) and not any(_is_same(found, one) for one in (fifo.type, fifo.consumer_type)):
-            message = f"the objects of {fifo.name} are `{fifo.type_at(end).text}`, not `{found.text}`"
-            return [scope.rejected(op.head_span(), message, "", [Note(at(fifo.op, "elemType"), "declared here")])]
     return []
-
-
-def _is_same(first: ShapedType, second: ShapedType) -> bool:
-    return first.shape == second.shape and (
-        first.element.text == second.element.text or bool(first.aliases + second.aliases)
-    )
 
 
 def _program(port: str) -> str:

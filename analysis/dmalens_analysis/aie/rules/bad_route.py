@@ -4,6 +4,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding, Findings
+from dmalens_parser.dialects.aie.changes import EMPTY_PACKET_FLOW
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.channels import MM2S, S2MM
 from dmalens_sim.aie.model.design import Tile
@@ -24,12 +25,27 @@ def check(scope: Scope) -> list[Finding]:
         if source is not None and dest is not None and on_cores and source.is_next_to(dest) is False:
             message = f"a cascade joins neighbours, and {source.name} and {dest.name} are not"
             findings.append(scope.rejected(op.head_span(), message))
+        elif source is not None and dest is not None and on_cores and _runs_backwards(scope, source, dest):
+            message = f"a cascade runs south or east, and {dest.name} lies north or west of {source.name}"
+            findings.append(scope.rejected(op.head_span(), message, "swap the tiles"))
+    for op in scope.named("aie.route"):
+        if len(op.items("source")) > 1 and op.get("packet") is None:
+            findings.append(
+                scope.rejected(at(op, "source"), "several sources share a route only by packets", "add `packet`")
+            )
     for op in scope.named("aie.configure_cascade"):
         for field, sides in (("inputDir", ("North", "West")), ("outputDir", ("South", "East"))):
             if (op.string(field) or sides[0]) not in sides:
                 way = "comes from" if field == "inputDir" else "goes to"
                 findings.append(scope.rejected(at(op, field), f"a cascade {way} the {sides[0]} or the {sides[1]}"))
     return findings
+
+
+def _runs_backwards(scope: Scope, source: Tile, dest: Tile) -> bool:
+    """On AIE1 it winds through the rows, and its direction is not chosen."""
+    if source.column is None or source.row is None or dest.column is None or dest.row is None:
+        return False
+    return scope.target.architecture is not AIE1 and (dest.column < source.column or dest.row > source.row)
 
 
 def _port_count(scope: Scope, tile: Tile, bundle: str, sends: bool) -> int | None:
@@ -102,7 +118,7 @@ def _of_packet_flow(
                 findings.append(scope.rejected_today(op.head_span(), message, "", notes))
     for sends, name in ((True, "aie.packet_source"), (False, "aie.packet_dest")):
         if all(one is not sends for one, _ in ends):
-            return [scope.rejected_today(flow.head_span(), f"this packet flow has no `{name}`")]
+            return [scope.rejected_since(EMPTY_PACKET_FLOW, flow.head_span(), f"this packet flow has no `{name}`")]
     earlier = seen.setdefault((flow.integer("ID"), flow.integer("mask"), frozenset(ends)), flow)
     if earlier is not flow and ends and all(port is not None for _, port in ends):
         message = "this flow is declared twice"
@@ -134,7 +150,7 @@ def _program(channel: int) -> str:
 RULE: Final = AieRule(
     code="bad-route",
     summary="A flow, connection or cascade that the streams cannot carry.",
-    severity="error; warning for a legacy toolchain, whose router fails later or routes only one",
+    severity="error; warning for an older compiler, whose router fails later or routes only one",
     explanation="""
 A `DMA` or `Core` port must exist on its tile. A port receives one circuit flow, and carries circuit or packet flows
 but not both. No flow is declared twice, and a packet flow has a source and a destination. A cascade joins

@@ -8,6 +8,7 @@ from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.wording import notes_at
+from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.budgets import Budget, Holding, Resource
 from dmalens_sim.aie.model.ids import static_ids
@@ -29,6 +30,12 @@ def check(scope: Scope) -> list[Finding]:
             for parity, which in enumerate(["even", "odd"]):
                 what, half = f"buffer descriptors for its {which} channels", budget.limits.descriptors // 2
                 found += overdrawn(scope, budget, _on_half(budget, parity), half, what, advice)
+        if (
+            found
+            and budget.tile.kind is TileKind.MEM
+            and sum([one.least for one in holdings]) <= budget.limits.descriptors // 2
+        ):
+            found = [scope.repaired_since(LATEST_REPAIRS, found[0], "walk each deep pool with one descriptor")]
         findings += [_at_descriptor(scope, finding) for finding in found]
     return findings
 

@@ -57,7 +57,7 @@ def _program(second: int) -> str:
 RULE: Final = AieRule(
     code="bd-id-conflict",
     summary="A pinned descriptor id that something else on the tile holds.",
-    severity="error; warning if it depends on run-time values, or where a legacy toolchain lets it through",
+    severity="error; warning if it depends on run-time values, or where an older compiler lets it through",
     explanation="""
 Descriptor ids belong to the tile, across its channels and directions. A static descriptor holds its id for good, and
 a task until it is awaited or freed. The fix chooses an id that nothing else in the sequence or program has.

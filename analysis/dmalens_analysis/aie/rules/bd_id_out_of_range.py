@@ -58,7 +58,7 @@ def _program(bd_id: int) -> str:
 RULE: Final = AieRule(
     code="bd-id-out-of-range",
     summary="A descriptor id that the tile does not have, or that its channel cannot run.",
-    severity="error; warning where a legacy toolchain lets it through",
+    severity="error; warning where an older compiler lets it through",
     explanation="""
 Shim and core tiles have 16 buffer descriptors. A mem tile has 48, split by the parity of the channel: even
 channels use ids 0 to 23, and odd ones 24 to 47.

@@ -1,11 +1,14 @@
 """The AIE half of `out-of-bounds`."""
 
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.findings import ERROR, WARNING, Finding, Findings
 from dmalens_parser.ir import Note
+from dmalens_sim.aie.model.budgets import buffer_bytes
 from dmalens_sim.aie.model.channels import MM2S, S2MM
 from dmalens_sim.aie.model.descriptors import Form
+from dmalens_sim.aie.model.design import declared, display_name
 from dmalens_sim.aie.model.sweeps import Sweep, induction_at, runs_of, sweep_of
+from dmalens_sim.aie.model.targets import WORD
 from dmalens_sim.aie.model.transfers import Transfer
 from dmalens_sim.model.patterns import Pattern
 
@@ -18,6 +21,25 @@ def check(scope: Scope, transfer: Transfer) -> Finding | None:
     # A view may be only a way to name a place in a larger buffer.
     is_view = not on_tile and buffer.is_result and buffer.owner.spec.name != "aie.external_buffer"
     return None if is_view else _overrun(scope, transfer, transfer.capacity, on_tile)
+
+
+def check_device_or_sequence(scope: Scope) -> Findings:
+    yield from scope.of_fifo_ends(_of_layout) if scope.trace is None else []
+    for op in scope.named("aiex.npu.rtp_write"):
+        buffer, index = declared(op, "buffer"), op.integer("index")
+        words = 0 if buffer is None or buffer.spec.name != "aie.buffer" else -(-buffer_bytes(buffer) // WORD)
+        if buffer is not None and index is not None and words and not 0 <= index < words:
+            message = f"this writes word {index} of {display_name(buffer)}, which has {words}"
+            advice = "the index counts 32-bit words, and the write lands in whatever lies next in the tile's memory"
+            yield Finding(ERROR, at(op, "index"), message, [Note(buffer.head_span(), "the buffer")], advice)
+
+
+def _of_layout(scope: Scope, transfer: Transfer) -> Finding | None:
+    reach, capacity = Pattern(0, transfer.dimensions or []).highest(), transfer.capacity
+    if capacity is None or reach < capacity:
+        return None
+    message = f"the layout reaches element {reach} of an object that has {capacity}"
+    return scope.rejected(at(transfer.op, transfer.layout_field), message, "sizes and strides count elements")
 
 
 def _overrun(scope: Scope, transfer: Transfer, capacity: int, on_tile: bool) -> Finding | None:

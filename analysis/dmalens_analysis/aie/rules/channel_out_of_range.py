@@ -6,7 +6,7 @@ from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import INFO, WARNING, Finding, Findings
 from dmalens_parser.ir import Span
-from dmalens_sim.aie.model.budgets import pinned_channel
+from dmalens_sim.aie.model.budgets import pin_field, pinned_channel
 from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_of, channel_symbol
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.fifos import PRODUCER
@@ -40,8 +40,8 @@ def check(scope: Scope) -> Findings:
             yield finding
     for op, fifo in fifos_in(scope).items():
         for end, at_end in enumerate(fifo.tiles):
-            field, direction_name = ("prod_dma_channel", MM2S) if end == PRODUCER else ("cons_dma_channels", S2MM)
-            yield from _judge(scope, at(op, field), at_end, direction_name, pinned_channel(op, end))
+            span = at(op, pin_field(op, end))
+            yield from _judge(scope, span, at_end, MM2S if end == PRODUCER else S2MM, pinned_channel(op, end))
 
 
 def _judge(scope: Scope, span: Span, tile: Tile | None, direction: str | None, index: int | None) -> list[Finding]:
@@ -59,7 +59,7 @@ def _judge(scope: Scope, span: Span, tile: Tile | None, direction: str | None, i
 RULE: Final = AieRule(
     code="channel-out-of-range",
     summary="A DMA channel that the tile does not have.",
-    severity="error; warning on a sync, or for a legacy toolchain",
+    severity="error; warning on a sync, or for an older compiler",
     explanation="""
 Shim and core tiles have channels 0 and 1 in each direction, and mem tiles 0 to 5.
 """,

@@ -2,10 +2,15 @@ from typing import Final
 
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
+from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Findings
 from dmalens_analysis.rules._common import reporter
+from dmalens_analysis.wording import count_of
+from dmalens_sim.aie.model.fifos import PRODUCER
 from dmalens_sim.aie.model.hazards import AieKind
+from dmalens_sim.aie.model.targets import TileKind
+from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.model.folding import CONSTANTS
 
 
@@ -17,6 +22,23 @@ def check_constants(scope: Scope) -> Findings:
         if value is not None and not 0 <= value <= most and (most > 1 or field == "init"):
             message = f"a lock of `{scope.target.name}` holds 0 to {most}, not {value}"
             yield scope.rejected(at(op, field), message)
+    budgets = scope.budgets() if most > 1 and fifos_in(scope) else None
+    counts = (
+        [] if budgets is None else [(budgets.fifos[op], end, count) for (op, end), count in budgets.objects.items()]
+    )
+    for fifo, end, count in counts:
+        repeats = (fifo.op.integer("repeat_count") or 1) if end == PRODUCER else 1
+        if (
+            count * repeats > most
+            and fifo.tiles[end].kind is not TileKind.SHIM
+            and not flag(fifo.op, "disable_synchronization")
+        ):
+            counted = f"{count_of(count, 'object')}{f' x {repeats} repeats' if repeats > 1 else ''}"
+            message = (
+                f"the lock of {fifo.name} on {fifo.tiles[end].name} must count {counted}, and holds at most {most}"
+            )
+            yield scope.rejected(at(fifo.op, "repeat_count" if repeats > 1 else "elemNumber"), message)
+            return
 
 
 def _program(releases: int) -> str:

@@ -6,6 +6,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence, rejected_on
 from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding, Findings
+from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.targets import Target
@@ -46,7 +47,7 @@ def _report(sequence: Sequence, start: Op, repeat: Repeat, target: Target, defin
     over = f"repeat count {count} is above the {limit} that one push can carry"
     if file.legacy:
         finding.severity = rejected_on(target)
-        finding.message = f"{over}, and a legacy compiler does not split it"
+        finding.message = f"{over}, and {LATEST_REPAIRS.before()} do not split it"
         finding.notes += file.why_legacy()
     elif pushes > file.config.max_pushes:
         finding.severity = rejected_on(target)
@@ -87,7 +88,7 @@ def _offer_split(sequence: Sequence, start: Op, count: int, target: Target, find
 RULE: Final = AieRule(
     code="long-repeat",
     summary="A start whose repeat count does not fit one queue push.",
-    severity="info; warning if the pushes overfill the queue; error above `max-pushes` or on a legacy toolchain",
+    severity="info; warning if the pushes overfill the queue; error above `max-pushes` or on an older compiler",
     explanation="""
 One push carries a repeat count of at most 255, which is 256 runs. The count of a start is its own
 `repeat_count`, its constant `repeat` operand, or else its task's.

@@ -73,7 +73,7 @@ def _dimensions(scope: Scope, transfer: Transfer) -> Finding | None:
 RULE: Final = AieRule(
     code="misaligned-transfer",
     summary="An offset, length, size or stride that is not a whole number of words.",
-    severity="error; warning where a legacy toolchain rounds it without a word",
+    severity="error; warning where an older compiler rounds it without a word",
     explanation="""
 The IR counts elements and the hardware counts 32-bit words. So the start, the length, the innermost size and every
 outer stride must come to a multiple of 4 bytes. With elements of any other width than 4 bytes, the innermost
@@ -82,4 +82,5 @@ stride must be 1: a DMA cannot pick bytes out of a word, and so cannot transpose
     bad=examples.memcpy("[0, 0, 0, 0][1, 1, 8, 30][0, 0, 64, 1]", "memref<512xi8>"),
     good=examples.memcpy("[0, 0, 0, 0][1, 1, 8, 32][0, 0, 64, 1]", "memref<512xi8>"),
     on_transfer=check,
+    also_of_fifos=True,
 )

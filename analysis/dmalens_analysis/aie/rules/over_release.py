@@ -6,6 +6,7 @@ from dmalens_analysis.aie.rules._fifos import core_around
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.wording import count_of, notes_at
+from dmalens_parser.dialects.aie.changes import LONE_RELEASE, OVER_RELEASE
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestors
@@ -51,11 +52,19 @@ def _of_loop(scope: Scope, ops: list[Op]) -> list[Finding]:
     acquires, releases = [op for op in ops if is_acquire(op)], [op for op in ops if not is_acquire(op)]
     taken, given = sum([acquired_count(op) for op in acquires]), sum([op.integer("size") or 0 for op in releases])
     # Older compilers let a loop hand back what was acquired before it.
-    if given <= taken or (not acquires and scope.file.legacy):
+    if given <= taken or (not acquires and scope.file.compilers.have(LONE_RELEASE) is False):
         return []
     message = f"each iteration releases {count_of(given, 'object')} of {_name(ops[0])}, and acquires {taken or 'none'}"
     advice = "the other end is handed objects that were never filled or read"
-    return [scope.rejected_today(releases[-1].head_span(), message, advice, notes_at(acquires, "acquired here"))]
+    return [
+        scope.rejected_since(
+            OVER_RELEASE if acquires else LONE_RELEASE,
+            releases[-1].head_span(),
+            message,
+            advice,
+            notes_at(acquires, "acquired here"),
+        )
+    ]
 
 
 def _of_straight_line(ops: list[Op]) -> list[Finding]:
@@ -82,7 +91,7 @@ def _program(released: int) -> str:
 RULE: Final = AieRule(
     code="over-release",
     summary="A core that releases more objects than it holds.",
-    severity="error in a loop; warning outside one, or for a legacy toolchain",
+    severity="error in a loop; warning outside one, or for an older compiler",
     explanation="""
 A release is only a count on a lock, so nothing stops it at run time: the other end goes on with objects that are not
 ready. Acquires do not add up. `acquire 3` after `acquire 2` holds three objects, not five.

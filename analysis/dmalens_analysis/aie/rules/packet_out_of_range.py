@@ -52,7 +52,7 @@ def _program(number: int) -> str:
 RULE: Final = AieRule(
     code="packet-out-of-range",
     summary="A packet id or type that no header can hold.",
-    severity="error; warning on a packet flow, or for a legacy toolchain",
+    severity="error; warning on a packet flow, or for an older compiler",
     explanation="""
 A packet's header has 5 bits for the id and 3 for the type. A packet fifo with no `packet_id` gets one that no flow of
 the device has.

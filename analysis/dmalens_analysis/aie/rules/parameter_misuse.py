@@ -7,9 +7,11 @@ from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import ERROR, Finding, Findings
 from dmalens_analysis.subjects import File
 from dmalens_parser.attributes import TypeAttr
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name, symbol_span
+from dmalens_parser.walks import with_inner
 from dmalens_sim.aie.model.descriptors import ADDRESS_DIMENSIONS, Form
 from dmalens_sim.aie.model.design import declared
 from dmalens_sim.aie.model.targets import SCRATCHPAD_ENTRIES, TileKind
@@ -37,16 +39,27 @@ def check_uses(file: File) -> list[Finding]:
                 uses.setdefault(parameter, {}).setdefault(field, op)
     findings = [finding for parameter, users in uses.items() for finding in _of_parameter(parameter, users)]
     for unit in file.units:
-        entries = (
-            [op for region in unit.op.regions for op in region.entries] if unit.op.spec.effect is Effect.MODULE else []
-        )
-        parameters = [op for op in entries if op.spec.name == "aiex.scratchpad_parameter"]
-        if len(parameters) > SCRATCHPAD_ENTRIES:
-            message = (
-                f"the scratchpad holds {SCRATCHPAD_ENTRIES} parameters, and this module declares {len(parameters)}"
-            )
-            findings.append(Finding(ERROR, symbol_span(parameters[SCRATCHPAD_ENTRIES]), message))
+        if unit.op.spec.effect is (Effect.MODULE if file.legacy else Aie.SEQUENCE):
+            findings += _too_many(file, unit.op)
     return findings
+
+
+def _too_many(file: File, op: Op) -> list[Finding]:
+    """The entries were once shared by the module. Now each sequence has its own, for what it and its cores read."""
+    if file.legacy:
+        parameters, who = [one for region in op.regions for one in region.entries], "this module declares"
+    else:
+        devices = [op.parent, *[declared(one, "symbol") for one in op.descendants() if one.spec.opens_symbol]]
+        cores = [
+            one for device in devices if device for one in device.regions[0].entries if one.spec.name == "aie.core"
+        ]
+        named = [declared(user, field) for user in with_inner([op, *cores]) if user.syntax.symbols for field in _USES]
+        parameters, who = [one for one in dict.fromkeys(named) if one is not None], "one dispatch of a sequence reads"
+    parameters = [one for one in parameters if one.spec.name == "aiex.scratchpad_parameter"]
+    if len(parameters) <= SCRATCHPAD_ENTRIES:
+        return []
+    message = f"the scratchpad holds {SCRATCHPAD_ENTRIES} parameters, and {who} {len(parameters)}"
+    return [Finding(ERROR, symbol_span(parameters[SCRATCHPAD_ENTRIES]), message, file.why_legacy())]
 
 
 def _of_parameter(parameter: Op, users: dict[str, Op]) -> list[Finding]:

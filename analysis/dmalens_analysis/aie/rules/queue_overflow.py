@@ -6,6 +6,7 @@ from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import INFO, WARNING, Finding, Findings
 from dmalens_analysis.wording import notes_at
+from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.targets import Target
@@ -51,7 +52,7 @@ def _report(sequence: Sequence, full: Event, overrun: Event | None, target: Targ
     if overrun is None:
         message = f"{_state(full, depth)}; it fits only because the running task is not counted"
         return Finding(INFO, full.op.head_span(), message, notes + why, "one more push could be lost")
-    nobody = "a legacy compiler inserts no poll" if file.legacy else "nothing polls for a free slot"
+    nobody = f"{LATEST_REPAIRS.before()} insert no poll" if file.legacy else "nothing polls for a free slot"
     message = f"{_state(overrun, depth)}; {nobody}, so the push is lost unless the channel has drained by then"
     filling = [] if full.op is overrun.op else [Note(full.op.head_span(), "this push takes the last slot")]
     return Finding(WARNING, overrun.op.head_span(), message, filling + why, _ADVICE)

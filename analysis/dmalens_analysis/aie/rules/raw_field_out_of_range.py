@@ -67,7 +67,7 @@ def _program(stride: int) -> str:
 RULE: Final = AieRule(
     code="raw-field-out-of-range",
     summary="A raw field of a descriptor or a wait that does not fit its bits.",
-    severity="error; warning for a legacy toolchain",
+    severity="error; warning for an older compiler",
     explanation="""
 `aiex.npu.writebd` gives the fields as the hardware holds them: lengths and `d0_size` in words, strides in words
 less one, and `iteration_size` less one. A shim has no `d2_size` and no padding. `aiex.npu.sync` covers at least one

@@ -4,6 +4,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding, Findings
+from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.channels import channel_of
@@ -34,8 +35,9 @@ def check(scope: Scope) -> Findings:
         if pinned:
             message = f"{_POOL}, so none can be pinned"
             yield Finding(WARNING, at(pinned[0], "bd_id"), message, because, "remove `bd_id`")
-        elif len(descriptors) > 1:
-            message = f"{_POOL}, which takes only tasks of one descriptor; this has {len(descriptors)}"
+        elif len(descriptors) > 1 and scope.file.legacy:
+            limit = f"{LATEST_REPAIRS.before()} do only for tasks of one descriptor"
+            message = f"{_POOL}, which {limit}; this has {len(descriptors)}"
             yield Finding(WARNING, op.head_span(), message, because, "make each descriptor a task")
 
 

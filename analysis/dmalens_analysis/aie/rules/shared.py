@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_analysis.aie.rule import AieRule
-from dmalens_analysis.aie.rules import bounds
+from dmalens_analysis.aie.rules import bounds, declarations
 from dmalens_analysis.aie.rules.examples import AWAIT, DRAIN, FILL, descriptor, loopback, program, transfer
 from dmalens_analysis.rule import Rule
 
@@ -34,11 +34,22 @@ RULES: Final[list[Rule]] = [
         explanation="""
 On AIE it covers the offset, the strides, the iteration as far as the repeat count takes it, and offsets that constant
 loops step. A sequence's argument may be larger than its type says, so no compiler checks a host buffer, and an
-overrun of one is a warning.
+overrun of one is a warning. It also covers a fifo's layouts, and the index of an `rtp_write`.
 """,
         bad=program(descriptor("offset = 2048 len = 1024 sizes = [32, 32] strides = [128, 1]")),
         good=program(descriptor("offset = 64 len = 1024 sizes = [32, 32] strides = [128, 1]")),
         on_transfer=bounds.check,
+        on_hardware=bounds.check_device_or_sequence,
+    ),
+    AieRule(
+        code="type-mismatch",
+        explanation="On AIE, the objects that an acquire gives must also have the type that their fifo declares.",
+        on_hardware=declarations.check_objects,
+    ),
+    AieRule(
+        code="invalid-op",
+        explanation="On AIE it also covers what a trace unit can record, and the width of a cascade.",
+        on_hardware=declarations.check_limits,
     ),
     Rule(
         code="deadlock",

@@ -5,6 +5,7 @@ from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount, dimension_name, number_span, oversized, with_relayout
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import Finding
+from dmalens_parser.dialects.aie.changes import LINEAR_PATTERNS
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import AIE1, WORD, TileKind, TileLimits
 from dmalens_sim.aie.model.transfers import Transfer
@@ -38,8 +39,8 @@ def _too_large(scope: Scope, transfer: Transfer, limits: TileLimits) -> Finding 
         message = f"the size of {dimension_name(transfer, level)} is {written}, above the {limit} of {transfer.place()}"
         span = number_span(transfer, transfer.size_attrs, level)
         if transfer.kind is TileKind.SHIM and _is_contiguous(transfer):
-            advice = "only today's compiler makes a contiguous pattern linear"
-            return with_relayout(scope, transfer, scope.rejected(span, message, advice, scope.file.why_legacy()))
+            finding = scope.repaired_since(LINEAR_PATTERNS, scope.rejected(span, message), "make it linear")
+            return with_relayout(scope, transfer, finding)
         return oversized(scope, transfer, span, message)
     return _too_many_runs(scope, transfer, limits) if transfer.outer_count() == 1 else None
 
@@ -62,7 +63,7 @@ def _is_linear(scope: Scope, transfer: Transfer) -> bool:
     is_one_run = all(size == 1 for size in transfer.sizes[transfer.outer_count() : -1])
     if transfer.kind is not TileKind.SHIM:
         return is_one_run and transfer.form is not Form.STATIC
-    return is_one_run or transfer.form is Form.STATIC or scope.repairs_patterns() is not False
+    return is_one_run or transfer.form is Form.STATIC or scope.file.compilers.have(LINEAR_PATTERNS) is not False
 
 
 def _too_many_runs(scope: Scope, transfer: Transfer, limits: TileLimits) -> Finding | None:
@@ -95,4 +96,5 @@ visit the same elements in the same order. A split is unsafe, as it takes more d
     bad=examples.program(examples.descriptor("len = 2048 sizes = [1024, 2] strides = [4, 1]")),
     good=examples.program(examples.descriptor("len = 2048 sizes = [8, 128, 2] strides = [512, 4, 1]")),
     on_transfer=check,
+    also_of_fifos=True,
 )

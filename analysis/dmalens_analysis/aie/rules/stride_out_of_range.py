@@ -2,9 +2,17 @@ from typing import Final
 
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
-from dmalens_analysis.aie.rules._patterns import amount, dimension_name, number_span, with_relayout
+from dmalens_analysis.aie.rules._patterns import (
+    amount,
+    beyond_repair,
+    dimension_name,
+    number_span,
+    oversized,
+    with_relayout,
+)
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import Finding
+from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import AIE1, WORD, TileLimits
 from dmalens_sim.aie.model.transfers import Transfer
@@ -42,6 +50,8 @@ def _judge(scope: Scope, transfer: Transfer, limits: TileLimits, level: int, str
     # Dimensions beyond the fourth become offsets when the compiler divides the task.
     if level < transfer.outer_count() - 1:
         return None
+    if stride >= least and not is_static and transfer.walk() is not None and beyond_repair(scope, transfer) is None:
+        return oversized(scope, transfer, span, message, LATEST_REPAIRS)
     return with_relayout(scope, transfer, scope.rejected(span, message, advice))
 
 
@@ -53,15 +63,16 @@ def _chained(first: str, second: str) -> str:
 RULE: Final = AieRule(
     code="stride-out-of-range",
     summary="A stride that does not fit its field.",
-    severity="error",
+    severity="error; info where the compiler divides the transfer",
     explanation="""
 A stride is 1 to 1048576 words on a shim, to 131072 on a mem tile and to 8192 on a core tile. In a static
 descriptor the compiler compares it in elements. Only the iteration dimension may have stride 0, which repeats.
-No compiler repairs a stride: dividing a dimension leaves it as long as it was.
+Compilers after August 2026 repair a long stride in a constant task or memcpy, with one piece for each step.
 
 The fix gives each step its own descriptor or memcpy, if eight are enough.
 """,
     bad=examples.started("len = 512 sizes = [2, 256] strides = [2097152, 1])", buffer="memref<4194304xi32>"),
     good=_chained("len = 256", "offset = 2097152 len = 256"),
     on_transfer=check,
+    also_of_fifos=True,
 )

@@ -37,7 +37,7 @@ def _program(second: int) -> str:
 RULE: Final = AieRule(
     code="tile-conflict",
     summary="Two cores or switchboxes on one tile, or two locks with one id.",
-    severity="warning for locks, and for a legacy toolchain; otherwise error",
+    severity="warning for locks, and for an older compiler; otherwise error",
     explanation="""
 A tile has one core and one switchbox, even if two `aie.tile` ops name it. Two locks with one id are one counter, so
 each side takes what was meant for the other.

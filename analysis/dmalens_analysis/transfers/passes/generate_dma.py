@@ -8,9 +8,9 @@ from dmalens_analysis.transfers.passes.capacity import fast_capacity
 from dmalens_analysis.transfers.passes.placement import Placement, is_slow_access
 from dmalens_analysis.transfers.passes.staging import Staging
 from dmalens_analysis.transfers.passes.writer import Writer
-from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
+from dmalens_parser.walks import holder_of
 
 _NAME: Final = "generate-dma"
 _NOT_GIVEN: Final = -1
@@ -49,7 +49,7 @@ def _run(call: PassCall) -> PassResult:
 
 
 def _title(op: Op) -> str | None:
-    is_ours = op.effect() is Effect.AFFINE_FOR and op.enclosing(Aie.DEVICE) is None
+    is_ours = op.effect() is Effect.AFFINE_FOR and holder_of(op) is None
     applies = is_ours and any(is_slow_access(inner, 0) for inner in op.descendants())
     return "Generate transfers to fast memory for this loop" if applies else None
 

@@ -7,8 +7,9 @@ from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import map_of, tag_and_sizes, uses_of
 from dmalens_parser.attributes import ArrayAttr, Use
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
-from dmalens_parser.ir import Note, Op
-from dmalens_parser.layouts import layout_of, resolve_type
+from dmalens_parser.ir import Op
+from dmalens_parser.layouts import resolve_type
+from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import INDEX, ShapedType, Type
 from dmalens_sim.transfers.operands import TOKEN_TYPES
 
@@ -23,37 +24,6 @@ def type_of(op: Op, use: Use) -> Type | None:
     """Returns the type as its definition has it, or else as it is written here."""
     value = op.operands[use.slot]
     return resolve_type(op, (None if value is None else value.type()) or use.type)
-
-
-def are_different(op: Op, first: Type | None, second: Type | None) -> bool:
-    """Returns whether they are sure to be. One type has many spellings."""
-    first, second = resolve_type(op, first), resolve_type(op, second)
-    if first is second or first is None or second is None:
-        return False
-    if not (isinstance(first, ShapedType) and isinstance(second, ShapedType)):
-        if isinstance(first, ShapedType) or isinstance(second, ShapedType):
-            return True
-        are_tokens = first.text in TOKEN_TYPES and second.text in TOKEN_TYPES
-        return first.text != second.text and "<" not in first.text + second.text and not are_tokens
-    if first.kind != second.kind or first.shape != second.shape or are_different(op, first.element, second.element):
-        return True
-    if first.kind != "memref":
-        return False
-    one, other = layout_of(op, first), layout_of(op, second)
-    if "?" in (one.space, other.space) or one.strides is None or other.strides is None:
-        return False
-    return (one.space, one.strides, one.offset) != (other.space, other.strides, other.offset)
-
-
-def miswritten_type(op: Op) -> Finding | None:
-    for use in op.syntax.uses:
-        value = op.operands[use.slot]
-        own = None if value is None or use.type is None else value.type()
-        if value is not None and own is not None and use.type is not None and are_different(op, own, use.type):
-            finding = fault(op, f"`{use.name}` is a `{own.text}`, but is written here as a `{use.type.text}`", use)
-            finding.notes.append(Note(value.span(), "defined here"))
-            return finding
-    return None
 
 
 def not_an_index(op: Op, uses: list[Use], what: str) -> Finding | None:
@@ -175,8 +145,9 @@ def malformed(op: Op) -> Finding | None:
         found = _not_tokens(op, op.syntax.uses)
     else:
         return None
-    return found or miswritten_type(op)
+    return found
 
 
 def is_malformed(op: Op) -> bool:
-    return has_dma_effect(op) and malformed(op) is not None
+    is_miswritten = any(are_different(op, type_of(op, use), use.type) for use in op.syntax.uses)
+    return is_miswritten or op.syntax.flaw is not None or (has_dma_effect(op) and malformed(op) is not None)

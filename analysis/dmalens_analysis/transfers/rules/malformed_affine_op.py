@@ -4,7 +4,7 @@ from dmalens_analysis.findings import Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import VECTOR, function
-from dmalens_analysis.transfers.rules._verifiers import bad_access, fault, malformed, miswritten_type, not_an_index
+from dmalens_analysis.transfers.rules._verifiers import bad_access, fault, malformed, not_an_index
 from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import dimensions, map_of, tag_and_sizes, uses_of
 from dmalens_parser.attributes import Use
@@ -25,7 +25,7 @@ def _fault(op: Op) -> Finding | None:
         indices = uses_of(op, "source_indices") + uses_of(op, "target_indices") + tag_and_sizes(op)[0]
         return _not_affine(op, indices) if malformed(op) is None else None
     if op.spec.role is not Role.NONE:
-        return bad_access(op, "memref") or miswritten_type(op) or _not_affine(op, uses_of(op, "indices"))
+        return bad_access(op, "memref") or _not_affine(op, uses_of(op, "indices"))
     if "map" not in op.spec.fields:
         return _bad_loop(op)
     found, uses = map_of(op, "map"), uses_of(op, "operands")

@@ -4,13 +4,14 @@ from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import function
-from dmalens_analysis.transfers.rules._verifiers import are_different, fault, miswritten_type, not_an_index
+from dmalens_analysis.transfers.rules._verifiers import fault, not_an_index
 from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import uses_of
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Block, Op, Value
 from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.spec import Effect
+from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import INDEX
 
 
@@ -21,13 +22,13 @@ def check(part: Part) -> list[Finding]:
 
 def _bad_kernel(op: Op) -> Finding | None:
     if op.regions:
-        return miswritten_type(op) or _misfit(op, op.regions[0].blocks[0], 0, op.operands, "the kernel is given")
+        return _misfit(op, op.regions[0].blocks[0], 0, op.operands, "the kernel is given")
     for use in op.syntax.uses:
         found = memref_type(op.operands[use.slot])
         layout = None if found is None else layout_of(op, found)
         if layout is not None and layout.space != "?" and (layout.strides is None or None in layout.strides):
             return fault(op, f"the strides of `{use.name}` must be static for a kernel in assembly", use)
-    return miswritten_type(op)
+    return None
 
 
 def _bad_pipeline(op: Op) -> Finding | None:

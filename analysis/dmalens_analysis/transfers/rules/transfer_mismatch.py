@@ -6,12 +6,13 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import VECTOR, function, wait
 from dmalens_analysis.transfers.rules._following import follower
-from dmalens_analysis.transfers.rules._verifiers import are_different, fault, malformed
+from dmalens_analysis.transfers.rules._verifiers import fault, malformed
 from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import uses_of
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import shaped_type
+from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import DYNAMIC
 from dmalens_parser.walks import maker, name_of
 from dmalens_sim.model.dataflow import first_values

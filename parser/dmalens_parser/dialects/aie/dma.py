@@ -9,6 +9,7 @@ from dmalens_parser.dialects.aie.enums import ENUMS
 from dmalens_parser.spec import Key, OpSpec
 
 _CHANNEL_RENAMES: Final = "channel_dir=direction channel_index=channel"
+_PROGRAMS: Final = "aie.mem aie.memtile_dma aie.shim_dma"
 _PAD_VALUE: Final = "pad_value = $pad_value"
 
 
@@ -49,6 +50,8 @@ OPS: Final[list[OpSpec]] = [
         renames=_CHANNEL_RENAMES,
         traits="terminator",
         enums=ENUMS,
+        inside=f"{_PROGRAMS} func.func",
+        attributes="repeat_count:i32 pad_value:i32 out_of_order",
     ),
     OpSpec(
         "aie.dma",
@@ -60,11 +63,14 @@ OPS: Final[list[OpSpec]] = [
         renames=_CHANNEL_RENAMES,
         enums=ENUMS,
         traits="loosely_printed",
+        inside=_PROGRAMS,
+        attributes="loop:bool repeat_count:i32 pad_value:i32 out_of_order",
     ),
     OpSpec(
         "aie.dma_bd",
         "A buffer descriptor: which elements one transfer moves, and in what order.",
-        fields="buffer:value offset:number len:number sizes:numbers strides:numbers bd_id_val:value?"
+        fields="buffer:value:memref offset:number:i32 len:number:i32 sizes:numbers:i64 strides:numbers:i64"
+        " bd_id_val:value?:i32"
         " dimensions:attr pad_dimensions:attr pad_value:int half:int offset_parameter:symbol length_parameter:symbol",
         forms=(
             "( $buffer : type(buffer) (? offset = $offset ?) (? len = $len ?) (? sizes = $sizes ?)"
@@ -82,6 +88,8 @@ OPS: Final[list[OpSpec]] = [
             Key("bd_id", "int", " : i32", "The descriptor's id. Without it the compiler chooses."),
             Key("burst_length", "int", " : i32", "The bytes of one burst to host memory."),
         ),
+        attributes="bd_id:i32 next_bd_id:i32 burst_length:i32 axcache packet iteration out_of_order_id length_unit"
+        " offset_state_table_idx length_state_table_idx",
     ),
     OpSpec(
         "aie.dma_bd_packet",
@@ -101,5 +109,6 @@ OPS: Final[list[OpSpec]] = [
         "A descriptor chain with arguments, which a sequence can start on any channel.",
         fields="sym_name:name",
         forms=("$sym_name (? arguments ?) attributes region attrs",),
+        traits="needs_end",
     ),
 ]

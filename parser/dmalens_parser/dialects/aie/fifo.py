@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_parser.dialects.aie.device import IN_DEVICE
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.dialects.aie.enums import ENUMS
 from dmalens_parser.spec import Key, OpSpec
@@ -16,7 +17,7 @@ _BY_VALUE: Final = "legacy < $port > ( $fifo : type(fifo) , $size ) attrs"
 
 
 def _endpoint(name: str, summary: str) -> OpSpec:
-    fields = "tile:value sym_name:name pool:symbol role:role"
+    fields = "tile:value:tile sym_name:name pool:symbol role:role"
     form = "$sym_name ( $tile ) $role $pool attrs"
     return OpSpec(name, summary, fields, (form,), enums={"role": ["fills", "drains"]})
 
@@ -25,8 +26,8 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "aie.objectfifo",
         "A queue of buffers from one tile to others, with the locks, DMA channels and routes it needs.",
-        fields="producer:value consumers:values sym_name:name elemNumber:attr elemType:type consumerElemType:type"
-        " dimensionsToStream:attr dimensionsFromStreamPerConsumer:attr initValues:attr",
+        fields="producer:value:tile consumers:values:tile sym_name:name elemNumber:attr elemType:type"
+        " consumerElemType:type dimensionsToStream:attr dimensionsFromStreamPerConsumer:attr initValues:attr",
         forms=(
             f"$sym_name ( $producer {_TO_STREAM} , {{ (*, $consumers:value {_FROM_STREAM} *) }} , $elemNumber )"
             " attrs : $elemType (? -> $consumerElemType ?) (? = $initValues ?)",
@@ -38,6 +39,10 @@ OPS: Final[list[OpSpec]] = [
         traits="loosely_printed",
         templates={"elemNumber": "~depth~ : i32", "elemType": "!aie.objectfifo<~type~>"},
         derives=("_shim_alloc", "_cons", "_prod", "_buff", "_lock", "_rearm"),
+        inside=IN_DEVICE,
+        attributes="elemNumber:i32 repeat_count:i32 iter_count:i32 via_DMA:bool plio:bool disable_synchronization:bool"
+        " aie_stream:i32:0..2 aie_stream_port:i32:0..1 prod_dma_channel:i32 cons_dma_channels padDimensions"
+        " padValue:i32 packet packet_id transport prod_port cons_ports",
     ),
     OpSpec(
         "aie.objectfifo.link",
@@ -46,6 +51,8 @@ OPS: Final[list[OpSpec]] = [
         forms=("$fifoIns -> $fifoOuts ( (| $src_offsets $dst_offsets ) | ) legacy |) attrs",),
         templates={"src_offsets": "[]", "dst_offsets": "[]"},
         traits="loosely_printed long_renewed",
+        inside=IN_DEVICE,
+        attributes="mode",
     ),
     OpSpec(
         "aie.objectfifo.acquire",
@@ -77,26 +84,28 @@ OPS: Final[list[OpSpec]] = [
     OpSpec(
         "aie.objectfifo.allocate",
         "Keep a fifo's buffers in the memory of this tile.",
-        fields="tile:value objFifo_name:symbol",
+        fields="tile:value:tile objFifo_name:symbol",
         forms=("$objFifo_name ( $tile ) attrs",),
+        inside=IN_DEVICE,
     ),
     OpSpec(
         "aie.objectfifo.register_external_buffers",
         "The host buffers of a fifo's shim end.",
-        fields="tile:value buffers:values objFifo_name:symbol fifo:attr",
+        fields="tile:value:tile buffers:values:memref objFifo_name:symbol fifo:attr",
         forms=(
             "$objFifo_name ( $tile , { $buffers } ) attrs : tuple(buffers)",
             "$objFifo_name ( $tile , $buffers:symbols ) attrs",
             "legacy ( $tile , $fifo:value : type(fifo) , { $buffers } ) attrs : tuple(buffers)",
         ),
         traits="long_renewed",
+        inside=IN_DEVICE,
     ),
     OpSpec(
         "aie.objectfifo.pool",
         "The buffers and locks at one end of a half-lowered fifo.",
-        fields="tile:value sym_name:name elemType:type",
+        fields="tile:value:tile sym_name:name elemType:type",
         forms=("$sym_name ( $tile ) attrs : $elemType (? region ?)",),
-        traits="loosely_printed",
+        traits="loosely_printed implicit_end",
         ends_with="aie.end",
     ),
     OpSpec(

@@ -35,7 +35,7 @@ FUNC: Final[OpSpec] = OpSpec(
     fields="sym_name:name sym_visibility:visibility",
     forms=("(? $sym_visibility ?) $sym_name signature attributes (? region ?)",),
     effect=Effect.FUNCTION,
-    traits="callable isolated graph checked",
+    traits="callable isolated graph checked verifies_itself",
     implies=PREFIX,
     enums={"visibility": ["public", "private", "nested"]},
 )

@@ -1,6 +1,8 @@
 """Who holds each tile's descriptors, locks, channels and memory, before or after its fifos are lowered."""
 
+import re
 from enum import Enum
+from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_parser.symbols import lookup
@@ -15,12 +17,14 @@ from dmalens_sim.aie.model.design import (
     size_on_array,
     tile_behind,
 )
-from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link
+from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link, text_of
 from dmalens_sim.aie.model.programs import chains_of
 from dmalens_sim.aie.model.targets import AIE1, DEFAULT_STACK, TileKind, TileLimits
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.model.tiles import reaches
 from dmalens_sim.engine.agents import UndecidedError
+
+_END_PORT: Final = re.compile(r"<\s*(?:DMA\s*:\s*(\d{1,9})|[^<>]*)\s*>")
 
 
 class Resource(Enum):
@@ -38,6 +42,7 @@ class Holding:
         self.amount = amount
         self.sure = sure  # False if some compiler, or some placement, would not take it from this tile
         self.channel = channel  # that holds it, if the text says
+        self.least = amount  # what is left once the latest compilers have made room
         self.direction = ""  # of a fifo end's descriptors
 
 
@@ -66,6 +71,8 @@ class Budgets:
         self.by_tile: dict[object, Budget] = {}  # by `Tile.key`
         self.fifos: dict[Op, Fifo] = {}
         self.objects: dict[tuple[Op, int], int] = {}  # by fifo and end: how many its pool really gets
+        self.by_dma: list[tuple[Fifo, int]] = []  # the ends that get descriptors
+        self.links: dict[Op, Link] = {}
         self._design = design
         self._target = design.target
         for op in design.named("aie.tile") + design.named("aie.logical_tile"):
@@ -93,7 +100,8 @@ class Budgets:
     def _add_declarations(self) -> None:
         design = self._design
         for op in design.named("aie.core"):
-            stack = op.integer("stack_size") or DEFAULT_STACK
+            stack = op.integer("stack_size") or op.integer("measured_stack_size") or DEFAULT_STACK
+            self._hold(self._tile(op), Resource.MEMORY, Holding(op, "the core's data", op.integer("data_size") or 0))
             self._hold(self._tile(op), Resource.MEMORY, Holding(op, "the core's stack", stack))
         nested = [op for name in PROGRAMS for program in design.named(name) for op in program.descendants()]
         for op in design.named("aie.buffer") + design.named("aie.lock") + nested:
@@ -145,7 +153,8 @@ class Budgets:
         for op in design.named("aie.objectfifo.link"):
             try:
                 link = Link(op, fifos)
-                self._add_pool(link.owner, link.owner_end, link.owner.depths[link.owner_end], len(link.slices()), True)
+                self._add_pool(link.owner, link.owner_end, link.depth(), len(link.slices()), True)
+                self.links[op] = link
             except UndecidedError:
                 unread.update([one for name in op.syntax.symbols for one in lookup(op, name.name)])
         for op, fifo in fifos.items():
@@ -192,20 +201,26 @@ class Budgets:
     def _add_end(self, fifo: Fifo, end: int) -> None:
         tile, link = fifo.tiles[end], fifo.links.get(end)
         pinned = pinned_channel(fifo.op, end)
+        side = [fifo] if link is None else link.outputs if end == PRODUCER else link.inputs
+        if link is not None and link.takes_turns and fifo is not side[0]:
+            return  # The fifos on one side share a channel and its descriptors.
         if tile.kind is not TileKind.SHIM or not flag(fifo.op, "plio"):
             self._hold(
                 tile, Resource.MM2S if end == PRODUCER else Resource.S2MM, Holding(fifo.op, fifo.name, 1, True, pinned)
             )
         if tile.kind is TileKind.SHIM:
             return
+        self.by_dma.append((fifo, end))
         if link is None:
             descriptors = fifo.objects_at(end, False)
             self._add_pool(fifo, end, descriptors, 1, True)
         else:
-            descriptors = self.objects[fifo.op, end] = link.owner.depths[link.owner_end]
-            own_side = link.outputs if end == PRODUCER else link.inputs
-            descriptors *= 1 if len(own_side) > 1 else max(len(link.inputs), len(link.outputs))
+            descriptors = self.objects[fifo.op, end] = link.depth()
+            descriptors *= 1 if len(side) > 1 or link.takes_turns else max(len(link.inputs), len(link.outputs))
+            descriptors = link.window.outputs if link.window is not None and end == PRODUCER else descriptors
         holdings = [Holding(fifo.op, fifo.name, descriptors, True, pinned)]
+        if descriptors == self.objects[fifo.op, end] <= self.of(tile).limits.max_iterations():
+            holdings[0].least = 1  # One descriptor can iterate over all the objects.
         if end == PRODUCER and (descriptors > 1 or fifo.rounds):
             # Older compilers repeated with the channel's count, not with copies.
             copies = descriptors * (fifo.repeats - 1)
@@ -224,9 +239,17 @@ def acquired_count(acquire: Op) -> int:
     return len(acquire.results) if size is None else size
 
 
+def pin_field(fifo: Op, end: int) -> str:
+    """Returns the attribute that pins the end's channel, in the spelling that the fifo uses."""
+    new, old = ("prod_port", "prod_dma_channel") if end == PRODUCER else ("cons_ports", "cons_dma_channels")
+    return old if fifo.get(new) is None else new
+
+
 def pinned_channel(fifo: Op, end: int) -> int | None:
-    listed = integers(fifo, fifo.get("prod_dma_channel" if end == PRODUCER else "cons_dma_channels"))
-    index = max(end - 1, 0)
+    field, index = pin_field(fifo, end), max(end - 1, 0)
+    listed = integers(fifo, fifo.get(field))
+    if "port" in field:
+        listed = [int(number or -1) for number in _END_PORT.findall(text_of(fifo, field))]
     return listed[index] if index < len(listed) and listed[index] >= 0 else None
 
 

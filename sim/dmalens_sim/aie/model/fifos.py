@@ -1,8 +1,10 @@
 """Object fifos and links as they are declared, and how many objects each end really gets."""
 
+import re
+from math import prod
 from typing import Final
 
-from dmalens_parser.attributes import ArrayAttr, Attr, SymbolAttr, TypeAttr
+from dmalens_parser.attributes import AliasAttr, ArrayAttr, Attr, SymbolAttr, TypeAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.read_types import type_inside
@@ -12,11 +14,12 @@ from dmalens_sim.aie.model.design import Design, Tile, declared, integers, items
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.model.patterns import Pattern
 
 PRODUCER: Final = 0
 
 MAX_DEPTH: Final = 1024
-_PORTS: Final = ("aie_stream", "prod_port", "cons_ports")
+_TRANSPORT: Final = re.compile(r"\b(?:dma|shared_mem|auto)\b")
 
 
 class Fifo:
@@ -45,9 +48,16 @@ class Fifo:
             raise UndecidedError(op, "the depths of this fifo do not fit its ends")
 
     def is_on_stream_port(self) -> bool:
-        op = self.op
-        ports = [op.get(field) for field in _PORTS]
-        return any(port is not None and "DMA" not in op.syntax.text[port.start : port.end] for port in ports)
+        ports = [text_of(self.op, field) for field in ("prod_port", "cons_ports")]
+        return self.op.get("aie_stream") is not None or any("Core" in port for port in ports)
+
+    def transport(self) -> str:
+        found = _TRANSPORT.search(text_of(self.op, "transport"))
+        return "auto" if found is None else found[0]
+
+    def shared_depth(self, is_legacy: bool) -> int:
+        """Returns how many objects the one pool has if the ends share memory."""
+        return self.depths[PRODUCER] if is_legacy else max(self.depths)
 
     def end_on(self, tile: Tile, port: str | None) -> int | None:
         ends = [PRODUCER] if port == "Produce" else range(1, len(self.tiles))
@@ -59,26 +69,31 @@ class Fifo:
     def bytes_at(self, end: int) -> int:
         return size_on_array(self.type_at(end))
 
-    def layout(self, end: int) -> list[tuple[int, int]]:
+    def _written_layout(self, end: int) -> Attr | None:
         op = self.op
         if end == PRODUCER:
-            return pairs(op, op.get("dimensionsToStream"))
+            return op.get("dimensionsToStream")
         layouts = items(op, op.get("dimensionsFromStreamPerConsumer"))
-        if op.syntax.generic:
-            return pairs(op, layouts[end - 1]) if end <= len(layouts) else []
+        if op.syntax.generic or not layouts:
+            return layouts[end - 1] if end <= len(layouts) else None
         # The custom form lists only the consumers that have one.
         consumers = items(op, op.get("consumers"))
         after = consumers[end].start if end < len(consumers) else op.syntax.end
-        return next((pairs(op, one) for one in layouts if consumers[end - 1].end <= one.start < after), [])
+        return next((one for one in layouts if consumers[end - 1].end <= one.start < after), None)
+
+    def layout_items(self, end: int) -> list[Attr]:
+        return items(self.op, self._written_layout(end))
+
+    def layout(self, end: int) -> list[tuple[int, int]]:
+        return pairs(self.op, self._written_layout(end))
 
     def is_in_shared_memory(self) -> bool | None:
         """Returns whether the fifo needs no DMA, or None if that depends on where its tiles are placed."""
         op, tiles = self.op, self.tiles
-        transport = op.get("transport")
-        by_dma = flag(op, "via_DMA") or (
-            transport is not None and "dma" in op.syntax.text[transport.start : transport.end]
+        by_dma = (
+            flag(op, "via_DMA") or self.transport() == "dma" or self.repeats > 1 or op.get("repeat_count") is not None
         )
-        plain = not (self.layout(0) or self.layout(len(tiles) - 1) or self.links or self.repeats > 1 or by_dma)
+        plain = not (self.layout(0) or self.layout(len(tiles) - 1) or self.links or by_dma)
         on_cores = all(tile.kind is TileKind.CORE for tile in tiles)
         if len(tiles) != 2 or not plain or not on_cores or self.consumer_type is not self.type:
             return False
@@ -96,6 +111,52 @@ class Fifo:
         return sized
 
 
+class Window:
+    """A layout that slides over several objects of a link's input. All its numbers count those objects."""
+
+    def __init__(self, outputs: int, advance: int, span: int, padding: tuple[int, int]) -> None:
+        self.outputs = outputs
+        self.advance = advance
+        self.span = span
+        self.padding = padding  # objects of zeros, before and after
+        self.objects = (outputs - 1) * advance + span - padding[0] - padding[1]
+
+    def first(self, output: int) -> int:
+        """Returns the first object that an output reads. Past the last output, none is needed any more."""
+        return (
+            self.objects
+            if output == self.outputs
+            else min(max(output * self.advance - self.padding[0], 0), self.objects)
+        )
+
+    def end(self, output: int) -> int:
+        """Returns the object after the last that it reads."""
+        return 0 if output < 0 else min(max(output * self.advance - self.padding[0] + self.span, 0), self.objects)
+
+
+def window_of(source: Fifo, output: Fifo) -> Window | None:
+    layout, each = output.layout(PRODUCER), source.consumer_type.element_count() or 0
+    if len(layout) < 2 or layout[0][0] < 2 or not each or layout[0][1] % each or Pattern(0, layout).highest() < each:
+        return None
+    pads = output.padding if len(output.padding) == len(layout) else [(0, 0)] * len(layout)
+    sizes = [size + pads[at][0] + pads[at][1] for at, (size, _) in enumerate(layout)]
+    if prod(sizes[1:]) != output.type.element_count():
+        return None
+    return Window(layout[0][0], layout[0][1] // each, Pattern(0, layout[1:]).highest() // each + 1, pads[0])
+
+
+def is_time_link(link: Op) -> bool:
+    return "time" in text_of(link, "mode")
+
+
+def text_of(op: Op, field: str) -> str:
+    """Returns an attribute as it is written, here or in the alias that it names."""
+    attr = op.get(field)
+    holder = next(iter(lookup(op, attr.name)), op) if isinstance(attr, AliasAttr) else op
+    attr = attr if holder is op else holder.get("value")
+    return "" if attr is None else holder.syntax.text[attr.start : attr.end]
+
+
 class Link:
     """One pool between the fifos that end on a tile and those that begin there."""
 
@@ -105,6 +166,7 @@ class Link:
         self.outputs = [fifos[one] for one in linked(op, "fifoOuts") if one in fifos]
         if not self.inputs or not self.outputs or (len(self.inputs) > 1 and len(self.outputs) > 1):
             raise UndecidedError(op, "a link must join, distribute or forward")
+        self.takes_turns = is_time_link(op)  # It moves whole objects, each from or to one of its many fifos.
         self.tile: Tile = self.outputs[0].tiles[PRODUCER]
         for fifo in self.inputs + self.outputs:
             ends = [PRODUCER] if fifo in self.outputs else list(range(1, len(fifo.tiles)))
@@ -113,11 +175,16 @@ class Link:
                 raise UndecidedError(op, "only a link through one tile's own DMA is simulated")
             fifo.links[ends[0]] = self
         first, output = self.inputs[0], self.outputs[0]
-        larger = output.bytes_at(PRODUCER) > first.bytes_at(1) and not output.padding
+        is_plain = len(self.inputs) == len(self.outputs) == 1 and self.tile.kind is TileKind.MEM
+        self.window = window_of(first, output) if is_plain else None
+        larger = output.bytes_at(PRODUCER) > first.bytes_at(1) and not output.padding and self.window is None
         self.owner = (
             output if len(self.inputs) > 1 or (len(self.outputs) == 1 and (larger or output.initial)) else first
         )
         self.owner_end = self.end_of(self.owner)
+
+    def depth(self) -> int:
+        return self.owner.depths[self.owner_end] if self.window is None else self.window.objects
 
     def end_of(self, fifo: Fifo) -> int:
         return next(end for end, link in fifo.links.items() if link is self)
@@ -126,7 +193,7 @@ class Link:
         """Returns the offset and length of each, in bytes."""
         total, unit = self.owner.bytes_at(self.owner_end), stored(self.owner.type.element).size
         many = self.inputs if len(self.inputs) > 1 else self.outputs
-        if len(many) == 1:
+        if len(many) == 1 or self.takes_turns:
             return [(0, total)]
         given = integers(self.op, self.op.get("src_offsets" if many is self.inputs else "dst_offsets"))
         starts = [offset * unit for offset in given]

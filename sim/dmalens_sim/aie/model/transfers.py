@@ -1,12 +1,14 @@
 """Finds the transfers of a memcpy, a task or a tile's program, for the quick rules and the editor."""
 
+from dmalens_parser.attributes import DictAttr
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.symbols import lookup
 from dmalens_parser.walks import ancestors, siblings, with_inner
-from dmalens_sim.aie.model.channels import channel_of
+from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_of
 from dmalens_sim.aie.model.descriptors import Form, WrittenDescriptor
-from dmalens_sim.aie.model.design import PROGRAMS, Tile
+from dmalens_sim.aie.model.design import PROGRAMS, Tile, stored
+from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.programs import Chain, chains_of
 from dmalens_sim.aie.model.targets import Target, TileKind, TileLimits
 from dmalens_sim.aie.model.tasks import descriptors_of, is_configure
@@ -27,6 +29,7 @@ class Transfer(WrittenDescriptor):
         self.direction: str | None = None
         self.channel: int | None = None
         self.chain: Chain | None = None  # of a static descriptor
+        self.layout_field = ""  # of a fifo's end: where its dimensions are written
 
     def place(self) -> str:
         """Returns words such as "a shim tile"."""
@@ -48,6 +51,31 @@ def transfers_of(op: Op, target: Target) -> list[Transfer]:
             transfer = Transfer(one, Form.MEMCPY if is_memcpy else Form.TASK, op, tile, target)
             transfer.direction, transfer.channel = channel.direction, channel.index
             transfer.buffer = _passed(op, transfer.buffer)
+            found.append(transfer)
+    return found
+
+
+def transfers_of_fifos(ends: list[tuple[Fifo, int]], target: Target) -> list[Transfer]:
+    """Returns what each end lowers to. Of a join or a distribute, that is its smallest slice."""
+    found: list[Transfer] = []
+    for fifo, end in ends:
+        transfer, link = Transfer(fifo.op, Form.STATIC, fifo.op, fifo.tiles[end], target), fifo.links.get(end)
+        transfer.layout_field = "dimensionsToStream" if end == PRODUCER else "dimensionsFromStreamPerConsumer"
+        transfer.direction, transfer.type = MM2S if end == PRODUCER else S2MM, fifo.type_at(end)
+        unit = transfer.unit = stored(transfer.type.element).exact_size()
+        if link is not None and link.window is not None and end == PRODUCER:
+            continue
+        whole = fifo.bytes_at(end) if link is None else link.owner.bytes_at(link.owner_end)
+        moved = whole if link is None else min([length for _, length in link.slices()])
+        transfer.capacity, transfer.length = (whole // unit, moved // unit) if unit else (None, None)
+        records = [one for one in fifo.layout_items(end) if isinstance(one, DictAttr) and len(one.entries) == 2]
+        transfer.size_attrs, transfer.stride_attrs = ([one.entries[at].value for one in records] for at in (0, 1))
+        transfer.dimensions = fifo.layout(end)
+        transfer.sizes, transfer.strides = (
+            [size for size, _ in transfer.dimensions],
+            [step for _, step in transfer.dimensions],
+        )
+        if len(records) == len(transfer.dimensions):
             found.append(transfer)
     return found
 

@@ -47,7 +47,7 @@ class Queue:
         self.tokens: deque[Push] = deque()
         # Tokens from skipped iterations. They come before `tokens`, and only their number is kept.
         self.blurred = 0
-        self.blurred_from: Op | None = None
+        self.blurred_from: Push | None = None
         self.uncertain = False  # there may be tokens that are not counted
         self.recent: list[Push] = []
         self.last_wait: Op | None = None
@@ -115,7 +115,7 @@ class Queue:
         self.pushed += max(growth, 0) * rounds
         if waited or tokens != self.token_count():
             if self.tokens:
-                self.blurred_from = self.tokens[-1].op
+                self.blurred_from = self.tokens[-1]
             self.tokens.clear()
             self.blurred = tokens
         if waited:

@@ -102,7 +102,7 @@ class Tracker:
         for lane in self._lanes.values():
             queue = lane.queue
             if queue.token_count() and not lane.starved:
-                issuers = [queue.blurred_from] if queue.blurred and queue.blurred_from else []
+                issuers = [queue.blurred_from.op] if queue.blurred and queue.blurred_from else []
                 issuers += [push.op for push in queue.tokens]
                 self._record(Fault.TOKEN_LEFT, issuers[0], lane, issuers, queue.token_count())
 
@@ -215,7 +215,7 @@ class Tracker:
             return
         queue = lane.queue
         skipped = queue.blurred_from if queue.blurred and not queue.uncertain and own in queue.tokens else None
-        taken = self._wait(op, lane) or (None if skipped is None else Push(skipped, None, 0))
+        taken = self._wait(op, lane) or (None if skipped is None else Push(skipped.op, skipped.task, 0))
         if taken is None or taken.task is task or (own is not None and own.number <= taken.number):
             return
         older = [taken.op]
@@ -346,5 +346,5 @@ class Tracker:
 def _words_written(op: Op) -> int | None:
     data = op.get("data")
     if not isinstance(data, Use):
-        return 1
+        return len(op.items("values")) or 1
     return data.type.element_count() if isinstance(data.type, ShapedType) else None

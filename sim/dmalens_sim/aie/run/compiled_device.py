@@ -12,7 +12,8 @@ from dmalens_sim.aie.run.cores import CoreCompiler
 
 
 class CompiledDevice:
-    def __init__(self, device: Op, target: Target, moves_data: bool) -> None:
+    def __init__(self, device: Op, target: Target, moves_data: bool, legacy: bool) -> None:
+        self.legacy = legacy
         design = self.design = Design(device, target)
         self.static_ids = static_ids(device, target)
         self.routes = Routes(design)

@@ -8,7 +8,7 @@ from dmalens_sim.aie.model.design import Tile, declared
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.run.pools import Pool
-from dmalens_sim.engine.agents import Gauge, UndecidedError
+from dmalens_sim.engine.agents import Gauge, Semaphore, UndecidedError
 from dmalens_sim.engine.compiler import Compiler
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.program import GiveUp, Processor, Program, Step
@@ -23,6 +23,7 @@ _EVENTS: Final = (
     "aie.objectfifo.release",
     "aie.put_cascade",
     "aie.get_cascade",
+    "aiex.wait_scratchpad_parameters",
 )
 _OWN: Final = ("aie.objectfifo.subview.access", "aie.get_buffer", "memref.get_global", "aiex.read_scratchpad_parameter")
 _HARMLESS: Final = ("aie.event", "aie.debug", "aie.end")
@@ -48,10 +49,11 @@ class Core(Processor):
         self.cascade_in: Port | None = None
         self.cascade_out: Port | None = None
         self.asked_for_cascade = False
+        self.parameters = Semaphore(1)  # Each dispatch sets it to 1.
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         super().describe(key, gauges)
-        key.append(self.asked_for_cascade)
+        key += [self.asked_for_cascade, self.parameters.value]
         for holder in self.holders:
             key.append(holder.held)
             gauges.append(holder.acquired)
@@ -156,6 +158,12 @@ class Cascade(Step):
         return not agent.asked_for_cascade
 
 
+class WaitForParameters(Step):
+    def run(self, agent: Processor) -> bool:
+        assert isinstance(agent, Core)
+        return agent.parameters.try_take(agent, 1)
+
+
 class CoreCompiler(Compiler):
     """It also notes what the core uses, which the network needs before anything runs."""
 
@@ -163,6 +171,7 @@ class CoreCompiler(Compiler):
         super().__init__(core, everything)
         self.ends: list[tuple[Fifo, int]] = []
         self.lock_uses: list[tuple[Op, Op, int | None]] = []  # the use, the lock, and the value
+        self.named_locks: list[tuple[int, Op]] = []  # each register, and the lock that a symbol puts in it
         self.puts = False
         self.gets = False
         self._tile = tile
@@ -189,6 +198,8 @@ class CoreCompiler(Compiler):
             self._use_lock(op)
         elif name in ("aie.objectfifo.acquire", "aie.objectfifo.release"):
             self._use_fifo(op)
+        elif name == "aiex.wait_scratchpad_parameters":
+            self.emit(WaitForParameters(op))
         elif name == "aie.objectfifo.subview.access":
             self.emit(PickObject(op, result, self.register(op.operand("subview"))))
         elif name in _OWN and op.results:
@@ -209,10 +220,11 @@ class CoreCompiler(Compiler):
             locks = [first.owner if first else None for first in first_values(value)]
         amount = CONSTANTS.field(op, "value", 1)
         self.lock_uses += [(op, lock, amount) for lock in locks if lock is not None]
-        if value is None and locks[0] is not None:
-            self.emit(GiveUp(op, "a lock that is named by a symbol is not simulated"))
+        held = self.register(op.operand("lock"))
+        if value is None and locks[0] is not None and locks[0].spec.name == "aie.lock":
+            self.named_locks.append((held, locks[0]))
         register = self.number(op, op.get("value")) if op.get("value") else self.constant(1)
-        self.emit(UseLock(op, self.register(op.operand("lock")), register))
+        self.emit(UseLock(op, held, register))
 
     def _use_fifo(self, op: Op) -> None:
         fifo = self._fifos.get(declared(op, "objFifo_name") or op)

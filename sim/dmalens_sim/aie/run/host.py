@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dmalens_parser.attributes import SymbolAttr
 from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.budgets import pin_field
 from dmalens_sim.aie.model.channels import MM2S, Channel, channel_of
 from dmalens_sim.aie.model.descriptor_words import RawDescriptor
 from dmalens_sim.aie.model.design import Tile
@@ -157,7 +158,7 @@ class Host(Processor):
         ends = [one for one in ends if (one.port is None) == (direction == MM2S)]
         is_unplaced = any(network.wiring.tiles[one].column is None for one in ends)
         ends = [one for one in ends if network.wiring.tiles[one] is tile]
-        is_pinned = any(one.op.get("prod_dma_channel" if direction == MM2S else "cons_dma_channels") for one in ends)
+        is_pinned = any(one.op.get(pin_field(one.op, int(direction != MM2S))) for one in ends)
         if end not in used and (is_unplaced or is_pinned):
             raise UndecidedError(op, "which fifo is on this channel is not known")
         if end in used or not ends:

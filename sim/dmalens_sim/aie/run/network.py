@@ -61,7 +61,12 @@ class Network:
         self._channels: dict[tuple[Tile, str, int], DmaChannel] = {}
         self._acquirers: dict[Semaphore, list[Agent]] = {}
         self.pools = Pools(
-            self.wiring, list(compiled.fifos.values()), compiled.links, compiled.absent, driven is not None
+            self.wiring,
+            list(compiled.fifos.values()),
+            compiled.links,
+            compiled.absent,
+            driven is not None,
+            compiled.legacy,
         )
         if self.pools.unclear_rounds is not None:
             self.distrust(self.pools.unclear_rounds, "which depth `iter_count` multiplies here is not documented")
@@ -146,6 +151,8 @@ class Network:
     def _add_core(self, tile: Tile, compiler: CoreCompiler) -> None:
         core = self.cores[tile] = Core(self.run, tile, compiler.program)
         self.load_outer_values(core)
+        for register, lock in compiler.named_locks:
+            core.registers[register] = self.lock(lock)
         for fifo, end in compiler.ends:
             holder = Holder(self.pools.at[fifo.op, end], end == 0)
             holder.gives.count.providers.append(core)

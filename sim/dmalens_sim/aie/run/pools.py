@@ -1,8 +1,10 @@
 """Object fifos in a run: the pools, locks and DMA rings that the compiler makes of them."""
 
+from math import lcm
+
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.design import Tile, stored
-from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link
+from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link, Window
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.run.buffers import array_buffer
@@ -10,7 +12,7 @@ from dmalens_sim.aie.run.wiring import Wiring
 from dmalens_sim.engine.agents import Agent, UndecidedError
 from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock, LockUse
-from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Route
 from dmalens_sim.model.patterns import Pattern
@@ -71,8 +73,13 @@ class Pool:
 
 
 class Pools:
-    def __init__(self, wiring: Wiring, fifos: list[Fifo], links: list[Link], absent: set[Tile], has_host: bool) -> None:
+    def __init__(
+        self, wiring: Wiring, fifos: list[Fifo], links: list[Link], absent: set[Tile], has_host: bool, legacy: bool
+    ) -> None:
         """`absent` are the tiles whose core the file does not describe."""
+        self._legacy = legacy
+        self._in_turns: dict[tuple[Link, bool], DmaChannel] = {}  # the one channel on each side of a time link
+        self._routes: dict[DmaChannel, dict[int | None, Route]] = {}
         self.all: list[Pool] = []
         self.at: dict[tuple[Op, int], Pool] = {}
         self.shim_ends: dict[Op, list[DmaChannel]] = {}
@@ -80,16 +87,22 @@ class Pools:
         self._wiring = wiring
         self._absent = absent
         self._has_host = has_host
+        self._windows: dict[Link, Memory] = {}
         self._linked: dict[Link, Pool] = {}
         for link in links:
-            self._linked[link] = self._add(link.owner, link.owner_end, link.owner.depths[link.owner_end], link.slices())
+            self._linked[link] = self._add(link.owner, link.owner_end, link.depth(), link.slices())
             self._linked[link].trust()  # only generated rings touch it
+            if not legacy and any(flag(one.op, "disable_synchronization") for one in link.inputs + link.outputs):
+                self._linked[link].leave_peer_unmodelled()
         for fifo in fifos:
             shared = fifo.is_in_shared_memory()
             if shared or (shared is None and not wiring.max_buffering):
                 self._share(fifo, shared is None)
             else:
                 self._connect(fifo)
+        for sender, routes in self._routes.items():
+            merges = any(port.turn is not None for route in routes.values() for port in route.ports)
+            wiring.connect(sender, routes, wiring.tiles[sender].kind is TileKind.SHIM, merges)
 
     def is_open(self) -> bool:
         """Returns whether some fifo ends where the file does not say what happens."""
@@ -102,7 +115,7 @@ class Pools:
         return pool
 
     def _share(self, fifo: Fifo, unsure: bool) -> None:
-        depth = fifo.depths[PRODUCER]
+        depth = fifo.shared_depth(self._legacy)
         if unsure:
             depth = min(depth, fifo.objects_at(0, False) + fifo.objects_at(1, False))
         pool = self.at[fifo.op, 0] = self.at[fifo.op, 1] = self._add(fifo, PRODUCER, depth)
@@ -115,14 +128,26 @@ class Pools:
         ports: list[Port] = []
         for end in range(1, len(fifo.tiles)):
             if self._has_host or fifo.tiles[end].kind is not TileKind.SHIM:
-                ports.append(wiring.port())
-                self._channel(fifo, end, ports[-1])
+                ports.append(self._shared_channel(fifo, end).port or wiring.port())
                 if not is_fed:
                     ports[-1].leave_peer_unmodelled()
         if is_fed:
-            sender = self._channel(fifo, PRODUCER, None)
+            sender, link = self._shared_channel(fifo, PRODUCER), fifo.links.get(PRODUCER)
             sender.fill = fifo.op.integer("padValue") or 0
-            wiring.connect(sender, {None: Route(ports)}, fifo.tiles[PRODUCER].kind is TileKind.SHIM, False)
+            is_dealt = link is not None and link.takes_turns and len(link.outputs) > 1
+            self._routes.setdefault(sender, {})[link.outputs.index(fifo) if link and is_dealt else None] = Route(ports)
+
+    def _shared_channel(self, fifo: Fifo, end: int) -> DmaChannel:
+        """Returns the end's channel, which on a time link is that of all the fifos on its side."""
+        link, sends = fifo.links.get(end), end == PRODUCER
+        channel = None if link is None else self._in_turns.get((link, sends))
+        if channel is None:
+            channel = self._channel(fifo, end, None if sends else self._wiring.port())
+        if link is not None and link.takes_turns:
+            self._in_turns[link, sends] = channel
+            if channel.port is not None and channel.port.turn is None and len(link.inputs) > 1:
+                channel.port.take_turns()
+        return channel
 
     def _channel(self, fifo: Fifo, end: int, port: Port | None) -> DmaChannel:
         tile = fifo.tiles[end]
@@ -139,20 +164,62 @@ class Pools:
         else:
             pool = self._linked[link]
         side = [] if link is None else link.outputs if end == PRODUCER else link.inputs
-        slices = [side.index(fifo)] if len(side) > 1 else list(range(len(pool.slices)))
+        slices = [side.index(fifo)] if len(side) > 1 and len(pool.slices) > 1 else list(range(len(pool.slices)))
         first = 0 if end == PRODUCER else pool.first_free
         objects = pool.objects[first:] + pool.objects[:first]
         ring = [_descriptor(fifo, end, pool, view, index) for view in objects for index in slices]
         for index in slices:
             (pool.free if end == PRODUCER else pool.full)[index].count.providers.append(channel)
-        limited = end == PRODUCER or fifo.tiles[PRODUCER].kind is TileKind.SHIM
-        rounds = fifo.rounds if limited else None
-        if rounds and len(objects) != fifo.depths[end]:
-            self.unclear_rounds = fifo.op
+        period = len(slices)
+        if link is not None and link.window is not None:
+            ring = _of_window(fifo, end, pool, link.window, self._window_memory(link))
+            period = len(ring)
+        elif link is not None and link.takes_turns and end == PRODUCER and len(side) > 1:
+            turns, period = range(lcm(len(objects), len(side))), len(side)
+            ring = [_descriptor(side[at % period], end, pool, objects[at % len(objects)], 0) for at in turns]
+            for at in turns:
+                ring[at].packet = at % period
+        rounds = self._rounds(fifo, end, len(objects))
         job = Job(fifo.op, fifo.name, ring, rounds or 1, None if rounds else 0)
-        job.period = job.period if rounds else len(slices)
+        job.period = job.period if rounds else period
         channel.push(job)
         return channel
+
+    def _rounds(self, fifo: Fifo, end: int, objects: int) -> int | None:
+        """Returns how often the end goes round its pool, or None if it never stops."""
+        if not self._legacy:
+            return fifo.rounds if end == PRODUCER or not fifo.rounds else fifo.rounds * fifo.repeats
+        rounds = fifo.rounds if end == PRODUCER or fifo.tiles[PRODUCER].kind is TileKind.SHIM else None
+        if rounds and objects != fifo.depths[end]:
+            self.unclear_rounds = fifo.op
+        return rounds
+
+    def _window_memory(self, link: Link) -> Memory:
+        """The objects of a window lie in one buffer, since an output reads across them."""
+        if link not in self._windows:
+            memory = self._windows[link] = Memory(
+                f"the objects of {link.owner.name}", link.depth() * link.slices()[0][1], 1
+            )
+            memory.checked = False
+        return self._windows[link]
+
+
+def _of_window(fifo: Fifo, end: int, pool: Pool, window: Window, memory: Memory) -> list[Descriptor]:
+    """An output takes the objects that it is the first to need, and frees those that it is the last to need."""
+    size, unit = pool.slices[0][1], stored(fifo.type_at(end).element).size
+    layout = [(count, stride * unit) for count, stride in fifo.layout(end)]
+    ring: list[Descriptor] = []
+    for at in range(window.outputs if end == PRODUCER else window.objects):
+        if end == PRODUCER:
+            # What a padded window holds is left unknown.
+            pattern = None if fifo.padding else Pattern(window.first(at) * size, layout[1:], unit)
+            ring.append(Descriptor(fifo.op, memory, pattern, fifo.bytes_at(end)))
+            ring[at].acquire = LockUse(fifo.op, pool.full[0], window.end(at) - window.end(at - 1))
+            ring[at].release = LockUse(fifo.op, pool.free[0], window.first(at + 1) - window.first(at))
+        else:
+            ring.append(Descriptor(fifo.op, memory, Pattern(at * size, layout, unit), size))
+            ring[at].acquire, ring[at].release = LockUse(fifo.op, pool.free[0], 1), LockUse(fifo.op, pool.full[0], 1)
+    return ring
 
 
 def _descriptor(fifo: Fifo, end: int, pool: Pool, view: View, index: int) -> Descriptor:

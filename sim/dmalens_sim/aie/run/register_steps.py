@@ -34,6 +34,11 @@ def act(host: Host, op: Op, resolve: Resolver) -> bool:
     name, design = op.spec.name, host.network.design
     if name == "aiex.npu.rtp_write":
         return _write_buffer(host, op, op.integer("index") or 0, [resolve.datum(op, "value")])
+    if name == "aiex.buffer_clear":
+        start, words = resolve.needed(op, "address", "this address"), resolve.needed(op, "length", "this length")
+        for word in range(min(words, design.target.architecture.tiles[design.tile(op).kind].memory // 4)):
+            _write_memory(host, op, design.tile(op), start + 4 * word, 0)
+        return True
     is_lowered = op.effect() is not Effect.UNKNOWN and name.startswith("aiex.npu.")
     if not is_lowered or not design.target.architecture.has_registers:
         raise UndecidedError(op, f"`{op.syntax.name}` is not simulated")
@@ -47,7 +52,24 @@ def act(host: Host, op: Op, resolve: Resolver) -> bool:
         tile = design.tile_at(op.integer("column") or 0, op.integer("row") or 0, op)
         _rewrite(host, op, tile, op.integer("bd_id") or 0).write_fields(op)
         return True
+    if name == "aiex.npu.update_from_scratchpad":
+        return _update(host, op, resolve)
     return _touch_address(host, op, resolve)
+
+
+def _update(host: Host, op: Op, resolve: Resolver) -> bool:
+    """The host's value is not known. It may change a buffer's word, or where in host memory a descriptor begins."""
+    if op.get("buffer") is not None:
+        return _write_buffer(host, op, resolve.needed(op, "address", "this address"), [None])
+    column, row, offset = registers.split_address(known(op, registers.address_of(op, resolve), "this address"))
+    tile = host.network.design.tile_at(column, row, op)
+    number, word = divmod((offset - _layout(host, op, tile).descriptors) // 4, WORDS)
+    raw = host.raw.get((tile, number))
+    if raw is not None and word == ADDRESS_WORD and tile.kind is TileKind.SHIM:
+        raw.offset = None
+    elif not _write_descriptor(host, op, tile, offset, [None], -1):
+        return _write(host, op, tile, known(op, registers.address_of(op, resolve), "this address"), None, -1)
+    return True
 
 
 def _touch_address(host: Host, op: Op, resolve: Resolver) -> bool:
@@ -55,6 +77,8 @@ def _touch_address(host: Host, op: Op, resolve: Resolver) -> bool:
     address = known(op, registers.address_of(op, resolve), "this address")
     data = resolve.datum(op, "data")
     values = _words_of(data) if isinstance(data, View) else [resolve.datum(op, "value")]
+    if op.get("values") is not None:
+        values = [resolve.value(value) for value in op.operand_list("values")]
     if op.get("buffer") is not None and op.effect() is not Aie.POLL:
         return _write_buffer(
             host, op, resolve.needed(op, "address", "this address"), [None] if op.get("mask") else values
@@ -134,14 +158,20 @@ def _write(host: Host, op: Op, tile: Tile, address: int, value: object, mask: in
         if offset - layout.switch < 0x1000:
             network.distrust(op, "a write to a stream switch or to a core's control is not simulated")
     elif offset < limits.memory:
-        for buffer in network.design.named("aie.buffer"):
-            view = network.view(buffer) if network.design.tile(buffer) is tile else None
-            at = buffer.integer("address")
-            if view is not None and at is None and host.commands(op, view.memory):
-                view.memory.clobber()
-            elif view is not None and at is not None and 0 <= offset - at < (view.memory.size or 0):
-                _store(host, op, view, (offset - at) // 4, [value if mask == -1 else None])
+        _write_memory(host, op, tile, offset, value if mask == -1 else None)
     return True
+
+
+def _write_memory(host: Host, op: Op, tile: Tile, offset: int, value: object) -> None:
+    """A buffer with no address may lie anywhere."""
+    network = host.network
+    for buffer in network.design.named("aie.buffer"):
+        view = network.view(buffer) if network.design.tile(buffer) is tile else None
+        at = buffer.integer("address")
+        if view is not None and at is None and host.commands(op, view.memory):
+            view.memory.clobber()
+        elif view is not None and at is not None and 0 <= offset - at < (view.memory.size or 0):
+            _store(host, op, view, (offset - at) // 4, [value])
 
 
 def _write_buffer(host: Host, op: Op, word: int, values: list[object]) -> bool:
@@ -197,8 +227,9 @@ def _rewrite(host: Host, op: Op, tile: Tile, number: int) -> RawDescriptor:
 def _patch(host: Host, op: Op, tile: Tile, offset: int, resolve: Resolver) -> bool:
     raw = host.raw.get((tile, (offset - _layout(host, op, tile).descriptors) // _DESCRIPTOR_STRIDE))
     index, plus = op.integer("arg_idx"), resolve.datum(op, "arg_plus")
-    if raw is not None and index is not None and 0 <= index < len(host.buffers):
-        raw.buffer, raw.offset = host.buffers[index], plus if isinstance(plus, int) else None
+    named = host.buffers[index] if index is not None and 0 <= index < len(host.buffers) else resolve.datum(op, "host")
+    if raw is not None and isinstance(named, View):
+        raw.buffer, raw.offset = named, plus if isinstance(plus, int) else None
     return True
 
 

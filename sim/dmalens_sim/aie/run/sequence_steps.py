@@ -37,10 +37,17 @@ from dmalens_sim.engine.relevance import call_operands
 from dmalens_sim.model.arithmetic import CASTS
 from dmalens_sim.model.folding import CONSTANTS
 
-_EVENTS: Final = ("aiex.set_lock", "aiex.npu.rtp_write", "aiex.npu.writebd", "aiex.npu.address_patch")
+_EVENTS: Final = (
+    "aiex.set_lock",
+    "aiex.npu.rtp_write",
+    "aiex.npu.writebd",
+    "aiex.npu.address_patch",
+    "aiex.npu.update_from_scratchpad",
+    "aiex.buffer_clear",
+)
 _NOT_SIMULATED: Final = ("aiex.dma_channel_reset_for", "aiex.core_reset", "aiex.dma_bd_pool_pop")
-_NO_EFFECT: Final = ("aie.trace.", "aiex.npu.assert_", "aiex.npu.create_scratchpad")
-_ADDRESSES: Final = ("buffer", "memref", "offset", "offsets", "strides", "arg_plus", "data")
+_NO_EFFECT: Final = ("aie.trace.", "aiex.npu.assert_", "aiex.npu.create_scratchpad", "aiex.npu.preempt")
+_ADDRESSES: Final = ("buffer", "memref", "offset", "offsets", "strides", "arg_plus", "data", "host")
 
 
 class Action(Step):

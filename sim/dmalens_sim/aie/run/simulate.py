@@ -155,7 +155,9 @@ class _Simulation:
             target = target_of(device, self.request.device)
             if target is None or not target.architecture.released:
                 raise UndecidedError(device, "the limits of this device are not known; name one with `--device`")
-            compiled = self.request.compiled[device] = CompiledDevice(device, target, self.request.moves_data())
+            compiled = self.request.compiled[device] = CompiledDevice(
+                device, target, self.request.moves_data(), self.request.legacy
+            )
         if device not in self._driven_tiles:
             self._driven_tiles[device] = self._driven(compiled)
         return Network(compiled, run, max_buffering, self._driven_tiles[device], self.values)

@@ -1,0 +1,48 @@
+"""Whether two types differ. One type has many spellings, and one that cannot be read differs from none."""
+
+from dmalens_parser.ir import Op
+from dmalens_parser.layouts import layout_of, resolve_type
+from dmalens_parser.read_types import type_inside
+from dmalens_parser.types import FunctionType, ShapedType, Type
+
+
+def are_different(op: Op, first: Type | None, second: Type | None) -> bool:
+    """Returns whether they are sure to be. Aliases are those that the op sees."""
+    first, second = resolve_type(op, first), resolve_type(op, second)
+    if first is second or first is None or second is None:
+        return False
+    if isinstance(first, ShapedType) and isinstance(second, ShapedType):
+        return _shaped_differ(op, first, second)
+    if isinstance(first, FunctionType) and isinstance(second, FunctionType):
+        return lists_differ(op, first.inputs, second.inputs) or lists_differ(op, first.results, second.results)
+    if type(first) is not type(second):
+        return True
+    one, other = _name(first), _name(second)
+    if one == other:
+        inside = [type_inside(found) if "<" in found.text else None for found in (first, second)]
+        return all(isinstance(found, ShapedType) for found in inside) and are_different(op, inside[0], inside[1])
+    # A type may have moved from one dialect to another.
+    return not (one.startswith("!") and other.startswith("!") and one.partition(".")[0] != other.partition(".")[0])
+
+
+def lists_differ(op: Op, first: list[Type], second: list[Type]) -> bool:
+    return len(first) != len(second) or any(are_different(op, one, second[at]) for at, one in enumerate(first))
+
+
+def _name(found: Type) -> str:
+    return found.text.partition("<")[0].strip().lower()
+
+
+def _shaped_differ(op: Op, first: ShapedType, second: ShapedType) -> bool:
+    if first.kind != second.kind or first.shape != second.shape or are_different(op, first.element, second.element):
+        return True
+    if first.kind != "memref" or (not first.suffix.startswith(",") and not second.suffix.startswith(",")):
+        return False
+    one, other = layout_of(op, first), layout_of(op, second)
+    if "?" in (one.space, other.space) or one.strides is None or other.strides is None:
+        return False
+    return ("".join(one.space.split()), one.strides, one.offset) != (
+        "".join(other.space.split()),
+        other.strides,
+        other.offset,
+    )
