@@ -155,7 +155,8 @@ RULE: Final = AieRule(
     explanation="""
 A list of depths has one for the producer and one for each consumer, and initial values fill every object.
 `iter_count` is 1 to 256, and `repeat_count` at least 1. A shim end has no layout, repeat or initial value. A smaller
-consumer object has the producer's element type, and divides its object. Only a mem tile pads.
+consumer object has the producer's element type, and divides its object. Only a mem tile pads. `shared_mem` needs two
+ends that reach one memory.
 
 An end on a core's stream port (`aie_stream`) has no DMA and no buffers, and so none of the options that need them.
 """,

@@ -107,8 +107,8 @@ RULE: Final = AieRule(
     summary="An acquire or release from the wrong place, or of objects that the fifo does not have.",
     severity="error",
     explanation="""
-Only a core acquires and releases, at an end that is on its own tile and is neither linked nor a stream port. It takes
-objects of the fifo's type. Today's compiler also wants at least one, and no more than the declared depth; older ones
+Only a core acquires and releases, at an end that is on its own tile and is neither linked nor a stream port. Each takes
+at least one object. Today's compiler also allows no more than the declared depth; those up to August 2026
 deepen an end behind a DMA to fit.
 """,
     bad=_program("Produce"),

@@ -184,11 +184,15 @@ def _program(offsets: str) -> str:
 RULE: Final = AieRule(
     code="bad-link",
     summary="A link whose fifos or offsets do not make a forward, a join or a distribute.",
-    severity="error; warning for offsets that are out of order",
+    severity="error; warning for offsets that are out of order, on an older compiler",
     explanation="""
-The inputs of a link end on the tile where its outputs begin, and a fifo is in one link. A join lists one offset for
-each input in the first list, and a distribute one for each output in the second. Neither works on a shim or on AIE1.
-The combined side's layout is applied to each slice, so it must fit the smallest.
+The inputs of a link end on the tile where its outputs begin, and each end of a fifo is in one link. A join lists one
+offset for each input in the first list, and a distribute one for each output in the second. The offsets increase, and
+each slot is a whole number of its fifo's objects. Neither works on a shim or on AIE1. The combined side's layout is
+applied to each slice, so it must fit the smallest.
+
+A time link moves whole objects of one type, and has no offsets. A layout that slides over several input objects may
+need up to 63 of them, for up to 24 outputs. Compilers up to August 2026 have neither, and allow a fifo only one link.
 """,
     bad=_program("[0, 256] []"),
     good=_program("[] [0, 256]"),

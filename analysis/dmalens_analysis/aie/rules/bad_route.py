@@ -154,7 +154,7 @@ RULE: Final = AieRule(
     explanation="""
 A `DMA` or `Core` port must exist on its tile. A port receives one circuit flow, and carries circuit or packet flows
 but not both. No flow is declared twice, and a packet flow has a source and a destination. A cascade joins
-neighbouring cores. Whether the router finds a path for every flow is not checked.
+neighbouring cores, and runs south or east. Whether the router finds a path for every flow is not checked.
 """,
     bad=_program(0),
     good=_program(1),

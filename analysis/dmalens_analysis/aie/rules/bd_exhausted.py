@@ -94,11 +94,12 @@ def _program(*then: str) -> str:
 RULE: Final = AieRule(
     code="bd-exhausted",
     summary="More buffer descriptors in use on a tile than it has.",
-    severity="error; warning if it depends on run-time values or on the compiler's choices",
+    severity="error; warning if it depends on run-time values or on the compiler's choices; info for a deep pool",
     explanation="""
 Shim and core tiles have 16 descriptors for all their channels. A mem tile has 24 for its even channels and 24 for its
 odd ones. A fifo takes one for each object at each DMA end, times the slices of a join or distribute. A task holds its
 descriptors from its configure until it is awaited or freed; awaiting a later task does not free an earlier one.
+On a mem tile, compilers after August 2026 walk a deep pool with one descriptor for each side.
 
 The fix frees tasks after the wait that shows them finished. It is unsafe if that wait is for an output on another
 channel, which shows it only if the output needed all of the task's data.

@@ -113,11 +113,14 @@ def _program(third: str) -> str:
 RULE: Final = AieRule(
     code="channel-exhausted",
     summary="More streams into or out of a tile than it has DMA channels.",
-    severity="error",
+    severity="error; info where the compiler shares a channel",
     explanation="""
 Shim and core tiles have two channels in each direction, and mem tiles six. Each end of a fifo takes one, unless the
 fifo lies in memory that neighbouring cores share. So does each channel that a DMA program or a circuit flow names.
 Two fifos cannot be pinned to one channel.
+
+Compilers after August 2026 share channels. Fifos that a core reads from one mem tile take turns on one. So do the ends
+of a shim that are never in flight together: those of different sequences, and outputs that have been awaited or freed.
 """,
     bad=_program("%lower"),
     good=_program("%upper"),

@@ -18,7 +18,8 @@ RULE: Final = Rule(
     summary="A push that is certain to meet a full queue, with nothing to make it wait.",
     severity="error",
     explanation="""
-A compiler up to August 2026, or a raw write to the queue register, pushes without looking. Here the channel cannot drain
+A compiler up to August 2026, or a raw write to the queue register, pushes without looking.
+Here the channel cannot drain
 until later in the sequence, so its queue is full in every run. The hardware drops the push, and that transfer
 never happens. Where the loss depends on timing, `queue-overflow` warns instead.
 """,

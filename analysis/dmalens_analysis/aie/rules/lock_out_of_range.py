@@ -53,7 +53,8 @@ RULE: Final = AieRule(
     severity="error; warning if it depends on timing",
     explanation="""
 A lock counts from 0 to 63, or is binary on AIE1. Its `init`, a `set_lock`, or releases that outrun the acquires
-can take it outside that. What the hardware then does is not documented.
+can take it outside that. What the hardware then does is not documented. The lock of a fifo counts its objects
+times its `repeat_count`.
 """,
     bad=_program(64),
     good=_program(63),

@@ -125,8 +125,9 @@ RULE: Final = AieRule(
     summary="A scratchpad parameter that cannot be used this way.",
     severity="error",
     explanation="""
-A module has at most 32 parameters. One that a core reads cannot also be an offset, and one that is a repeat count
-has no other use. A DMA's parameters are `i32`; a core's cannot be `f32`.
+One dispatch reads at most 32 parameters; up to August 2026 that was the limit for a whole module. One that a core reads
+cannot also be an offset, and one that is a repeat count has no other use.
+A DMA's parameters are `i32`; a core's cannot be `f32`.
 
 `length_parameter` needs a constant pattern on a shim and a `length_unit`. The unit and the length are multiples of 16
 bytes, and the unit is whole steps of the dimension that grows.

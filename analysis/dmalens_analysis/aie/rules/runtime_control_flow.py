@@ -69,8 +69,9 @@ RULE: Final = AieRule(
     severity="warning, as these limits are being lifted one by one",
     explanation="""
 Constant loops and branches in a sequence are unrolled. If one that configures tasks depends on an argument, all of the
-sequence's ids come from a pool at run time. Then no id can be pinned, a task has one descriptor, a loop is an
-`scf.for`, and a task that leaves an `scf.if` is on one channel whichever branch made it.
+sequence's ids come from a pool at run time. Then no id can be pinned, a loop is an
+`scf.for`, and a task that leaves an `scf.if` is on one channel whichever branch made it. Up to August 2026, a task
+also had only one descriptor.
 """,
     bad=_program(" {bd_id = 3 : i32}"),
     good=_program(""),

@@ -71,7 +71,7 @@ Compilers after August 2026 repair a long stride in a constant task or memcpy, w
 
 The fix gives each step its own descriptor or memcpy, if eight are enough.
 """,
-    bad=examples.started("len = 512 sizes = [2, 256] strides = [2097152, 1])", buffer="memref<4194304xi32>"),
+    bad=_chained("len = 512 sizes = [2, 256] strides = [2097152, 1]", "offset = 512 len = 256"),
     good=_chained("len = 256", "offset = 2097152 len = 256"),
     on_transfer=check,
     also_of_fifos=True,

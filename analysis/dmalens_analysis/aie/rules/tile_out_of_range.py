@@ -60,7 +60,8 @@ RULE: Final = AieRule(
     severity="error; warning for a logical tile with one coordinate",
     explanation="""
 Columns and rows count from 0, and `dmalens targets` lists how many each device has. A logical tile's kind must exist
-on the device, at its coordinates if it has any. `npu1` once had five columns, so a file from before June 2025 may use column 4.
+on the device, at its coordinates if it has any. `npu1` once had five columns,
+so a file from before June 2025 may use column 4.
 """,
     bad=examples.device("%tile = aie.tile(1, 2)", name="npu2_1col"),
     good=examples.device("%tile = aie.tile(1, 2)", name="npu2_2col"),

@@ -153,7 +153,7 @@ class Budgets:
         for op in design.named("aie.objectfifo.link"):
             try:
                 link = Link(op, fifos)
-                self._add_pool(link.owner, link.owner_end, link.depth(), len(link.slices()), True)
+                self._add_pool(link.owner, link.owner_end, link.depth(), len(link.slices()), True, link.tile)
                 self.links[op] = link
             except UndecidedError:
                 unread.update([one for name in op.syntax.symbols for one in lookup(op, name.name)])
@@ -161,9 +161,9 @@ class Budgets:
             shared = fifo.is_in_shared_memory()
             if op in unread or shared is None or fifo.is_on_stream_port():
                 continue
-            if shared:
+            if shared and not fifo.links:
                 self._add_shared(fifo, homes.get(op))
-            else:
+            elif not shared:
                 for end in range(len(fifo.tiles)):
                     self._add_end(fifo, end)
 

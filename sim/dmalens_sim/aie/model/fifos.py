@@ -93,10 +93,12 @@ class Fifo:
         by_dma = (
             flag(op, "via_DMA") or self.transport() == "dma" or self.repeats > 1 or op.get("repeat_count") is not None
         )
-        plain = not (self.layout(0) or self.layout(len(tiles) - 1) or self.links or by_dma)
+        plain = not (self.layout(0) or self.layout(len(tiles) - 1) or by_dma)
         on_cores = all(tile.kind is TileKind.CORE for tile in tiles)
         if len(tiles) != 2 or not plain or not on_cores or self.consumer_type is not self.type:
             return False
+        if self.links:  # The core then fills or drains the link's pool itself.
+            return self.allocated and tiles[0].is_next_to(tiles[1]) is True
         return self.allocated or tiles[0].is_next_to(tiles[1])
 
     def objects_at(self, end: int, max_buffering: bool) -> int:
@@ -171,7 +173,7 @@ class Link:
         for fifo in self.inputs + self.outputs:
             ends = [PRODUCER] if fifo in self.outputs else list(range(1, len(fifo.tiles)))
             ends = [end for end in ends if fifo.tiles[end] is self.tile and end not in fifo.links]
-            if not ends or fifo.allocated:
+            if not ends or (fifo.allocated and len(self.inputs + self.outputs) > 2):
                 raise UndecidedError(op, "only a link through one tile's own DMA is simulated")
             fifo.links[ends[0]] = self
         first, output = self.inputs[0], self.outputs[0]
@@ -181,7 +183,9 @@ class Link:
         self.owner = (
             output if len(self.inputs) > 1 or (len(self.outputs) == 1 and (larger or output.initial)) else first
         )
-        self.owner_end = self.end_of(self.owner)
+        shared = [fifo for fifo in (first, output) if fifo.is_in_shared_memory()]
+        self.owner = shared[0] if shared else self.owner
+        self.owner_end = PRODUCER if shared else self.end_of(self.owner)
 
     def depth(self) -> int:
         return self.owner.depths[self.owner_end] if self.window is None else self.window.objects

@@ -118,8 +118,9 @@ class Pools:
         depth = fifo.shared_depth(self._legacy)
         if unsure:
             depth = min(depth, fifo.objects_at(0, False) + fifo.objects_at(1, False))
-        pool = self.at[fifo.op, 0] = self.at[fifo.op, 1] = self._add(fifo, PRODUCER, depth)
-        if any(tile in self._absent for tile in fifo.tiles):
+        linked = [self._linked[link] for link in fifo.links.values()]
+        pool = self.at[fifo.op, 0] = self.at[fifo.op, 1] = linked[0] if linked else self._add(fifo, PRODUCER, depth)
+        if any(tile in self._absent for end, tile in enumerate(fifo.tiles) if end not in fifo.links):
             pool.leave_peer_unmodelled()
 
     def _connect(self, fifo: Fifo) -> None:
