@@ -62,7 +62,11 @@ def run_entry(file: File, entry: Op, request: Request, any_inputs: bool = False)
     for family in file.families:
         outcome = outcome or family.simulate(file, entry, request, any_inputs)
     outcome = outcome or plain_function_family().simulate(file, entry, request, any_inputs)
-    return outcome or Outcome(entry).give_up(UndecidedError(entry, f"`{entry.syntax.name}` is not simulated"))
+    if outcome is None:
+        return Outcome(entry).give_up(UndecidedError(entry, f"`{entry.syntax.name}` is not simulated"))
+    doubted = [op for unit in file.units for op in unit.doubted if op.syntax.clause is not None]
+    outcome.unread = [op for op in doubted if op.chunk() is entry.chunk()]
+    return outcome
 
 
 class Simulated:

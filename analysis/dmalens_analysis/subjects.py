@@ -15,8 +15,9 @@ class File:
         self.document = document
         self.config = config
         self.units = document.units()
+        self.referrers = [op for unit in self.units for op in unit.referrers]  # ops that name a symbol or an alias
         self.families = families_of({dialect for unit in self.units for dialect in unit.dialects})
-        self.oldest, self._dropped = self._oldest()  # the op whose spelling was dropped first, and by which change
+        self.oldest, self.dropped = self._oldest()  # the op whose spelling was dropped first, and by which change
         self.has_legacy_syntax = self.oldest is not None
         self.compilers = compilers_named(config.toolchain) or self._readers()
         self.legacy = self.compilers.first < LATEST  # They lack the latest repairs.
@@ -47,22 +48,32 @@ class File:
                     found = own
         return found
 
+    def newest(self) -> tuple[Op, Revision] | None:
+        """Returns the op whose spelling came last, and the change that brought it."""
+        found: tuple[Op, Revision] | None = None
+        for unit in self.units:
+            op = unit.newest
+            since = None if op is None else op.syntax.since
+            if op is not None and since is not None and (found is None or since.date > found[1].date):
+                found = (op, since)
+        return found
+
     def _readers(self) -> Compilers:
         """Returns the builds that read every spelling. If today's does, the file is judged by that alone."""
-        if self._dropped is None:
+        if self.dropped is None:
             return Compilers(TODAY, TODAY + 1)
-        newest = [unit.newest.syntax.since for unit in self.units if unit.newest is not None]
-        first = max([change.date for change in newest if change is not None], default=0)
+        newest = self.newest()
+        first = 0 if newest is None else newest[1].date
         # If no build reads the file whole, any up to its newest spelling may be meant.
         return (
-            Compilers(first, self._dropped.date) if first < self._dropped.date else Compilers(0, min(first + 1, LATEST))
+            Compilers(first, self.dropped.date) if first < self.dropped.date else Compilers(0, min(first + 1, LATEST))
         )
 
     def why_legacy(self) -> list[Note]:
-        if self.config.toolchain != AUTO or self.oldest is None or self._dropped is None:
+        if self.config.toolchain != AUTO or self.oldest is None or self.dropped is None:
             return []
         message = (
-            f"only {self._dropped.before()} read {self._dropped.what}, so one of those is assumed (see `--toolchain`)"
+            f"only {self.dropped.before()} read {self.dropped.what}, so one of those is assumed (see `--toolchain`)"
         )
         return [Note(self.oldest.head_span(), message)]
 

@@ -73,6 +73,8 @@ class Binder:
         for op in region.entries:
             scope.current = op
             self._bind_op(op, scope, labels)
+            if is_doubtful(op, context is not None):
+                self._unit.doubted.append(op)
             if op.regions and context is not None:
                 self._bind_unit(op, scope, context)
             elif op.regions:
@@ -200,8 +202,6 @@ class Binder:
         if syntax.since is not None:
             newest = None if unit.newest is None else unit.newest.syntax.since
             unit.newest = op if newest is None or syntax.since.date > newest.date else unit.newest
-        if is_doubtful(op):
-            unit.doubted.append(op)
         if op.spec.checked:
             unit.actors.append(op)
             unit.dialects.add(op.spec.dialect)

@@ -20,9 +20,10 @@ def clauses_at(draft: Draft, broken: OpSyntax) -> list[tuple[int, int]]:
     )
     if begun is None or begun.start() != draft.furthest:
         return []
-    # A word of the op's own forms, misspelt, half typed or out of place, is a slip.
+    # A word of the op's own forms, misspelt, spelt out, half typed or out of place, is a slip.
     word, own = begun[1], re.findall(r"(?<![$\w])[a-z_]\w+", " ".join(broken.spec.forms))
-    if closest(word, own) is not None or any(one.startswith(word) for one in own):
+    is_longer = word.isalpha() and any(len(one) > 2 and word.startswith(one) for one in own)
+    if is_longer or closest(word, own) is not None or any(one.startswith(word) for one in own):
         return []
     comma = len(text[: begun.start()].rstrip()) - 1
     starts = [begun.start(), comma] if text[comma] == "," else [begun.start()]

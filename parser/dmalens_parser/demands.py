@@ -1,14 +1,17 @@
 """Holds the text of one op against its record. What needs other ops is left to `screening.py` and the rules."""
 
+import re
 from typing import Final
 
 from dmalens_parser.attributes import AliasAttr, ArrayAttr, Attr, IntAttr, StringAttr, TextAttr, UnitAttr, Use
+from dmalens_parser.nearness import closest
 from dmalens_parser.spec import Field, Limits
 from dmalens_parser.syntax import OpSyntax, SyntaxFault
 from dmalens_parser.types import INDEX, SCALARS, ShapedType, Type
 
 KINDS: Final = ("tile", "lock", "task", "amsel")
 _SEGMENTS: Final = ("operandSegmentSizes", "operand_segment_sizes")
+_WORD: Final = re.compile(r'(?:^|[<"])\s*([A-Za-z][\w-]*)')
 _CLASSES: Final = {
     "memref": "a memref",
     "tensor": "a tensor",
@@ -65,6 +68,16 @@ def is_of_class(found: Type, name: str) -> bool:
     if not scalar.bits:
         return bool(scalar.aliases) and not isinstance(scalar, ShapedType)
     return scalar.text.startswith("i") if name == "integer" else not scalar.text.startswith(("i", "si", "ui"))
+
+
+def misspelt_word(syntax: OpSyntax, field: str, known: list[str]) -> SyntaxFault | None:
+    """Finds a slip in the first word of an enumerated attribute. A word that is near none may be newer."""
+    attr = syntax.fields.get(field)
+    found = None if attr is None or isinstance(attr, AliasAttr) else _WORD.search(syntax.text[attr.start : attr.end])
+    meant = None if found is None or found[1] in known else closest(found[1], known)
+    if found is None or meant is None:
+        return None
+    return flaw(syntax, f"`{field}` cannot be `{found[1]}`; did you mean `{meant}`?", attr)
 
 
 def hold_against_record(syntax: OpSyntax) -> None:

@@ -18,6 +18,7 @@ _OFFSET: Final = r"offset\s*:\s*(\?|-?\d{1,19})"
 _STRIDED: Final = re.compile(rf"strided\s*<\s*{_NUMBERS}\s*(?:,\s*{_OFFSET}\s*)?>")
 _OLD_STRIDED: Final = re.compile(rf"{_OFFSET}\s*,\s*strides\s*:\s*{_NUMBERS}")
 _NUMBER: Final = re.compile(r"\?|-?\d{1,19}")
+_SPELLING: Final = re.compile(r"[\s.<>]")  # `#a.b<c>` is also written `#a<b<c>>`.
 _MAX_ALIAS_CHAIN: Final = 20
 _MAX_KNOWN: Final = 20_000
 
@@ -30,6 +31,9 @@ class Layout:
         self.offset: int | None = 0
         self.strides: list[int | None] | None = dense_strides(shape)
         self.space = ""  # as written; "" for the default, which is also space 0
+
+    def is_in_another_space(self, other: "Layout") -> bool:
+        return "?" not in (self.space, other.space) and _SPELLING.sub("", self.space) != _SPELLING.sub("", other.space)
 
     def space_number(self) -> int | None:
         return 0 if not self.space else int(self.space) if self.space.isdigit() else None

@@ -112,7 +112,10 @@ def _parse(cursor: Cursor, name: str, text: str) -> Type | None:
     if scalar is None:
         cursor.want("a type")
         return None
-    return Type(text, int(scalar[1]))
+    bits = int(scalar[1])
+    if scalar[1].startswith("0") and "i" in text:
+        text = f"{text[: scalar.start(1)]}{bits}"
+    return SCALARS.get(text) or Type(text, bits)
 
 
 def _parse_shaped(cursor: Cursor, kind: str, text: str) -> Type | None:

@@ -4,7 +4,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import UNKNOWN
 
 
-def is_doubtful(op: Op) -> bool:
+def is_doubtful(op: Op, is_unit: bool) -> bool:
     syntax, spec = op.syntax, op.spec
     if syntax.fault is not None:
         return False
@@ -24,7 +24,8 @@ def is_doubtful(op: Op) -> bool:
     if spec.terminator:
         is_last = op.block is not None and op.block.ops[-1] is op
         return not is_last or bool(syntax.uses or syntax.successors) or _must_give_values(parent, op)
-    return bool(op.regions) and not _has_plain_ends(op)
+    # The regions of a unit's own op are checked with that unit, which spares an edit their many siblings.
+    return bool(op.regions) and not is_unit and not _has_plain_ends(op)
 
 
 def _must_give_values(parent: Op | None, end: Op) -> bool:

@@ -20,7 +20,8 @@ def are_different(op: Op, first: Type | None, second: Type | None) -> bool:
     one, other = _name(first), _name(second)
     if one == other:
         inside = [type_inside(found) if "<" in found.text else None for found in (first, second)]
-        return all(isinstance(found, ShapedType) for found in inside) and are_different(op, inside[0], inside[1])
+        is_readable = one == "complex" or all(isinstance(found, ShapedType) for found in inside)
+        return is_readable and are_different(op, inside[0], inside[1])
     # A type may have moved from one dialect to another.
     return not (one.startswith("!") and other.startswith("!") and one.partition(".")[0] != other.partition(".")[0])
 
@@ -30,7 +31,10 @@ def lists_differ(op: Op, first: list[Type], second: list[Type]) -> bool:
 
 
 def _name(found: Type) -> str:
-    return found.text.partition("<")[0].strip().lower()
+    """`!a<b<c>>` is another spelling of `!a.b<c>`."""
+    name, _, body = found.text.lower().partition("<")
+    is_opaque = name.startswith("!") and "." not in name
+    return name.strip() + "." + body.partition("<")[0].strip('"> ') if is_opaque else name.strip()
 
 
 def _shaped_differ(op: Op, first: ShapedType, second: ShapedType) -> bool:
@@ -41,8 +45,4 @@ def _shaped_differ(op: Op, first: ShapedType, second: ShapedType) -> bool:
     one, other = layout_of(op, first), layout_of(op, second)
     if "?" in (one.space, other.space) or one.strides is None or other.strides is None:
         return False
-    return ("".join(one.space.split()), one.strides, one.offset) != (
-        "".join(other.space.split()),
-        other.strides,
-        other.offset,
-    )
+    return one.is_in_another_space(other) or (one.strides, one.offset) != (other.strides, other.offset)

@@ -43,7 +43,7 @@ def strided(pattern):
 )
 def test_a_repair_is_graded_by_the_builds_that_have_it(toolchain, severity):
     text = strided("sizes = [2048, 2] strides = [4, 1]")
-    assert graded(text, toolchain=toolchain) == [f"{severity} size-out-of-range"]
+    assert graded(text, toolchain=toolchain, ignore=["unread-spelling"]) == [f"{severity} size-out-of-range"]
 
 
 def test_the_spellings_of_a_file_give_its_builds_and_the_finding_names_them():
@@ -78,7 +78,7 @@ REPAIRED = {
 @pytest.mark.parametrize("code", REPAIRED)
 def test_what_the_latest_compilers_repair_is_an_error_only_for_older_ones(code):
     assert graded(REPAIRED[code]) == [f"info {code}"]
-    assert graded(REPAIRED[code], toolchain="2026-08") == [f"error {code}"]
+    assert graded(REPAIRED[code], toolchain="2026-08", ignore=["unread-spelling"]) == [f"error {code}"]
 
 
 def test_outputs_share_the_channels_of_a_shim_only_one_after_another():
@@ -282,3 +282,53 @@ def test_only_the_parameters_that_a_dispatch_reads_take_entries(read, codes):
     declared = "".join(f"aiex.scratchpad_parameter @p{at} : i32\n" for at in range(40))
     reader = core("a", *[f"%p{at} = aiex.read_scratchpad_parameter @p{at} : i32" for at in range(read)])
     assert graded(declared + design([reader], "aiex.sync_scratchpad_parameters_from_host")) == codes
+
+
+@pytest.mark.parametrize(
+    ("change", "toolchain", "expected"),
+    [
+        (str, "2026-06", ["warning unread-spelling"]),
+        (str, "2026-10", []),
+        (str, "legacy", []),
+        (as_in_august, "2026-08", []),
+        (as_in_august, "2026-10", ["warning unread-spelling"]),
+        (as_in_august, "current", []),
+    ],
+)
+def test_a_month_whose_builds_cannot_read_the_file_is_named(change, toolchain, expected):
+    assert graded(change(design(FEED + BACK, *round_trip(256))), toolchain=toolchain) == expected
+
+
+def test_a_time_link_is_refused_by_the_builds_that_have_none():
+    text = design([*FEED[:2], FEED[2] + TIME, *BACK], *round_trip(256))
+    assert graded(text) == [] and graded(text, toolchain="legacy") == ["error bad-link"]
+    assert graded(text.replace("<time>", "<tiem>")) == ["error invalid-op"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("aie.core(%b) { aie.end } {stack_size = 65536 : i32}", "this stack takes all of the tile's memory"),
+        (
+            'aie.core(%b) { aie.end } {link_with = "k.o", link_files = ["k.o"]}',
+            "a core takes `link_with` or `link_files`, not both",
+        ),
+        (
+            'aie.core(%b) {\n%one = arith.constant 1 : i32\naie.end\n} {elf_file = "k.elf"}',
+            "a core that is loaded from `elf_file` may hold only `aie.end`",
+        ),
+        (
+            "%core = aie.core(%b) { aie.end }\n%held = aie.lock(%core, 0)",
+            "`%core` is a core, but `aie.lock` needs a tile here",
+        ),
+        ("aie.trace @t(%b) {\naie.trace.start broadcast = 15\n}", "this trace has no `aie.trace.stop`"),
+    ],
+)
+def test_what_a_core_or_a_trace_must_be(line, message):
+    assert [one.message for one in quick_check(design([*FEED, *BACK, line], *round_trip(256)))] == [message]
+
+
+def test_a_block_of_descriptors_is_told_its_own_terminators():
+    program = "aie.mem(%b) {\n^first:\n%one = arith.constant 1 : i32\n^last:\naie.end\n}"
+    (found,) = quick_check(design([*FEED, *BACK, program], *round_trip(256)))
+    assert "`aie.next_bd`" in found.help

@@ -6,7 +6,7 @@ import dmalens
 from dmalens_analysis.analyze import analyze
 from dmalens_analysis.config import Config
 from dmalens_parser.document import Document
-from support import check_findings, check_fix, fixed, quick_check, sequence, task
+from support import check_findings, check_fix, fixed, quick_check, run, sequence, task
 
 ROW = "memref<64xi32>"
 
@@ -167,3 +167,94 @@ def test_an_alias_may_stand_for_the_callee_or_the_type_of_a_call():
         )
         == []
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "line"),
+    [
+        ("%c: !mask, %v: vector<4xf32>", "%y = arith.select %c, %v, %v : !mask, vector<4xf32>"),
+        ("%v: f32", "%y = arith.truncf %v : f32 to tf32"),
+        ("%v: tf32", "%y = arith.bitcast %v : tf32 to i19"),
+        ("%v: i032", "%y = arith.addi %v, %v : i32"),
+        ("%v: !my.box<i32>", '"my.use"(%v) : (!my<box<i32>>) -> ()'),
+        ("%m: memref<4x0xf32>", "%y = memref.cast %m : memref<4x0xf32> to memref<4x0xf32, strided<[1, 1]>>"),
+        (
+            "%m: memref<4xf32, #gpu.address_space< private >>",
+            "%y = memref.cast %m : memref<4xf32, #gpu<address_space<private>>>"
+            " to memref<?xf32, #gpu.address_space<private>>",
+        ),
+    ],
+)
+def test_rare_spellings_of_a_right_type_are_let_be(arguments, line):
+    assert codes(function(line, arguments=arguments, before="!mask = vector<4xi1>")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("func.func @f(i32) {\n^entry(%a: f32):\n  return\n}", "this is of type `f32`, but `func.func` gives `i32`"),
+        (
+            function(
+                '"scf.for"(%at, %at, %at) ({', "^body:", '"scf.yield"() : () -> ()', "}) : (index, index, index) -> ()"
+            ),
+            "`scf.for` gives its first block 1 value, and this takes 0",
+        ),
+        (
+            function(
+                "cf.switch %x : i32, [default: ^a(%x : i32), 1: ^b(%x : i32)]", "^a(%p: i32):", "return", "^b(%q: f32):"
+            ),
+            "`%x` is of type `i32`, but `^b` takes `f32` here",
+        ),
+        (
+            function('%y = "arith.constant"() <{value = 1 : i32}> : () -> i64'),
+            "this constant is of type `i32`, and its result is `i64`",
+        ),
+        (
+            function(f'%y = "memref.load"(%row, %at) : ({ROW}, index) -> f32'),
+            f"the elements of `{ROW}` are not of type `f32`",
+        ),
+        (
+            function('%y = "arith.cmpi"(%x, %x) <{predicate = 0 : i64}> : (i32, i32) -> i32'),
+            "a comparison gives `i1`, not `i32`",
+        ),
+        (
+            function("%y = arith.extsi %v : vector<4xi8> to vector<8xi32>", arguments="%v: vector<4xi8>"),
+            "`arith.extsi` cannot turn `vector<4xi8>` into `vector<8xi32>`",
+        ),
+        (
+            function('"my.use"(%z) : (complex<f64>) -> ()', arguments="%z: complex<f32>").replace(
+                '"my.use"', '"builtin.unrealized_conversion_cast"'
+            ),
+            "`%z` is of type `complex<f32>`, but is written here as `complex<f64>`",
+        ),
+        ("memref.global @g : memref<?xf32>", "a global needs a static shape, which `memref<?xf32>` lacks"),
+        (
+            function(
+                "scf.while : () -> () {", "scf.condition(%c)", "} do {", "scf.condition(%c)", "}", arguments="%c: i1"
+            ),
+            "this region of `scf.while` ends in `scf.yield`, not `scf.condition`",
+        ),
+    ],
+)
+def test_block_arguments_results_and_ends_are_held_against_their_op(text, message):
+    assert [(one.severity, one.message) for one in quick_check(text)] == [("error", message)]
+
+
+def test_a_clause_that_is_spelt_out_is_a_slip():
+    assert codes(sequence(task("%t"), "aiex.dma_start_task(%t)").replace("len =", "length =")) == [
+        ("error", "syntax-error")
+    ]
+
+
+def test_a_verdict_says_that_it_ran_without_a_clause():
+    text = sequence(task("%t"), "aiex.dma_start_task(%t) priority 3")
+    assert "it ran as if the unknown clause here were not there" in run("sim", "-", stdin=text).stdout
+
+
+def test_no_fix_puts_in_the_dictionary_what_the_form_already_gives():
+    (found,) = quick_check(function("affine.for %i = 0 to 4 {", "} {stop = 2}"))
+    assert found.code == "misspelt-name" and not found.fixes
+
+
+def test_a_task_may_stand_in_a_parallel_loop():
+    assert codes(sequence("affine.parallel (%i) = (0) to (2) {", task("%t"), "aiex.dma_start_task(%t)", "}")) == []

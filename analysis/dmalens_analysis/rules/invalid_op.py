@@ -5,6 +5,7 @@ from dmalens_analysis.findings import ERROR, Finding, Findings, Fix
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._declared import doubted_ops, is_sure, own_flaw
 from dmalens_analysis.subjects import File, Part
+from dmalens_parser.dialects.registry import specs_near
 from dmalens_parser.ir import Block, Note, Op
 from dmalens_parser.spec import CHUNK, Effect, Role
 from dmalens_parser.symbols import lookup, symbol_span
@@ -18,6 +19,7 @@ _CONTROL: Final = (
     Effect.INLINE,
     Effect.AFFINE_FOR,
     Effect.AFFINE_IF,
+    Effect.AFFINE_PARALLEL,
 )
 
 
@@ -42,8 +44,11 @@ def _misplaced(op: Op) -> Finding | None:
         return None
     if parent.spec.holds and spec.name not in parent.spec.holds and not spec.terminator:
         return Finding(ERROR, op.name_span(), f"`{parent.syntax.name}` holds only {_either(parent.spec.holds)}")
-    if spec.terminator and parent.spec.implicit_end and spec.name != parent.spec.ends_with:
-        message = f"a region of `{parent.syntax.name}` ends in `{parent.spec.ends_with}`, not `{op.syntax.name}`"
+    end = parent.spec.ends_with if parent.spec.implicit_end else ""
+    if parent.effect() is Effect.WHILE and op.block is not None:
+        end = "scf.condition" if op.block.region is parent.regions[0] else "scf.yield"
+    if spec.terminator and end and spec.name != end:
+        message = f"this region of `{parent.syntax.name}` ends in `{end}`, not `{op.syntax.name}`"
         return Finding(ERROR, op.name_span(), message, [Note(parent.name_span(), "the region's op")])
     parent = next(one for one in ancestors(op) if not spec.nested or one.spec.effect not in _CONTROL)
     name = "builtin.module" if parent.spec is CHUNK else parent.spec.name
@@ -91,7 +96,9 @@ def _no_end(file: File, op: Op, block: Block) -> Finding:
     finding = Finding(ERROR, last.name_span(), f"this block of `{op.syntax.name}` has no terminator")
     finding.notes = [] if last is op else [Note((block.label or op).name_span(), "the block begins here")]
     is_final = block is block.region.blocks[-1]
-    finding.advice = f"end it with `{end}`" if end and is_final else "end it with a return or a branch"
+    # A dialect with an end of its own has its own branches too.
+    ends = [one.name for one in specs_near(end) if one.terminator and one.dialect == op.spec.dialect] if end else []
+    finding.advice = f"end it with {_either([end] if is_final else ends) if ends else 'a return or a branch'}"
     if end and is_final and last.syntax.end > last.syntax.name_end and block.ops and not op.spec.implicit_end:
         finding.fixes = [Fix(f"Add `{end}`", [insert_after(file, last, [end])], safe=False)]
     return finding
@@ -99,17 +106,16 @@ def _no_end(file: File, op: Op, block: Block) -> Finding:
 
 def check_symbols(file: File) -> Findings:
     """This looks at the whole file, as what is named lies in other units."""
-    for unit in file.units:
-        for op in unit.referrers:
-            is_call = op.spec.effect is Effect.CALL
-            if (is_call or op.spec.role is Role.GLOBAL) and op.syntax.symbols and not op.syntax.symbols[0].nested:
-                symbol, wanted = op.syntax.symbols[0], "func.func" if is_call else "memref.global"
-                named = lookup(op, symbol.name)
-                if named and all(
-                    is_sure(one) and one.spec.name != wanted and not one.spec.verifies_itself for one in named
-                ):
-                    message = f"`@{symbol.name}` is defined by `{named[0].syntax.name}`, and this needs a `{wanted}`"
-                    yield Finding(ERROR, op.span_of(symbol), message, [Note(symbol_span(named[0]), "defined here")])
+    for op in file.referrers:
+        is_call = op.spec.effect is Effect.CALL
+        if (is_call or op.spec.role is Role.GLOBAL) and op.syntax.symbols and not op.syntax.symbols[0].nested:
+            symbol, wanted = op.syntax.symbols[0], "func.func" if is_call else "memref.global"
+            named = lookup(op, symbol.name)
+            if named and all(
+                is_sure(one) and one.spec.name != wanted and not one.spec.verifies_itself for one in named
+            ):
+                message = f"`@{symbol.name}` is defined by `{named[0].syntax.name}`, and this needs a `{wanted}`"
+                yield Finding(ERROR, op.span_of(symbol), message, [Note(symbol_span(named[0]), "defined here")])
 
 
 def _program(indices: str) -> str:

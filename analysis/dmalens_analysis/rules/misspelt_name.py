@@ -50,7 +50,11 @@ def _of_keys(op: Op) -> Findings:
         # Another number in a name is more likely a further dimension than a slip.
         if meant is not None and _DIGITS.sub("", meant) != _DIGITS.sub("", entry.key):
             start = op.syntax.text.find(entry.key, entry.start)
-            yield _report(op.span(start, start + len(entry.key)), "attribute", entry.key, meant)
+            finding = _report(op.span(start, start + len(entry.key)), "attribute", entry.key, meant)
+            # What the custom form has a clause for may not stand in its dictionary as well.
+            has_clause = meant != "sym_name" and any(f"${meant} " in f"{form} " for form in op.spec.forms)
+            finding.fixes = [] if has_clause and not op.syntax.generic else finding.fixes
+            yield finding
 
 
 def _report(span: Span, what: str, name: str, meant: str) -> Finding:

@@ -4,7 +4,7 @@ from dmalens_analysis.edit.retyping import retype
 from dmalens_analysis.findings import ERROR, WARNING, Finding, Findings
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._declared import doubted_ops, is_sure, own_flaw
-from dmalens_analysis.rules._handovers import mismatch_in_handover, signature_of
+from dmalens_analysis.rules._handovers import mismatch_at_entry, mismatch_in_handover, signature_of
 from dmalens_analysis.subjects import File, Part
 from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import TypeAttr, Use
@@ -14,7 +14,7 @@ from dmalens_parser.symbols import lookup, symbol_span
 from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import INDEX, Type
 
-_KINDS: Final = {"tile": "a tile", "lock": "a lock", "task": "a task", "amsel": "an arbiter's select"}
+_KINDS: Final = {"tile": "a tile", "core": "a core", "lock": "a lock", "task": "a task", "amsel": "an arbiter's select"}
 _MOST_FIXES: Final = 200
 _MOST_NOTES: Final = 4
 
@@ -22,6 +22,8 @@ _MOST_NOTES: Final = 4
 def check(part: Part) -> Findings:
     """A value that several ops take for another type is reported once, as its definition is the likelier slip."""
     first: dict[object, Finding] = {}
+    for op in [part.unit.op, *[one for one in doubted_ops(part) if one.unit is None]]:
+        yield from filter(None, [mismatch_at_entry(op)])
     for op in doubted_ops(part):
         wrong = [use for use in op.syntax.uses if _is_wrong(op, use)]
         if not wrong:
@@ -95,13 +97,12 @@ def _report(op: Op, use: Use, value: Value, may_fix: bool) -> Finding:
 
 def check_symbols(file: File) -> Findings:
     """This looks at the whole file, as what is called lies in other units."""
-    for unit in file.units:
-        for op in unit.referrers:
-            is_call, symbol = op.spec.effect is Effect.CALL, next(iter(op.syntax.symbols), None)
-            if symbol is not None and not symbol.nested and (is_call or op.spec.role is Role.GLOBAL) and is_sure(op):
-                named = [one for one in lookup(op, symbol.name) if is_sure(one)]
-                found = (_of_call(op, named[0]) if is_call else _of_global(op, named[0])) if len(named) == 1 else None
-                yield from [] if found is None else [found]
+    for op in file.referrers:
+        is_call, symbol = op.spec.effect is Effect.CALL, next(iter(op.syntax.symbols), None)
+        if symbol is not None and not symbol.nested and (is_call or op.spec.role is Role.GLOBAL) and is_sure(op):
+            named = [one for one in lookup(op, symbol.name) if is_sure(one)]
+            found = (_of_call(op, named[0]) if is_call else _of_global(op, named[0])) if len(named) == 1 else None
+            yield from [] if found is None else [found]
 
 
 def _of_call(op: Op, callee: Op) -> Finding | None:

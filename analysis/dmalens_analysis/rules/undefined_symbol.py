@@ -13,20 +13,19 @@ _MOST_SUGGESTIONS: Final = 20
 
 def check(file: File) -> list[Finding]:
     findings: list[Finding] = []
-    for unit in file.units:
-        for op in unit.referrers:
-            syntax = op.syntax
-            if syntax.guessed or op.spec.late_symbols:
-                continue
-            for symbol in syntax.symbols:
-                if not resolve_symbol(op, symbol) and not _may_be_defined_elsewhere(op, symbol.name):
-                    name = "::@".join([symbol.name, *symbol.nested])
-                    findings.append(Finding(ERROR, op.span_of(symbol), f"`@{name}` is not defined"))
-                    if len(findings) <= _MOST_SUGGESTIONS and not symbol.nested and syntax.text[symbol.start] == "@":
-                        suggest(findings[-1], findings[-1].span, "@", name, _candidates(file, op))
-            for alias in syntax.aliases:
-                if not lookup(op, alias.name) and not is_fragment(op):
-                    findings.append(Finding(ERROR, op.span_of(alias), f"the alias `{alias.name}` is not defined"))
+    for op in file.referrers:
+        syntax = op.syntax
+        if syntax.guessed or op.spec.late_symbols:
+            continue
+        for symbol in syntax.symbols:
+            if not resolve_symbol(op, symbol) and not _may_be_defined_elsewhere(op, symbol.name):
+                name = "::@".join([symbol.name, *symbol.nested])
+                findings.append(Finding(ERROR, op.span_of(symbol), f"`@{name}` is not defined"))
+                if len(findings) <= _MOST_SUGGESTIONS and not symbol.nested and syntax.text[symbol.start] == "@":
+                    suggest(findings[-1], findings[-1].span, "@", name, _candidates(file, op))
+        for alias in syntax.aliases:
+            if not lookup(op, alias.name) and not is_fragment(op):
+                findings.append(Finding(ERROR, op.span_of(alias), f"the alias `{alias.name}` is not defined"))
     return findings
 
 

@@ -14,6 +14,7 @@ def verdict(findings: list[Snapshot], runs: list[Run], is_pending: bool = False)
         return run.status
     severities = [finding.severity for finding in findings]
     parts = [count_of(severities.count(one), one) for one in (ERROR, WARNING) if one in severities]
+    parts += ["a clause unchecked"] if any(finding.code == "unknown-clause" for finding in findings) else []
     if run is None or ERROR in severities:
         return ", ".join(parts) or ("simulating" if is_pending else "no problems")
     if run.status == UNDECIDED:

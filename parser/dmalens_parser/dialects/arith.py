@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Final
 
 from dmalens_parser.attributes import IntAttr, TextAttr, Use
-from dmalens_parser.demands import flaw, is_of_class, type_flaw, uses_in, written_type
+from dmalens_parser.demands import flaw, is_of_class, scalar_of, type_flaw, uses_in, written_type
+from dmalens_parser.dialects.shapes import may_agree
 from dmalens_parser.dialects.std import std
 from dmalens_parser.spec import Effect, OpSpec
 from dmalens_parser.syntax import OpSyntax, SyntaxFault
@@ -99,18 +100,17 @@ def _cast(syntax: OpSyntax) -> SyntaxFault | None:
     one, other = (found.element if isinstance(found, ShapedType) else found for found in (source, result))
     if not one.bits or not other.bits:
         return None
+    before, after = (19 if found.text == "tf32" else found.bits for found in (one, other))  # It is stored in 32.
     if name.startswith("index"):
         fits = (one is INDEX) != (other is INDEX) and is_of_class(one, "integer") and is_of_class(other, "integer")
     elif name == "bitcast":
-        fits = one.bits == other.bits and INDEX not in (one, other)
+        fits = before == after and INDEX not in (one, other)
     else:
         gives = "float" if name.endswith(("f", "fp")) else "integer"
         takes = "float" if name.endswith("f") or name.startswith("fp") else "integer"
         fits = is_of_class(one, takes) and is_of_class(other, gives) and INDEX not in (one, other)
-        fits = fits and (
-            one.bits < other.bits if name.startswith("ext") else one.bits > other.bits or "trunc" not in name
-        )
-    if fits and (shapes[0] is None) == (shapes[1] is None):
+        fits = fits and (before < after if name.startswith("ext") else before > after or "trunc" not in name)
+    if fits and (shapes[0] is None) == (shapes[1] is None) and may_agree(shapes[0], shapes[1]):
         return None
     return type_flaw(syntax, f"`{syntax.name}` cannot turn `{source.text}` into `{result.text}`")
 
@@ -120,6 +120,9 @@ def _compare(syntax: OpSyntax) -> SyntaxFault | None:
     found = written_type(syntax, "lhs")
     if not syntax.result_types and (found is None or isinstance(found, ShapedType)):
         syntax.result_types = [UNREAD]
+    result = written_type(syntax, "results") if syntax.generic else None
+    if result is not None and scalar_of(result).bits and scalar_of(result) is not I1:
+        return type_flaw(syntax, f"a comparison gives `i1`, not `{result.text}`")
     return _alike(syntax, "lhs", ("rhs",))
 
 
@@ -136,7 +139,7 @@ def _select(syntax: OpSyntax) -> SyntaxFault | None:
         is_shaped = isinstance(use.type, ShapedType)
         if not syntax.generic and use.type is syntax.result_types[0]:
             use.type = None  # The form has one type, which was first tried as that of the condition.
-        use.wanted = None if is_shaped else I1
+        use.wanted = None if is_shaped or (use.type is not None and use.type.aliases) else I1
     return _alike(syntax, "results", ("true_value", "false_value"))
 
 
@@ -145,6 +148,9 @@ def _constant(syntax: OpSyntax) -> SyntaxFault | None:
     found = value.type if isinstance(value, (IntAttr, TextAttr)) else None
     if value is None or found is None or not found.bits:
         return None
+    result = written_type(syntax, "results") if syntax.generic else None
+    if result is not None and result.bits and result.text != found.text:
+        return type_flaw(syntax, f"this constant is of type `{found.text}`, and its result is `{result.text}`", value)
     if isinstance(value, IntAttr) and is_of_class(found, "float"):
         is_bits = syntax.text.startswith("0x", value.start)
         return None if is_bits else type_flaw(syntax, f"a constant of `{found.text}` needs a decimal point", value)

@@ -79,6 +79,7 @@ OPS: Final[list[OpSpec]] = [
             f" {_ALIGNED} attrs",
         ),
         other_names=std("global_memref"),
+        verify=shapes.named_buffer,
         attributes="constant",
     ),
     OpSpec(
@@ -191,6 +192,7 @@ OPS: Final[list[OpSpec]] = [
         forms=("$source ( $shape ) attrs : ( type(source) , type(shape) ) -> type(results)",),
         results="1",
         other_names=std("memref_reshape"),
+        verify=shapes.reshape,
         role=Role.VIEW,
     ),
     OpSpec(

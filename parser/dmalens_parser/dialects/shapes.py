@@ -2,7 +2,7 @@
 
 from math import prod
 
-from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, Use
+from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, TypeAttr, Use
 from dmalens_parser.demands import flaw, type_flaw, uses_in, written_shape, written_type
 from dmalens_parser.layouts import Layout, plain_layout
 from dmalens_parser.syntax import OpSyntax, SyntaxFault
@@ -22,7 +22,7 @@ def _numbers(syntax: OpSyntax, field: str) -> list[int]:
     return [item.value if isinstance(item, IntAttr) else DYNAMIC for item in _items(syntax, field)]
 
 
-def _may_agree(first: list[int] | None, second: list[int] | None) -> bool:
+def may_agree(first: list[int] | None, second: list[int] | None) -> bool:
     if first is None or second is None:
         return True
     return len(first) == len(second) and all(
@@ -47,6 +47,9 @@ def element_access(syntax: OpSyntax) -> SyntaxFault | None:
     stored = syntax.fields.get("value") or syntax.fields.get("scalar")
     if isinstance(stored, Use):
         stored.wanted = found.element
+    loaded = written_type(syntax, "results") if syntax.generic else None
+    if loaded is not None and loaded.bits and found.element.bits and loaded.text != found.element.text:
+        return type_flaw(syntax, f"the elements of `{found.text}` are not of type `{loaded.text}`")
     if "map" in syntax.spec.fields:
         return None  # Its map may lie behind an alias, so a rule counts its indices.
     if found.shape is None:
@@ -86,7 +89,7 @@ def _same_elements(syntax: OpSyntax, first: ShapedType, second: ShapedType) -> S
 
 def _same_space(syntax: OpSyntax, source: ShapedType, result: ShapedType) -> SyntaxFault | None:
     one, other = plain_layout(source), plain_layout(result)
-    if one is not None and other is not None and one.space != other.space and "?" not in (one.space, other.space):
+    if one is not None and other is not None and one.is_in_another_space(other):
         return type_flaw(
             syntax, f"a view stays in its memory space, and these are {one.space or 0} and {other.space or 0}"
         )
@@ -101,9 +104,22 @@ def copy(syntax: OpSyntax) -> SyntaxFault | None:
     source, other = written_shape(syntax, "source"), written_shape(syntax, "target") or written_shape(syntax, "results")
     if source is None or other is None:
         return _result(syntax)
-    if not _may_agree(source.shape, other.shape):
+    if not may_agree(source.shape, other.shape):
         return type_flaw(syntax, f"`{source.text}` and `{other.text}` differ in shape")
     return _result(syntax) or _same_elements(syntax, source, other)
+
+
+def reshape(syntax: OpSyntax) -> SyntaxFault | None:
+    source, result = written_shape(syntax, "source"), written_shape(syntax, "results")
+    return _result(syntax) if source is None or result is None else _same_elements(syntax, source, result)
+
+
+def named_buffer(syntax: OpSyntax) -> SyntaxFault | None:
+    written = syntax.fields.get("type")
+    found = written.type if isinstance(written, TypeAttr) else None
+    if isinstance(found, ShapedType) and (found.shape is None or DYNAMIC in found.shape):
+        return type_flaw(syntax, f"a global needs a static shape, which `{found.text}` lacks", written)
+    return None
 
 
 def cast(syntax: OpSyntax) -> SyntaxFault | None:
@@ -112,7 +128,14 @@ def cast(syntax: OpSyntax) -> SyntaxFault | None:
     if found is not None or source is None or result is None:
         return found
     one, other = plain_layout(source), plain_layout(result)
-    if one is not None and other is not None and source.shape is not None and result.shape is not None:
+    # The compiler takes the strides of an empty memref for unknown.
+    if (
+        one is not None
+        and other is not None
+        and source.shape is not None
+        and 0 not in source.shape
+        and result.shape is not None
+    ):
         found = _of_layout(syntax, result, one.offset, one.strides, other, is_exact=False)
     return found or _same_space(syntax, source, result)
 
@@ -217,7 +240,7 @@ def reinterpretation(syntax: OpSyntax) -> SyntaxFault | None:
     if source is None or result is None:
         return _result(syntax)
     found = _view(syntax, source, result) or _of_lists(syntax, result, 1)
-    if found is None and not _may_agree(_numbers(syntax, "sizes"), result.shape):
+    if found is None and not may_agree(_numbers(syntax, "sizes"), result.shape):
         return type_flaw(syntax, f"these are not the sizes of `{result.text}`", syntax.fields.get("sizes"))
     layout = plain_layout(result)
     if found is not None or layout is None or result.shape is None:
@@ -247,7 +270,7 @@ def reshaping(syntax: OpSyntax) -> SyntaxFault | None:
             return type_flaw(
                 syntax, f"group {at} does not have the same size in `{source.text}` and `{result.text}`", written
             )
-    if "output_shape" in syntax.fields and not _may_agree(_numbers(syntax, "output_shape"), result.shape):
+    if "output_shape" in syntax.fields and not may_agree(_numbers(syntax, "output_shape"), result.shape):
         return type_flaw(syntax, f"this is not the shape of `{result.text}`", syntax.fields["output_shape"])
     return _view(syntax, source, result)
 

@@ -21,7 +21,7 @@ def check(file: File) -> Findings:
     if b"aiex.configure" not in data and b"bd_chain" not in data:
         return
     calls: dict[Op, list[tuple[Op, Op]]] = {}
-    for op in [one for unit in file.units for one in unit.referrers if one.syntax.fault is None]:
+    for op in [one for one in file.referrers if one.syntax.fault is None]:
         callee = declared(op, "runtime_sequence_symbol" if op.spec.name == "aiex.run" else "symbol")
         if callee is None or callee.syntax.fault is not None:
             continue

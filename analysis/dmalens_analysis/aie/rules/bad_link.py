@@ -59,6 +59,9 @@ def _other(link: Op, fifo: Fifo) -> list[Note]:
 
 
 def _of_turns(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -> list[Finding]:
+    if scope.file.legacy:
+        message = f"this is a time link, which {LATEST_REPAIRS.before()} refuse"
+        return [scope.rejected(at(op, "mode"), message, "", scope.file.why_legacy())]
     for field in ("src_offsets", "dst_offsets"):
         if integers(op, op.get(field)):
             return [scope.rejected(at(op, field), "a time link moves whole objects, so it takes no offsets")]

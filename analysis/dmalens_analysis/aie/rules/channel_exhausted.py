@@ -12,6 +12,8 @@ from dmalens_analysis.wording import notes_at
 from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
+from dmalens_parser.spec import Effect
+from dmalens_parser.walks import ancestors
 from dmalens_sim.aie.model.budgets import Budget, Holding, Resource, pin_field
 from dmalens_sim.aie.model.channels import S2MM, channel_of
 from dmalens_sim.aie.model.design import tile_behind
@@ -70,6 +72,8 @@ def check_sequence(sequence: Sequence) -> Findings:
         if op.effect() in (Aie.AWAIT, Aie.WAIT, Aie.FREE):
             ends.pop(fifo if channel.direction == S2MM else None, None)
             continue
+        if any(one.effect() in (Effect.IF, Effect.SWITCH) for one in ancestors(op)):
+            continue  # It may not run with the others.
         ends[fifo], most = op, target.architecture.tiles[tile.kind].channels(channel.direction or "")
         if len(ends) > most:
             has = f"{most} {channel.direction} channels"

@@ -3,8 +3,9 @@
 from typing import Final
 
 from dmalens_analysis.aie.scope import Scope, at
+from dmalens_analysis.aie.survey import sequences_in
 from dmalens_analysis.edit.retyping import retype
-from dmalens_analysis.findings import ERROR, Finding, Findings
+from dmalens_analysis.findings import ERROR, WARNING, Finding, Findings
 from dmalens_parser.attributes import TypeAttr, Use
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
@@ -13,7 +14,8 @@ from dmalens_parser.read_types import type_inside
 from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.aie.model.design import declared
-from dmalens_sim.aie.model.targets import AIE1
+from dmalens_sim.aie.model.programs import is_whole
+from dmalens_sim.aie.model.targets import AIE1, TileKind
 
 _MOST_EVENTS: Final = 8
 _ONCE_IN_A_TRACE: Final = ("aie.trace.mode", "aie.trace.packet", "aie.trace.start", "aie.trace.stop")
@@ -61,6 +63,8 @@ def _of_acquire(op: Op, fifo: Op) -> list[Finding]:
 def check_limits(scope: Scope) -> Findings:
     for trace in scope.named("aie.trace"):
         yield from _of_trace(scope, trace)
+    for core in scope.named("aie.core"):
+        yield from _of_core(scope, core)[:1]
     for op in scope.named("aie.put_cascade", "aie.get_cascade"):
         found = resolve_type(op, op.syntax.uses[0].type if op.operands else next(iter(op.syntax.result_types), None))
         bits, width = (
@@ -78,8 +82,28 @@ def check_limits(scope: Scope) -> Findings:
             )
 
 
+def _of_core(scope: Scope, core: Op) -> list[Finding]:
+    faults = [
+        (field, f"a core takes `link_with` or `{field}`, not both")
+        for field in ("link_files", "link_merge_files")
+        if core.get(field) is not None and core.get("link_with") is not None
+    ]
+    if core.get("elf_file") is not None and core.regions and len(core.regions[0].entries) > 1:
+        faults.append(("elf_file", "a core that is loaded from `elf_file` may hold only `aie.end`"))
+    # A larger stack overdraws the tile's budget, and is reported as that.
+    if core.integer("stack_size") == scope.target.architecture.tiles[TileKind.CORE].memory:
+        faults.append(("stack_size", "this stack takes all of the tile's memory"))
+    return [scope.rejected_today(at(core, field), message) for field, message in faults]
+
+
 def _of_trace(scope: Scope, trace: Op) -> Findings:
     ops = [op for op in trace.descendants() if op.syntax.fault is None]
+    # The verifier lets this pass, and the pass that routes traces runs only for a device with a sequence.
+    for name in ("aie.trace.start", "aie.trace.stop") if is_whole(trace) and sequences_in(scope.op) else ():
+        if all(op.spec.name != name for op in ops):
+            advice = "the compiler needs it to route the trace"
+            yield Finding(WARNING, trace.head_span(), f"this trace has no `{name}`", advice=advice)
+            break
     events, first = [op for op in ops if op.spec.name == "aie.trace.event"], dict[object, Op]()
     if len(events) > _MOST_EVENTS:
         message = f"a trace unit records {_MOST_EVENTS} events, and this trace has {len(events)}"

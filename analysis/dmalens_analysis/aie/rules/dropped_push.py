@@ -10,7 +10,8 @@ _FILLS: Final = [transfer("fill", "in", "len = 4096"), *["aiex.dma_start_task(%f
 
 
 def _legacy(*ops: str) -> str:
-    return loopback(*ops).replace("aie.runtime_sequence", "aiex.runtime_sequence")
+    text = loopback(*ops).replace("aie.runtime_sequence", "aiex.runtime_sequence")
+    return text.replace(" offset = 32768 len = ", ", 32768, ").replace(" len = ", ", 0, ")
 
 
 RULE: Final = Rule(
@@ -18,9 +19,8 @@ RULE: Final = Rule(
     summary="A push that is certain to meet a full queue, with nothing to make it wait.",
     severity="error",
     explanation="""
-A compiler up to August 2026, or a raw write to the queue register, pushes without looking.
-Here the channel cannot drain
-until later in the sequence, so its queue is full in every run. The hardware drops the push, and that transfer
+A compiler up to August 2026, or a raw write to the queue register, pushes without looking. Here the channel cannot
+drain until later in the sequence, so its queue is full in every run. The hardware drops the push, and that transfer
 never happens. Where the loss depends on timing, `queue-overflow` warns instead.
 """,
     bad=_legacy(*_FILLS, _DRAIN, AWAIT),

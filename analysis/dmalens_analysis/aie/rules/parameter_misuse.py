@@ -32,7 +32,7 @@ def check_uses(file: File) -> list[Finding]:
     if b"scratchpad_parameter" not in file.document.data:
         return []
     uses: dict[Op, dict[str, Op]] = {}
-    for op in [one for unit in file.units for one in unit.referrers if one.syntax.fault is None]:
+    for op in [one for one in file.referrers if one.syntax.fault is None]:
         for field in _USES:
             parameter = declared(op, field)
             if parameter is not None and parameter.spec.name == "aiex.scratchpad_parameter":

@@ -48,7 +48,7 @@ overrun of one is a warning. It also covers a fifo's layouts, and the index of a
     ),
     AieRule(
         code="invalid-op",
-        explanation="On AIE it also covers what a trace unit can record, and the width of a cascade.",
+        explanation="On AIE it also covers what a trace unit can record, a core's files, and the width of a cascade.",
         on_hardware=declarations.check_limits,
     ),
     Rule(

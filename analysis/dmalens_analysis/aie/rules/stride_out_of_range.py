@@ -55,8 +55,10 @@ def _judge(scope: Scope, transfer: Transfer, limits: TileLimits, level: int, str
     return with_relayout(scope, transfer, scope.rejected(span, message, advice))
 
 
-def _chained(first: str, second: str) -> str:
-    blocks = f"{first})\n  aie.next_bd ^part1\n^part1:\n  aie.dma_bd(%data : memref<4194304xi32> {second})"
+def _chained(first: str, *others: tuple[str, str]) -> str:
+    blocks = f"{first})"
+    for label, clauses in others:
+        blocks += f"\n  aie.next_bd {label}\n{label}:\n  aie.dma_bd(%data : memref<4194304xi32> {clauses})"
     return examples.started(blocks, buffer="memref<4194304xi32>")
 
 
@@ -71,8 +73,8 @@ Compilers after August 2026 repair a long stride in a constant task or memcpy, w
 
 The fix gives each step its own descriptor or memcpy, if eight are enough.
 """,
-    bad=_chained("len = 512 sizes = [2, 256] strides = [2097152, 1]", "offset = 512 len = 256"),
-    good=_chained("len = 256", "offset = 2097152 len = 256"),
+    bad=_chained("len = 512 sizes = [2, 256] strides = [2097152, 1]", ("^last", "offset = 512 len = 256")),
+    good=_chained("len = 256", ("^part1", "offset = 2097152 len = 256"), ("^last", "offset = 512 len = 256")),
     on_transfer=check,
     also_of_fifos=True,
 )

@@ -14,7 +14,7 @@ def check_circuit(part: Part) -> list[Finding]:
 
 
 def check_instances(file: File) -> list[Finding]:
-    instances = [op for unit in file.units for op in unit.referrers if kind_of(op) in ("instance", "esi_instance")]
+    instances = [op for op in file.referrers if kind_of(op) in ("instance", "esi_instance")]
     return findings_for([flaw for flaw in [instance_flaw(op) for op in instances] if flaw is not None], Topic.SIGNATURE)
 
 

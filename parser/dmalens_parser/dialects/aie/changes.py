@@ -63,6 +63,10 @@ _ADDED: Final = {
     "aiex.scratchpad_parameter": Revision(2026_06_06, "scratchpad parameters"),
     "aiex.dma_bd_pool_pop": Revision(2026_07_20, "the pool of descriptor ids"),
 }
+_ADDED_ATTRIBUTES: Final = {
+    "aie.objectfifo": {key: Revision(LATEST, f"`{key}`") for key in ("transport", "prod_port", "cons_ports")},
+    "aie.objectfifo.link": {"mode": Revision(LATEST, "a link's `mode`")},
+}
 # In these ops the old and the new spelling are the same text, unless they have one of these operands.
 _NEW_WITH: Final[dict[str, Callable[[OpSyntax], bool]]] = {
     "aie.dma_bd": lambda syntax: any(field in syntax.fields for field in ("offset", "len", "sizes")),
@@ -76,6 +80,8 @@ def date_spelling(syntax: OpSyntax) -> None:
     if not syntax.legacy:
         is_new = name not in _NEW_WITH or _NEW_WITH[name](syntax)
         syntax.since = (_REPLACED.get(name) if is_new else None) or _ADDED.get(name)
+        for key, change in _ADDED_ATTRIBUTES[name].items() if name in _ADDED_ATTRIBUTES else ():
+            syntax.since = change if key in syntax.fields else syntax.since
     elif syntax.name[0].isupper():
         syntax.until = _CAPITALS
     elif ".ipu." in syntax.name or "shimtile" in syntax.name:

@@ -42,7 +42,7 @@ _STACK_SIZE: Final = Key("stack_size", "int", " : i32", "The bytes of the tile's
 
 
 def on_tile(name: str, summary: str, keys: tuple[Key, ...] = (), attributes: str = "", holds: str = "") -> OpSpec:
-    """One that `holds` only certain ops is a switch. Its result may stand for its tile."""
+    """One that `holds` only certain ops is a switch. The result of any but a core may stand for its tile."""
     return OpSpec(
         name,
         summary,
@@ -55,7 +55,7 @@ def on_tile(name: str, summary: str, keys: tuple[Key, ...] = (), attributes: str
         attributes=attributes,
         inside=IN_DEVICE,
         holds=holds,
-        gives="tile",
+        gives="core" if name == "aie.core" else "tile",
     )
 
 

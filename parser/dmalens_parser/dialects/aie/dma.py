@@ -109,6 +109,6 @@ OPS: Final[list[OpSpec]] = [
         "A descriptor chain with arguments, which a sequence can start on any channel.",
         fields="sym_name:name",
         forms=("$sym_name (? arguments ?) attributes region attrs",),
-        traits="needs_end",
+        ends_with="aie.end",
     ),
 ]

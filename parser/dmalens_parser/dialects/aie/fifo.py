@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_parser.demands import misspelt_word
 from dmalens_parser.dialects.aie.device import IN_DEVICE
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.dialects.aie.enums import ENUMS
@@ -43,6 +44,7 @@ OPS: Final[list[OpSpec]] = [
         attributes="elemNumber:i32 repeat_count:i32 iter_count:i32 via_DMA:bool plio:bool disable_synchronization:bool"
         " aie_stream:i32:0..2 aie_stream_port:i32:0..1 prod_dma_channel:i32 cons_dma_channels padDimensions"
         " padValue:i32 packet packet_id transport prod_port cons_ports",
+        verify=lambda syntax: misspelt_word(syntax, "transport", ["dma", "shared_mem", "auto"]),
     ),
     OpSpec(
         "aie.objectfifo.link",
@@ -53,6 +55,7 @@ OPS: Final[list[OpSpec]] = [
         traits="loosely_printed long_renewed",
         inside=IN_DEVICE,
         attributes="mode",
+        verify=lambda syntax: misspelt_word(syntax, "mode", ["time"]),
     ),
     OpSpec(
         "aie.objectfifo.acquire",

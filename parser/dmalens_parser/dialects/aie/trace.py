@@ -2,14 +2,30 @@
 
 from typing import Final
 
+from dmalens_parser.demands import misspelt_word
 from dmalens_parser.dialects.aie.device import IN_DEVICE
 from dmalens_parser.dialects.aie.enums import ENUMS
 from dmalens_parser.spec import OpSpec
+from dmalens_parser.syntax import OpSyntax, SyntaxFault
 
 
 def _setting(name: str, summary: str, fields: str, form: str, attributes: str = "") -> OpSpec:
     forms = (f"{form} attrs",)
-    return OpSpec(f"aie.trace.{name}", summary, fields, forms, enums=ENUMS, attributes=attributes, inside="aie.trace")
+    return OpSpec(
+        f"aie.trace.{name}",
+        summary,
+        fields,
+        forms,
+        enums=ENUMS,
+        attributes=attributes,
+        inside="aie.trace",
+        verify=_of_words,
+    )
+
+
+def _of_words(syntax: OpSyntax) -> SyntaxFault | None:
+    found = misspelt_word(syntax, "mode", ["Event-Time", "Event-PC", "Execution"])
+    return found or misspelt_word(syntax, "type", ["core", "mem", "shimtile", "memtile"])
 
 
 OPS: Final[list[OpSpec]] = [
