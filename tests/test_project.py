@@ -90,7 +90,7 @@ def test_the_docs_cite_only_files_of_the_repository():
                 page.name,
                 name,
             )
-        for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        for link in re.findall(r"\]\((?!http|#|\[)([^)#]+)", text):
             assert (page.parent / link).exists(), (page.name, link)
 
 

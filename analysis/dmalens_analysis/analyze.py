@@ -9,14 +9,14 @@ from dmalens_analysis.family import Family
 from dmalens_analysis.findings import ERROR, HINT, WARNING, Finding
 from dmalens_analysis.rule import Rule, guarded, internal_error
 from dmalens_analysis.rules.registry import SHARED
-from dmalens_analysis.simulation import Simulated, request_for, run_entry, unreadable_part
+from dmalens_analysis.simulation import Simulated, designs_of, request_for, run_entry, unreadable_part
 from dmalens_analysis.subjects import File, Part
 from dmalens_analysis.suppressions import is_suppressed, may_suppress
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op, Unit
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import CancelledError
-from dmalens_sim.model.outcome import Outcome
+from dmalens_sim.model.outcome import COMPLETED, Outcome
 from dmalens_sim.model.request import BadInputError, Request
 
 _OF_NAMES: Final = ("undefined-value", "undefined-symbol", "undefined-block", "redefined-name", "internal-error")
@@ -123,6 +123,22 @@ class Analysis:
                     # A fault is reported once, and not again for each program that holds a copy of this one.
                     spoiled.update([entry for finding in added if finding.severity != HINT])
         return self.merged(quick, findings)
+
+    def proofs(self) -> tuple[int, int]:
+        """Returns how many of the file's designs were run to their end, and how many were not."""
+        file = self.file
+        linted = {entry for family in file.families for entry in family.linted(file)}
+        designs = linted.intersection(designs_of(file))
+        proved = {outcome.entry for outcome in self.outcomes if outcome.status == COMPLETED} & designs
+        return len(proved), len(designs - proved)
+
+    def error_in(self, entry: Op, shown: list[Finding]) -> Finding | None:
+        """Returns the first of those errors that keeps the entry point from being compiled, or from running right."""
+        for finding in [finding for finding in shown if finding.severity == ERROR]:
+            for family in self.file.families:
+                if not set(family.spoiled_by(finding.span.op)).isdisjoint(family.depends_on(entry)):
+                    return finding
+        return None
 
     def merged(self, quick: list[Finding], added: list[Finding]) -> list[Finding]:
         settled = {one for outcome in self.outcomes for one in outcome.settled}

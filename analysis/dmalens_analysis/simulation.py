@@ -20,6 +20,7 @@ _ARGUMENTS: Final = re.compile(rb"//[^\n]*\bdmalens:\s*args\s*\[([^\]\n]*)\]")
 # What the search for fixes may spend on one entry point, in steps: unasked, and when the user waits for a fix.
 _STEPS_TO_SEARCH: Final = 300_000
 _STEPS_TO_SEARCH_ON_DEMAND: Final = 100_000_000
+_NO_EFFECT: Final = "the unknown clause here changes nothing"
 _STEPS_PER_LINE: Final = 16  # Reading a line takes about as long as so many steps.
 
 
@@ -65,7 +66,7 @@ def run_entry(file: File, entry: Op, request: Request, any_inputs: bool = False)
     if outcome is None:
         return Outcome(entry).give_up(UndecidedError(entry, f"`{entry.syntax.name}` is not simulated"))
     doubted = [op for unit in file.units for op in unit.doubted if op.syntax.clause is not None]
-    outcome.unread = [op for op in doubted if op.chunk() is entry.chunk()]
+    outcome.assumptions += [(op, _NO_EFFECT) for op in doubted if op.chunk() is entry.chunk()]
     return outcome
 
 

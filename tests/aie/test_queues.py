@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from support import check_findings, check_until_undecided, memcpy, sequence, task
+from support import MIXED, check_findings, check_until_undecided, memcpy, sequence, task
 
 START = "aiex.dma_start_task(%t)"
 PUSH = "aiex.npu.push_queue(0, 0, MM2S : 0) bd_id %one repeat %zero {issue_token = false} : i32, i32"
@@ -19,12 +19,17 @@ def test_four_fit_and_the_fifth_is_polled_for_once():
 
 
 def test_a_legacy_toolchain_can_lose_the_sixth():
-    check_quickly(sequence(task("%t"), *[START] * 4, f"{START} {FIFTH}", legacy=True))
-    check_quickly(sequence(task("%t"), *[START] * 5, f'{START} // => warning: queue-overflow "lost"', legacy=True))
+    check_quickly(sequence(task("%t"), *[START] * 4, f"{START} {FIFTH}", legacy=True), ignore=MIXED)
+    check_quickly(
+        sequence(task("%t"), *[START] * 5, f'{START} // => warning: queue-overflow "lost"', legacy=True), ignore=MIXED
+    )
 
 
 def test_a_target_that_cannot_be_polled():
-    check_quickly(sequence(task("%t"), *[START] * 4, f"{START} // => warning: queue-overflow", device="xcve3858"))
+    check_quickly(
+        sequence(task("%t"), *[START] * 4, f"{START} // => warning: queue-overflow", device="xcve3858"),
+        ignore=["unserved-fifo"],
+    )
 
 
 def test_tasks_memcpys_and_pushes_share_a_queue():

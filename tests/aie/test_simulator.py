@@ -5,7 +5,7 @@ import random
 import pytest
 
 import dmalens
-from support import check_findings, fixed, shared
+from support import MIXED, check_findings, fixed, shared
 from support.designs import acquire, copier, core, design, fifo, link, outcome, release, times, transfer, wait
 
 PIPE = [fifo("in", "shim", "a"), fifo("out", "a", "shim"), copier("a", "in", "out")]
@@ -167,10 +167,10 @@ def test_cores_without_a_sequence_hang_only_on_each_other():
 def test_a_proof_withdraws_the_queue_warning_but_not_that_of_a_long_repeat():
     round_trip = [transfer("fill", "in", 256), transfer("drain", "out", 256), wait(), "aiex.dma_free_task(%fill)"]
     text = design(LOOPBACK, times(8, *round_trip), legacy=True)
-    assert [(found.code, found.severity) for found in dmalens.check(text, simulate=False)] == [
+    assert [(found.code, found.severity) for found in dmalens.check(text, simulate=False, ignore=MIXED)] == [
         ("queue-overflow", "warning")
     ]
-    check_findings(text)
+    check_findings(text, ignore=MIXED)
     fill = transfer("fill", "in", 256, attributes="repeat_count = 1499 : i32")
     found = dmalens.check(design(LOOPBACK, transfer("drain", "out", 256 * 1500), fill, wait()))
     assert ("long-repeat", "warning") in [(one.code, one.severity) for one in found]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import check_findings, check_fix, check_until_undecided, memcpy, quick_check, sequence, task
+from support import MIXED, check_findings, check_fix, check_until_undecided, memcpy, quick_check, sequence, task
 
 TOKEN = "{issue_token = true}"
 START, AWAIT, FREE = (f"aiex.dma_{verb}_task(%t)" for verb in ("start", "await", "free"))
@@ -114,7 +114,8 @@ def test_two_loops_over_one_bound_agree():
 
 
 def test_a_function_is_the_oldest_kind_of_sequence():
-    check_findings(f"""
+    check_findings(
+        f"""
         aie.device(ipu) {{
           aie.shim_dma_allocation @in(MM2S, 0, 0)
           func.func @anything(%data: memref<64xi32>, %flag: i1) {{
@@ -127,7 +128,9 @@ def test_a_function_is_the_oldest_kind_of_sequence():
             return
           }}
         }}
-    """)
+    """,
+        ignore=MIXED,
+    )
 
 
 def test_an_await_takes_the_oldest_token():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import check_findings, check_fix, quick_check, sequence
+from support import MIXED, check_findings, check_fix, quick_check, sequence
 
 WIDE = "memref<8388608xi32>"
 PROGRAMS = {0: "aie.shim_dma", 1: "aie.memtile_dma", 2: "aie.mem"}
@@ -45,7 +45,7 @@ def tasked(clauses, after="", buffer=WIDE, attributes="", legacy=False):
 
 
 def verdict(source, **options):
-    return [f"{one.severity} {one.code}: {one.message}" for one in quick_check(source, **options)]
+    return [f"{one.severity} {one.code}: {one.message}" for one in quick_check(source, ignore=MIXED, **options)]
 
 
 def padding(*pairs):

@@ -36,7 +36,7 @@ def test_a_design_in_the_oldest_spellings(newline):
     old, new = [(FIXTURES / f"upgrade_{age}.mlir").read_text().replace("\n", newline) for age in ("before", "after")]
     assert upgraded(old) == new
     assert upgraded(new) == new
-    assert dmalens.check(new) == []
+    assert dmalens.check(new, ignore=["unserved-fifo"]) == []
     assert verdicts(old) == verdicts(new) == ["completed"]
 
 

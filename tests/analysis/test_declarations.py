@@ -248,7 +248,7 @@ def test_a_clause_that_is_spelt_out_is_a_slip():
 
 def test_a_verdict_says_that_it_ran_without_a_clause():
     text = sequence(task("%t"), "aiex.dma_start_task(%t) priority 3")
-    assert "it ran as if the unknown clause here were not there" in run("sim", "-", stdin=text).stdout
+    assert "this assumes that the unknown clause here changes nothing" in run("sim", "-", stdin=text).stdout
 
 
 def test_no_fix_puts_in_the_dictionary_what_the_form_already_gives():

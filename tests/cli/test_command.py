@@ -54,7 +54,7 @@ def test_the_full_format():
         "   |\n"
         "   = fix: Add `issue_token = true` (`--fix`)\n\n"
     )
-    assert done.stderr == "Checked 1 file: 1 error. 1 fixable with `--fix`.\n"
+    assert done.stderr == "Checked 1 file: 1 error. 0 designs proved to complete, 1 not. 1 fixable with `--fix`.\n"
 
 
 def test_excerpts_of_awkward_lines():
@@ -220,7 +220,10 @@ def test_fix_keeps_mode_link_encoding_and_line_ends(tmp_path, mark, encoding, ne
     link.symlink_to(real)
     inode = real.stat().st_ino
     done = run("check", "--fix", link)
-    assert (done.returncode, done.stderr) == (0, "Checked 1 file: no findings. Applied 1 fix.\n")
+    assert (done.returncode, done.stderr) == (
+        0,
+        "Checked 1 file: no findings. 1 design proved to complete. Applied 1 fix.\n",
+    )
     assert real.read_bytes() == encoded(GOOD)
     assert (stat.S_IMODE(real.stat().st_mode), link.is_symlink()) == (0o640, True)
     assert real.stat().st_ino != inode  # replaced whole, not written in place

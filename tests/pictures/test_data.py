@@ -8,7 +8,7 @@ import pytest
 from dmalens.views.runs import headline
 from dmalens.views.timeline import timeline_of
 from dmalens_analysis.handshake.pictures import dataflow
-from dmalens_analysis.handshake.pictures.layers import Edge, lay_out
+from dmalens_analysis.handshake.pictures.layers import Arrow, lay_out
 from dmalens_parser.lines import Lines
 from dmalens_sim.engine.run import Doing
 from support import ROOT, run
@@ -316,7 +316,7 @@ def test_a_huge_circuit_is_cut_down(monkeypatch):
 def test_nothing_in_a_layout_overlaps(seed):
     chance = random.Random(seed)
     widths = [chance.uniform(20, 120) for _ in range(chance.randint(1, 30))]
-    edges = [Edge(*chance.choices(range(len(widths)), k=2), 0.0, 0.0) for _ in range(chance.randint(0, 50))]
+    edges = [Arrow(*chance.choices(range(len(widths)), k=2), 0.0, 0.0) for _ in range(chance.randint(0, 50))]
     layout = lay_out(widths, edges)
     boxes = [
         (rank, middle - width / 2, middle + width / 2)

@@ -19,6 +19,7 @@ from dmalens_parser.document import Document
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
+MIXED = ["unread-spelling"]  # Ignored where one old spelling dates a fixture that is otherwise in today's.
 FIXTURES = ROOT / "tests/fixtures"
 COMMAND = [sys.executable, "-m", "dmalens"]
 

@@ -23,7 +23,7 @@ def check(part: Part) -> Findings:
     """A value that several ops take for another type is reported once, as its definition is the likelier slip."""
     first: dict[object, Finding] = {}
     for op in [part.unit.op, *[one for one in doubted_ops(part) if one.unit is None]]:
-        yield from filter(None, [mismatch_at_entry(op)])
+        yield from filter(None, [None if op.spec.verifies_itself else mismatch_at_entry(op)])
     for op in doubted_ops(part):
         wrong = [use for use in op.syntax.uses if _is_wrong(op, use)]
         if not wrong:

@@ -63,6 +63,9 @@ def _summary(reports: list[FileReport], options: argparse.Namespace) -> str:
     present = [severity for severity in ("error", "warning", "info", "hint") if severity in severities]
     counts = [count_of(severities.count(one), one, "info" if one == "info" else "") for one in present]
     sentences = [f"Checked {count_of(len(reports), 'file')}: {', '.join(counts) or 'no findings'}."]
+    proved, unproved = (sum(report.proofs[side] for report in reports) for side in (0, 1))
+    if proved or unproved:
+        sentences.append(f"{count_of(proved, 'design')} proved to complete{f', {unproved} not' if unproved else ''}.")
     fixed = sum(report.fixed for report in reports)
     if options.diff or fixed:
         sentences.append(f"{'Would apply' if options.diff else 'Applied'} {count_of(fixed, 'fix', 'fixes')}.")

@@ -11,13 +11,15 @@ from dmalens.cli.jobs import Planner, is_named_argument
 from dmalens.reports import simulation
 from dmalens.settings import SettingsError, unknown
 from dmalens.sources import read_source
+from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.simulation import designs_of, request_for, run_entry
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
-from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, shown
+from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, shown
 from dmalens_sim.model.request import BadInputError, split_list
 
 
@@ -69,13 +71,25 @@ def _check_names(arguments: list[str], document: Document, path: str) -> None:
             raise SettingsError(f"{path}: `--arg`: no argument or parameter is named `{name}`")
 
 
+def _withdraw_verdicts(analysis: Analysis, outcomes: list[Outcome]) -> bool:
+    """A design with an error does not complete, however its run went. Returns whether there was one."""
+    shown, is_refused = analysis.findings(simulate=False), False
+    for outcome in [outcome for outcome in outcomes if outcome.status == COMPLETED]:
+        error = analysis.error_in(outcome.entry, shown)
+        if error is not None and (error.code, error.span.op) not in outcome.settled:
+            outcome.give_up(UndecidedError(error.span.op, f"error[{error.code}]: {error.message}"))
+            is_refused = True
+    return is_refused
+
+
 def sim_command(options: argparse.Namespace) -> int:
     gc.enable()
     gc.set_threshold(200_000)
     job = Planner(options).job(options.path)
     document = Document(read_source(job.path, job.name).data)
     _check_names(options.arg, document, job.name)
-    file = File(document, job.settings.config())
+    analysis = Analysis(document, job.settings.config())
+    file = analysis.file
     request = request_for(file)
     positional = [_elements(argument) for argument in options.arg if not is_named_argument(argument)]
     request.positional, request.traces = positional or None, (options.trace, options.html) != (None, None)
@@ -85,6 +99,7 @@ def sim_command(options: argparse.Namespace) -> int:
             outcomes.append(run_entry(file, entry, request))
         except BadInputError as error:
             raise SettingsError(f"{job.name}: `@{symbol_name(entry)}`: {error}") from None
+    is_refused = _withdraw_verdicts(analysis, outcomes)
     if options.trace is not None:
         with open(options.trace, "w", encoding="utf-8") as trace:
             json.dump(simulation.chrome_trace(outcomes), trace)
@@ -99,4 +114,4 @@ def sim_command(options: argparse.Namespace) -> int:
             _save(outcome, options.output_dir)
     report = simulation.Report(job.name, document.lines())
     print(report.as_json(outcomes) if options.output_format == "json" else report.as_text(outcomes))
-    return FOUND if any(outcome.status in (DEADLOCK, FAULT) for outcome in outcomes) else OK
+    return FOUND if is_refused or any(outcome.status in (DEADLOCK, FAULT) for outcome in outcomes) else OK

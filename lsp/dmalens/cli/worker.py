@@ -53,7 +53,9 @@ def check_file(job: Job, mode: Mode, progress: Progress | None = None) -> FileRe
         return FileReport(job.name, [], {}, f"{job.name}: internal error: {type(error).__name__}: {error}")
 
 
-def _find(document: Document, config: Config, name: str, progress: Progress | None) -> list[core.Finding]:
+def _find(
+    document: Document, config: Config, name: str, progress: Progress | None, proofs: dict[Document, tuple[int, int]]
+) -> list[core.Finding]:
     has_begun = False
 
     def between_steps() -> bool:
@@ -70,15 +72,18 @@ def _find(document: Document, config: Config, name: str, progress: Progress | No
         return False
 
     analysis = Analysis(document, config, between_steps)
-    return analysis.findings()
+    found = analysis.findings()
+    proofs[document] = analysis.proofs()
+    return found
 
 
 def _check(job: Job, source: Source, mode: Mode, progress: Progress | None) -> FileReport:
     config, document = job.settings.config(), Document(source.data)
     config.wants_fixes = mode.fix or mode.diff
-    find = partial(_find, config=config, name=job.name, progress=progress)
+    proofs: dict[Document, tuple[int, int]] = {}
+    find = partial(_find, config=config, name=job.name, progress=progress, proofs=proofs)
     found = find(document)
-    report = report_of(job.name, document, found)
+    report = report_of(job.name, document, found)._replace(proofs=proofs[document])
     if not (mode.fix or mode.diff):
         return report
     fixed = fix_all(document, find, mode.unsafe, found)
@@ -91,7 +96,8 @@ def _check(job: Job, source: Source, mode: Mode, progress: Progress | None) -> F
         except SourceError as error:
             return report._replace(error=str(error))
     output = source.encoded(data) if job.path == STDIN else b""
-    return report_of(job.name, fixed.document, fixed.findings)._replace(fixed=fixed.count, output=output)
+    report = report_of(job.name, fixed.document, fixed.findings)
+    return report._replace(fixed=fixed.count, output=output, proofs=proofs[fixed.document])
 
 
 def unified_diff(name: str, old: bytes, new: bytes) -> bytes:

@@ -16,6 +16,7 @@ class FileReport(NamedTuple):
     error: str | None = None
     fixed: int = 0
     output: bytes = b""  # a diff, or the fixed text of standard input
+    proofs: tuple[int, int] = (0, 0)  # how many of its designs were run to their end, and how many were not
 
 
 def render(reports: list[FileReport], output_format: str, colour: bool) -> str:

@@ -73,7 +73,7 @@ class Report(NamedTuple):
                 {"code": hazard.kind.value, "message": hazard.message, "range": self._range(hazard.op)}
                 for hazard in outcome.hazards
             ],
-            "unknown_clauses": [self._range(op) for op in outcome.unread],
+            "assumptions": [{"message": text, "range": self._range(op)} for op, text in outcome.assumptions],
             "bottleneck": None if bottleneck is None else plain(bottleneck.name),
             "agents": [
                 {
@@ -96,7 +96,7 @@ class Report(NamedTuple):
         rows += [f"    {self._place(op)}: {text}" for _, op, text in _blocked(outcome) if op is not culprit]
         for hazard in outcome.hazards[outcome.status in (DEADLOCK, FAULT) :]:
             rows.append(f"  {self._place(hazard.op)}: warning[{hazard.kind.value}]: {hazard.message}")
-        rows += [f"  {self._place(op)}: it ran as if the unknown clause here were not there" for op in outcome.unread]
+        rows += [f"  {self._place(op)}: this assumes that {text}" for op, text in outcome.assumptions]
         if (bottleneck := _bottleneck(outcome)) is not None:
             rows.append(f"  The bottleneck is {bottleneck.name}, busy for {bottleneck.busy:,} cycles.")
         usage = [

@@ -39,7 +39,7 @@ class Outcome:
         # The quick findings, by code and op, that the run proves wrong or replaces with a hazard of its own.
         self.settled: set[tuple[str, Op]] = set()
         self.fits = True  # whether the target has the memory and other resources that the design needs
-        self.unread: list[Op] = []  # ops that ran as if a clause of theirs, which is not known, were not there
+        self.assumptions: list[tuple[Op, str]] = []  # what the verdict rests on, and the file does not show
         self.steps = 0  # of all its runs
         self.cycles: int | None = None
         self.usage: list[Usage] = []

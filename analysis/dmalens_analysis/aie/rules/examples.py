@@ -77,3 +77,15 @@ def core(tile: str, *ops: str) -> str:
 FILL: Final = transfer("fill", "in", "len = 1024")
 DRAIN: Final = transfer("drain", "out", "offset = 32768 len = 1024", token=True)
 AWAIT: Final = "aiex.dma_await_task(%drain)"
+
+
+ACQUIRE: Final = "%object = aie.objectfifo.acquire @in(Consume, 1) : memref<256xi32>"
+RELEASE: Final = "aie.objectfifo.release @in(Consume, 1)"
+
+
+def consumer(*body: str) -> str:
+    """Returns a core that is fed by `@in`, and runs the body eight times."""
+    tiles = ["%shim = aie.tile(0, 0)", "%core = aie.tile(0, 2)"]
+    bounds = [f"%c{number} = arith.constant {number} : index" for number in (0, 1, 8)]
+    loop = ["scf.for %i = %c0 to %c8 step %c1 {", *[f"  {line}" for line in body], "}"]
+    return device(*tiles, fifo("in", "%shim -> %core"), core("%core", *bounds, *loop))

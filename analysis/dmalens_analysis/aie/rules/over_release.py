@@ -2,7 +2,7 @@ from typing import Final
 
 from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
-from dmalens_analysis.aie.rules._fifos import core_around
+from dmalens_analysis.aie.rules._fifos import accesses_by_end, core_around, fifo_name
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.wording import count_of, notes_at
@@ -11,17 +11,10 @@ from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestors
 from dmalens_sim.aie.model.budgets import acquired_count, is_acquire
-from dmalens_sim.aie.model.programs import is_whole
 
 
 def check(scope: Scope) -> list[Finding]:
-    by_end: dict[object, list[Op]] = {}
-    for core in filter(is_whole, scope.named("aie.core")):
-        for op in core.descendants():
-            name = op.symbol("objFifo_name")
-            if name is not None:
-                by_end.setdefault((core, name.name, op.string("port")), []).append(op)
-    return [finding for ops in by_end.values() for finding in _of_end(scope, ops)[:1]]
+    return [finding for ops in accesses_by_end(scope) for finding in _of_end(scope, ops)[:1]]
 
 
 def _of_end(scope: Scope, ops: list[Op]) -> list[Finding]:
@@ -43,18 +36,15 @@ def _of_end(scope: Scope, ops: list[Op]) -> list[Finding]:
     return findings
 
 
-def _name(op: Op) -> str:
-    symbol = op.symbol("objFifo_name")
-    return "" if symbol is None else f"`@{symbol.name}`"
-
-
 def _of_loop(scope: Scope, ops: list[Op]) -> list[Finding]:
     acquires, releases = [op for op in ops if is_acquire(op)], [op for op in ops if not is_acquire(op)]
     taken, given = sum([acquired_count(op) for op in acquires]), sum([op.integer("size") or 0 for op in releases])
     # Older compilers let a loop hand back what was acquired before it.
     if given <= taken or (not acquires and scope.file.compilers.have(LONE_RELEASE) is False):
         return []
-    message = f"each iteration releases {count_of(given, 'object')} of {_name(ops[0])}, and acquires {taken or 'none'}"
+    message = (
+        f"each iteration releases {count_of(given, 'object')} of {fifo_name(ops[0])}, and acquires {taken or 'none'}"
+    )
     advice = "the other end is handed objects that were never filled or read"
     return [
         scope.rejected_since(
@@ -72,7 +62,9 @@ def _of_straight_line(ops: list[Op]) -> list[Finding]:
     for op in ops:
         count = acquired_count(op)
         if not is_acquire(op) and count > held:
-            message = f"this releases {count_of(count, 'object')} of {_name(op)}, and the core holds {held or 'none'}"
+            message = (
+                f"this releases {count_of(count, 'object')} of {fifo_name(op)}, and the core holds {held or 'none'}"
+            )
             advice = "`acquire n` means holding n in all, so two acquires of 1 hold one object"
             return [Finding(WARNING, op.head_span(), message, advice=advice)]
         held = max(held, count) if is_acquire(op) else held - count
@@ -80,12 +72,7 @@ def _of_straight_line(ops: list[Op]) -> list[Finding]:
 
 
 def _program(released: int) -> str:
-    tiles = ["%shim = aie.tile(0, 0)", "%core = aie.tile(0, 2)"]
-    bounds = [f"%c{number} = arith.constant {number} : index" for number in (0, 1, 8)]
-    acquire = "  %object = aie.objectfifo.acquire @in(Consume, 1) : memref<256xi32>"
-    body = [acquire, f"  aie.objectfifo.release @in(Consume, {released})"]
-    loop = ["scf.for %i = %c0 to %c8 step %c1 {", *body, "}"]
-    return examples.device(*tiles, examples.fifo("in", "%shim -> %core"), examples.core("%core", *bounds, *loop))
+    return examples.consumer(examples.ACQUIRE, f"aie.objectfifo.release @in(Consume, {released})")
 
 
 RULE: Final = AieRule(

@@ -4,27 +4,45 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at, is_long
-from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.aie.subjects import target_in
+from dmalens_analysis.aie.survey import trace_of
+from dmalens_analysis.findings import HINT, WARNING, Finding
+from dmalens_analysis.simulation import Simulated
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Value
-from dmalens_sim.aie.model.channels import S2MM
+from dmalens_sim.aie.model.channels import S2MM, channel_of
 from dmalens_sim.aie.model.sweeps import runs_of, sweep_of
+from dmalens_sim.aie.model.tasks import is_configure
 from dmalens_sim.aie.model.transfers import Transfer
 from dmalens_sim.model.patterns import Pattern, shared_byte
 
-_MOST_PAIRS: Final = 2000
+_MOST_PAIRS: Final = 200_000
 
 
 def check(scope: Scope) -> list[Finding]:
-    findings: list[Finding] = []
-    by_buffer: dict[Value | None, list[Transfer]] = {}
-    for transfer in scope.transfers:
-        if transfer.direction == S2MM:
+    outputs = [transfer for transfer in scope.transfers if transfer.direction == S2MM]
+    findings = [finding for transfer in outputs for finding in _overlaps_itself(scope, transfer)]
+    return (findings or ([] if is_long(scope.op) else _of_buffers(scope, outputs))) + _of_layouts(scope)
+
+
+def check_long_sequence(simulated: Simulated) -> list[Finding]:
+    """An edit of a long sequence rechecks only what it touches, so its transfers are compared after its run."""
+    entry, file = simulated.outcome.entry, simulated.file
+    target, trace = target_in(file, entry), trace_of(entry.regions[0].entries[0]) if is_long(entry) else None
+    if entry.effect() is not Aie.SEQUENCE or target is None or trace is None:
+        return []
+    ops = [op for op in entry.regions[0].entries if op.effect() is Aie.MEMCPY or is_configure(op)]
+    scope = Scope(file, entry, target, [op for op in ops if channel_of(op).direction == S2MM], trace)
+    return _of_buffers(scope, scope.transfers)
+
+
+def _of_buffers(scope: Scope, outputs: list[Transfer]) -> list[Finding]:
+    by_buffer: dict[Value, list[Transfer]] = {}
+    for transfer in outputs:
+        if transfer.buffer is not None and not transfer.buffer.is_result:
             by_buffer.setdefault(transfer.buffer, []).append(transfer)
-            findings += _overlaps_itself(scope, transfer)
-    for buffer, transfers in by_buffer.items():
-        if buffer is not None and not buffer.is_result and len(transfers) > 1 and not (findings or is_long(scope.op)):
-            findings += _leave_a_gap(scope, buffer, transfers)
-    return findings + _of_layouts(scope)
+    shared = [(buffer, transfers) for buffer, transfers in by_buffer.items() if len(transfers) > 1]
+    return [finding for buffer, transfers in shared for finding in _leave_a_gap(scope, buffer, transfers)]
 
 
 def _twice(walk: Pattern) -> str | None:
@@ -68,20 +86,27 @@ def _leave_a_gap(scope: Scope, buffer: Value, transfers: list[Transfer]) -> list
         if sweep is None or transfer.holder.parent is not scope.op or transfer.moves_at_run_time():
             return []
         walks.append((transfer, sweep.walk))
-    if sum([walk.count() for _, walk in walks]) != transfers[0].capacity or len(walks) ** 2 > 2 * _MOST_PAIRS:
+    if sum([walk.count() for _, walk in walks]) != transfers[0].capacity:
         return []
-    prints = [walk.footprint(walk.count()) for _, walk in walks]
-    for later in range(len(walks)):
-        for earlier in range(later):
-            element = shared_byte(prints[earlier], 0, prints[later], 0)
+    prints, name = [walk.footprint(walk.count()) for _, walk in walks], f"`{buffer.definition.name}`"
+    ends, pairs = [one.offset + one.extents()[0] for one in prints], 0
+    open_at: list[int] = []  # those that began earlier in the buffer, and reach this far
+    for index in sorted(range(len(prints)), key=lambda index: prints[index].offset):
+        open_at = [other for other in open_at if ends[other] > prints[index].offset]
+        for other in open_at:
+            element = shared_byte(prints[other], 0, prints[index], 0)
             if element is not None:
-                name = buffer.definition.name
-                message = f"this writes element {element} of `{name}` again, so part of `{name}` is never written"
-                notes = [Note(walks[earlier][0].op.head_span(), "first written here")]
+                first, second = (walks[at][0].op.head_span() for at in sorted([index, other]))
+                message = f"this writes element {element} of {name} again, so part of {name} is never written"
                 advice = (
                     f"together the transfers bring exactly its {transfers[0].capacity} elements; check their offsets"
                 )
-                return [Finding(WARNING, walks[later][0].op.head_span(), message, notes, advice)]
+                return [Finding(WARNING, second, message, [Note(first, "first written here")], advice)]
+        pairs += len(open_at)
+        if pairs > _MOST_PAIRS:
+            message = f"the transfers into {name} were not all compared, as over {_MOST_PAIRS:,} pairs interleave"
+            return [Finding(HINT, walks[index][0].op.head_span(), message)]
+        open_at.append(index)
     return []
 
 
@@ -92,10 +117,11 @@ RULE: Final = AieRule(
     explanation="""
 Reads may overlap, as in a sliding window. A write that does loses data, and usually leaves a gap elsewhere. No
 compiler checks it. This covers a pattern that overlaps itself, a fifo's layout at a consumer, and transfers that
-together bring exactly one host buffer's worth but share an element. The last is looked for in sequences of up to 400
-ops. An iteration stride of 0 is taken as intended.
+together bring exactly one host buffer's worth but share an element. In a sequence of over 400 ops, the last is
+looked for only with the simulator on. An iteration stride of 0 is taken as intended.
 """,
     bad=examples.memcpy("[0, 0, 0, 0][1, 1, 16, 64][0, 0, 32, 1]", "memref<1024xi32>", direction="S2MM"),
     good=examples.memcpy("[0, 0, 0, 0][1, 1, 16, 64][0, 0, 64, 1]", "memref<1024xi32>", direction="S2MM"),
     on_hardware=check,
+    on_outcome=check_long_sequence,
 )

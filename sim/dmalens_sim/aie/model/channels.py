@@ -25,7 +25,8 @@ def target_of(op: Op, assumed: str | None) -> Target | None:
     if device is not None:
         return TARGETS.get(device.string("device") or "", fallback)
     # An op that is not declared may be a device whose name is half typed.
-    return fallback or (None if is_fragment(op) or op.enclosing(Effect.UNKNOWN) else DEFAULT_TARGET)
+    is_in_unknown = op.spec.effect is Effect.UNKNOWN or op.enclosing(Effect.UNKNOWN) is not None
+    return fallback or (None if is_fragment(op) or is_in_unknown else DEFAULT_TARGET)
 
 
 class Channel:

@@ -14,9 +14,10 @@ class AieKind(AnyKind):
 
 
 class Hang(Hazard):
-    """A wait that never returns, with what a fix could change."""
+    """A wait or a transfer that never ends, with what a fix could change."""
 
     def __init__(self, kind: AnyKind, op: Op, message: str) -> None:
         super().__init__(kind, op, message, True)
         self.tight_pools: list[tuple[Op, int, int]] = []  # where more objects might help: fifo, end, objects now
         self.late_starts: list[Op] = []
+        self.explained_by: list[tuple[str, Op]] = []  # the quick findings, by code and op, whose fault it leads with

@@ -170,6 +170,8 @@ class CoreCompiler(Compiler):
     def __init__(self, tile: Tile, core: Op, fifos: dict[Op, Fifo], everything: bool) -> None:
         super().__init__(core, everything)
         self.ends: list[tuple[Fifo, int]] = []
+        self.first_acquires: dict[int, Op] = {}  # by place in `ends`
+        self.released: set[int] = set()  # places in `ends`
         self.lock_uses: list[tuple[Op, Op, int | None]] = []  # the use, the lock, and the value
         self.named_locks: list[tuple[int, Op]] = []  # each register, and the lock that a symbol puts in it
         self.puts = False
@@ -242,8 +244,10 @@ class CoreCompiler(Compiler):
             self.ends.append((fifo, ends[0]))
         holder = self.ends.index((fifo, ends[0]))
         if op.spec.name.endswith("release"):
+            self.released.add(holder)
             self.emit(Release(op, holder, count))
             return
+        self.first_acquires.setdefault(holder, op)
         fifo.largest_acquire[ends[0]] = max(fifo.largest_acquire[ends[0]], count)
         as_subview = any("objectfifosubview" in found.text.lower() for found in op.syntax.result_types)
         self.emit(Acquire(op, holder, count, [self.register(value) for value in op.results], as_subview))

@@ -4,8 +4,9 @@ from contextlib import suppress
 from typing import Final
 
 from dmalens_parser.dialects.aie.effects import Aie
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Note, Op
 from dmalens_sim.aie.model.hazards import AieKind, Hang
+from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import configures_of, task_name
 from dmalens_sim.aie.run.cores import Acquire, Core
 from dmalens_sim.aie.run.host import Host
@@ -13,11 +14,12 @@ from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel
 from dmalens_sim.engine.locks import Lock
-from dmalens_sim.model.hazards import Kind, note, part_of, words
+from dmalens_sim.model.hazards import AnyKind, Kind, note, part_of, words
 
 _ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _STARTS: Final = (Aie.START, Aie.MEMCPY, Aie.CONFIGURE_AND_START, Aie.PUSH)
 _CAUSES_IN_MESSAGE: Final = 3
+_MOST_PLACES: Final = 5
 
 
 class WaitChain:
@@ -51,24 +53,69 @@ class WaitChain:
         if hazard.late_starts:
             hazard.advice = "start that transfer before this point"
         elif self.is_cycle:
-            hazard.advice = "these wait for each other; a deeper fifo, or another order of acquires, breaks the cycle"
+            way_out = (
+                "a deeper fifo, or another order of acquires," if hazard.tight_pools else "another order of acquires"
+            )
+            hazard.advice = f"these wait for each other; {way_out} breaks the cycle"
+        elif self._advise_on_partner(hazard):
+            hazard.message = f"{opening}: {causes[-1]}"
+        if hazard.notes and not self.is_cycle:
+            hazard.notes.insert(0, self._at_its_number(hazard.notes.pop()))
+        del hazard.notes[_MOST_PLACES:]
         return hazard
 
+    def loose_end(self, kind: AnyKind, op: Op, message: str) -> Hang:
+        """Returns the hazard of a transfer that is stuck after the sequence has ended."""
+        hazard, cause = Hang(kind, op, message), self._missing_partner()
+        hazard.certain = False
+        if cause is not None and self._advise_on_partner(hazard):
+            hazard.message, hazard.notes = f"{message}, as {cause[1]}", [note(*cause)]
+        return hazard
+
+    def _advise_on_partner(self, hazard: Hang) -> bool:
+        """Returns whether the chain ends at a fifo that lacks a release or a link, and if so gives the advice."""
+        waiting = self.agents[-1].waiting
+        lock = None if waiting is None or waiting.providers else waiting.meaning
+        if not isinstance(lock, PoolLock):
+            return False
+        if lock.keeper is not None:
+            hazard.explained_by = [("unreleased-object", lock.keeper)]
+            hazard.advice = "release each object once the core is done with it"
+        elif lock.pool.tile.kind is TileKind.MEM:
+            fifos = [] if self._host is None else self._host.network.compiled.fifos.values()
+            hazard.explained_by = [("unserved-fifo", fifo.op) for fifo in fifos if lock.pool.tile in fifo.tiles]
+            hazard.advice = "add an `aie.objectfifo.link`"
+        hazard.tight_pools = []  # More objects would only hide the fault.
+        return True
+
+    def _missing_partner(self) -> tuple[Op, str] | None:
+        waiting = self.agents[-1].waiting
+        lock = None if waiting is None or waiting.providers else waiting.meaning
+        if not isinstance(lock, PoolLock):
+            return (lock.op, f"nothing releases {lock.name}") if isinstance(lock, Lock) else None
+        tile = lock.pool.tile
+        if lock.keeper is not None:
+            return lock.keeper, f"a core acquires {lock.name} and never releases it"
+        if tile.kind is TileKind.MEM:
+            return lock.op, f"no link {'fills' if lock.counts_full else 'reads'} {lock.name} on {tile.name}"
+        return lock.op, f"no core uses the other end of {lock.name}"
+
+    def _at_its_number(self, cause: Note) -> Note:
+        """A transfer that was too short is mended in its descriptor, not where it is started."""
+        last = self.agents[-1]
+        job = last.last_job if isinstance(last, DmaChannel) and not last.jobs else None
+        is_its_own = job is not None and job.op is cause.span.op and job.pushed is not None and len(job.chain) == 1
+        return note(job.chain[0].op, cause.message) if job is not None and is_its_own else cause
+
     def _account(self, agent: Agent, hazard: Hang) -> list[tuple[Op, str]]:
-        waiting = agent.waiting
         if isinstance(agent, DmaChannel):
             found = self._of_channel(agent, hazard)
         elif isinstance(agent, Core):
             found = _of_core(agent, hazard)
         else:
             return []
-        lock = None if waiting is None else waiting.meaning
-        if waiting is not None and isinstance(lock, Lock) and not waiting.providers:
-            is_fifo = isinstance(lock, PoolLock)
-            found.append(
-                (lock.op, f"no core uses the other end of {lock.name}" if is_fifo else f"nothing releases {lock.name}")
-            )
-        return found
+        missing = self._missing_partner() if agent is self.agents[-1] else None
+        return found if missing is None else [*found, missing]
 
     def _of_channel(self, channel: DmaChannel, hazard: Hang) -> list[tuple[Op, str]]:
         short_by, self._short_by = self._short_by, 0

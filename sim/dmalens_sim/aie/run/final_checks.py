@@ -2,6 +2,7 @@
 
 from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.targets import TileKind
+from dmalens_sim.aie.run.explain import WaitChain
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
@@ -62,7 +63,7 @@ def loose_ends(host: Host) -> list[Hazard]:
     """Returns what is unfinished once the sequence has ended and all else has come to rest."""
     network = host.network
     pushed = [channel for channel in network.wiring.channels if channel.last_job and channel.last_job.pushed]
-    volumes = {source: hazard for channel in network.wiring.channels for source, hazard in _uneven(channel)}
+    volumes = {source: hazard for channel in network.wiring.channels for source, hazard in _uneven(host, channel)}
     found = list(volumes.values())
     outputs_first = [one for one in pushed if one.port is not None] + [one for one in pushed if one.port is None]
     is_output_late = False  # then so are the inputs that feed it, and one wait mends both
@@ -75,25 +76,25 @@ def loose_ends(host: Host) -> list[Hazard]:
             continue
         if network.wiring.tiles[channel].kind is TileKind.SHIM and not host.knows(channel.id, job.finished_tick):
             if channel.port is not None or channel.jobs or not is_output_late:
-                found += _unfinished(channel, job, bool(volumes))
+                found += _unfinished(host, channel, job, bool(volumes))
             is_output_late = is_output_late or channel.port is not None
     return found
 
 
-def _unfinished(channel: DmaChannel, job: Job, is_explained: bool) -> list[Hazard]:
+def _unfinished(host: Host, channel: DmaChannel, job: Job, is_explained: bool) -> list[Hazard]:
     done = channel.moved.value - channel.moved_before_job.value
     if channel.jobs:
         what = "writes only" if channel.port else "can send only"
         message = f"{job.name} never finishes: it {what} {part_of(done, job.total())}, and the sequence ends without it"
         kind: AnyKind = Kind.UNFINISHED if channel.port else AieKind.VOLUME
-        return [] if is_explained else [Hazard(kind, job.op, message, False)]
+        return [] if is_explained else [WaitChain(channel, host).loose_end(kind, job.op, message)]
     what = "writing the output" if channel.port else "reading its input"
     message = f"the sequence can end while {job.name} is still {what}"
     advice = "wait for it, or for an output that needs all of it, before the sequence ends"
     return [Hazard(Kind.UNFINISHED, job.op, message, False, advice=advice)]
 
 
-def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
+def _uneven(host: Host, receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
     """Finds a stream that the sequence drives at one end, and that stops within a transfer at the other."""
     port = receiver.port
     if port is None or port.data.unmodelled_peer or len(port.data.providers) != 1:
@@ -111,6 +112,12 @@ def _uneven(receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]:
             notes = [note(descriptor.op, f"{receiver.name} is left with {got}")]
             advice = "the next dispatch would begin mid-object"
             return [(sender, Hazard(AieKind.VOLUME, sent.op, message, False, notes, advice))]
+    if sent is not None and sent.pushed is not None and not sender.jobs and port.data.value and len(sender.routes) == 1:
+        volume = f"the transfers on {sender.name} send {words(sender.moved.value)}"
+        message = f"{volume}, and only {words(receiver.moved.value)} are ever taken"
+        hazard = WaitChain(receiver, host).loose_end(AieKind.VOLUME, sent.op, message)
+        hazard.advice = hazard.advice or "the next dispatch would get the rest first"
+        return [(sender, hazard)]
     if taken is not None and taken.pushed is not None and not receiver.jobs and sender.last_job is not None:
         lengths = {descriptor.length for descriptor in sender.last_job.chain}
         size = lengths.pop() if len(lengths) == 1 and len(sender.routes) == 1 else 0

@@ -65,7 +65,7 @@ class Network:
             list(compiled.fifos.values()),
             compiled.links,
             compiled.absent,
-            driven is not None,
+            driven,
             compiled.legacy,
         )
         if self.pools.unclear_rounds is not None:
@@ -153,9 +153,12 @@ class Network:
         self.load_outer_values(core)
         for register, lock in compiler.named_locks:
             core.registers[register] = self.lock(lock)
-        for fifo, end in compiler.ends:
+        for index, (fifo, end) in enumerate(compiler.ends):
             holder = Holder(self.pools.at[fifo.op, end], end == 0)
-            holder.gives.count.providers.append(core)
+            if index in compiler.released:
+                holder.gives.count.providers.append(core)
+            else:
+                holder.gives.keeper = compiler.first_acquires[index]
             core.holders.append(holder)
         for use, lock, value in compiler.lock_uses:
             if lock.spec.name == "aie.lock":

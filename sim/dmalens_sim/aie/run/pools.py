@@ -25,6 +25,7 @@ class PoolLock(Lock):
         super().__init__(pool.fifo.op, pool.fifo.name, initial, None)
         self.pool = pool
         self.counts_full = counts_full
+        self.keeper: Op | None = None  # the acquire of a core that should give this lock, and has no release
         self._index = index
 
     def try_release(self, agent: Agent, value: int, op: Op) -> bool:
@@ -74,9 +75,15 @@ class Pool:
 
 class Pools:
     def __init__(
-        self, wiring: Wiring, fifos: list[Fifo], links: list[Link], absent: set[Tile], has_host: bool, legacy: bool
+        self,
+        wiring: Wiring,
+        fifos: list[Fifo],
+        links: list[Link],
+        absent: set[Tile],
+        driven: set[Tile] | None,
+        legacy: bool,
     ) -> None:
-        """`absent` are the tiles whose core the file does not describe."""
+        """`absent` are the tiles whose core the file does not describe, and `driven` those that a sequence programs."""
         self._legacy = legacy
         self._in_turns: dict[tuple[Link, bool], DmaChannel] = {}  # the one channel on each side of a time link
         self._routes: dict[DmaChannel, dict[int | None, Route]] = {}
@@ -86,7 +93,9 @@ class Pools:
         self.unclear_rounds: Op | None = None  # a fifo with `iter_count` whose pool is not of its declared depth
         self._wiring = wiring
         self._absent = absent
-        self._has_host = has_host
+        self._driven = driven
+        self._has_host = driven is not None
+        self.assumptions: list[tuple[Op, str]] = []
         self._windows: dict[Link, Memory] = {}
         self._linked: dict[Link, Pool] = {}
         for link in links:
@@ -120,8 +129,12 @@ class Pools:
             depth = min(depth, fifo.objects_at(0, False) + fifo.objects_at(1, False))
         linked = [self._linked[link] for link in fifo.links.values()]
         pool = self.at[fifo.op, 0] = self.at[fifo.op, 1] = linked[0] if linked else self._add(fifo, PRODUCER, depth)
-        if any(tile in self._absent for end, tile in enumerate(fifo.tiles) if end not in fifo.links):
-            pool.leave_peer_unmodelled()
+        for tile in [tile for end, tile in enumerate(fifo.tiles) if end not in fifo.links and tile in self._absent]:
+            self._leave_to(tile, fifo, pool)
+
+    def _leave_to(self, tile: Tile, fifo: Fifo, pool: Pool) -> None:
+        pool.leave_peer_unmodelled()
+        self.assumptions.append((fifo.op, f"whatever serves {fifo.name} on {tile.name} keeps up"))
 
     def _connect(self, fifo: Fifo) -> None:
         wiring = self._wiring
@@ -160,8 +173,10 @@ class Pools:
         link = fifo.links.get(end)
         if link is None:
             pool = self.at[fifo.op, end] = self._add(fifo, end, fifo.objects_at(end, self._wiring.max_buffering))
-            if tile.kind is TileKind.MEM or tile in self._absent:
-                pool.leave_peer_unmodelled()
+            # A mem tile has no core, so only host code or raw writes can stand in for a link.
+            has_other_means = self._driven is None or tile in self._driven or (end == PRODUCER and bool(fifo.initial))
+            if (tile.kind is TileKind.MEM and has_other_means) or tile in self._absent:
+                self._leave_to(tile, fifo, pool)
         else:
             pool = self._linked[link]
         side = [] if link is None else link.outputs if end == PRODUCER else link.inputs

@@ -12,7 +12,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.walks import siblings
 from dmalens_sim.aie.model.channels import target_of
 from dmalens_sim.aie.model.design import Tile
-from dmalens_sim.aie.model.hazards import AieKind
+from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.model.registers import Register, address_of, registers_at, split_address
 from dmalens_sim.aie.run import final_checks
 from dmalens_sim.aie.run.compiled_device import CompiledDevice
@@ -53,7 +53,7 @@ def simulate(entry: Op, request: Request) -> Outcome:
     if isinstance(model, Outcome):
         return outcome_of_copy(model, entry)
     outcome = _simulate(entry, request)
-    if outcome.status == COMPLETED and not outcome.hazards:
+    if outcome.status == COMPLETED and not outcome.hazards and not outcome.assumptions:
         request.compiled[text] = outcome
     return outcome
 
@@ -68,6 +68,8 @@ def _simulate(entry: Op, request: Request) -> Outcome:
     for hazard in outcome.hazards:
         if hazard.kind in _QUICK_CODES:
             outcome.settled.add((_QUICK_CODES[hazard.kind], hazard.op))
+        if isinstance(hazard, Hang):
+            outcome.settled.update(hazard.explained_by)
     return outcome
 
 
@@ -201,6 +203,7 @@ class _Simulation:
             outcome.give_up(obstacle)
         if max_buffering:
             _measure(outcome, run, host, network)
+            outcome.assumptions = network.pools.assumptions if outcome.status == COMPLETED else []
             outcome.fits = not self.request.asks_fit or network.compiled.fits()
         return outcome
 
