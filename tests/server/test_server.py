@@ -107,7 +107,7 @@ def test_the_simulator_follows_the_quick_findings_and_its_fix_applies(editor):
     assert editor.open(HANGING).diagnostics() == []
     (found,) = editor.diagnostics()
     assert (found.code, found.range) == ("deadlock", editor.range_of("aiex.dma_await_task(%drain)"))
-    assert found.related_information[-1].location.range == editor.range_of("aiex.dma_start_task(%fill)")
+    assert found.related_information[0].location.range == editor.range_of("aiex.dma_start_task(%fill)")
     assert editor.verdict() == "deadlock"
     assert [lens.command.title for lens in editor.ask("textDocument/codeLens")] == ["deadlock · show pictures"]
 

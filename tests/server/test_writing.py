@@ -129,7 +129,8 @@ def test_every_ops_snippet_can_be_read_once_it_is_filled_in(editor, legacy):
         text = re.sub(r"\$\{(\d+)(?::([^}]*)|\|([^|]*)\|)\}", filled, snippet).replace("$0", "")
         op = ops_of(text)[0]
         assert op.syntax.name == name
-        assert op.syntax.fault is None or "result names for" in op.syntax.fault.message, text  # `%result:2`
+        # A list of operands is filled with one name, and a list of types with two.
+        assert op.syntax.fault is None or re.search("result names for|a type for each", op.syntax.fault.message), text
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ class _FormWriter:
         if isinstance(element, elements.Types):
             return "~types~" if element.many else "~type~"
         if isinstance(element, elements.TypeTuple):
-            return "(~types~)" if element.target == elements.RESULTS else "(~type~)"
+            return "(~types~)"
         if isinstance(element, elements.CallType):
             return "(~types~) -> (~results~)"
         if isinstance(element, elements.Induction):

@@ -38,6 +38,7 @@ OPS: Final[list[OpSpec]] = [
         effect=Effect.CALL,
         results="*",
         other_names=std("call"),
+        templates={"callee": "~@callee~"},
     ),
     OpSpec(
         "func.call_indirect",

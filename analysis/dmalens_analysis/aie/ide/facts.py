@@ -13,6 +13,7 @@ from dmalens_analysis.ide.facts import Facts, Hint
 from dmalens_analysis.pictures.places import Data
 from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
+from dmalens_parser.dialects.aie.trace import WORDS
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, OpSpec
 from dmalens_parser.types import INDEX
@@ -64,6 +65,8 @@ class AieFacts(Facts):
         return outline.TILE if effect is Aie.TILE else ""
 
     def words(self, spec: OpSpec, field: str) -> dict[str, str]:
+        if spec.name.startswith("aie.trace."):
+            return dict.fromkeys(WORDS.get(field, []), field)
         if spec.effect is not Aie.DEVICE or field != "device":
             return {}
         current = [target for target in TARGETS.values() if target.architecture.released and not target.removed]

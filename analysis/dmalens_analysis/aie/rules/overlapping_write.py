@@ -90,11 +90,16 @@ def _leave_a_gap(scope: Scope, buffer: Value, transfers: list[Transfer]) -> list
         return []
     prints, name = [walk.footprint(walk.count()) for _, walk in walks], f"`{buffer.definition.name}`"
     ends, pairs = [one.offset + one.extents()[0] for one in prints], 0
+    numbers: dict[object, int] = {}
+    shapes = [numbers.setdefault((one.unit, tuple(one.dimensions)), len(numbers)) for one in prints]
+    apart: set[tuple[int, int, int]] = set()  # The tiles of a matrix have few shapes, at few distances.
     open_at: list[int] = []  # those that began earlier in the buffer, and reach this far
     for index in sorted(range(len(prints)), key=lambda index: prints[index].offset):
         open_at = [other for other in open_at if ends[other] > prints[index].offset]
         for other in open_at:
-            element = shared_byte(prints[other], 0, prints[index], 0)
+            pair = (shapes[other], shapes[index], prints[index].offset - prints[other].offset)
+            element = None if pair in apart else shared_byte(prints[other], 0, prints[index], 0)
+            apart.add(pair)
             if element is not None:
                 first, second = (walks[at][0].op.head_span() for at in sorted([index, other]))
                 message = f"this writes element {element} of {name} again, so part of {name} is never written"

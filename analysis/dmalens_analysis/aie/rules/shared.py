@@ -55,8 +55,8 @@ overrun of one is a warning. It also covers a fifo's layouts, and the index of a
         code="deadlock",
         explanation="""
 The simulator ran the whole design, with the most that its streams can buffer, and came to a state where this op
-still waits and nothing can move. The related places follow the wait from one agent to the next: a transfer that is
-short of data, a core at an acquire, a fifo that is full, a lock that nothing releases.
+still waits and nothing can move. The first related place is where the chain of waits ends: a transfer that sent too
+little, a missing link or release, a lock that nothing releases. The others follow the wait from one agent to the next.
 
 A fix is offered only if the edited design completes in the simulator: the least depth of one fifo that fits its
 tile, a wait moved below the start that it depends on, or that start moved up.

@@ -8,6 +8,14 @@ from dmalens_parser.dialects.aie.enums import ENUMS
 from dmalens_parser.spec import OpSpec
 from dmalens_parser.syntax import OpSyntax, SyntaxFault
 
+# By field. They are no enums, since a word that is near none of them may be newer.
+WORDS: Final = {
+    "mode": ['"Event-Time"', '"Event-PC"', '"Execution"'],
+    "type": ["core", "mem", "shimtile", "memtile"],
+    "logic": ["AND", "AND_NOT", "OR", "OR_NOT"],
+    "trigger": ["RISING", "FALLING", "BOTH"],
+}
+
 
 def _setting(name: str, summary: str, fields: str, form: str, attributes: str = "") -> OpSpec:
     forms = (f"{form} attrs",)
@@ -24,8 +32,8 @@ def _setting(name: str, summary: str, fields: str, form: str, attributes: str = 
 
 
 def _of_words(syntax: OpSyntax) -> SyntaxFault | None:
-    found = misspelt_word(syntax, "mode", ["Event-Time", "Event-PC", "Execution"])
-    return found or misspelt_word(syntax, "type", ["core", "mem", "shimtile", "memtile"])
+    found = [misspelt_word(syntax, field, [word.strip('"') for word in words]) for field, words in WORDS.items()]
+    return next((one for one in found if one is not None), None)
 
 
 OPS: Final[list[OpSpec]] = [
