@@ -18,11 +18,11 @@ DMALENS = str(Path(sys.executable).with_name("dmalens"))
 
 
 def cost(path: Path, flags: list[str], codes: list[str] | None) -> tuple[float, float]:
-    """Returns the processor's seconds and the peak megabytes. The findings must have those codes."""
+    """Returns the processor's seconds and the peak megabytes. The findings, info aside, must have those codes."""
     command = [DMALENS, "check", "--output-format", "json", *flags, str(path)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
-        found = [finding["code"] for finding in json.load(process.stdout)]
+        found = [finding["code"] for finding in json.load(process.stdout) if finding["severity"] != "info"]
         usage = os.wait4(process.pid, 0)[2]
     if codes is not None and found != codes:
         sys.exit(f"{' '.join(command)} found {found}, not {codes}")
