@@ -6,7 +6,7 @@ from typing import Final, cast
 from dmalens_analysis.cache import Cache
 from dmalens_analysis.config import Config
 from dmalens_analysis.family import Family
-from dmalens_analysis.findings import ERROR, HINT, WARNING, Finding
+from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.rule import Rule, guarded, internal_error
 from dmalens_analysis.rules.registry import SHARED
 from dmalens_analysis.simulation import Simulated, designs_of, request_for, run_entry, unreadable_part
@@ -121,7 +121,7 @@ class Analysis:
                     added = self._simulate(family, index, entry, request)
                     findings += added
                     # A fault is reported once, and not again for each program that holds a copy of this one.
-                    spoiled.update([entry for finding in added if finding.severity != HINT])
+                    spoiled.update([entry for finding in added if finding.severity in (ERROR, WARNING)])
         return self.merged(quick, findings)
 
     def proofs(self) -> tuple[int, int]:
@@ -142,7 +142,9 @@ class Analysis:
 
     def merged(self, quick: list[Finding], added: list[Finding]) -> list[Finding]:
         settled = {one for outcome in self.outcomes for one in outcome.settled}
-        return _in_order([one for one in quick if (one.code, one.span.op) not in settled] + added)
+        kept = [one for one in quick if (one.code, one.span.op) not in settled]
+        said = {(one.code, one.span.op) for one in kept if self.file.config.reports(one.code)}
+        return _in_order(kept + [one for one in added if said.isdisjoint(one.repeats)])
 
     def unsettled_codes(self) -> set[str]:
         """Returns the rules whose quick findings a run may withdraw."""

@@ -52,6 +52,7 @@ class Config:
         self.model = model or Model()
         self.arguments = arguments or {}  # of sequences, and scratchpad parameters, by name
         self.simulate = simulate
+        self.kernels: dict[str, list[str]] = {}  # by a pattern of names: what each does with its arguments
         self.wants_fixes = False  # The user has asked for them, so a search for one may take long.
         self.defers_runs = False  # Someone else runs the functions that cannot be proven right.
 

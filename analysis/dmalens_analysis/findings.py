@@ -47,6 +47,7 @@ class Finding:
         self.advice = advice  # the way out
         self.fixes = [] if fix is None else [fix]
         self.follows: Op | None = None  # It is left out if the types or the name of that op are at fault.
+        self.repeats: list[tuple[str, Op]] = []  # It is left out if one of these, by code and op, is found.
         self.was_search_cut = False  # A longer search may find a fix.
         self.needs_run = False  # It is of a quick rule, but an editor hears of it only from a worker.
 

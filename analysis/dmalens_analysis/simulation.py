@@ -13,14 +13,17 @@ from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.model.kernels import EFFECTS
 from dmalens_sim.model.outcome import COMPLETED, Outcome
-from dmalens_sim.model.request import Request
+from dmalens_sim.model.request import BadInputError, Request
 
 _ARGUMENTS: Final = re.compile(rb"//[^\n]*\bdmalens:\s*args\s*\[([^\]\n]*)\]")
+_KERNEL: Final = re.compile(rb"//[^\n]*\bdmalens:\s*kernel\s*\[([^\]\n]*)\]")
 # What the search for fixes may spend on one entry point, in steps: unasked, and when the user waits for a fix.
 _STEPS_TO_SEARCH: Final = 300_000
 _STEPS_TO_SEARCH_ON_DEMAND: Final = 100_000_000
 _NO_EFFECT: Final = "the unknown clause here changes nothing"
+_EFFECTS: Final = ", ".join([f"`{effect}`" for effect in EFFECTS])
 _STEPS_PER_LINE: Final = 16  # Reading a line takes about as long as so many steps.
 
 
@@ -34,7 +37,14 @@ def request_for(file: File, cancelled: Callable[[], bool] | None = None) -> Requ
             name, _, value = assignment.partition("=")
             request.named[name.strip().lstrip("%@")] = value.strip()
     request.named.update(config.arguments)
+    request.kernels = stated_kernels(file.document.data) | config.kernels
     return request
+
+
+def stated_kernels(data: bytes) -> dict[str, list[str]]:
+    """Reads each `// dmalens: kernel[name: read, write]`."""
+    stated = [decode(found).rpartition(":") for found in _KERNEL.findall(data)] if b"dmalens:" in data else []
+    return {name.strip().lstrip("@"): [word.strip() for word in words.split(",")] for name, _, words in stated}
 
 
 def unreadable_part(file: File, entry: Op) -> UndecidedError | None:
@@ -59,6 +69,9 @@ def run_entry(file: File, entry: Op, request: Request, any_inputs: bool = False)
     obstacle = unreadable_part(file, entry)
     if obstacle is not None:
         return Outcome(entry).give_up(obstacle)
+    for name, words in request.kernels.items():
+        if not name or not set(words) <= set(EFFECTS):
+            raise BadInputError(f"a `kernel` comment takes a name, a colon, and for each argument one of {_EFFECTS}")
     outcome = None
     for family in file.families:
         outcome = outcome or family.simulate(file, entry, request, any_inputs)
@@ -102,4 +115,8 @@ class Simulated:
     def is_mended(self, after: Outcome) -> bool:
         """Returns whether the edited design completes, fits its tiles, and has gained no hazard."""
         known = {hazard.kind for hazard in self.outcome.hazards}
-        return after.status == COMPLETED and after.fits and all(hazard.kind in known for hazard in after.hazards)
+        return (
+            after.status == COMPLETED
+            and after.fits
+            and all(one.kind in known or one.may_be_meant for one in after.hazards)
+        )

@@ -3,10 +3,6 @@
 from dmalens_parser.ir import Note, Op
 
 
-def count_of(count: int, one: str, many: str = "") -> str:
-    return f"{count} {one if count == 1 else many or one + 's'}"
-
-
 def notes_at(ops: list[Op], message: str, but: Op | None = None, most: int = 4) -> list[Note]:
     """Returns one note for each of the last few different ops."""
     different = [op for op in dict.fromkeys(ops) if op is not but]

@@ -8,9 +8,22 @@ from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config
 from dmalens_analysis.families import all_families
 from dmalens_analysis.rules.registry import all_rules
 from dmalens_sim.model.assumptions import DEFAULTS, Model
+from dmalens_sim.model.kernels import EFFECTS
 
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")
-KEYS = ("toolchain", "device", "max-pushes", "select", "ignore", "exclude", "simulate", "args", "watch", *DEFAULTS)
+KEYS = (
+    "toolchain",
+    "device",
+    "max-pushes",
+    "select",
+    "ignore",
+    "exclude",
+    "simulate",
+    "args",
+    "watch",
+    "kernels",
+    *DEFAULTS,
+)
 
 # A split writes one op for each push.
 _MOST_PUSHES = 1_000_000
@@ -32,6 +45,7 @@ class Settings(NamedTuple):
     watch: tuple[str, ...] = ()
     model: tuple[tuple[str, int], ...] = ()
     folder: str = ""  # of the settings file, which `exclude` and `watch` are relative to
+    kernels: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     def updated(self, values: Mapping[str, object], source: str) -> "Settings":
         """Returns these settings with the values that are not None. `ignore` and `args` add to what is there."""
@@ -52,7 +66,9 @@ class Settings(NamedTuple):
         select = None if self.select is None else list(self.select)
         device, model = self.device, Model(dict(self.model))
         ignore, arguments = list(self.ignore), dict(self.args)
-        return Config(self.toolchain, device, self.max_pushes, select, ignore, model, arguments, self.simulate)
+        config = Config(self.toolchain, device, self.max_pushes, select, ignore, model, arguments, self.simulate)
+        config.kernels = {name: list(effects) for name, effects in self.kernels}
+        return config
 
     def excludes(self, path: str) -> bool:
         """Returns whether a pattern matches the path below the settings file, or any file or folder name in it."""
@@ -91,6 +107,13 @@ def _checked(key: str, value: object) -> object:
         if not isinstance(value, dict) or not all(isinstance(item, (int, float, str)) for item in value.values()):
             raise SettingsError(f"`{key}` must be a table of names and numbers, not {value!r}")
         return tuple((str(name).lstrip("%@"), str(item).lower()) for name, item in value.items())
+    if key == "kernels":
+        lists = list(value.values()) if isinstance(value, dict) else [None]
+        if not isinstance(value, dict) or not all(isinstance(one, list) for one in lists):
+            raise SettingsError(f"`{key}` must be a table of names and lists, not {value!r}")
+        for effect in [effect for effects in value.values() for effect in effects if effect not in EFFECTS]:
+            raise SettingsError(f"in `{key}`, " + unknown("effect", str(effect), EFFECTS))
+        return tuple((str(name).lstrip("@"), tuple(effects)) for name, effects in value.items())
     if key == "max-pushes":
         if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= _MOST_PUSHES:
             raise SettingsError(f"`{key}` must be a whole number from 1 to {_MOST_PUSHES}, not {value!r}")

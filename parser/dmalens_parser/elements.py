@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dmalens_parser.attributes import ArrayAttr, Attr, IntAttr, StringAttr, TypeAttr, Use
+from dmalens_parser.attributes import ArrayAttr, Attr, DictAttr, IntAttr, StringAttr, TypeAttr, Use
 from dmalens_parser.cursor import (
     BANG,
     COLON,
@@ -29,6 +29,8 @@ from dmalens_parser.syntax import Definition, OpSyntax, RegionSyntax
 from dmalens_parser.types import INDEX, FunctionType, Type
 
 RESULTS: Final = "results"
+
+_NO_ATTRIBUTES: Final = DictAttr(0, 0, [])
 
 
 class Element:
@@ -384,8 +386,8 @@ class Assignments(Element):
         return draft.put(self.name, ArrayAttr(start, draft.last, items))
 
 
-def read_arguments(draft: Draft, named: bool) -> list[Type] | None:
-    """`(%a: i32 {attrs} loc(...), ...)`. The names are optional unless `named`."""
+def read_arguments(draft: Draft, named: bool, attributes: list[Attr] | None = None) -> list[Type] | None:
+    """`(%a: i32 {attrs} loc(...), ...)`. The names are optional unless `named`. Each adds one to `attributes`."""
     if not draft.expect(LPAREN):
         return None
     types: list[Type] = []
@@ -401,10 +403,11 @@ def read_arguments(draft: Draft, named: bool) -> list[Type] | None:
             if argument is None or not draft.expect(COLON):
                 return None
         found = read_type(draft)
-        if found is None or (draft.char == LBRACE and read_dictionary(draft) is None):
+        own = read_dictionary(draft) if found is not None and draft.char == LBRACE else _NO_ATTRIBUTES
+        if found is None or own is None or not skip_location(draft):
             return None
-        if not skip_location(draft):
-            return None
+        if attributes is not None:
+            attributes.append(own)
         if argument is not None:
             argument.type = found
         types.append(found)
@@ -419,9 +422,12 @@ class Arguments(Element):
 class Signature(Element):
     def read(self, draft: Draft) -> bool:
         start = draft.pos
-        inputs = read_arguments(draft, False)
+        attributes: list[Attr] = []
+        inputs = read_arguments(draft, False, attributes)
         if inputs is None:
             return False
+        if attributes.count(_NO_ATTRIBUTES) < len(attributes):
+            draft.put("arg_attrs", ArrayAttr(start, draft.last, attributes))
         results: list[Type] | None = []
         if draft.arrow():
             results = read_arguments(draft, False) if draft.char == LPAREN else read_result_types(draft)

@@ -87,9 +87,10 @@ class AieFamily(Family):
         return simulate(entry, request)
 
     def fixes(self, simulated: Simulated, hazard: Hazard) -> list[Fix]:
-        from dmalens_analysis.aie.fixes import hangs, rewrites
+        from dmalens_analysis.aie.fixes import amounts, hangs, rewrites
 
-        return rewrites.fixes_for_rewrite(simulated, hazard) or hangs.fixes_for(simulated, hazard)
+        fixes = rewrites.fixes_for_rewrite(simulated, hazard) or amounts.fixes_for_amounts(simulated, hazard)
+        return fixes or hangs.fixes_for(simulated, hazard)
 
 
 FAMILY: Final = AieFamily()

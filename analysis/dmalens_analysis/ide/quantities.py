@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dmalens_analysis.wording import count_of
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.patterns import Pattern
 
 _UNITS: Final = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")]
@@ -28,7 +28,7 @@ def short_size(size: int) -> str:
 def moved(elements: int, unit: int, element: str) -> str:
     """`unit` is the bytes of one element, or 0 if that is not known."""
     if not unit:
-        return count_of(elements, "element")
+        return counted(elements, "element")
     size = elements * unit
     return f"{size:,} bytes ({f'{short_size(size)}, ' if size >= 1024 else ''}{elements:,} x `{element}`)"
 

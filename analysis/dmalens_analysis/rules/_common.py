@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-from dmalens_analysis.findings import ERROR, WARNING, Finding
+from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.simulation import Simulated
 from dmalens_parser.ir import Problem
 from dmalens_sim.model.hazards import AnyKind
@@ -22,8 +22,8 @@ def reporter(kind: AnyKind) -> Callable[[Simulated], list[Finding]]:
         findings: list[Finding] = []
         for hazard in simulated.outcome.hazards:
             if hazard.kind is kind:
-                severity = ERROR if hazard.certain else WARNING
-                finding = Finding(severity, hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice)
+                finding = Finding(hazard.severity(), hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice)
+                finding.repeats = hazard.repeats
                 simulated.was_cut_short = False
                 finding.fixes = simulated.family.fixes(simulated, hazard)
                 finding.was_search_cut = simulated.was_cut_short and not finding.fixes

@@ -2,7 +2,6 @@
 
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.rules._declared import is_sure
-from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import BlockRef, TypeAttr, Use
 from dmalens_parser.demands import uses_in
 from dmalens_parser.ir import Note, Op, Region, Span
@@ -10,6 +9,7 @@ from dmalens_parser.layouts import resolve_type
 from dmalens_parser.spec import Effect
 from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import FunctionType, Type
+from dmalens_sim.model.hazards import counted
 
 
 def signature_of(function: Op) -> FunctionType | None:
@@ -91,7 +91,7 @@ def mismatch_at_entry(op: Op) -> Finding | None:
         return None
     taken, name, notes = label.block.arguments(), f"`{op.syntax.name}`", [Note(op.head_span(), "declared here")]
     if len(taken) != len(given):
-        message = f"{name} gives its first block {count_of(len(given), 'value')}, and this takes {len(taken)}"
+        message = f"{name} gives its first block {counted(len(given), 'value')}, and this takes {len(taken)}"
         return Finding(ERROR, label.name_span(), message, notes)
     for at, value in enumerate(taken):
         own, wanted = value.type(), given[at]
@@ -106,7 +106,7 @@ def _compare(op: Op, uses: list[Use], wanted: list[Type | None], taker: str, pla
     notes = [Note(place, "declared here")]
     if len(uses) != len(wanted):
         return Finding(
-            ERROR, op.head_span(), f"{taker} {count_of(len(wanted), 'value')}, and this hands over {len(uses)}", notes
+            ERROR, op.head_span(), f"{taker} {counted(len(wanted), 'value')}, and this hands over {len(uses)}", notes
         )
     for at, use in enumerate(uses):
         given, needed = use.type, wanted[at]

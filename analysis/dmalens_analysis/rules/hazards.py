@@ -11,13 +11,17 @@ from dmalens_sim.model.hazards import Kind
 
 def check_decided(simulated: Simulated) -> list[Finding]:
     obstacle = simulated.outcome.obstacle
-    if obstacle is None:
+    if obstacle is None or simulated.outcome.is_explained:
         return []
     message = f"the simulator cannot decide whether this design hangs: {obstacle.reason}"
     finding = Finding(HINT, obstacle.op.head_span(), message)
     if "run time" in obstacle.reason:
         finding.advice = "give arguments and parameters in a comment: `// dmalens: args[n=4]`"
     return [finding]
+
+
+def check_whole(simulated: Simulated) -> list[Finding]:
+    return [Finding(HINT, op.head_span(), f"not checked: {what}") for op, what in simulated.outcome.unchecked]
 
 
 RULES: Final[list[Rule]] = [
@@ -73,5 +77,15 @@ still apply. Values for a sequence's scalar arguments and for scratchpad paramet
 the setting `args`, or a comment.
 """,
         on_outcome=check_decided,
+    ),
+    Rule(
+        code="unchecked",
+        summary="A check that was given up, though the rest of the verdict stands.",
+        severity="hint",
+        explanation="""
+No findings means that everything was checked, so each check that a budget or an unknown cuts short says so: a second
+dispatch, the coverage of a host buffer, or the runs of a function.
+""",
+        on_outcome=check_whole,
     ),
 ]

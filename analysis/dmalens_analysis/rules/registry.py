@@ -9,7 +9,7 @@ from dmalens_analysis.rules import hazards
 
 _OF_THE_TEXT: Final = """
 syntax_error unknown_clause undefined_value undefined_block undefined_symbol redefined_name misspelt_name type_mismatch
-invalid_op unread_spelling internal_error
+invalid_op unread_spelling unwritten_memory internal_error
 """
 
 SHARED: Final[list[Rule]] = rules_in("dmalens_analysis.rules", _OF_THE_TEXT) + hazards.RULES

@@ -6,13 +6,13 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.rules._declared import doubted_ops, is_sure, own_flaw
 from dmalens_analysis.rules._handovers import mismatch_at_entry, mismatch_in_handover, signature_of
 from dmalens_analysis.subjects import File, Part
-from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import TypeAttr, Use
 from dmalens_parser.ir import Note, Op, Value
 from dmalens_parser.spec import Effect, Role
 from dmalens_parser.symbols import lookup, symbol_span
 from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import INDEX, Type
+from dmalens_sim.model.hazards import counted
 
 _KINDS: Final = {"tile": "a tile", "core": "a core", "lock": "a lock", "task": "a task", "amsel": "an arbiter's select"}
 _MOST_FIXES: Final = 200
@@ -112,13 +112,13 @@ def _of_call(op: Op, callee: Op) -> Finding | None:
     name, notes = f"`@{op.syntax.symbols[0].name}`", [Note(symbol_span(callee), "declared here")]
     if len(uses) != len(signature.inputs):
         return Finding(
-            ERROR, op.head_span(), f"{name} takes {count_of(len(signature.inputs), 'argument')}, not {len(uses)}", notes
+            ERROR, op.head_span(), f"{name} takes {counted(len(signature.inputs), 'argument')}, not {len(uses)}", notes
         )
     if len(results) != len(signature.results):
         return Finding(
             ERROR,
             op.head_span(),
-            f"{name} returns {count_of(len(signature.results), 'value')}, not {len(results)}",
+            f"{name} returns {counted(len(signature.results), 'value')}, not {len(results)}",
             notes,
         )
     for use in uses:

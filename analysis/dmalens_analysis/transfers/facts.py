@@ -6,7 +6,6 @@ from dmalens_analysis.pictures.places import Data
 from dmalens_analysis.subjects import File
 from dmalens_analysis.transfers.pairing import Completions, completions
 from dmalens_analysis.transfers.pictures.patterns import function_pattern
-from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import tag_and_sizes
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Unit, Value
@@ -14,6 +13,7 @@ from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import OpSpec
 from dmalens_parser.types import ShapedType
 from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.transfers.operands import is_token
 
 
@@ -54,7 +54,7 @@ class TransferFacts(Facts):
         facts = [f"Moves {moved(count, element.exact_size(), element.text)}"]
         sizes = _sizes(op) if op.effect() is Dma.TAGGED_START else []
         if len(sizes) == 3 and sizes[1] is not None and sizes[2] is not None:
-            facts.append(f"In chunks of {count_of(sizes[2], 'element')}, {sizes[1]:,} apart")
+            facts.append(f"In chunks of {counted(sizes[2], 'element')}, {sizes[1]:,} apart")
         return facts
 
     def hints(self, file: File, op: Op) -> list[Hint]:

@@ -10,7 +10,7 @@ from dmalens.cli.worker import Mode, check_files
 from dmalens.reports import FileReport, render
 from dmalens.settings import SettingsError
 from dmalens.sources import STDIN
-from dmalens_analysis.wording import count_of
+from dmalens_sim.model.hazards import counted
 
 
 def check_command(options: argparse.Namespace) -> int:
@@ -61,14 +61,14 @@ def _summary(reports: list[FileReport], options: argparse.Namespace) -> str:
     findings = [finding for report in reports for finding in report.findings]
     severities = [finding.severity for finding in findings]
     present = [severity for severity in ("error", "warning", "info", "hint") if severity in severities]
-    counts = [count_of(severities.count(one), one, "info" if one == "info" else "") for one in present]
-    sentences = [f"Checked {count_of(len(reports), 'file')}: {', '.join(counts) or 'no findings'}."]
+    counts = [counted(severities.count(one), one, "info" if one == "info" else "") for one in present]
+    sentences = [f"Checked {counted(len(reports), 'file')}: {', '.join(counts) or 'no findings'}."]
     proved, unproved = (sum(report.proofs[side] for report in reports) for side in (0, 1))
     if proved or unproved:
-        sentences.append(f"{count_of(proved, 'design')} proved to complete{f', {unproved} not' if unproved else ''}.")
+        sentences.append(f"{counted(proved, 'design')} proved to complete{f', {unproved} not' if unproved else ''}.")
     fixed = sum(report.fixed for report in reports)
     if options.diff or fixed:
-        sentences.append(f"{'Would apply' if options.diff else 'Applied'} {count_of(fixed, 'fix', 'fixes')}.")
+        sentences.append(f"{'Would apply' if options.diff else 'Applied'} {counted(fixed, 'fix', 'fixes')}.")
     safeties = [finding.fixes[0].safety for finding in findings if finding.fixes]
     if "safe" in safeties and not (options.fix or options.diff):
         sentences.append(f"{safeties.count('safe')} fixable with `--fix`.")

@@ -10,8 +10,8 @@ from dmalens.cli.worker import unified_diff
 from dmalens.settings import SettingsError
 from dmalens.sources import STDIN, SourceError, read_source, replace_source
 from dmalens_analysis.ide.formatting import format_document, formatted
-from dmalens_analysis.wording import count_of
 from dmalens_parser.document import Document
+from dmalens_sim.model.hazards import counted
 
 
 def _format(job: Job, options: argparse.Namespace, errors: list[str]) -> bool:
@@ -53,5 +53,5 @@ def fmt_command(options: argparse.Namespace) -> int:
         complain(message)
     if changes and paths != [STDIN]:
         done = "Would reformat" if only_looks else "Reformatted"
-        say(f"{done} {sum(changes)} of {count_of(len(changes), 'file')}.")
+        say(f"{done} {sum(changes)} of {counted(len(changes), 'file')}.")
     return FAILED if errors else FOUND if only_looks and any(changes) else OK

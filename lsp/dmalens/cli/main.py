@@ -26,6 +26,12 @@ def _named(text: str) -> str:
     return text
 
 
+def _positive(text: str) -> int:
+    if not text.isascii() or not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not `{text}`")
+    return int(text)
+
+
 def _add_target_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--toolchain",
@@ -78,6 +84,8 @@ def _parser() -> argparse.ArgumentParser:
     sim.add_argument("--entry", metavar="NAME", help="only this sequence, device or function")
     about = "once for each argument, in order: 7, 1,2,3, ? or FILE.npy; or NAME=VALUE for one scalar or parameter"
     sim.add_argument("--arg", action="append", default=[], metavar="VALUE", help=about)
+    about = "run each sequence this often, each time on the array as it was left (default: 1)"
+    sim.add_argument("--dispatches", type=_positive, default=1, metavar="N", help=about)
     sim.add_argument("--output-format", choices=("text", "json"), default="text")
     sim.add_argument("--output-dir", metavar="FOLDER", help="save each output there as a .npy file")
     sim.add_argument("--trace", metavar="OUT", help="write a Chrome trace, which Perfetto opens")

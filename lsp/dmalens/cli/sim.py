@@ -93,7 +93,7 @@ def sim_command(options: argparse.Namespace) -> int:
     request = request_for(file)
     positional = [_elements(argument) for argument in options.arg if not is_named_argument(argument)]
     request.positional, request.traces = positional or None, (options.trace, options.html) != (None, None)
-    outcomes = []
+    request.dispatches, outcomes = options.dispatches, []
     for entry in chosen_entries(file, options.entry, job.name):
         try:
             outcomes.append(run_entry(file, entry, request))

@@ -9,9 +9,11 @@ from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.run import Doing
+from dmalens_sim.model.coverage import Coverage
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage, shown
 
 _LONGEST_OUTPUT = 2000  # characters, as text
+_BAR = 32  # characters
 
 
 def _outputs(outcome: Outcome) -> list[str]:
@@ -32,6 +34,19 @@ def _op_counts(outcome: Outcome) -> list[tuple[str, int, int]]:
     for op, firings in outcome.firings.items():
         counts.setdefault(op.spec.name or op.syntax.name, []).append(firings)
     return sorted(((name, len(each), sum(each)) for name, each in counts.items()), key=lambda row: (-row[2], row[0]))
+
+
+def _coverage(coverage: Coverage) -> dict[str, object]:
+    read, written = (None if one is None else one.count() // coverage.unit for one in (coverage.read, coverage.written))
+    return {"name": plain(coverage.name), "elements": coverage.size // coverage.unit, "read": read, "written": written}
+
+
+def _coverage_rows(coverage: Coverage) -> list[list[str]]:
+    rows, elements = list[list[str]](), f"{coverage.size // coverage.unit:,}"
+    for verb, tally in coverage.uses():
+        bar = "".join("#" if share == 1 else "+" if share else "." for share in tally.shares(_BAR))
+        rows.append([coverage.name, verb, f"{tally.count() // coverage.unit:,}", elements, bar])
+    return rows or [[coverage.name, "not known" if coverage.doubt else "none", "", elements, coverage.doubt]]
 
 
 def _table(head: list[str], body: list[list[str]]) -> list[str]:
@@ -70,10 +85,17 @@ class Report(NamedTuple):
                 for agent, op, text in _blocked(outcome)
             ],
             "hazards": [
-                {"code": hazard.kind.value, "message": hazard.message, "range": self._range(hazard.op)}
+                {
+                    "code": hazard.kind.value,
+                    "severity": hazard.severity(),
+                    "message": hazard.message,
+                    "range": self._range(hazard.op),
+                }
                 for hazard in outcome.hazards
             ],
             "assumptions": [{"message": text, "range": self._range(op)} for op, text in outcome.assumptions],
+            "unchecked": [{"message": text, "range": self._range(op)} for op, text in outcome.unchecked],
+            "coverage": [_coverage(one) for one in outcome.coverage],
             "bottleneck": None if bottleneck is None else plain(bottleneck.name),
             "agents": [
                 {
@@ -95,8 +117,9 @@ class Report(NamedTuple):
             rows.append(f"  {self._place(culprit)}: {outcome.reason()}")
         rows += [f"    {self._place(op)}: {text}" for _, op, text in _blocked(outcome) if op is not culprit]
         for hazard in outcome.hazards[outcome.status in (DEADLOCK, FAULT) :]:
-            rows.append(f"  {self._place(hazard.op)}: warning[{hazard.kind.value}]: {hazard.message}")
+            rows.append(f"  {self._place(hazard.op)}: {hazard.severity()}[{hazard.kind.value}]: {hazard.message}")
         rows += [f"  {self._place(op)}: this assumes that {text}" for op, text in outcome.assumptions]
+        rows += [f"  {self._place(op)}: not checked: {text}" for op, text in outcome.unchecked]
         if (bottleneck := _bottleneck(outcome)) is not None:
             rows.append(f"  The bottleneck is {bottleneck.name}, busy for {bottleneck.busy:,} cycles.")
         usage = [
@@ -104,6 +127,8 @@ class Report(NamedTuple):
             for one in outcome.usage
         ]
         pools = [[name, str(depth), str(peak)] for name, depth, peak in outcome.pools]
+        covered = [row for one in outcome.coverage for row in _coverage_rows(one)]
+        rows += _table(["argument", "use", "elements", "of", "where (# all, + some, . none)"], covered)
         rows += _table(["channel or core", "bytes", "busy cycles", "peak queue"], usage)
         rows += _table(["fifo", "objects", "most filled"], pools)
         ops = [[name, f"{count:,}", f"{fired:,}"] for name, count, fired in _op_counts(outcome)]

@@ -1,18 +1,23 @@
 """Formats that people read."""
 
 import os
+import re
 from typing import NamedTuple
 
 from dmalens.model import Finding, Range
 from dmalens.reports import FileReport
 from dmalens.sources import find_generator
 from dmalens_analysis.origins import Origin, describe
+from dmalens_sim.model.hazards import in_prose
 
 _SEVERITY_STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "hint": "1;32"}
 _BOLD = "1"
 _FRAME = "1;34"
 _WIDTH = 120  # of an excerpt; longer lines are cut around what is marked
 _MAX_LINES = 3  # shown of a range that has more
+_FEWEST_GROUPED = 3
+_OF_A_COPY = re.compile(r"`[^`]*`|\(\d+, \d+\)")
+_DIGITS = re.compile(r"_?\d+")
 
 
 class _Paint(NamedTuple):
@@ -91,10 +96,22 @@ def concise(reports: list[FileReport], colour: bool) -> str:
 
 def full(reports: list[FileReport], colour: bool) -> str:
     paint = _Paint(colour)
-    return "".join(_block(finding, report.lines, paint) for report in reports for finding in report.findings)
+    return "".join(_block(group, report.lines, paint) for report in reports for group in _grouped(report.findings))
 
 
-def _block(finding: Finding, lines: dict[int, str], paint: _Paint) -> str:
+def _grouped(findings: list[Finding]) -> list[list[Finding]]:
+    """Puts together the findings that differ only in their tiles and in the numbers within their names."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        shape = _OF_A_COPY.sub(lambda name: _DIGITS.sub("", name[0]), finding.message)
+        groups.setdefault((finding.code, finding.severity, shape, finding.help), []).append(finding)
+    firsts = {id(group[0]): group for group in groups.values() if len(group) >= _FEWEST_GROUPED}
+    rest = {id(finding) for group in firsts.values() for finding in group[1:]}
+    return [firsts.get(id(finding), [finding]) for finding in findings if id(finding) not in rest]
+
+
+def _block(group: list[Finding], lines: dict[int, str], paint: _Paint) -> str:
+    finding = group[0]
     labels = [_Label(finding.range, "^", _SEVERITY_STYLES[finding.severity], "")]
     labels += [_Label(note.range, "-", _FRAME, printable(note.message)) for note in finding.related]
     numbers = shown_lines(finding)
@@ -117,6 +134,10 @@ def _block(finding: Finding, lines: dict[int, str], paint: _Paint) -> str:
         if text := _origin_line(origin, finding.path):
             rows.append(f"{paint(_FRAME, f'{origin.line:>{len(margin)}} |')} {text}")
     footer = [("help", printable(finding.help))] if finding.help else []
+    if len(group) > 1:
+        others = list(dict.fromkeys(str(one.range.line) for one in group[1:]))
+        where = f"line{'s' * (len(others) > 1)} {in_prose(others)}"
+        footer.insert(0, ("also", f"{len(group) - 1} more like this, on {where}"))
     for fix in finding.fixes:
         footer.append(("fix", f"{fix.title} (`--fix{'' if fix.safety == 'safe' else ' --unsafe-fixes'}`)"))
     if footer:

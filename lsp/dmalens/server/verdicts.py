@@ -2,7 +2,7 @@
 
 from dmalens.server.snapshots import Run, Snapshot
 from dmalens_analysis.findings import ERROR, WARNING
-from dmalens_analysis.wording import count_of
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED
 
 _WORST_FIRST = (DEADLOCK, FAULT, UNDECIDED, COMPLETED)
@@ -13,7 +13,7 @@ def verdict(findings: list[Snapshot], runs: list[Run], is_pending: bool = False)
     if run is not None and run.status in (DEADLOCK, FAULT):
         return run.status
     severities = [finding.severity for finding in findings]
-    parts = [count_of(severities.count(one), one) for one in (ERROR, WARNING) if one in severities]
+    parts = [counted(severities.count(one), one) for one in (ERROR, WARNING) if one in severities]
     parts += ["a clause unchecked"] if any(finding.code == "unknown-clause" for finding in findings) else []
     if run is None or ERROR in severities:
         return ", ".join(parts) or ("simulating" if is_pending else "no problems")

@@ -1,9 +1,15 @@
 """The verdict of one run, with its timeline."""
 
+from math import ceil
+
 from dmalens.views.timeline import timeline_of
 from dmalens_analysis.pictures.places import Data, place
+from dmalens_analysis.wording import plain
 from dmalens_parser.lines import Lines
+from dmalens_sim.model.coverage import Coverage
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome
+
+_PARTS = 128  # of a buffer's bar
 
 
 def headline(reason: str, causes: list[str]) -> str:
@@ -15,10 +21,25 @@ def headline(reason: str, causes: list[str]) -> str:
     return reason[:first].removesuffix(": ") + reason[last:] or reason
 
 
+def _coverage(coverage: Coverage) -> list[Data]:
+    elements, name = coverage.size // coverage.unit, plain(coverage.name)
+    rows: list[Data] = [
+        {
+            "name": name,
+            "text": f"{tally.count() // coverage.unit:,} of {elements:,} elements {verb}",
+            "shares": [ceil(share * 99) if share < 1 else 100 for share in tally.shares(_PARTS)],
+        }
+        for verb, tally in coverage.uses()
+    ]
+    text = f"not known: {coverage.doubt}" if coverage.doubt else "unused"
+    return rows or [{"name": name, "text": text, "shares": []}]
+
+
 def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
     culprit, failed = outcome.culprit(), outcome.status in (DEADLOCK, FAULT)
     chain = outcome.hazards[0].blocked if failed else []
     reason = headline(outcome.reason() or "", [text for _, _, text in chain])
+    warnings = [hazard for hazard in outcome.hazards[failed:] if not hazard.may_be_meant]
     return {
         "entry": name,
         "status": outcome.status,
@@ -26,6 +47,7 @@ def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
         "reason": None if culprit is None else {"text": reason} | place(culprit, lines),
         "advice": outcome.hazards[0].advice if failed else "",
         "chain": [{"agent": agent, "text": text} | place(op, lines) for agent, op, text in chain],
-        "warnings": [{"text": hazard.message} | place(hazard.op, lines) for hazard in outcome.hazards[failed:]],
+        "warnings": [{"text": hazard.message} | place(hazard.op, lines) for hazard in warnings],
+        "coverage": [row for one in outcome.coverage for row in _coverage(one)],
         "timeline": timeline_of(outcome, lines),
     }

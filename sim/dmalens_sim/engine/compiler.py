@@ -16,6 +16,7 @@ from dmalens_sim.engine.scalars import constant_of
 from dmalens_sim.engine.views import MakeView, Viewer, view_fields
 from dmalens_sim.model.dataflow import case_values, edges, root_of, view_source
 from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.kernels import READ, UNSTATED, UNUSED, WRITE, effect_on
 
 _MAX_STEPS: Final = 1_000_000
 _MAX_CALL_DEPTH: Final = 8
@@ -26,6 +27,7 @@ class Compiler(Events):
         self.program = Program(body)
         self.passed: dict[Value, Value | None] = {}  # what each argument of the calls now open was given
         self.max_steps = _MAX_STEPS
+        self.kernels: dict[str, list[str]] = {}  # what the user says that they do with their arguments
         self._everything = everything
         self._counter_of: dict[int, int] = {}  # by register
         self._open: list[Op] = [body]
@@ -376,17 +378,26 @@ class Compiler(Events):
         """Emits which buffers an op that is not run touches, and roughly how long it takes."""
         if op.effect() is Effect.COMPUTE or op.spec.role is Role.FREE:
             return
-        seen: set[tuple[int, bool, bool]] = set()
-        for inner in [op, *op.descendants()]:
-            for value in [value for value in inner.operands if is_buffer(value) and summaries.touches(inner)]:
-                writes = value is (inner.operand("target") or (inner.operand("memref") if inner.get("value") else None))
-                reads_only = inner.spec.role in (Role.LOAD, Role.COPY) and not writes
+        seen: set[object] = set()
+        for inner in [one for one in [op, *op.descendants()] if summaries.touches(one)]:
+            callee = inner.symbol("callee")
+            for slot, value in enumerate(inner.operands):
+                stated = UNSTATED if callee is None else effect_on(inner, slot, self.kernels)
+                if not is_buffer(value) or stated == UNUSED:
+                    continue
+                target = inner.operand("target") or (inner.operand("memref") if inner.get("value") else None)
+                writes = value is target or stated == WRITE
+                reads_only = (inner.spec.role in (Role.LOAD, Role.COPY) and not writes) or stated == READ
                 certain = inner.effect() is not Effect.UNKNOWN and summaries.is_sure_to_run(inner, op)
                 view = self.register(value if inner is op else root_of(value))
-                if (view, writes, certain) not in seen:
-                    seen.add((view, writes, certain))
-                    at = summaries.constant_indices(inner) if inner is op or root_of(value) is value else None
-                    self.emit(memrefs.AssumedAccess(inner, view, writes, not reads_only, certain, at))
+                at = summaries.constant_indices(inner) if inner is op or root_of(value) is value else None
+                key = (view, writes, reads_only, certain, None if writes or at is None else tuple(at))
+                if key not in seen:
+                    seen.add(key)
+                    access = memrefs.AssumedAccess(inner, view, writes, not reads_only, certain, at)
+                    access.kernel = (callee.name, slot) if callee is not None and stated == UNSTATED else None
+                    access.is_stated = stated != UNSTATED
+                    self.emit(access)
         cycles, kernels = summaries.cost_of(op)
         if op.regions or kernels:
             symbol = op.symbol("callee")

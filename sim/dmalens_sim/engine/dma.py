@@ -33,6 +33,7 @@ class Descriptor:
         self.iteration_size = 1
         self.iteration_stride = 0
         self.iteration = 0
+        self.first_iteration = 0
         self.footprint: Pattern | None = None
 
     def state_key(self) -> object:
@@ -86,6 +87,7 @@ class DmaChannel(Sender):
         self.fill = 0
         self.jobs: list[Job] = []  # the first is running
         self.last_job: Job | None = None
+        self.last_with_id: dict[int | None, Job] = {}  # on a channel with several routes
         self.tokens = Semaphore(0, self)
         self.slots = Semaphore(slots, self)
         self.tokens.providers.append(self)
@@ -104,6 +106,8 @@ class DmaChannel(Sender):
     def push(self, job: Job) -> None:
         self.jobs.append(job)
         self.last_job = job
+        if len(self.routes) > 1:
+            self.last_with_id.update({descriptor.packet: job for descriptor in job.chain})
         if job.pushed is not None:
             self.owner.record_change(self, "queue", job.op, job.pushed.time, 1)
         self.peak_queue = max(self.peak_queue, len(self.jobs))
@@ -170,6 +174,8 @@ class DmaChannel(Sender):
         route = route or Route([])
         if route.obstacle is not None:
             raise route.obstacle
+        if descriptor.memory is not None and route.leaves_cores and descriptor.memory.is_blank():
+            descriptor.memory.sent_blank_by = descriptor.memory.sent_blank_by or descriptor.op
         header = 0 if descriptor.packet is None else route.header
         if self.relay is not None:
             self.relay.announce(route, length + header)

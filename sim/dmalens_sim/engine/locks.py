@@ -14,11 +14,18 @@ class Lock:
         self.count = Semaphore(int(initial == 1) if binary else initial, self)
         self.zero = Semaphore(int(initial == 0), self) if binary else None
         self.lanes: dict[Agent, Semaphore] = {}  # where each of several agents has its own share of the count
+        self.was_matched = False  # An acquire of an exact value has passed.
         self.overflowed_by: Op | None = None
         self.overfull: list[Agent] = []  # held back from taking it past its limit
 
     def semaphore(self, value: int) -> Semaphore:
         return self.zero if self.zero is not None and value == 0 else self.count
+
+    def value(self, agent: Agent | None = None) -> int:
+        """Returns its count, or that agent's share of it."""
+        own = None if agent is None else self.lanes.get(agent)
+        lanes = list(self.lanes.values()) if own is None else [own]
+        return sum([lane.value for lane in lanes]) if lanes else self.count.value
 
     def try_acquire(self, agent: Agent, value: int, exact: bool) -> bool:
         if self.zero is not None:
@@ -35,6 +42,7 @@ class Lock:
             if self.count.value != value and not self.count.unmodelled_peer:
                 return self.count.block(agent)
             self.count.observe(agent, value)
+            self.was_matched = True
             return True
         if not self.count.try_take(agent, value):
             return False

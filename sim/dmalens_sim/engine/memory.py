@@ -33,6 +33,10 @@ class Memory:
         self.is_argument = False  # of a sequence, so that only its transfers touch it
         self.race: tuple[TimedAccess, TimedAccess] | None = None  # the first, with its earlier access first
         self.loaded: set[int] = set()  # where a program has read a value that steers it
+        self.written: set[int] | None = None  # of a buffer that began with no contents, while that is few bytes
+        self.sent_blank_by: Op | None = None  # the first descriptor that sent it before anything had written it
+        self.needs_kernel = False  # A channel sends it and none fills it.
+        self.kernel: object = None  # the kernel that is then taken to write it, and by which argument
         self.origin: Op | None = None  # the op that gave a function this buffer; None for an argument
         self.serial = 0  # tells apart the buffers of one origin
         self.freed_by: Op | None = None
@@ -43,17 +47,22 @@ class Memory:
     def is_unknown(self) -> bool:
         return self._length == 0
 
+    def is_blank(self) -> bool:
+        """Returns whether it is sure that nothing has written any of it."""
+        return self.written is not None and not self.written
+
     def state_key(self) -> object:
         return tuple(self.read(0, self._length)) if self._length <= _MAX_BYTES_IN_KEY else self.version
 
     def clobber(self) -> None:
+        self.written = None
         if self._length:
             self.zero(0)
 
     def zero(self, count: int) -> None:
         """Makes so many bytes 0, and the rest unknown."""
         self._length = self._zeros = min(count, MAX_BYTES_KEPT)
-        self._pages = {}
+        self._pages, self.written = {}, None
         self.version += 1
 
     def _page(self, number: int) -> "array[int]":
@@ -74,6 +83,10 @@ class Memory:
     def write(self, at: int, values: list[int]) -> None:
         """What lies outside the buffer is lost."""
         end = at + len(values)
+        if self.written is not None and len(self.written) + len(values) <= _MAX_BYTES_IN_KEY:
+            self.written.update(range(at, end))
+        else:
+            self.written = None
         if at < 0 or at >= MAX_BYTES_KEPT or (self.size is not None and end > self.size):
             return
         done, self._length = 0, max(self._length, end)

@@ -4,6 +4,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.layouts import shaped_type
 from dmalens_sim.engine.contents import copy_contents, forget_contents
 from dmalens_sim.engine.program import Processor, Step
+from dmalens_sim.engine.races import TimedAccess
 from dmalens_sim.engine.views import with_sizes
 
 
@@ -60,6 +61,8 @@ class LoadOrStore(Step):
             agent.registers[self.value] = None
         else:
             agent.registers[self.value] = agent.load(view, address)
+            if view.memory.written is not None and address not in view.memory.written and agent.blank_load is None:
+                agent.blank_load = (self.op, view.memory, address)
         return True
 
 
@@ -73,13 +76,26 @@ class AssumedAccess(Step):
         self.clobbers = clobbers
         self.certain = certain  # that it happens at all
         self.at = at
+        self.kernel: object = None  # of a call that may be the buffer's writer: the callee, and the argument's place
+        self.is_stated = False  # The user has said what the call does with the buffer.
 
     def run(self, agent: Processor) -> bool:
         view = agent.view(self.view)
-        if view is not None and self.clobbers:
-            view.memory.clobber()
-        if view is not None and self.certain:
-            agent.access_element(self.op, None, view, self.at, self.writes, 1)
+        if view is None:
+            agent.has_lost_write = agent.has_lost_write or self.clobbers
+            return True
+        memory = view.memory
+        if self.kernel is not None and memory.needs_kernel and memory.kernel is None and memory.is_blank():
+            memory.kernel = self.kernel
+        if self.clobbers:
+            memory.clobber()
+        if self.certain and self.is_stated and agent.schedule.ordered and memory.checked:
+            access = TimedAccess(agent, self.op, memory, self.writes, None, 0)
+            access.is_for_all = self.writes
+            access.happen()
+        elif self.certain:
+            is_writer = memory.kernel is not None and memory.kernel == self.kernel
+            agent.access_element(self.op, None, view, self.at, self.writes or is_writer, 1)
         return True
 
 
@@ -96,4 +112,6 @@ class CopyBuffer(Step):
             copy_contents(source, target)
         elif target is not None:
             forget_contents(target)
+        else:
+            agent.has_lost_write = True
         return True

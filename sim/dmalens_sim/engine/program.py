@@ -26,6 +26,10 @@ class Step:
         """`agent.next` is already past this step. False if it is blocked, and must be tried again."""
         raise NotImplementedError
 
+    def signal(self, agent: "Processor") -> object:
+        """Returns what other agents can notice of it, equal for two steps that act alike. None if that is nothing."""
+        return None
+
     def registers_set(self, program: "Program") -> list[int]:
         """Returns the registers that it may set."""
         return [program.places[value] for value in self.op.results if value in program.places]
@@ -81,6 +85,8 @@ class Processor(Agent):
         self.next = 0
         self.quantum_left = 0  # backward jumps left in this turn
         self.watched: list[Memory] = []  # buffers that it has loaded from
+        self.blank_load: tuple[Op, Memory, int] | None = None  # the first of a byte that nothing had written
+        self.has_lost_write = False  # It may have written a buffer, and which is not known.
         self.wake()
 
     def run(self) -> None:
@@ -124,6 +130,10 @@ class Processor(Agent):
             raise UndecidedError(op, f"{what} depends on a value that is only known at run time")
         return value
 
+    def branches_blindly(self) -> bool:
+        """Returns whether it has gone on from the branch just before `next`, without knowing its condition."""
+        return False
+
     def integers(self, registers: list[int]) -> list[int] | None:
         found: list[int] = []
         for register in registers:
@@ -159,9 +169,11 @@ class Processor(Agent):
         return from_bytes(view.memory.read(address, view.unit), view.element)
 
     def store(self, view: View | None, address: int | None, datum: object, width: int) -> None:
-        if view is not None and address is None:
+        if view is None:
+            self.has_lost_write = True
+        elif address is None:
             view.memory.clobber()
-        elif view is not None and address is not None:
+        else:
             view.memory.write(address, to_bytes(datum if width == 1 else None, view.element) * width)
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
@@ -263,6 +275,8 @@ class JumpUnless(Jump):
         self.value = value
 
     def run(self, agent: Processor) -> bool:
+        if agent.registers[self.register] is None and agent.branches_blindly():
+            return True
         found = agent.integer(self.register, self.op, "this branch")
         return (found != 0 if self.value is None else found == self.value) or agent.jump(self.target)
 
@@ -307,6 +321,9 @@ class GiveUp(Step):
     def __init__(self, op: Op, reason: str) -> None:
         super().__init__(op)
         self.reason = reason
+
+    def signal(self, agent: Processor) -> object:
+        return self
 
     def run(self, agent: Processor) -> bool:
         raise UndecidedError(self.op, self.reason)

@@ -79,6 +79,12 @@ class TimedAccess(Access):
         self.first_tick = agent.tick + 1
         self.last_tick = agent.tick + 1
         self.streams = False  # It is a transfer, which another may follow word by word.
+        self.is_for_all = False  # It is a write that any kernel which is given the buffer would read.
+
+    def covers(self, other: Access) -> bool:
+        if self.is_for_all and not other.writes and isinstance(other, TimedAccess) and other.op.get("callee"):
+            return True
+        return super().covers(other)
 
     def precedes(self, later: Access) -> bool:
         assert isinstance(later, TimedAccess)
@@ -106,6 +112,8 @@ class TimedAccess(Access):
         for history in memory.histories:
             if history.agent is agent:
                 own = history if history.writes == self.writes else own
+            elif agent.runs_last and history.writes:
+                continue  # A core sets the defaults of its parameters when it is loaded, long before a dispatch.
             elif (self.writes or history.writes) and not agent.knows(history.agent.id, history.last.last_tick):
                 rival = history.rival_of(self)
                 if rival is not None:
@@ -118,7 +126,9 @@ class TimedAccess(Access):
 
     def as_it_is(self) -> "TimedAccess":
         """Returns a copy to report, since a skip may later make this one stand for another."""
-        return TimedAccess(self.agent, self.op, self.memory, self.writes, self.footprint, self.at)
+        copy = TimedAccess(self.agent, self.op, self.memory, self.writes, self.footprint, self.at)
+        copy.is_for_all = self.is_for_all
+        return copy
 
     def move(self, op: Op, footprint: Pattern | None) -> None:
         self.op, self.footprint = op, footprint

@@ -8,7 +8,7 @@ from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import Agent, Gauge, Schedule, Semaphore, Stamp, UndecidedError
 from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.regularity import Decisions
-from dmalens_sim.engine.steady import FOR_EVER, Recurrence, SteadyStates, mixed
+from dmalens_sim.engine.steady import FOR_EVER, Recurrence, Snapshot, SteadyStates, mixed, rounds_after
 from dmalens_sim.model.assumptions import Model
 
 MAX_ACTIVITIES: Final = 500_000
@@ -90,7 +90,8 @@ class Run:
         self.cancelled: Callable[[], bool] | None = None
         self.decisions = Decisions()  # noted only by a program that is compiled to skip iterations
         self.first_race: Agent | None = None
-        self._budget = model.max_steps * (10 if moves_data else 1)
+        self.allowance = model.max_steps * (10 if moves_data else 1)  # of one dispatch
+        self._budget = self.allowance
         self.at_landmark = False  # The driver has just done something that it has done before.
         self._exact, self._anywhere = SteadyStates(anywhere=False), SteadyStates(anywhere=True)
         self._turns = Recurrence()
@@ -103,6 +104,31 @@ class Run:
     def allow(self, steps: int) -> None:
         """Raises the budget, for work that grows only with the length of the text."""
         self._budget += steps
+        self.allowance += steps
+
+    def go_on(self, steps: int) -> Ending:
+        """Goes on from where it ended, unrecorded, with so many steps, and in the first order of whatever races."""
+        self.choices, self.states_seen, self.activities, self.schedule.on_stall = Choices([]), set(), None, None
+        self.renew(steps)
+        return self._go()
+
+    def renew(self, steps: int) -> None:
+        """Lets the driver begin again, with a new budget."""
+        self._budget, self.driver_waits_for_rest = self.schedule.steps + steps, True
+        self._exact.forget()
+        self._anywhere.forget()
+
+    def snapshot(self) -> tuple[object, Snapshot]:
+        """Returns the state of all but the driver."""
+        gauges: list[Gauge] = []
+        key = self._state(gauges, self.driver)
+        return key[1:], Snapshot(gauges, None, 0)
+
+    def is_back_at(self, before: tuple[object, Snapshot]) -> bool:
+        """Returns whether all but the driver would go on just as they did from that state."""
+        gauges: list[Gauge] = []
+        key = self._state(gauges, self.driver)
+        return key[1:] == before[0] and rounds_after(before[1], Snapshot(gauges, None, 0), gauges) != 0
 
     def is_settled(self) -> bool:
         """Returns whether the driver sees the furthest that the others can get without it."""
@@ -155,12 +181,14 @@ class Run:
         self._exact.forget()
         self._anywhere.forget()
 
-    def go(self) -> Ending:
-        if self.activities is None:
-            return self._go()
-        self.schedule.on_stall = self._record_stall
+    def go(self, again: Callable[[], bool] | None = None) -> Ending:
+        """At each end, `again` may start the driver anew, and says whether it has."""
+        self.schedule.on_stall = None if self.activities is None else self._record_stall
         ending = self._go()
-        for agent in self._retired + self.schedule.agents:
+        while again is not None and ending is not Ending.SEEN_BEFORE and again():
+            self.renew(self.allowance)
+            ending = self._go()
+        for agent in [] if self.activities is None else self._retired + self.schedule.agents:
             agent.record_unfinished()
             self._note(Doing.END, agent, "", agent.time, agent.time)
         return ending

@@ -41,7 +41,7 @@ class Recurrence:
         return False
 
 
-class _Snapshot:
+class Snapshot:
     def __init__(self, gauges: list[Gauge], driver: Agent | None, steps: int) -> None:
         self.values = [gauge.read() for gauge in gauges]
         self.epochs = [gauge.epoch for gauge in gauges]
@@ -53,7 +53,7 @@ class SteadyStates:
     def __init__(self, anywhere: bool) -> None:
         self.anywhere = anywhere  # The states leave the driver out.
         self.steps_saved = 0  # by the last skip
-        self._seen: dict[tuple[object, ...], list[_Snapshot]] = {}
+        self._seen: dict[tuple[object, ...], list[Snapshot]] = {}
         self._numbers = 0
 
     def forget(self) -> None:
@@ -63,11 +63,11 @@ class SteadyStates:
         """Returns how many rounds were skipped, or FOR_EVER if they would never end."""
         if self._numbers >= _MAX_NUMBERS_KEPT:
             self.forget()
-        now, earlier = _Snapshot(gauges, driver, steps), self._seen.setdefault(key, [])
+        now, earlier = Snapshot(gauges, driver, steps), self._seen.setdefault(key, [])
         self._numbers += 2 * len(gauges) + (0 if earlier else len(key))
         for index in range(len(earlier) - 1, -1, -1):
             before = earlier[index]
-            rounds = _rounds(before, now, gauges)
+            rounds = rounds_after(before, now, gauges)
             if rounds and driver is not None:
                 rounds = driver.skip(before.mark, rounds, self.anywhere)
             if rounds > 0:
@@ -75,7 +75,7 @@ class SteadyStates:
                     change = now.values[at] - before.values[at]
                     if change:  # The driver may have moved some of its own.
                         gauge.advance(now.values[at] + change * rounds - gauge.read())
-                earlier.append(_Snapshot(gauges, driver, steps))
+                earlier.append(Snapshot(gauges, driver, steps))
                 self.steps_saved = rounds * (steps - before.steps)
             if rounds:
                 return rounds
@@ -86,7 +86,8 @@ class SteadyStates:
         return 0
 
 
-def _rounds(before: _Snapshot, now: _Snapshot, gauges: list[Gauge]) -> int:
+def rounds_after(before: Snapshot, now: Snapshot, gauges: list[Gauge]) -> int:
+    """Returns how often what happened between two states with one key can happen again."""
     rounds = FOR_EVER
     for at in range(len(gauges)):
         if before.values[at] == now.values[at]:

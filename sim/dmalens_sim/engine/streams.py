@@ -37,6 +37,7 @@ class Route:
     def __init__(self, ports: list[Port], header: int = 0) -> None:
         self.ports = ports
         self.header = header  # bytes that arrive before the data
+        self.leaves_cores = False  # What goes to a core may be a mere signal, whose contents do not matter.
         self.obstacle: UndecidedError | None = None  # to sending anything this way
 
 
@@ -104,6 +105,10 @@ class Relay(Sender):
         if length:
             self._packets.append((route, length))
 
+    def packets(self) -> list[Route]:
+        """Returns where those go that it has not begun to pass on."""
+        return [route for route, _ in self._packets]
+
     def run(self) -> None:
         inlet = self.inlet
         for _ in range(QUANTUM):
@@ -125,7 +130,7 @@ class Relay(Sender):
         self.wake()
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
-        key += [self.route, self.turns_held, tuple(self._packets)]
+        key += [self.route if self.remaining.value else None, self.turns_held, tuple(self._packets)]
         gauges.append(self.remaining)
         self.inlet.describe(key, gauges)
 

@@ -6,12 +6,11 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.handshake import nodes
 from dmalens_sim.handshake.channels import Node, Wire
-from dmalens_sim.handshake.flaws import counted
 from dmalens_sim.handshake.network import NodeNetwork
-from dmalens_sim.model.hazards import Hazard, Kind, note
+from dmalens_sim.model.hazards import Hazard, Kind, counted, note
 
 _CAUSES_IN_MESSAGE: Final = 3
-_MAX_NOTES: Final = 12
+_MAX_NOTES: Final = 5
 
 # A node, and the channel that it waits on.
 Wait = tuple[Node, Wire]

@@ -22,7 +22,3 @@ class Flaw:
         self.advice = advice
         self.notes = [] if note is None else [note]
         self.is_rejected = True  # by upstream's verifier, and not only by what comes after it
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -8,7 +8,8 @@ from dmalens_sim.engine.contents import contents
 from dmalens_sim.handshake.graph import Circuit, is_circuit, kind_of, signature_of
 from dmalens_sim.handshake.hazards import CircuitOutcome
 from dmalens_sim.handshake.instances import check_size, instantiated
-from dmalens_sim.handshake.network import Bench
+from dmalens_sim.handshake.network import Bench, NodeNetwork
+from dmalens_sim.handshake.overlap import overlapping_calls
 from dmalens_sim.handshake.stimuli import Stimulus, given_stimulus, is_called, is_control, samples
 from dmalens_sim.handshake.verdicts import Verdict
 from dmalens_sim.handshake.verify import circuit_flaws, instance_flaw
@@ -66,6 +67,7 @@ def _judge(bench: Bench, sample: Stimulus) -> Verdict:
 
 
 def _try_samples(bench: Bench, given: Stimulus, fallback: Verdict) -> Verdict:
+    returned: list[tuple[Stimulus, NodeNetwork]] = []
     for sample in samples(given):
         verdict = _judge(bench, sample)
         if verdict.network.run.fault is not None:
@@ -74,6 +76,8 @@ def _try_samples(bench: Bench, given: Stimulus, fallback: Verdict) -> Verdict:
             return _qualified(bench, sample, verdict)
         if verdict.is_decided() and not fallback.is_decided():
             fallback = verdict
+        returned += [(sample, verdict.network)] if verdict.network.has_returned() else []
+    fallback.hazards = fallback.hazards or overlapping_calls(bench, returned)
     return fallback
 
 

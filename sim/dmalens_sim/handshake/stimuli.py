@@ -11,6 +11,7 @@ from dmalens_sim.engine.memory import View
 from dmalens_sim.handshake.channels import NOTHING
 from dmalens_sim.handshake.graph import Circuit, is_memref, kind_of, signature_of
 from dmalens_sim.model.arithmetic import constant_result
+from dmalens_sim.model.hazards import in_prose
 from dmalens_sim.model.request import BadInputError, Request, fill_from, number_for, split_list
 
 _FLAGS: Final = ("false", "true")
@@ -83,8 +84,7 @@ class Stimulus:
         shown = [value for value in self.sampled if value in self.tokens]
         parts = [f"`{value.definition.name}` is {self.texts[value][0]}" for value in shown]
         parts += [f"`{v.definition.name}` begins with {self.texts[v][0]}" for v in self.sampled if v not in shown]
-        listed = parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {''.join(parts[-1:])}"
-        return f" (when {listed}{', and for any other value' * is_universal})" if parts else ""
+        return f" (when {in_prose(parts)}{', and for any other value' * is_universal})" if parts else ""
 
 
 def _token(function: Op, name: str, text: str, written: Type | None, depth: int) -> object:

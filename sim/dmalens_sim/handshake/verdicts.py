@@ -8,11 +8,10 @@ from dmalens_sim.handshake import nodes
 from dmalens_sim.handshake.channels import Room, Wire
 from dmalens_sim.handshake.contenders import Conflict, MemoryPort
 from dmalens_sim.handshake.explain import BlockedNodes
-from dmalens_sim.handshake.flaws import counted
 from dmalens_sim.handshake.hazards import CircuitKind
 from dmalens_sim.handshake.network import Bench, NodeNetwork
 from dmalens_sim.handshake.stimuli import Stimulus, is_called
-from dmalens_sim.model.hazards import Hazard, Kind, note
+from dmalens_sim.model.hazards import Hazard, Kind, counted, note
 from dmalens_sim.model.outcome import shown
 
 _MAX_CALLS_OFFERED: Final = 300

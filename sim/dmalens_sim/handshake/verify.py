@@ -6,9 +6,10 @@ from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import UNKNOWN, Effect
 from dmalens_parser.symbols import resolve_alias, symbol_name, symbol_span
 from dmalens_parser.types import Type
-from dmalens_sim.handshake.flaws import Flaw, Topic, counted
+from dmalens_sim.handshake.flaws import Flaw, Topic
 from dmalens_sim.handshake.graph import Circuit, callee_of, differ, is_memref, kind_of, signature_of, type_of
 from dmalens_sim.handshake.verify_ops import op_flaw
+from dmalens_sim.model.hazards import counted
 
 
 def circuit_flaws(circuit: Circuit) -> list[Flaw]:

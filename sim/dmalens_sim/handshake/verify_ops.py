@@ -10,7 +10,7 @@ from dmalens_parser.layouts import resolve_type
 from dmalens_parser.symbols import resolve_alias
 from dmalens_parser.types import ShapedType, Type
 from dmalens_parser.walks import name_of
-from dmalens_sim.handshake.flaws import Flaw, Topic, counted
+from dmalens_sim.handshake.flaws import Flaw, Topic
 from dmalens_sim.handshake.graph import (
     FORKS,
     MEMORIES,
@@ -22,6 +22,7 @@ from dmalens_sim.handshake.graph import (
     result_types,
     type_of,
 )
+from dmalens_sim.model.hazards import counted
 
 _ANY: Final = -1
 _INTEGER: Final = re.compile(r"[su]?i\d+")

@@ -18,6 +18,7 @@ class Kind(AnyKind):
     TOKEN_LEFT = "token-left-over"
     OUT_OF_BOUNDS = "out-of-bounds"
     ASSERTION = "failed-assertion"
+    UNWRITTEN = "unwritten-memory"
 
 
 class Hazard:
@@ -33,6 +34,18 @@ class Hazard:
         self.notes = notes or []
         self.advice = advice
         self.blocked: list[tuple[str, Op, str]] = []  # of a hang: each agent, its op, and what it waits for
+        self.may_be_meant = False
+        self.repeats: list[tuple[str, Op]] = []  # quick findings, by code and op, that would say the same
+
+    def severity(self) -> str:
+        return "error" if self.certain else "info" if self.may_be_meant else "warning"
+
+
+def remark(kind: AnyKind, op: Op, message: str, advice: str) -> Hazard:
+    """Returns a hazard that may well be meant."""
+    hazard = Hazard(kind, op, message, False, advice=advice)
+    hazard.may_be_meant = True
+    return hazard
 
 
 def note(op: Op, message: str) -> Note:
@@ -40,8 +53,16 @@ def note(op: Op, message: str) -> Note:
 
 
 def words(count: int) -> str:
-    return f"{count} bytes" if count % 4 else "1 word" if count == 4 else f"{count // 4} words"
+    return f"{count:,} bytes" if count % 4 else "1 word" if count == 4 else f"{count // 4:,} words"
 
 
 def part_of(done: int, whole: int) -> str:
-    return f"{done} of {whole} bytes" if done % 4 or whole % 4 else f"{done // 4} of {words(whole)}"
+    return f"{done:,} of {whole:,} bytes" if done % 4 or whole % 4 else f"{done // 4:,} of {words(whole)}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def in_prose(parts: list[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)

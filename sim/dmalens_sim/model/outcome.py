@@ -5,6 +5,7 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import Activity
+from dmalens_sim.model.coverage import Coverage
 from dmalens_sim.model.hazards import Hazard
 
 COMPLETED: Final = "completed"
@@ -40,6 +41,9 @@ class Outcome:
         self.settled: set[tuple[str, Op]] = set()
         self.fits = True  # whether the target has the memory and other resources that the design needs
         self.assumptions: list[tuple[Op, str]] = []  # what the verdict rests on, and the file does not show
+        self.unchecked: list[tuple[Op, str]] = []  # what a budget or an unknown kept from being checked, and why
+        self.is_explained = False  # It is undecided because of a fault that a hazard reports.
+        self.coverage: list[Coverage] = []  # of each buffer that a sequence is given
         self.steps = 0  # of all its runs
         self.cycles: int | None = None
         self.usage: list[Usage] = []
@@ -50,7 +54,7 @@ class Outcome:
 
     def give_up(self, obstacle: UndecidedError) -> "Outcome":
         self.status, self.obstacle, self.cycles = UNDECIDED, obstacle, None
-        self.hazards, self.settled = [], set()
+        self.hazards, self.settled, self.coverage = [], set(), []
         return self
 
     def culprit(self) -> Op | None:

@@ -22,6 +22,8 @@ class Request:
         self.device = device  # the one to assume where the file names none that is known
         self.named: dict[str, str] = {}  # scalars and scratchpad parameters, without their sigils
         self.positional: list[list[str]] | None = None  # the elements of each argument; with these, data moves
+        self.kernels: dict[str, list[str]] = {}  # by a pattern of names: what the kernel does with each argument
+        self.dispatches = 1  # that the verdict is about
         self.traces = False
         self.may_skip = True  # Without it a run takes every step, which only a check of the skipping needs.
         self.cancelled: Callable[[], bool] | None = None  # It is asked every few thousand steps.

@@ -56,6 +56,7 @@ class Exploration:
 
     def __init__(self, functions: list[Op], cancelled: Callable[[], bool] | None = None) -> None:
         self.steps = 0
+        self.gap: tuple[Op, str] | None = None  # the first thing that kept a run from its end, and where
         self._cancelled = cancelled
         self._functions = functions
         self._purposes = Purposes(functions)
@@ -72,6 +73,8 @@ class Exploration:
                 pending.append((ITERATIONS + 1, []))
             pending += [(iterations, other) for other in trial.choices.alternatives(_MAX_RUNS)]
             trials.append(trial)
+        if pending and self.gap is None:
+            self.gap = (self._functions[0], f"the paths of this function beyond the {len(trials)} that were run")
         everywhere = set() if pending else set(trials[0].symptoms)
         for trial in trials:
             everywhere.intersection_update(trial.symptoms)
@@ -117,6 +120,11 @@ class Exploration:
             core.take(given)
         cluster.go()
         self.steps += run.schedule.steps
+        stuck = next((core.stuck for core in cores if core.stuck is not None), None)
+        if self.gap is None and stuck is not None:
+            self.gap = (stuck.op, f"what follows this op, as {stuck.reason}")
+        elif self.gap is None and run.is_spent():
+            self.gap = (self._functions[0], f"what this function does after its first {self._budget:,} steps")
         settle(cluster)
         hang = None if run.is_spent() else unmatched_barrier(cluster)
         if hang is not None:

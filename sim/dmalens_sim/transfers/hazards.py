@@ -15,6 +15,7 @@ class TransferKind(AnyKind):
     ORDER = "relies-on-order"
     MISMATCH = "transfer-mismatch"
     BARRIER = "unmatched-barrier"
+    UNCHECKED = "unchecked"
 
 
 class TransferHazard(Hazard):

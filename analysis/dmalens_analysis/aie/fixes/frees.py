@@ -4,11 +4,11 @@ from dmalens_analysis.aie.fixes.task_ops import on_task, task_operand
 from dmalens_analysis.edit.text import copy_with, insert_after, remove_op
 from dmalens_analysis.findings import Edit, Fix
 from dmalens_analysis.subjects import File
-from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.tasks import task_name
 from dmalens_sim.aie.queues.queue import QueuedLease
+from dmalens_sim.model.hazards import counted
 
 
 def _is_wait_after(wait: Op, op: Op) -> bool:
@@ -35,7 +35,7 @@ def free_finished(file: File, leases: list[QueuedLease]) -> list[Fix]:
                 on_task("dma_free_task", task_operand(lease.op) or "", lease.op)
             )
     edits = [insert_after(file, wait, ops) for wait, ops in frees.items()]
-    what = task_name(chosen[0].op) if len(chosen) == 1 else count_of(len(chosen), "task")
+    what = task_name(chosen[0].op) if len(chosen) == 1 else counted(len(chosen), "task")
     return [Fix(f"Free {what} once finished", edits, safe=chosen[0].proven)] if edits else []
 
 

@@ -84,7 +84,8 @@ def _reorder(simulated: Simulated, blocked: Op, start: Op) -> Fix | None:
         name = task_name(final) if configures_of(final) else "the transfer"
         if anchor.effect() in _WAITS:
             edits = [remove_op(file, anchor), insert_after(file, final, [copy_with(file, anchor, [])])]
-            fix = Fix(f"Move this wait below the start of {name}", edits, safe=False)
+            place = f"the start of {name}" if final.effect() in _STARTS else "the op that sets the lock"
+            fix = Fix(f"Move this wait below {place}", edits, safe=False)
         else:
             moved = [op for op in later if op.index <= final.index and op.effect() in _STARTS + _SET_UP]
             edits = [insert_before(file, anchor, [copy_with(file, op, []) for op in moved])]

@@ -6,13 +6,13 @@ from dmalens_analysis.aie.ide.hover import descriptor_ids, push_count, run_count
 from dmalens_analysis.aie.survey import trace_of
 from dmalens_analysis.ide.facts import BD_ID, BYTES, QUEUE, RUNS, Hint
 from dmalens_analysis.ide.quantities import listed, short_size
-from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.ids import static_ids
 from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.aie.model.transfers import transfer_at
+from dmalens_sim.model.hazards import counted
 
 _PUSHERS: Final = (Aie.START, Aie.CONFIGURE_AND_START, Aie.MEMCPY, Aie.PUSH, Aie.STATIC_START)
 
@@ -42,7 +42,7 @@ def push_hints(op: Op, target: Target, legacy: bool) -> list[Hint]:
     runs = run_count(op)
     if runs is not None and runs > 1:
         pushes = push_count(op, runs, target, legacy) or 1
-        text = count_of(runs, "run") + (f" in {pushes} pushes" if pushes > 1 else "")
+        text = counted(runs, "run") + (f" in {pushes} pushes" if pushes > 1 else "")
         hints.append(Hint(op, RUNS, text, "How many times its descriptors run"))
     trace, depth = trace_of(op), target.architecture.queue_depth
     if trace is not None and depth and op in trace.occupancy:

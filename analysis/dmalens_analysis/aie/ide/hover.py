@@ -4,7 +4,6 @@ from typing import Final
 
 from dmalens_analysis.aie.survey import trace_of
 from dmalens_analysis.ide.quantities import MOST_LISTED, describe_walk, listed, moved, short_size
-from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -21,6 +20,7 @@ from dmalens_sim.aie.model.tasks import configures_of, flag, own_repeat, pushes_
 from dmalens_sim.aie.model.transfers import Transfer, transfer_at, transfers_of
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.hazards import counted
 
 _TASK_OPS: Final = (Aie.CONFIGURE, Aie.CONFIGURE_AND_START, Aie.START, Aie.AWAIT, Aie.FREE)
 _CHANNEL_OPS: Final = (Aie.MEMCPY, Aie.PUSH, Aie.ALLOCATION, Aie.RESET)
@@ -96,7 +96,7 @@ class Hover:
         return [*facts, self._limits(tile.kind, budget.limits)]
 
     def _limits(self, kind: TileKind, limits: TileLimits) -> str:
-        parts = [count_of(limits.dimensions, "dimension")]
+        parts = [counted(limits.dimensions, "dimension")]
         if limits.dimensions > 1:
             parts += [f"sizes up to {limits.max_size():,}", f"strides up to {limits.max_stride():,} words"]
         parts.append(f"a length under {short_size((limits.max_words + 1) * WORD)}")
@@ -150,7 +150,7 @@ class Hover:
         if chain and all(one.unit and one.length is not None for one in chain):
             size, runs = sum([one.unit * (one.length or 0) for one in chain]), run_count(op) or 1
             total = f", {size * runs:,} in all" if runs > 1 else ""
-            facts.append(f"Moves {size:,} bytes in each run{total}, with {count_of(len(chain), 'descriptor')}")
+            facts.append(f"Moves {size:,} bytes in each run{total}, with {counted(len(chain), 'descriptor')}")
         tokens = {flag(configure, "issue_token") and not flag(op, "no_token") for configure in configures}
         return facts + (["Issues a token" if True in tokens else "Issues no token"] if len(tokens) == 1 else [])
 
@@ -159,8 +159,8 @@ class Hover:
         if runs is None:
             return []
         pushes = push_count(op, runs, self._target, self._legacy)
-        text = f"Runs {'up to ' if op.get('repeat_parameter') else ''}{count_of(runs, 'time')}"
-        return [text if pushes is None else f"{text}, in {count_of(pushes, 'push', 'pushes')}"]
+        text = f"Runs {'up to ' if op.get('repeat_parameter') else ''}{counted(runs, 'time')}"
+        return [text if pushes is None else f"{text}, in {counted(pushes, 'push', 'pushes')}"]
 
     def _channel(self, op: Op) -> list[str]:
         channel = channel_of(op)

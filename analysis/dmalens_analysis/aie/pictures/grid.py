@@ -6,7 +6,7 @@ from dmalens_analysis.aie.pictures import connections as wires
 from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.pictures.places import Data, place
 from dmalens_analysis.subjects import File
-from dmalens_analysis.wording import count_of, plain
+from dmalens_analysis.wording import plain
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -18,6 +18,7 @@ from dmalens_sim.aie.model.transfers import transfers_of
 from dmalens_sim.aie.queues.paths import follow
 from dmalens_sim.aie.queues.setting import Setting
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.model.hazards import counted
 
 _GAUGES = {
     Resource.MEMORY: "memory",
@@ -90,7 +91,7 @@ def _connections(design: Design, budgets: Budgets) -> tuple[list[wires.Connectio
     entries = design.device.regions[0].entries
     unread = [op for op in entries if "fifo" in op.syntax.name.lower() and op.effect() in (Aie.FIFO, Effect.UNKNOWN)]
     if count := len(unread) - len(budgets.fifos):
-        missing.append(f"{count_of(count, 'fifo op')} that could not be read")
+        missing.append(f"{counted(count, 'fifo op')} that could not be read")
     return [connection for connection in found if len(connection.ends) > 1], missing
 
 

@@ -5,7 +5,6 @@ from typing import Final
 from dmalens_analysis.aie.fixes.relayout import relayout
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import Attr
 from dmalens_parser.dialects.aie.changes import DIVIDED_PATTERNS
 from dmalens_parser.history import Revision
@@ -16,6 +15,7 @@ from dmalens_sim.aie.model.programs import lock_uses_in
 from dmalens_sim.aie.model.targets import AIE1, WORD
 from dmalens_sim.aie.model.tasks import descriptors_of, runtime_control_around
 from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.patterns import Pattern
 
 _MOST_TASK_PIECES: Final = 1024
@@ -38,10 +38,10 @@ def number_span(transfer: Transfer, attrs: list[Attr], level: int) -> Span:
 def amount(elements: int, unit: int) -> str:
     """Writes a count of elements, with what it comes to in the hardware's unit."""
     if unit == WORD:
-        return count_of(elements, "word")
+        return counted(elements, "word")
     size = elements * unit
-    scaled = count_of(size, "byte") if size % WORD else f"{size // WORD} words"
-    return f"{count_of(elements, 'element')} ({scaled})"
+    scaled = counted(size, "byte") if size % WORD else f"{size // WORD} words"
+    return f"{counted(elements, 'element')} ({scaled})"
 
 
 def beyond_repair(scope: Scope, transfer: Transfer) -> str | None:

@@ -6,13 +6,14 @@ from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.findings import ERROR, Finding, Findings
 from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import File
-from dmalens_analysis.wording import count_of, notes_at
+from dmalens_analysis.wording import notes_at
 from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import symbol_name, symbol_span
 from dmalens_parser.types import ShapedType, Type
 from dmalens_sim.aie.model.design import declared, items
+from dmalens_sim.model.hazards import counted
 
 
 def check(file: File) -> Findings:
@@ -45,7 +46,7 @@ def _of_arguments(op: Op, callee: Op) -> list[Finding]:
     given, wanted = items(op, op.get("args")), callee.regions[0].blocks[0].arguments() if callee.regions else []
     name = f"`@{symbol_name(callee)}`"
     if len(given) != len(wanted):
-        message = f"{name} takes {count_of(len(wanted), 'argument')}, not {len(given)}"
+        message = f"{name} takes {counted(len(wanted), 'argument')}, not {len(given)}"
         return [Finding(ERROR, op.head_span(), message, [Note(symbol_span(callee), "defined here")])]
     for index, use in enumerate(given):
         passed, expected = use.type if isinstance(use, Use) else None, wanted[index].type()

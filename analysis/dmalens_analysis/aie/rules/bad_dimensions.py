@@ -5,11 +5,11 @@ from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import oversized, with_relayout
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding
-from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import IntAttr
 from dmalens_sim.aie.model.descriptors import ADDRESS_DIMENSIONS, UNFILLED_SLOT, Form
 from dmalens_sim.aie.model.design import items
 from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.model.hazards import counted
 
 
 def check(scope: Scope, transfer: Transfer) -> Finding | None:
@@ -27,7 +27,7 @@ def _unpaired(scope: Scope, transfer: Transfer) -> Finding | None:
             message = f"a memcpy takes 4 offsets, 4 sizes and 4 strides, not {offsets}, {sizes} and {strides}"
             return scope.rejected(at(op, "sizes"), message, "fill up with outer dimensions of size 1")
     if sizes != strides:
-        message = f"{count_of(sizes, 'size')}, but {count_of(strides, 'stride')}"
+        message = f"{counted(sizes, 'size')}, but {counted(strides, 'stride')}"
         return scope.rejected(at(op, "strides" if strides else "sizes"), message, "each dimension needs both")
     return None
 

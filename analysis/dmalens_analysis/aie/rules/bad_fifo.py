@@ -6,7 +6,6 @@ from dmalens_analysis.aie.rules._fifos import fifos_in, is_stream_end
 from dmalens_analysis.aie.rules.bad_padding import misshapen, no_pad_value, too_wide
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Findings
-from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import ArrayAttr
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import resolve_alias, symbol_span
@@ -15,6 +14,7 @@ from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.model.tiles import reaches
+from dmalens_sim.model.hazards import counted
 
 _Fault = tuple[str, str]  # the field, and what is wrong with it
 
@@ -48,13 +48,13 @@ def check(scope: Scope) -> Findings:
 def _of_counts(op: Op) -> _Fault | None:
     depths, ends = integers(op, op.get("elemNumber")), len(op.operand_list("consumers")) + 1
     if isinstance(resolve_alias(op, op.get("elemNumber")), ArrayAttr) and len(depths) != ends:
-        counts = f"{count_of(len(depths), 'depth')} for {ends} ends"
+        counts = f"{counted(len(depths), 'depth')} for {ends} ends"
         return "elemNumber", f"{counts}; list the producer's, then each consumer's"
     if any(depth < 0 for depth in depths):
         return "elemNumber", "a depth cannot be negative"
     initial = items(op, op.get("initValues"))
     if initial and depths and len(initial) != depths[0]:
-        counts = f"{count_of(len(initial), 'initial value')} for {count_of(depths[0], 'object')}"
+        counts = f"{counted(len(initial), 'initial value')} for {counted(depths[0], 'object')}"
         return "initValues", f"{counts}; each needs one"
     rounds, repeats = op.integer("iter_count"), op.integer("repeat_count")
     if rounds is not None and not 1 <= rounds <= _MOST_ROUNDS:

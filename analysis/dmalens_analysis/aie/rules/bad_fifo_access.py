@@ -5,7 +5,6 @@ from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import core_around, fifos_in, is_stream_end
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Edit, Finding, Findings, Fix
-from dmalens_analysis.wording import count_of
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.dialects.aie.changes import EMPTY_ACQUIRE
 from dmalens_parser.ir import Note, Op
@@ -14,6 +13,7 @@ from dmalens_parser.symbols import symbol_span
 from dmalens_sim.aie.model.budgets import acquired_count
 from dmalens_sim.aie.model.design import declared
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
+from dmalens_sim.model.hazards import counted
 
 
 def check(scope: Scope) -> Findings:
@@ -90,8 +90,8 @@ def _of_objects(scope: Scope, op: Op, core: Op, fifo: Fifo | None) -> list[Findi
             finding.fixes = [Fix(title, [Edit(fifo.op.span_of(depth), str(count))], False)]
         return [finding]
     if not op.syntax.legacy and len(op.syntax.result_types) != count:
-        types = count_of(len(op.syntax.result_types), "type")
-        return [scope.rejected(at(op, "size"), f"this acquires {count_of(count, 'object')}, and lists {types}")]
+        types = counted(len(op.syntax.result_types), "type")
+        return [scope.rejected(at(op, "size"), f"this acquires {counted(count, 'object')}, and lists {types}")]
     return []
 
 

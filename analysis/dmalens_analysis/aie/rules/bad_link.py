@@ -4,8 +4,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at
-from dmalens_analysis.findings import Finding, Findings
-from dmalens_analysis.wording import count_of
+from dmalens_analysis.findings import WARNING, Finding, Findings
 from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.symbols import symbol_span
@@ -13,6 +12,7 @@ from dmalens_parser.type_equality import are_different
 from dmalens_sim.aie.model.design import Tile, integers, stored
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link, is_time_link, linked
 from dmalens_sim.aie.model.targets import AIE1, TileKind
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.patterns import Pattern
 
 _MOST_WINDOW_OBJECTS: Final = 63
@@ -98,10 +98,10 @@ def _of_objects(scope: Scope, link: Link) -> list[Finding]:
     if window is not None and scope.file.legacy:
         message = f"this layout slides over several objects, which {LATEST_REPAIRS.before()} refuse"
         return [scope.rejected(at(link.outputs[0].op, "dimensionsToStream"), message, "", scope.file.why_legacy())]
-    if scope.file.legacy or link.takes_turns or window is not None:
+    if link.takes_turns or window is not None:
         return []
     unit, field = stored(link.owner.type.element).size, "src_offsets" if many is link.inputs else "dst_offsets"
-    for fifo, (_, length) in zip(many, link.slices()) if len(many) > 1 else []:  # noqa: B905
+    for fifo, (_, length) in zip(many, link.slices()) if len(many) > 1 and not scope.file.legacy else []:  # noqa: B905
         own = fifo.bytes_at(link.end_of(fifo))
         if length % own and not fifo.padding:
             slot = f"the slot of {fifo.name} has {length // unit} elements"
@@ -116,7 +116,12 @@ def _of_objects(scope: Scope, link: Link) -> list[Finding]:
         and count * stored(output.type.element).size < total * unit
     ):
         message = f"this layout visits {count} elements, and the link sends objects of {total}"
-        return [scope.rejected(at(output.op, "dimensionsToStream"), message, "", [Note(op.head_span(), "the link")])]
+        span, notes = at(output.op, "dimensionsToStream"), [Note(op.head_span(), "the link")]
+        if not scope.file.legacy:
+            return [scope.rejected(span, message, "", notes)]
+        if count < (output.type.element_count() or 0):
+            advice = "the walk goes on past its sizes, and newer compilers refuse it; make them cover an object"
+            return [Finding(WARNING, span, message, notes, advice)]
     return []
 
 
@@ -160,7 +165,7 @@ def _of_offsets(scope: Scope, op: Op, inputs: list[Fifo], outputs: list[Fifo]) -
         message = f"a {kind} gives the offsets of its {side}s, in the {which} list"
         return [scope.rejected(at(op, other), message)]
     if len(offsets) != many:
-        return [scope.rejected(at(op, field), f"{count_of(len(offsets), 'offset')} for {many} {side}s")]
+        return [scope.rejected(at(op, field), f"{counted(len(offsets), 'offset')} for {many} {side}s")]
     whole = outputs[0] if joins else inputs[0]
     end = PRODUCER if joins else whole.end_on(outputs[0].tiles[PRODUCER], "Consume") or 1
     total = whole.type.element_count() or 0

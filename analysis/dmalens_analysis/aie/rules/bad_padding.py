@@ -5,7 +5,6 @@ from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._patterns import amount
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding, Findings
-from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -13,6 +12,7 @@ from dmalens_sim.aie.model.channels import S2MM
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.targets import WORD, TileKind
 from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.model.hazards import counted
 
 
 def check(scope: Scope) -> Findings:
@@ -41,7 +41,7 @@ def no_pad_value(scope: Scope) -> str | None:
 def misshapen(padding: list[tuple[int, int]], dimensions: int, unit: int) -> str | None:
     """Returns why a pattern of that many dimensions cannot have this padding."""
     if len(padding) != dimensions:
-        return f"padding for {count_of(len(padding), 'dimension')}, but the pattern has {dimensions or 'none'}"
+        return f"padding for {counted(len(padding), 'dimension')}, but the pattern has {dimensions or 'none'}"
     for count in padding[-1]:
         if count * unit % WORD:
             return f"dimension 0 is padded by {amount(count, unit)}, which is not a multiple of {WORD} bytes"

@@ -5,7 +5,7 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.wording import count_of, notes_at
+from dmalens_analysis.wording import notes_at
 from dmalens_parser.attributes import IntAttr, SymbolAttr, TypeAttr
 from dmalens_parser.ir import Op
 from dmalens_parser.symbols import lookup, symbol_name, symbol_span
@@ -14,6 +14,7 @@ from dmalens_sim.aie.model.design import declared, integers, items, pairs, recor
 from dmalens_sim.aie.model.programs import is_whole
 from dmalens_sim.aie.model.targets import AIE1
 from dmalens_sim.aie.model.tasks import flag
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.patterns import Pattern
 
 _Segment = tuple[int, int]  # offset and size, in elements
@@ -88,7 +89,7 @@ def _of_endpoint(scope: Scope, op: Op, segments: list[_Segment]) -> list[Finding
     layouts, paddings = items(op, op.get("dimensions")), items(op, op.get("padDimensions"))
     for field, listed in (("dimensions", layouts), ("padDimensions", paddings)):
         if listed and len(listed) != len(chosen):
-            message = f"`{field}` lists {len(listed)} for {count_of(len(chosen), 'segment')}"
+            message = f"`{field}` lists {len(listed)} for {counted(len(chosen), 'segment')}"
             return [scope.rejected(at(op, field), message)]
     if paddings and op.string("role") != "drains":
         return [scope.rejected(at(op, "padDimensions"), "only an endpoint that drains can pad")]
@@ -96,7 +97,7 @@ def _of_endpoint(scope: Scope, op: Op, segments: list[_Segment]) -> list[Finding
         layout, padding = pairs(op, layouts[place]) if layouts else [], pairs(op, paddings[place]) if paddings else []
         if padding and len(padding) != len(layout):
             message = (
-                f"segment {index} has padding for {count_of(len(padding), 'dimension')}, and a layout of {len(layout)}"
+                f"segment {index} has padding for {counted(len(padding), 'dimension')}, and a layout of {len(layout)}"
             )
             return [scope.rejected(at(op, "padDimensions"), message)]
         if Pattern(0, layout).highest() >= max(segments[index][1], 1):

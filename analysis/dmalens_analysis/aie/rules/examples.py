@@ -89,3 +89,16 @@ def consumer(*body: str) -> str:
     bounds = [f"%c{number} = arith.constant {number} : index" for number in (0, 1, 8)]
     loop = ["scf.for %i = %c0 to %c8 step %c1 {", *[f"  {line}" for line in body], "}"]
     return device(*tiles, fifo("in", "%shim -> %core"), core("%core", *bounds, *loop))
+
+
+def relay(*body: str, rounds: int = 2**32 - 1, declarations: str = "") -> str:
+    """Returns a design whose core makes an object of `@out` from each of `@in`. A dispatch has four."""
+    lines = ["%shim = aie.tile(0, 0)", "%core = aie.tile(0, 2)", *([declarations] if declarations else [])]
+    lines += [fifo("in", "%shim -> %core"), fifo("out", "%core -> %shim")]
+    bounds = [f"%c{name} = arith.constant {number} : index" for name, number in ((0, 0), (1, 1), ("n", rounds))]
+    bounds += ["%one = arith.constant 1 : i32"] if body else []
+    steps = [ACQUIRE, "%result = aie.objectfifo.acquire @out(Produce, 1) : memref<256xi32>", *body]
+    steps += ["memref.copy %object, %result : memref<256xi32> to memref<256xi32>", RELEASE]
+    steps.append("aie.objectfifo.release @out(Produce, 1)")
+    lines.append(core("%core", *bounds, "scf.for %i = %c0 to %cn step %c1 {", *[f"  {one}" for one in steps], "}"))
+    return in_sequence(FILL, DRAIN, AWAIT, declarations="\n".join(lines), data="memref<65536xi32>")

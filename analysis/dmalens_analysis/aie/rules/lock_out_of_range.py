@@ -6,12 +6,12 @@ from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Findings
 from dmalens_analysis.rules._common import reporter
-from dmalens_analysis.wording import count_of
 from dmalens_sim.aie.model.fifos import PRODUCER
 from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.hazards import counted
 
 
 def check_constants(scope: Scope) -> Findings:
@@ -33,9 +33,9 @@ def check_constants(scope: Scope) -> Findings:
             and fifo.tiles[end].kind is not TileKind.SHIM
             and not flag(fifo.op, "disable_synchronization")
         ):
-            counted = f"{count_of(count, 'object')}{f' x {repeats} repeats' if repeats > 1 else ''}"
+            objects = f"{counted(count, 'object')}{f' x {repeats} repeats' if repeats > 1 else ''}"
             message = (
-                f"the lock of {fifo.name} on {fifo.tiles[end].name} must count {counted}, and holds at most {most}"
+                f"the lock of {fifo.name} on {fifo.tiles[end].name} must count {objects}, and holds at most {most}"
             )
             yield scope.rejected(at(fifo.op, "repeat_count" if repeats > 1 else "elemNumber"), message)
             return

@@ -4,11 +4,12 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding, Findings
-from dmalens_analysis.wording import count_of, notes_at
+from dmalens_analysis.wording import notes_at
 from dmalens_parser.dialects.aie.effects import has_aie_effect
 from dmalens_parser.ir import Block, Note, Op
 from dmalens_sim.aie.model.programs import blocks_from, descriptors_in, is_release, is_whole, lock_uses_in
 from dmalens_sim.aie.model.tasks import flag
+from dmalens_sim.model.hazards import counted
 
 _TERMINATORS: Final = ("aie.dma_start", "aie.next_bd", "aie.end")
 _IN_A_TASK: Final = ("aie.dma_bd", "aie.dma_bd_packet", "aie.use_lock", "aie.get_buffer", "aie.next_bd", "aie.end")
@@ -58,7 +59,7 @@ def _of_regions(scope: Scope, op: Op) -> list[Finding]:
         descriptors, uses = len(descriptors_in(region.blocks[0])), len(lock_uses_in(region.blocks[0]))
         # The receivers of an out-of-order channel may do without an acquire.
         if len(region.blocks) > 1 or descriptors != 1 or (uses != 2 and not flag(op, "out_of_order")):
-            message = f"region {number} has {count_of(descriptors, 'descriptor')} and {count_of(uses, 'lock use')}"
+            message = f"region {number} has {counted(descriptors, 'descriptor')} and {counted(uses, 'lock use')}"
             findings.append(scope.rejected(op.head_span(), f"{message}; each needs one block with 1 and 2"))
     return findings
 

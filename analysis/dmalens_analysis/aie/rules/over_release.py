@@ -5,12 +5,13 @@ from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import accesses_by_end, core_around, fifo_name
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import WARNING, Finding
-from dmalens_analysis.wording import count_of, notes_at
+from dmalens_analysis.wording import notes_at
 from dmalens_parser.dialects.aie.changes import LONE_RELEASE, OVER_RELEASE
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestors
 from dmalens_sim.aie.model.budgets import acquired_count, is_acquire
+from dmalens_sim.model.hazards import counted
 
 
 def check(scope: Scope) -> list[Finding]:
@@ -43,7 +44,7 @@ def _of_loop(scope: Scope, ops: list[Op]) -> list[Finding]:
     if given <= taken or (not acquires and scope.file.compilers.have(LONE_RELEASE) is False):
         return []
     message = (
-        f"each iteration releases {count_of(given, 'object')} of {fifo_name(ops[0])}, and acquires {taken or 'none'}"
+        f"each iteration releases {counted(given, 'object')} of {fifo_name(ops[0])}, and acquires {taken or 'none'}"
     )
     advice = "the other end is handed objects that were never filled or read"
     return [
@@ -63,7 +64,7 @@ def _of_straight_line(ops: list[Op]) -> list[Finding]:
         count = acquired_count(op)
         if not is_acquire(op) and count > held:
             message = (
-                f"this releases {count_of(count, 'object')} of {fifo_name(op)}, and the core holds {held or 'none'}"
+                f"this releases {counted(count, 'object')} of {fifo_name(op)}, and the core holds {held or 'none'}"
             )
             advice = "`acquire n` means holding n in all, so two acquires of 1 hold one object"
             return [Finding(WARNING, op.head_span(), message, advice=advice)]

@@ -4,36 +4,20 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.rules._fifos import fifos_in
 from dmalens_analysis.aie.scope import Scope, at, is_long
-from dmalens_analysis.aie.subjects import target_in
-from dmalens_analysis.aie.survey import trace_of
-from dmalens_analysis.findings import HINT, WARNING, Finding
-from dmalens_analysis.simulation import Simulated
-from dmalens_parser.dialects.aie.effects import Aie
+from dmalens_analysis.findings import WARNING, Finding
+from dmalens_analysis.rules._common import reporter
 from dmalens_parser.ir import Note, Value
-from dmalens_sim.aie.model.channels import S2MM, channel_of
+from dmalens_sim.aie.model.channels import S2MM
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.sweeps import runs_of, sweep_of
-from dmalens_sim.aie.model.tasks import is_configure
 from dmalens_sim.aie.model.transfers import Transfer
 from dmalens_sim.model.patterns import Pattern, shared_byte
-
-_MOST_PAIRS: Final = 200_000
 
 
 def check(scope: Scope) -> list[Finding]:
     outputs = [transfer for transfer in scope.transfers if transfer.direction == S2MM]
     findings = [finding for transfer in outputs for finding in _overlaps_itself(scope, transfer)]
     return (findings or ([] if is_long(scope.op) else _of_buffers(scope, outputs))) + _of_layouts(scope)
-
-
-def check_long_sequence(simulated: Simulated) -> list[Finding]:
-    """An edit of a long sequence rechecks only what it touches, so its transfers are compared after its run."""
-    entry, file = simulated.outcome.entry, simulated.file
-    target, trace = target_in(file, entry), trace_of(entry.regions[0].entries[0]) if is_long(entry) else None
-    if entry.effect() is not Aie.SEQUENCE or target is None or trace is None:
-        return []
-    ops = [op for op in entry.regions[0].entries if op.effect() is Aie.MEMCPY or is_configure(op)]
-    scope = Scope(file, entry, target, [op for op in ops if channel_of(op).direction == S2MM], trace)
-    return _of_buffers(scope, scope.transfers)
 
 
 def _of_buffers(scope: Scope, outputs: list[Transfer]) -> list[Finding]:
@@ -89,7 +73,7 @@ def _leave_a_gap(scope: Scope, buffer: Value, transfers: list[Transfer]) -> list
     if sum([walk.count() for _, walk in walks]) != transfers[0].capacity:
         return []
     prints, name = [walk.footprint(walk.count()) for _, walk in walks], f"`{buffer.definition.name}`"
-    ends, pairs = [one.offset + one.extents()[0] for one in prints], 0
+    ends = [one.offset + one.extents()[0] for one in prints]
     numbers: dict[object, int] = {}
     shapes = [numbers.setdefault((one.unit, tuple(one.dimensions)), len(numbers)) for one in prints]
     apart: set[tuple[int, int, int]] = set()  # The tiles of a matrix have few shapes, at few distances.
@@ -107,10 +91,6 @@ def _leave_a_gap(scope: Scope, buffer: Value, transfers: list[Transfer]) -> list
                     f"together the transfers bring exactly its {transfers[0].capacity} elements; check their offsets"
                 )
                 return [Finding(WARNING, second, message, [Note(first, "first written here")], advice)]
-        pairs += len(open_at)
-        if pairs > _MOST_PAIRS:
-            message = f"the transfers into {name} were not all compared, as over {_MOST_PAIRS:,} pairs interleave"
-            return [Finding(HINT, walks[index][0].op.head_span(), message)]
         open_at.append(index)
     return []
 
@@ -122,11 +102,12 @@ RULE: Final = AieRule(
     explanation="""
 Reads may overlap, as in a sliding window. A write that does loses data, and usually leaves a gap elsewhere. No
 compiler checks it. This covers a pattern that overlaps itself, a fifo's layout at a consumer, and transfers that
-together bring exactly one host buffer's worth but share an element. In a sequence of over 400 ops, the last is
-looked for only with the simulator on. An iteration stride of 0 is taken as intended.
+together bring exactly one host buffer's worth but share an element. The simulator finds the last in a sequence of over
+400 ops, in a lowered one, and wherever transfers overlap and leave a hole.
+An iteration stride of 0 is taken as intended.
 """,
     bad=examples.memcpy("[0, 0, 0, 0][1, 1, 16, 64][0, 0, 32, 1]", "memref<1024xi32>", direction="S2MM"),
     good=examples.memcpy("[0, 0, 0, 0][1, 1, 16, 64][0, 0, 64, 1]", "memref<1024xi32>", direction="S2MM"),
     on_hardware=check,
-    on_outcome=check_long_sequence,
+    on_outcome=reporter(AieKind.OVERLAP),
 )

@@ -6,8 +6,9 @@ from dmalens_analysis.aie.rules.examples import in_sequence, task
 from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import INFO, WARNING, Finding, Findings
-from dmalens_analysis.wording import count_of, notes_at
+from dmalens_analysis.wording import notes_at
 from dmalens_sim.aie.queues.events import Event, Fault
+from dmalens_sim.model.hazards import counted
 
 
 def check(sequence: Sequence) -> Findings:
@@ -20,7 +21,7 @@ def check(sequence: Sequence) -> Findings:
 
 def _report(sequence: Sequence, event: Event) -> Finding:
     channel = event.channel
-    tokens = count_of(event.count, "token")
+    tokens = counted(event.count, "token")
     if event.always and event.count_varies:
         tokens = "tokens"
     left = f"the sequence ends with {tokens} left on {channel.describe()}{when(event)}"

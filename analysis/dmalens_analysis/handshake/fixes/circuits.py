@@ -9,9 +9,9 @@ from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.handshake.ops import PREFIX
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.walks import name_of
-from dmalens_sim.handshake.flaws import counted
 from dmalens_sim.handshake.graph import Circuit, initial_count, is_circuit, is_memref, kind_of, result_types
 from dmalens_sim.handshake.hazards import CircuitOutcome
+from dmalens_sim.model.hazards import counted
 
 _MAX_CHANNELS_TRIED: Final = 3
 

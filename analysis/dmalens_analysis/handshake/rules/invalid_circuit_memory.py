@@ -6,9 +6,10 @@ from dmalens_analysis.rule import Rule
 from dmalens_sim.handshake.flaws import Topic
 
 _BODY: Final = circuit(
-    "(%at: index) -> (i32, none)",
+    "(%at: index) -> none",
     "%r:2 = memory[ld = 1, st = 0] (%at) {id = 0 : i32, lsq = false} : memref<8xi32>, (index) -> (i32, none)",
-    "return %r#0, %r#1 : i32, none",
+    "sink %r#0 : i32",
+    "return %r#1 : none",
 )
 
 RULE: Final = Rule(

@@ -20,7 +20,8 @@ RULE: Final = Rule(
 A `merge` or `control_merge` passes on whichever token it has, so it is only safe while at most one input holds one.
 The simulator runs the circuit twice, letting the earliest token win and then the latest. It reports the merge if two
 tokens met there and the runs gave different results. In a circuit of streams, a merge of its own arguments is an
-arbiter, and is left alone.
+arbiter, and is left alone. A circuit in the form of a function is also offered a slow call and a quick one at once,
+which must return in order.
 """,
     bad=_example("%a, %b = fork [2] %x : i32\n  sink %negate : i1"),
     good=_example("%a, %b = cond_br %negate, %x : i32"),

@@ -8,7 +8,7 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_parser.ir import Span
 from dmalens_parser.walks import name_of
-from dmalens_sim.handshake.flaws import counted
+from dmalens_sim.model.hazards import counted
 
 
 def check(part: Part) -> list[Finding]:

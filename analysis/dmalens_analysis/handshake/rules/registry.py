@@ -6,7 +6,7 @@ from dmalens_analysis.rule import Rule, rules_in
 
 _MODULES: Final = """
 malformed_circuit channel_type_mismatch circuit_signature_mismatch invalid_selector invalid_circuit_buffer
-invalid_circuit_memory missing_fork missing_sink unbuffered_cycle cycle_without_token merge_race
+invalid_circuit_memory missing_fork missing_sink unbuffered_cycle cycle_without_token merge_race unwritten_memory
 """
 
 RULES: Final = [

@@ -8,13 +8,13 @@ from dmalens_analysis.edit.rounds import Rounds, targets_of
 from dmalens_analysis.edit.text import location_of
 from dmalens_analysis.transfers.passes.writer import Writer
 from dmalens_analysis.transfers.values import copied_name
-from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.tokens import comments_in, region_offsets
 from dmalens_parser.walks import ancestors, is_within, name_of, with_inner
 from dmalens_sim.model.arithmetic import trip_count
 from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.hazards import counted
 
 _NAME: Final = "lower-pipeline"
 
@@ -51,7 +51,7 @@ def _stages(op: Op) -> list[_Stage]:
     given = 0
     for number, stage in enumerate(stages):
         if len(stage.region.blocks) > 1 or len(stage.arguments) != given + 1:
-            reason = f"stage {number} must be one block that takes the induction value and {count_of(given, 'value')}"
+            reason = f"stage {number} must be one block that takes the induction value and {counted(given, 'value')}"
             raise RefusedError(op, reason)
         given = len(stage.passed)
         for alloca in stage.allocas:

@@ -5,7 +5,6 @@ from typing import Final
 from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._quick_bounds import QuickBounds
-from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import subscript_span, subscripts, tag_and_sizes
 from dmalens_parser.attributes import ArrayAttr
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
@@ -14,6 +13,7 @@ from dmalens_parser.layouts import element_size, layout_of, memref_type, shaped_
 from dmalens_parser.spec import Role
 from dmalens_parser.walks import name_of
 from dmalens_sim.model.dataflow import views_behind
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.iterations import Iterations, Witness
 from dmalens_sim.model.linear import Linear
 from dmalens_sim.model.sizes import Sizes
@@ -113,7 +113,7 @@ class _Bounds:
         witness = nest.first_failure(last.minus(size), given, [last, size])
         if witness is None:
             return None
-        has = count_of(witness.of(size), "element")
+        has = counted(witness.of(size), "element")
         message = f"this reaches index {witness.of(last)} of `{name_of(buffer)}`, which has {has}{along}"
         return _finding(witness, span, message, buffer)
 
@@ -146,7 +146,7 @@ class _Bounds:
         witness = nest.first_failure(last.minus(total), moves, [last, total, numbers[0]])
         if witness is None:
             return None
-        verb, count = "reads" if side == "source" else "writes", count_of(witness.of(numbers[0]), "element")
+        verb, count = "reads" if side == "source" else "writes", counted(witness.of(numbers[0]), "element")
         extent = f"from element {witness.of(first)} up to element {witness.of(last)}"
         message = f"this {verb} {count} {extent} of `{name_of(buffer)}`, which has {witness.of(total)}"
         use = op.get(side)

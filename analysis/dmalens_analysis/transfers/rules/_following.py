@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from dmalens_analysis.cache import Cache
-from dmalens_analysis.findings import ERROR, INFO, WARNING, Finding, Fix
+from dmalens_analysis.findings import ERROR, HINT, INFO, WARNING, Finding, Fix
 from dmalens_analysis.subjects import File
 from dmalens_analysis.transfers.fixes.carrying import carry_fix
 from dmalens_analysis.transfers.fixes.waits import MAX_FIXES, wait_fix
@@ -114,9 +114,18 @@ def _follow_unit(file: File, unit: Unit, has_twins: bool) -> Followed:
             if function.spec.name == "func.func":
                 other = dma_twin(function)
                 file.running = function
-                hazards = Exploration([function] if other is None else [function, other], file.cancelled).hazards()
-                found += [(one, _finding(file, one, at < MAX_FIXES)) for at, one in enumerate(hazards)]
+                exploration = Exploration([function] if other is None else [function, other], file.cancelled)
+                found += [(one, _finding(file, one, at < MAX_FIXES)) for at, one in enumerate(exploration.hazards())]
+                found += [] if exploration.gap is None else [_unchecked(*exploration.gap)]
+    elif not is_faulty and len(units) > _MAX_FUNCTIONS:
+        found.append(_unchecked(unit.op, f"the transfers of a function that calls over {_MAX_FUNCTIONS} others"))
     return _OF_UNITS.put(unit.op, key, found)
+
+
+def _unchecked(op: Op, what: str) -> tuple[TransferHazard, Finding]:
+    finding = Finding(HINT, op.head_span(), f"not checked: {what}")
+    finding.needs_run = True
+    return TransferHazard(TransferKind.UNCHECKED, op, finding.message, False), finding
 
 
 def _finding(file: File, hazard: TransferHazard, with_fix: bool) -> Finding:

@@ -3,7 +3,6 @@
 from typing import Final
 
 from dmalens_analysis.findings import ERROR, Finding
-from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import map_of, tag_and_sizes, uses_of
 from dmalens_parser.attributes import ArrayAttr, Use
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
@@ -11,6 +10,7 @@ from dmalens_parser.ir import Op
 from dmalens_parser.layouts import resolve_type
 from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import INDEX, ShapedType, Type
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.transfers.operands import TOKEN_TYPES
 
 _NOUNS: Final = {"source": "source", "target": "destination", "tag": "tag", "memref": "buffer"}
@@ -51,7 +51,7 @@ def bad_access(op: Op, side: str) -> Finding | None:
     """Checks a buffer and its indices, with or without a map."""
     prefix, buffer = "" if side == "memref" else f"{side}_", op.get(side)
     if not isinstance(buffer, Use):
-        return fault(op, f"the {_NOUNS[side]} is missing: this has only {count_of(len(op.operands), 'operand')}")
+        return fault(op, f"the {_NOUNS[side]} is missing: this has only {counted(len(op.operands), 'operand')}")
     found = _not_a("memref", op, buffer, _NOUNS[side])
     if found is not None:
         return found
@@ -63,11 +63,11 @@ def bad_access(op: Op, side: str) -> Finding | None:
             return None
         if applied.inputs != len(uses):
             return fault(
-                op, f"the map of the {_NOUNS[side]} takes {count_of(applied.inputs, 'operand')}, not {len(uses)}"
+                op, f"the map of the {_NOUNS[side]} takes {counted(applied.inputs, 'operand')}, not {len(uses)}"
             )
         count = len(applied.results)
     if rank is not None and count != rank:
-        return fault(op, f"`{buffer.name}` needs {count_of(rank, 'index', 'indices')}, but has {count}", buffer)
+        return fault(op, f"`{buffer.name}` needs {counted(rank, 'index', 'indices')}, but has {count}", buffer)
     return not_an_index(op, uses, f"an index of the {_NOUNS[side]}")
 
 
@@ -100,7 +100,7 @@ def _not_tokens(op: Op, uses: list[Use]) -> Finding | None:
 def _bad_operands(op: Op, kind: str, fields: list[str]) -> Finding | None:
     expected = [field for field in op.spec.fields.values() if field.kind == "value"]
     if len(op.operands) < len(expected) or (len(op.operands) > len(expected) and "pad" not in op.spec.fields):
-        return fault(op, f"this takes {count_of(len(expected), 'operand')}, not {len(op.operands)}")
+        return fault(op, f"this takes {counted(len(expected), 'operand')}, not {len(op.operands)}")
     for field in fields:
         for use in uses_of(op, field):
             found = _not_a(kind, op, use, _NOUNS.get(field, field))

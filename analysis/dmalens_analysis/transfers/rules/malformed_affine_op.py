@@ -5,12 +5,12 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import VECTOR, function
 from dmalens_analysis.transfers.rules._verifiers import bad_access, fault, malformed, not_an_index
-from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import dimensions, map_of, tag_and_sizes, uses_of
 from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.transfers.effects import has_dma_effect
 from dmalens_parser.ir import Note, Op, Value
 from dmalens_parser.spec import Effect, Role
+from dmalens_sim.model.hazards import counted
 
 _MAX_STEPS: Final = 200
 
@@ -34,7 +34,7 @@ def _fault(op: Op) -> Finding | None:
     if (found.equalities is not None) != (op.effect() is Effect.AFFINE_IF):
         return fault(op, "this takes an integer set" if found.equalities is None else "this takes a map, not a set")
     if found.inputs != len(uses):
-        return fault(op, f"its map takes {count_of(found.inputs, 'operand')}, not {len(uses)}")
+        return fault(op, f"its map takes {counted(found.inputs, 'operand')}, not {len(uses)}")
     if op.spec.name == "affine.apply" and len(found.results) != 1:
         return fault(op, f"its map must have one result, not {len(found.results)}")
     return not_an_index(op, uses, "an operand of a map") or (_not_affine(op, uses) if op.regions else None)

@@ -5,7 +5,6 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import function
 from dmalens_analysis.transfers.rules._verifiers import fault, not_an_index
-from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import uses_of
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Block, Op, Value
@@ -13,6 +12,7 @@ from dmalens_parser.layouts import layout_of, memref_type
 from dmalens_parser.spec import Effect
 from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import INDEX
+from dmalens_sim.model.hazards import counted
 
 
 def check(part: Part) -> list[Finding]:
@@ -46,14 +46,14 @@ def _bad_pipeline(op: Op) -> Finding | None:
         given, giver = ends[0].operands if ends else [], "the stage before yields"
     results = len(op.syntax.result_types)
     if found is None and len(given) != results:
-        return fault(op, f"the pipeline has {count_of(results, 'result')}, but its last stage yields {len(given)}")
+        return fault(op, f"the pipeline has {counted(results, 'result')}, but its last stage yields {len(given)}")
     return found
 
 
 def _misfit(op: Op, block: Block, skipped: int, given: list[Value | None], giver: str) -> Finding | None:
     arguments, head = block.arguments()[skipped:], block.label or op
     if len(arguments) != len(given):
-        return fault(head, f"{giver} {count_of(len(given), 'value')}, but this block takes {len(arguments)}")
+        return fault(head, f"{giver} {counted(len(given), 'value')}, but this block takes {len(arguments)}")
     for argument, value in zip(arguments, given):  # noqa: B905
         own, other = argument.type(), None if value is None else value.type()
         if own is not None and other is not None and are_different(op, own, other):

@@ -5,12 +5,12 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import fetch, wait_on, with_tags
 from dmalens_analysis.transfers.rules._verifiers import fault
-from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import tag_and_sizes
 from dmalens_parser.attributes import Use
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op
 from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.transfers.dma_steps import strided_side
 
 
@@ -37,7 +37,7 @@ def _fault(op: Op, uses: list[Use]) -> Finding | None:
     if count is None or chunk is None:
         return None
     if count % chunk:
-        message = f"{count} elements are {count_of(count // chunk, 'chunk')} of {chunk}, and {count % chunk} left over"
+        message = f"{count} elements are {counted(count // chunk, 'chunk')} of {chunk}, and {count % chunk} left over"
         advice = "the count is the total, in elements; after the tag come the stride and then the chunk"
         return Finding(WARNING, op.span_of(uses[0]), message, advice=advice)
     if stride is not None and 0 <= stride < chunk < count and strided_side(op) == "target":

@@ -7,7 +7,6 @@ from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import VECTOR, function, wait
 from dmalens_analysis.transfers.rules._following import follower
 from dmalens_analysis.transfers.rules._verifiers import fault, malformed
-from dmalens_analysis.wording import count_of
 from dmalens_parser.applied import uses_of
 from dmalens_parser.dialects.transfers.effects import Dma, has_dma_effect
 from dmalens_parser.ir import Op, Value
@@ -16,7 +15,7 @@ from dmalens_parser.type_equality import are_different
 from dmalens_parser.types import DYNAMIC
 from dmalens_parser.walks import maker, name_of
 from dmalens_sim.model.dataflow import first_values
-from dmalens_sim.model.hazards import note
+from dmalens_sim.model.hazards import counted, note
 from dmalens_sim.model.sizes import Sizes
 from dmalens_sim.transfers.buffers import shape_text
 from dmalens_sim.transfers.hazards import TransferKind
@@ -53,12 +52,12 @@ def _unequal_ends(op: Op, source: Value | None, target: Value | None, is_bound: 
     sizes = Sizes()
     pad = sizes.numbers(op, "pad")
     if op.get("pad") is not None and len(pad) != len(first.shape):
-        return fault(op, f"the source has {count_of(len(first.shape), 'dimension')}, but the padding {len(pad)}")
+        return fault(op, f"the source has {counted(len(first.shape), 'dimension')}, but the padding {len(pad)}")
     for at in range(len(first.shape)):
         size, wanted = sizes.size(source, at), sizes.size(target, at)
         extra = None if size is None or wanted is None else wanted.minus(size.plus(pad[at]) if pad else size).number()
         if extra:
-            amount = f"{count_of(abs(extra), 'element')} {'more' if extra > 0 else 'fewer'}"
+            amount = f"{counted(abs(extra), 'element')} {'more' if extra > 0 else 'fewer'}"
             detail = f"along dimension {at} the destination has {amount} than the {'padded ' if pad else ''}source"
             return fault(op, detail if pad or DYNAMIC in first.shape + second.shape else shapes, advice=advice)
     return None

@@ -5,13 +5,12 @@ from dmalens_analysis.rule import Rule
 from dmalens_analysis.subjects import Part
 from dmalens_analysis.transfers.rules._examples import VECTOR, function, start, wait
 from dmalens_analysis.transfers.rules._following import follower
-from dmalens_analysis.wording import count_of
 from dmalens_parser.dialects.transfers.effects import Dma
 from dmalens_parser.ir import Op, Region
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestors, function_around
 from dmalens_sim.model.folding import Folder
-from dmalens_sim.model.hazards import note
+from dmalens_sim.model.hazards import counted, note
 from dmalens_sim.transfers.hazards import TransferKind
 
 _BARRIER: Final = "quidditch_snitch.barrier"
@@ -73,7 +72,7 @@ def _sum(region: Region, core: Folder) -> int | None:
 def _finding(barrier: Op, around: Op, counts: list[int]) -> Finding:
     most, fewest = counts.index(max(counts)), counts.index(min(counts))
     message = (
-        f"compute core {most} meets {count_of(counts[most], 'barrier')} here, but core {fewest} meets {counts[fewest]}"
+        f"compute core {most} meets {counted(counts[most], 'barrier')} here, but core {fewest} meets {counts[fewest]}"
     )
     notes = [note(around, "this depends on `compute_core_index`")]
     return Finding(ERROR, barrier.head_span(), message, notes, "move the barrier out, to where every core reaches it")

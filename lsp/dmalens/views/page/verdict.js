@@ -1,6 +1,6 @@
 // How a run ended, and the chain of waits if it hung.
 
-import { element, link, number, prose } from "./dom.js";
+import { element, link, number, prose, shape } from "./dom.js";
 
 function sentence(text) {
   return text[0].toUpperCase() + text.slice(1);
@@ -19,8 +19,26 @@ export function statusOf(run) {
   return [element("span", { class: `badge ${run.status}` }, run.status), estimate];
 }
 
+/** A buffer from its first element to its last. A part is as high as the share of it that is reached. */
+function bar(shares) {
+  const parts = shares.map((share, x) => {
+    const height = share && 20 + 0.8 * share;
+    return shape("rect", { x, y: 100 - height, width: 1, height, class: share < 100 && "partly" });
+  });
+  return shape("svg", { viewBox: `0 0 ${shares.length} 100`, preserveAspectRatio: "none", "aria-hidden": true }, parts);
+}
+
+function coverageOf(rows) {
+  const row = ({ name, text, shares }) => [
+    element("code", {}, name),
+    shares.length ? bar(shares) : element("span"),
+    element("span", { class: "faint" }, text),
+  ];
+  return element("div", { class: "coverage", role: "group", "aria-label": "Coverage of the arguments" }, rows.map(row));
+}
+
 export function verdictOf(run) {
-  if (!run.reason && !run.warnings.length) return null;
+  if (!run.reason && !run.warnings.length && !run.coverage.length) return null;
   return element(
     "div",
     { class: `verdict ${run.status}` },
@@ -28,5 +46,6 @@ export function verdictOf(run) {
     run.chain.length > 1 && element("ol", { class: "chain", "aria-label": "Wait chain" }, run.chain.map(item)),
     run.advice && element("p", { class: "faint" }, prose(`${sentence(run.advice)}.`)),
     run.warnings.length > 0 && element("ul", { class: "warnings", "aria-label": "Warnings" }, run.warnings.map(item)),
+    run.coverage.length > 0 && coverageOf(run.coverage),
   );
 }

@@ -94,7 +94,7 @@ class RawDescriptor:
                 descriptor.pattern = Pattern(buffer.offset + self.offset, self._dimensions(), 4)
             descriptor.iteration_size = self.field("iteration_size") + 1
             descriptor.iteration_stride = 4 * (self.field("iteration_stride") + 1)
-            descriptor.iteration = self.field("iteration_current")
+            descriptor.iteration = descriptor.first_iteration = self.field("iteration_current")
         return descriptor
 
     def _dimensions(self) -> list[tuple[int, int]]:

@@ -174,3 +174,9 @@ def pairs(op: Op, attr: Attr | None) -> list[tuple[int, int]]:
 
 def packet_id(op: Op) -> int | None:
     return record(op, op.get("packet")).get("pkt_id")
+
+
+def loaded_by(load: Op) -> Op | None:
+    """Returns the device that a `configure` or a `load_pdi` names."""
+    device = declared(load, "device_ref") or declared(load, "symbol")
+    return device if device is not None and device.effect() is Aie.DEVICE else None

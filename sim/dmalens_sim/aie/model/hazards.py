@@ -11,6 +11,11 @@ class AieKind(AnyKind):
     REWRITTEN = "bd-rewritten"
     VOLUME = "volume-mismatch"
     LOCK_RANGE = "lock-out-of-range"
+    LEFT_BEHIND = "left-behind"
+    RUNS_ONCE = "runs-once"
+    SHARED_LOCK = "shared-lock"
+    COVERAGE = "buffer-coverage"
+    OVERLAP = "overlapping-write"
 
 
 class Hang(Hazard):
@@ -18,6 +23,9 @@ class Hang(Hazard):
 
     def __init__(self, kind: AnyKind, op: Op, message: str) -> None:
         super().__init__(kind, op, message, True)
+        self.opening = message  # what never ends, without why
         self.tight_pools: list[tuple[Op, int, int]] = []  # where more objects might help: fifo, end, objects now
         self.late_starts: list[Op] = []
+        self.lengths: list[tuple[Op, int]] = []  # a descriptor, and the bytes by which a fix could change what it moves
+        self.trips: list[tuple[Op, int]] = []  # a loop, and how often it runs in the other copies of its core
         self.explained_by: list[tuple[str, Op]] = []  # the quick findings, by code and op, whose fault it leads with

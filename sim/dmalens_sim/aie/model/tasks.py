@@ -29,9 +29,18 @@ def configures_of(op: Op) -> list[Op]:
 
 
 def task_name(op: Op) -> str:
-    """Returns the task's name as the user wrote it at this op."""
+    """Returns the task's name as the user wrote it at this op. A number alone says nothing, so more is added."""
     task = op.operand("task") or (op.results[0] if op.results else None)
-    return "this task" if task is None else f"`{task.name()}`"
+    if task is None:
+        return "this task"
+    name, configure = task.name(), task.owner
+    if not name[1:].isdigit() or not configure.regions or not is_configure(configure):
+        return f"`{name}`"
+    fifo, entries = configure.symbol("alloc"), configure.regions[0].entries
+    buffers = [one.operand("buffer") for one in entries if one.spec.effect is Aie.DESCRIPTOR][:1]
+    parts = [f"`{buffer.name()}`" for buffer in buffers if buffer is not None]
+    parts += [] if fifo is None else [f"`@{fifo.name}`"]
+    return f"`{name}` ({' on '.join(parts)})" if parts else f"`{name}`"
 
 
 def flag(op: Op, field: str) -> bool:

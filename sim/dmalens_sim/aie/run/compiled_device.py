@@ -9,11 +9,12 @@ from dmalens_sim.aie.model.ids import static_ids
 from dmalens_sim.aie.model.routes import Routes
 from dmalens_sim.aie.model.targets import Target, TileKind
 from dmalens_sim.aie.run.cores import CoreCompiler
+from dmalens_sim.model.request import Request
 
 
 class CompiledDevice:
-    def __init__(self, device: Op, target: Target, moves_data: bool, legacy: bool) -> None:
-        self.legacy = legacy
+    def __init__(self, device: Op, target: Target, request: Request) -> None:
+        self.legacy = request.legacy
         design = self.design = Design(device, target)
         self.static_ids = static_ids(device, target)
         self.routes = Routes(design)
@@ -21,7 +22,8 @@ class CompiledDevice:
         self.cores: dict[Tile, CoreCompiler] = {}
         for tile in design.tiles():
             if tile.core is not None:
-                compiler = CoreCompiler(tile, tile.core, self.fifos, moves_data)
+                compiler = CoreCompiler(tile, tile.core, self.fifos, request.moves_data())
+                compiler.kernels = request.kernels
                 compiler.compile()
                 if not _is_opaque(tile.core, compiler):
                     self.cores[tile] = compiler
@@ -30,6 +32,7 @@ class CompiledDevice:
         self.polls_memory = any(_polls_memory(op) for one in self.cores.values() for op in one.relevance.ops())
         # Tiles whose core is missing, or is code that the file does not show.
         self.absent = {tile for tile in design.tiles() if tile.kind is TileKind.CORE and tile not in self.cores}
+        self.has_opaque_core = any(tile.core is not None for tile in self.absent)
         self._fits: bool | None = None
 
     def fits(self) -> bool:

@@ -9,6 +9,7 @@ from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.run.pools import Pool
 from dmalens_sim.engine.agents import Gauge, Semaphore, UndecidedError
+from dmalens_sim.engine.branches import take_either
 from dmalens_sim.engine.compiler import Compiler
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.program import GiveUp, Processor, Program, Step
@@ -51,6 +52,9 @@ class Core(Processor):
         self.asked_for_cascade = False
         self.parameters = Semaphore(1)  # Each dispatch sets it to 1.
 
+    def branches_blindly(self) -> bool:
+        return take_either(self, self.next - 1)
+
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         super().describe(key, gauges)
         key += [self.asked_for_cascade, self.parameters.value]
@@ -67,6 +71,12 @@ class UseLock(Step):
         self.releases = op.string("action") == "Release"
         self.exact = op.string("action") == "Acquire"
 
+    def signal(self, agent: Processor) -> object:
+        is_fixed = self.op.get("value") is None or CONSTANTS.field(self.op, "value") is not None
+        is_named = self.op.operand("lock") is None or declared(self.op, "lock") is not None
+        action = (agent.registers[self.lock], agent.registers[self.value], self.releases, self.exact)
+        return action if is_fixed and is_named else self
+
     def run(self, agent: Processor) -> bool:
         lock, value = agent.registers[self.lock], agent.integer(self.value, self.op, "this lock use")
         if not isinstance(lock, Lock):
@@ -81,6 +91,9 @@ class Acquire(Step):
         self.count = count
         self.results = results
         self.as_subview = as_subview
+
+    def signal(self, agent: Processor) -> object:
+        return (self.holder, self.count)
 
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Core)
@@ -103,6 +116,9 @@ class Release(Step):
         super().__init__(op)
         self.holder = holder
         self.count = count
+
+    def signal(self, agent: Processor) -> object:
+        return (self.holder, -self.count)
 
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Core)
@@ -137,6 +153,9 @@ class Cascade(Step):
         self.register = register
         self.puts = puts
 
+    def signal(self, agent: Processor) -> object:
+        return self.puts
+
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Core)
         port = agent.cascade_out if self.puts else agent.cascade_in
@@ -159,6 +178,9 @@ class Cascade(Step):
 
 
 class WaitForParameters(Step):
+    def signal(self, agent: Processor) -> object:
+        return agent
+
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Core)
         return agent.parameters.try_take(agent, 1)

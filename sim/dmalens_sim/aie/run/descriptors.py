@@ -33,7 +33,7 @@ def to_run(written: WrittenDescriptor, resolve: Resolver) -> Descriptor:
     outer = written.outer()
     if outer:
         descriptor.iteration_size, descriptor.iteration_stride = outer[0][0], outer[0][1] * unit
-        descriptor.iteration = written.iteration.get("current", 0)
+        descriptor.iteration = descriptor.first_iteration = written.iteration.get("current", 0)
     if length < 0 or descriptor.iteration_size < 1:
         raise UndecidedError(op, "this transfer has a negative or empty size")
     return descriptor

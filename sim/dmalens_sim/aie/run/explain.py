@@ -5,6 +5,7 @@ from typing import Final
 
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
+from dmalens_sim.aie.model.design import declared
 from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import configures_of, task_name
@@ -19,7 +20,7 @@ from dmalens_sim.model.hazards import AnyKind, Kind, note, part_of, words
 _ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _STARTS: Final = (Aie.START, Aie.MEMCPY, Aie.CONFIGURE_AND_START, Aie.PUSH)
 _CAUSES_IN_MESSAGE: Final = 3
-_MOST_PLACES: Final = 5
+MOST_PLACES: Final = 5
 
 
 class WaitChain:
@@ -40,7 +41,7 @@ class WaitChain:
             self.agents.append(fresh[0])
 
     def hazard(self, op: Op, opening: str) -> Hang:
-        hazard = Hang(Kind.DEADLOCK, op, "")
+        hazard = Hang(Kind.DEADLOCK, op, opening)
         causes: list[str] = []
         for agent in self.agents:
             for at, text in self._account(agent, hazard):
@@ -51,7 +52,7 @@ class WaitChain:
         shown = causes if len(causes) <= _CAUSES_IN_MESSAGE else [*causes[: _CAUSES_IN_MESSAGE - 1], causes[-1]]
         hazard.message = f"{opening}: {'; '.join(shown)}"
         if hazard.late_starts:
-            hazard.advice = "start that transfer before this point"
+            hazard.advice = f"{'set that lock' if self._later_setting() else 'start that transfer'} before this point"
         elif self.is_cycle:
             way_out = (
                 "a deeper fifo, or another order of acquires," if hazard.tight_pools else "another order of acquires"
@@ -61,7 +62,7 @@ class WaitChain:
             hazard.message = f"{opening}: {causes[-1]}"
         if hazard.notes and not self.is_cycle:
             hazard.notes.insert(0, self._at_its_number(hazard.notes.pop()))
-        del hazard.notes[_MOST_PLACES:]
+        del hazard.notes[MOST_PLACES:]
         return hazard
 
     def loose_end(self, kind: AnyKind, op: Op, message: str) -> Hang:
@@ -115,6 +116,10 @@ class WaitChain:
         else:
             return []
         missing = self._missing_partner() if agent is self.agents[-1] else None
+        setting = self._later_setting() if agent is self.agents[-1] else None
+        if setting is not None:
+            hazard.late_starts.append(setting)
+            missing = (setting, "the sequence only sets it later")
         return found if missing is None else [*found, missing]
 
     def _of_channel(self, channel: DmaChannel, hazard: Hang) -> list[tuple[Op, str]]:
@@ -151,6 +156,13 @@ class WaitChain:
         amount = part_of(total, total + short_by) if short_by else f"{words(total)} in all"
         return [(job.op, f"{who} {verb} {amount}")]
 
+    def _later_setting(self) -> Op | None:
+        host, waiting = self._host, self.agents[-1].waiting
+        lock = None if waiting is None else waiting.meaning
+        steps = host.program.steps[host.next + 1 :] if host is not None and isinstance(lock, Lock) else []
+        settings = [step.op for step in steps if step.op.spec.name == "aiex.set_lock"]
+        return next((op for op in settings if isinstance(lock, Lock) and declared(op, "lock") is lock.op), None)
+
     def _later_start(self, channel: DmaChannel) -> Op | None:
         host = self._host
         if host is None:
@@ -161,6 +173,18 @@ class WaitChain:
                     if host.channel_of(named)[0] is channel:
                         return op
         return None
+
+
+def involved(blocked: Agent) -> list[Agent]:
+    """Returns the agent, and all that could wake it or wake one of those."""
+    found = {blocked: None}
+    pending = [blocked]
+    while pending:
+        waiting = pending.pop(0).waiting
+        fresh = [] if waiting is None else [agent for agent in waiting.providers if agent not in found]
+        found.update(dict.fromkeys(fresh))
+        pending += fresh
+    return list(found)
 
 
 def _is_at_an_end(agent: Agent) -> bool:

@@ -1,12 +1,15 @@
 """What is wrong with a run that came to its end: races, unfinished transfers, uneven volumes."""
 
-from dmalens_sim.aie.model.hazards import AieKind
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.run.explain import WaitChain
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
-from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.memory import Memory, View
+from dmalens_sim.engine.memrefs import AssumedAccess, CopyBuffer, LoadOrStore
+from dmalens_sim.engine.program import Step
 from dmalens_sim.engine.races import TimedAccess, overlap
 from dmalens_sim.engine.streams import source_of
 from dmalens_sim.model.hazards import AnyKind, Hazard, Kind, note, part_of, words
@@ -14,8 +17,15 @@ from dmalens_sim.model.hazards import AnyKind, Hazard, Kind, note, part_of, word
 
 def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
     views = [*network.views.values(), *[view for pool in network.pools.all for view in pool.objects], *host_buffers]
+    return races_in(network, [view.memory for view in views if view is not None])
+
+
+def races_in(network: Network, memories: list[Memory]) -> list[Hazard]:
     found: dict[object, Hazard] = {}
-    for earlier, later in [view.memory.race for view in views if view is not None and view.memory.race is not None]:
+    for earlier, later in [memory.race for memory in memories if memory.race is not None]:
+        has_host = isinstance(earlier.agent, Host) or isinstance(later.agent, Host)
+        if has_host and later.memory not in network.parameter_races:
+            continue
         if _may_pick(network, earlier, later) or _may_pick(network, later, earlier):
             continue
         memory, byte = later.memory, overlap(later, earlier) or 0
@@ -25,7 +35,15 @@ def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
         message = f"{later.agent.name} {_verb(later)} {where}, and nothing orders that against {rival}"
         notes = [note(earlier.op, f"{earlier.agent.name} {_verb(earlier)} it here")]
         advice = "order the two with a lock or a wait, or give each its own part of the buffer"
-        found.setdefault((earlier.op, later.op), Hazard(Kind.RACE, later.op, message, False, notes, advice))
+        hazard = Hazard(Kind.RACE, later.op, message, False, notes, advice)
+        if isinstance(later.agent, Host):
+            hazard.op, hazard.notes = earlier.op, [note(later.op, "the sequence writes it here")]
+            hazard.message = f"{earlier.agent.name} may read {where} before the sequence has written it"
+            hazard.advice = "read it after an acquire of an input that is started later, or after a barrier"
+        elif memory.kernel is not None:
+            hazard.advice += f"; a kernel is taken to write {memory.name}, as it is sent and nothing else fills it"
+        hazard.repeats = [("use-after-release", access.op) for access in (earlier, later)]
+        found.setdefault((earlier.op, later.op), hazard)
     return list(found.values())
 
 
@@ -59,12 +77,69 @@ def lock_ranges(network: Network) -> list[Hazard]:
     return found
 
 
-def loose_ends(host: Host) -> list[Hazard]:
+def blank_sends(network: Network) -> list[Hazard]:
+    if _may_hide_writes(network):
+        return []
+    found: dict[Op, Hazard] = {}
+    # Cores that write nothing at all are a sketch of the data movement.
+    steps = [step for core in network.cores.values() for step in core.program.steps]
+    is_sketch = bool(network.cores) and not any(_may_write(step) for step in steps)
+    for view in [*network.views.values(), *[view for pool in network.pools.all for view in pool.objects]]:
+        op = None if view is None or view.memory.race is not None else view.memory.sent_blank_by
+        if view is not None and op is not None:
+            when = "which nothing writes" if view.memory.is_blank() else "before anything has written it"
+            advice = "give it an initial value or fill it first, or check that this is the right buffer"
+            message = f"this sends {view.memory.name}, {when}"
+            found.setdefault(op, Hazard(Kind.UNWRITTEN, op, message, False, advice=advice)).may_be_meant = is_sketch
+    return list(found.values())
+
+
+def _may_write(step: Step) -> bool:
+    if isinstance(step, AssumedAccess):
+        return step.clobbers or step.is_stated
+    return isinstance(step, CopyBuffer) or (isinstance(step, LoadOrStore) and step.stores)
+
+
+def blank_loads(network: Network) -> list[Hazard]:
+    """Returns the loads that have stopped a core, since nothing at all has written what they read."""
+    found: list[Hazard] = []
+    for core in [] if _may_hide_writes(network) else network.cores.values():
+        if core.stuck is not None and core.blank_load is not None:
+            op, memory, byte = core.blank_load
+            if memory.written is not None and byte not in memory.written:
+                message = f"nothing writes element {byte // memory.unit} of {memory.name}, and it steers {core.name}"
+                advice = "write it in the sequence, or give the buffer an initial value"
+                notes = [note(core.stuck.op, "this depends on it")]
+                found.append(Hazard(Kind.UNWRITTEN, op, message, False, notes, advice))
+    return found
+
+
+def _may_hide_writes(network: Network) -> bool:
+    return network.compiled.has_opaque_core or any(core.has_lost_write for core in network.cores.values())
+
+
+def shared_locks(network: Network) -> list[Hazard]:
+    found: list[Hazard] = []
+    for lock, slices in network.shared_locks:
+        uses = [one.jobs[0].chain[0].acquire for one in slices if isinstance(one, DmaChannel) and one.jobs]
+        notes = [note(use.op, "this takes it") for use in uses[:4] if use is not None]
+        message = f"{len(slices)} channels take {lock.name}, each for its own part, so one can take another's count"
+        advice = "a part is then moved twice and another not at all; give each channel its own pair of locks"
+        found.append(Hazard(AieKind.SHARED_LOCK, lock.op, message, False, notes, advice))
+        found[-1].may_be_meant = network.compiled.legacy
+    return found
+
+
+def loose_ends(host: Host, surplus: list[Hang]) -> list[Hazard]:
     """Returns what is unfinished once the sequence has ended and all else has come to rest."""
     network = host.network
     pushed = [channel for channel in network.wiring.channels if channel.last_job and channel.last_job.pushed]
     volumes = {source: hazard for channel in network.wiring.channels for source, hazard in _uneven(host, channel)}
-    found = list(volumes.values())
+    found: list[Hazard] = [*volumes.values()]
+    # What stays behind is the better account, unless a transfer ends within an object or a cause has been named.
+    is_named = any(isinstance(one, Hang) and one.explained_by for one in found)
+    if surplus and not is_named and (surplus[0].lengths or surplus[0].trips or not found):
+        found = [*surplus]
     outputs_first = [one for one in pushed if one.port is not None] + [one for one in pushed if one.port is None]
     is_output_late = False  # then so are the inputs that feed it, and one wait mends both
     for channel in outputs_first:
@@ -75,8 +150,8 @@ def loose_ends(host: Host) -> list[Hazard]:
         if job is None or job.runs == ENDLESS or not is_routed or channel in volumes:
             continue
         if network.wiring.tiles[channel].kind is TileKind.SHIM and not host.knows(channel.id, job.finished_tick):
-            if channel.port is not None or channel.jobs or not is_output_late:
-                found += _unfinished(host, channel, job, bool(volumes))
+            if channel.port is not None or channel.jobs or not (is_output_late or surplus):
+                found += _unfinished(host, channel, job, bool(volumes or surplus))
             is_output_late = is_output_late or channel.port is not None
     return found
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from dmalens_parser.attributes import SymbolAttr
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Op, Value
 from dmalens_sim.aie.model.budgets import pin_field
 from dmalens_sim.aie.model.channels import MM2S, Channel, channel_of
 from dmalens_sim.aie.model.descriptor_words import RawDescriptor
@@ -13,6 +13,7 @@ from dmalens_sim.aie.model.ids import IdTable, IdTables, wanted_ids
 from dmalens_sim.aie.run.buffers import array_buffer
 from dmalens_sim.aie.run.journal import Command, Journal, PushCommand, Rewrite, Task
 from dmalens_sim.aie.run.network import Network
+from dmalens_sim.aie.run.passages import Passages
 from dmalens_sim.aie.run.resolver import Resolver
 from dmalens_sim.engine.agents import Countdown, Gauge, UndecidedError
 from dmalens_sim.engine.dma import ACQUIRING, DmaChannel, Job
@@ -34,6 +35,7 @@ class Mark:
         self.laps = host.laps
         self.jumps = host.jumps
         self.count = host.journal.count
+        self.passages = len(host.passages.log)
         self.is_mid_op = host.runs_to_push.value != 0
         unfinished = host.journal.catch_up()
         self.pushes = [push.number for push in unfinished]
@@ -65,6 +67,12 @@ class Host(Processor):
         self._loops = LoopRegisters(program)
         self.buffers: list[View | None] = []  # by argument
         self.hazards: list[Hazard] = []
+        self.passages = Passages()
+        self.passages.is_open = run.schedule.ordered
+        self.dispatch = 1
+        self.on_start: Callable[[], None] | None = None  # It is called once, when the array first lets it move.
+        self.relies_on_loading: Op | None = None  # the first op that overwrote a descriptor which was running
+        self._bound: list[object] = []  # its registers at the start
         self._pushes: dict[Op, DmaChannel] = {}  # on the device that is loaded
         self._unproven: set[DmaChannel] = set()  # where a push may have found the queue full
         self._found_room: dict[Op, bool] = {}  # by op that pushes: whether it always did, on the devices before
@@ -81,7 +89,7 @@ class Host(Processor):
         assert self._network is not None
         return self._network
 
-    def bind(self, request: Request) -> None:
+    def bind(self, request: Request, tried: dict[Value, int]) -> None:
         """Fills the registers of the sequence's arguments."""
         arguments = self.op.regions[0].blocks[0].arguments()
         for index, texts in enumerate(request.texts_for(arguments)):
@@ -92,8 +100,32 @@ class Host(Processor):
                 view.memory.is_argument = True
             if view is not None and request.moves_data():
                 fill_from(view, argument.definition.name, texts)
-            self.registers[self.program.arguments[index]] = view or scalar_for(argument, texts)
+            datum = view or (tried[argument] if argument in tried else scalar_for(argument, texts))
+            self.registers[self.program.arguments[index]] = datum
         self.has_scalars = None in self.buffers
+        self._bound = self.registers.copy()
+
+    def run(self) -> None:
+        on_start, self.on_start = self.on_start, None
+        if on_start is not None:
+            on_start()
+        super().run()
+
+    def dispatch_again(self) -> None:
+        """Starts the sequence anew, on the array as it is. The host has had its buffers back in between."""
+        self.registers, self.next, self.done, self.dispatch = self._bound.copy(), 0, False, self.dispatch + 1
+        self.network.load_outer_values(self)
+        self.journal, self.passages.is_open = Journal(self), False
+        self._ids = IdTables(self.network.design.target, self.network.compiled.static_ids)
+        self._forget_accesses()
+        for core in self.network.cores.values():
+            core.parameters.give(1 - core.parameters.value, self.stamp())
+        self.wake()
+
+    def _forget_accesses(self) -> None:
+        for view in self.buffers:
+            if view is not None:
+                view.memory.histories = []
 
     def reload(self, device: Op) -> None:
         if self._network is not None:
@@ -101,9 +133,7 @@ class Host(Processor):
                 self.devices_run.add(self._network.design.device)
             self.owner.retire_all_but_driver()
             self._settle_pushes()
-            for view in self.buffers:
-                if view is not None:
-                    view.memory.histories = []
+            self._forget_accesses()
         self._network, self.journal, self.loads = self._load_device(device), Journal(self), self.loads + 1
         self.network.load_outer_values(self)
         self._ids, self.raw = IdTables(self.network.design.target, self.network.compiled.static_ids), {}
@@ -185,7 +215,7 @@ class Host(Processor):
             return channel.slots.block(self)
         channel.slots.take(self if guarded else None, 1)
         job.pushed = self.stamp()
-        self.journal.add_push(task, job, guarded, True)
+        self.passages.add(self.journal.add_push(task, job, guarded, True))
         channel.push(job)
         task.last_job = job
         self._pass_landmark(2 * channel.id)
@@ -229,7 +259,7 @@ class Host(Processor):
         table = self._table(self.network.wiring.tiles[task.channel])
         if table is not None:
             rewrites = {
-                one.descriptor: self._rewrite(table.tile, one.number, one.overwritten)
+                one.descriptor: self._rewrite(one.descriptor, table, one.number, one.overwritten)
                 for one in table.assign(task, wanted_ids(task.op), channel)
             }
             command.writes = {at: rewrites[one.op] for at, one in enumerate(task.chain) if one.op in rewrites}
@@ -239,7 +269,7 @@ class Host(Processor):
         """Writes a descriptor that the op names by its id. A raw write has no task until it is pushed."""
         command, table = self.journal.add(op, (tile, number), task), self._table(tile)
         if table is not None:
-            command.writes = {0: self._rewrite(tile, number, table.write(number, task))}
+            command.writes = {0: self._rewrite(op, table, number, table.write(number, task))}
             self._report(command)
 
     def use_ids(self, task: Task, numbers: list[int]) -> None:
@@ -260,10 +290,13 @@ class Host(Processor):
         if table is not None:
             table.give_back(task)
 
-    def _rewrite(self, tile: Tile, number: int, overwritten: list[Task]) -> Rewrite | None:
+    def _rewrite(self, op: Op, table: IdTable[Task], number: int, overwritten: list[Task]) -> Rewrite | None:
         for task in overwritten:
             job, channel = task.last_job, task.channel
             if job is None or self.journal.has_finished(job, channel):
+                continue
+            if table.held.get(number) is not task and self._is_loaded(job, channel):
+                self.relies_on_loading = self.relies_on_loading or op
                 continue
             # A descriptor that is being run for the last time has been read already.
             is_last = job is next(iter(channel.jobs), None) and channel.runs_left.value == 1 and len(job.chain) == 1
@@ -272,8 +305,13 @@ class Host(Processor):
             state = "is still queued" if needed else "is still running" if is_last else "may still be queued or running"
             pushes = [push.number for push in self.journal.unfinished if push.job is job]
             back = self.journal.count - 1 - pushes[0] if pushes else None
-            return Rewrite(f"descriptor {number} of tile {tile.name}", job, back, state, certain)
+            return Rewrite(f"descriptor {number} of tile {table.tile.name}", job, back, state, certain)
         return None
+
+    def _is_loaded(self, job: Job, channel: DmaChannel) -> bool:
+        """An idle channel reads a descriptor as it is pushed, and reads it again only for a repeat."""
+        ahead = next((push.job for push in self.journal.catch_up() if push.channel is channel), None)
+        return job.runs == 1 and len(job.chain) == 1 and ahead is job and channel.jobs[:1] in ([], [job])
 
     def _report(self, command: Command) -> None:
         for at, rewrite in command.writes.items():
@@ -293,6 +331,7 @@ class Host(Processor):
         """Gives a command that was skipped what came of the one that it repeats."""
         if isinstance(command, PushCommand):
             self._pushes[command.op] = command.channel
+            self.passages.add(command)
         if command.store is not None:
             command.store[0].write(command.store[1], command.store[2])
         command.writes = model.writes

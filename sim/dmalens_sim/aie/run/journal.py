@@ -63,6 +63,7 @@ class PushCommand(Command):
         self.channel = task.channel
         self.name = job.name
         self.chain = job.chain
+        self.runs = job.runs
         self.beside: list[int] = []  # the earlier pushes that may run at the same time, and conflict if they overlap
         self._accesses: list[Access] | None = None
 

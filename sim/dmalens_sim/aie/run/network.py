@@ -23,7 +23,7 @@ from dmalens_sim.aie.run.wiring import Wiring
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock
-from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Route
@@ -52,6 +52,11 @@ class Network:
         self.views: dict[Op, View | None] = {}
         self.cores: dict[Tile, Core] = {}
         self.doubt: UndecidedError | None = None  # why a hang or a fault could not be trusted
+        self.racy_steering: UndecidedError | None = None  # the same, where a race is to blame
+        self.parameter_races: list[Memory] = []  # found while nothing was in doubt
+        self.set_by_host: dict[Lock, Op | None] = {}  # with the op that did so while others could be using it
+        self.exact_uses: dict[Lock, Op] = {}
+        self.shared_locks: list[tuple[Lock, list[Agent]]] = []  # whose acquirers are taken to keep in step
         # Whether code that is not run here may order things, by a stream, a cascade, a lock or a flag.
         ends = [*compiled.routes.outgoing, *compiled.routes.incoming]
         self.has_hidden_order = compiled.polls_memory or any(bundle == "Core" for _, bundle, _ in ends)
@@ -59,6 +64,8 @@ class Network:
         self._values = values
         self._resolver = Resolver(self.object_for, self.named)
         self._channels: dict[tuple[Tile, str, int], DmaChannel] = {}
+        self._filled: set[Memory] = set()
+        self._bare_locks: dict[tuple[Tile, int], Lock] = {}
         self._acquirers: dict[Semaphore, list[Agent]] = {}
         self.pools = Pools(
             self.wiring,
@@ -90,7 +97,27 @@ class Network:
         """A flag that one core sets and another polls orders them, but only one timing of it was run."""
         for memory in [memory for core in self.cores.values() for memory in core.watched]:
             if memory.race is not None:
-                self.distrust(memory.race[1].op, f"what a core reads from {memory.name} is a matter of timing")
+                reason = f"what a core reads from {memory.name} is a matter of timing"
+                self.racy_steering = self.racy_steering or UndecidedError(memory.race[1].op, reason)
+
+    def doubt_about(self, lock: Lock) -> UndecidedError | None:
+        """Returns why the lock may really let more or fewer acquires pass than it did here."""
+        setter, use = self.set_by_host.get(lock), self.exact_uses.get(lock)
+        if use is not None and lock.was_matched:
+            return UndecidedError(use, "what an `Acquire` that passes does to a counting lock is not documented")
+        reason = f"whether {lock.name} is set before or after its other uses is a matter of timing"
+        return None if setter is None else UndecidedError(setter, reason)
+
+    def is_closed(self) -> bool:
+        """Returns whether the run has seen all that moves data or orders it."""
+        is_trusted = self.doubt is None and self.racy_steering is None
+        return is_trusted and not self.has_hidden_order and not self.pools.is_open()
+
+    def is_acquired(self, lock: Lock) -> bool:
+        return bool(self._acquirers.get(lock.count))
+
+    def has_doubted_lock(self) -> bool:
+        return any(self.doubt_about(lock) for lock in [*self.set_by_host, *self.exact_uses])
 
     def object_for(self, value: Value) -> object:
         """Returns what a value that the device defines, or that a symbol leads to, is in this run."""
@@ -115,6 +142,10 @@ class Network:
             view = self.views[op] = array_buffer(op, display_name(op), found, op.get("initial_value"))
             if view is not None:
                 view.memory.checked = op.spec.name == "aie.buffer"
+                # A function can reach a buffer through a global of its name, and is not always run.
+                has_twin = len(lookup(op, op.string("sym_name") or "")) > 1
+                if view.memory.checked and op.get("initial_value") is None and not has_twin:
+                    view.memory.written = set()
         return self.views[op]
 
     def lock(self, op: Op) -> Lock:
@@ -127,6 +158,14 @@ class Network:
             self.run.semaphores += [lock.count] if lock.zero is None else [lock.count, lock.zero]
         return lock
 
+    def bare_lock(self, user: Op, tile: Tile, number: int) -> Lock:
+        """Returns a lock that only raw writes name. It is taken to be 0, as after a reset."""
+        if (tile, number) not in self._bare_locks:
+            limit = self.design.target.architecture.max_lock_value
+            self._bare_locks[tile, number] = Lock(user, f"lock {number} of tile {tile.name}", 0, limit)
+            self.run.semaphores.append(self._bare_locks[tile, number].count)
+        return self._bare_locks[tile, number]
+
     def load_outer_values(self, agent: Processor) -> None:
         for register, value in agent.program.outer:
             agent.registers[register] = self.object_for(value)
@@ -138,10 +177,13 @@ class Network:
                 users.append(agent)
             semaphore.contended = len(self._acquirers.get(semaphore, [])) > 1
         if not releases and lock.zero is None and use.string("action") == "Acquire":
-            self.distrust(use, "what `Acquire` does to a counting lock is not documented")
+            self.exact_uses.setdefault(lock, use)
 
     def note_chain(self, channel: DmaChannel, chain: list[Descriptor]) -> None:
         for descriptor in chain:
+            if descriptor.memory is not None and not descriptor.memory.is_argument:
+                self._filled.update([] if channel.port is None else [descriptor.memory])
+                descriptor.memory.needs_kernel = descriptor.memory not in self._filled
             if descriptor.length == 0:
                 self.distrust(descriptor.op, "what a descriptor of length 0 does is not documented")
             for use in (descriptor.acquire, descriptor.release):
@@ -249,13 +291,16 @@ class Network:
                 port = self.channel(tile, S2MM, index).port
                 route.ports += [] if port is None else [port]
                 route.header = header
+                route.leaves_cores = route.leaves_cores or tile.kind is not TileKind.CORE
         return route
 
     def _settle_locks(self) -> None:
         """A lock with only one side in the file has the other in host code or a kernel, if there is room for one."""
         for op, lock in self.locks.items():
             if lock.count.contended and lock.zero is None:
-                self.run.semaphores += share_out(lock, self._acquirers[lock.count], self._acquirers)
+                lanes = share_out(lock, self._acquirers[lock.count], self._acquirers)
+                self.run.semaphores += lanes
+                self.shared_locks += [(lock, self._acquirers[lock.count])] if lanes else []
             tile = self.design.tile(op)
             if self._driven is None or tile in self.compiled.absent:
                 for semaphore in [lock.count] if lock.zero is None else [lock.count, lock.zero]:

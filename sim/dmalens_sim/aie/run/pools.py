@@ -50,6 +50,8 @@ class Pool:
         self.objects = [view for view in views if view is not None]
         if not self.objects:
             raise UndecidedError(fifo.op, "a fifo end of depth 0 is not simulated")
+        for view in self.objects if end == PRODUCER and self.tile.kind is TileKind.CORE and not initial else []:
+            view.memory.written = set()
         self.free = [PoolLock(self, index, depth - len(initial), False) for index in range(len(self.slices))]
         self.full = [PoolLock(self, index, len(initial), True) for index in range(len(self.slices))]
         self.filled = [len(initial)] * len(self.slices)  # produced, and not yet released by the consumer
@@ -70,7 +72,7 @@ class Pool:
 
     def trust(self) -> None:
         for view in self.objects:
-            view.memory.checked = False
+            view.memory.checked, view.memory.written = False, None
 
 
 class Pools:
@@ -148,8 +150,10 @@ class Pools:
         if is_fed:
             sender, link = self._shared_channel(fifo, PRODUCER), fifo.links.get(PRODUCER)
             sender.fill = fifo.op.integer("padValue") or 0
+            route = Route(ports)
+            route.leaves_cores = any(tile.kind is not TileKind.CORE for tile in fifo.tiles[1:])
             is_dealt = link is not None and link.takes_turns and len(link.outputs) > 1
-            self._routes.setdefault(sender, {})[link.outputs.index(fifo) if link and is_dealt else None] = Route(ports)
+            self._routes.setdefault(sender, {})[link.outputs.index(fifo) if link and is_dealt else None] = route
 
     def _shared_channel(self, fifo: Fifo, end: int) -> DmaChannel:
         """Returns the end's channel, which on a time link is that of all the fifos on its side."""

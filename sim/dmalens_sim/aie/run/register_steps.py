@@ -19,8 +19,10 @@ from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.contents import read_view
 from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock
-from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View
+from dmalens_sim.engine.races import TimedAccess
 from dmalens_sim.model.hazards import Hazard
+from dmalens_sim.model.patterns import Pattern
 
 _DESCRIPTOR_STRIDE: Final = 0x20
 _LOCK_STRIDE: Final = 0x10
@@ -183,15 +185,30 @@ def _write_buffer(host: Host, op: Op, word: int, values: list[object]) -> bool:
 
 
 def _store(host: Host, op: Op, view: View, word: int, values: list[object]) -> None:
-    if any(4 * word <= at < 4 * (word + len(values)) for at in view.memory.loaded):
-        host.network.distrust(op, "a core may read this parameter before or after it is written")
     data = [value >> shift & 0xFF if isinstance(value, int) else -1 for value in values for shift in (0, 8, 16, 24)]
     # A value that no core has looked at may differ from round to round.
     command = host.journal.add(op, (view.memory, word, data if view.memory.loaded else len(data)))
     if host.is_rehearsing:
         command.store = (view.memory, 4 * word, data)
     else:
-        view.memory.write(4 * word, data)
+        _write_parameter(host, op, view.memory, 4 * word, data)
+
+
+def _write_parameter(host: Host, op: Op, memory: Memory, start: int, data: list[int]) -> None:
+    """The sequence moves last, so a read that races with this write has always been made by now."""
+    network, is_changed = host.network, UNKNOWN_BYTE in data or memory.read(start, len(data)) != data
+    if is_changed and host.schedule.ordered and memory.checked and host.dispatch == 1:
+        access = TimedAccess(host, op, memory, True, Pattern(start, [], len(data)), 0)
+        access.is_for_all = True
+        access.happen()
+        if (
+            memory.race is not None
+            and memory.race[1].op is op
+            and network.is_closed()
+            and not network.has_doubted_lock()
+        ):
+            network.parameter_races.append(memory)
+    memory.write(start, data)
 
 
 def set_lock(host: Host, op: Op, lock: Lock, value: int) -> bool:
@@ -200,8 +217,8 @@ def set_lock(host: Host, op: Op, lock: Lock, value: int) -> bool:
     if lock.limit is not None and not 0 <= value <= lock.limit:
         message = f"{lock.name} is set to {value}, outside 0 to {lock.limit}"
         host.hazards.append(Hazard(AieKind.LOCK_RANGE, op, message, True))
-    elif lock.count.value or lock.count.providers:
-        host.network.distrust(op, f"whether {lock.name} is set before or after its other uses is a matter of timing")
+    is_in_use = bool(lock.count.value or lock.count.providers)
+    host.network.set_by_host[lock] = host.network.set_by_host.get(lock) or (op if is_in_use else None)
     lock.count.unmodelled_peer = False
     lock.set(host, max(value, 0))
     return True
@@ -212,7 +229,11 @@ def _lock(host: Host, op: Op, tile: Tile, number: int) -> Lock:
     for lock in network.design.named("aie.lock"):
         if lock.integer("lockID") == number and network.design.tile(lock) is tile:
             return network.lock(lock)
-    raise UndecidedError(op, f"the file gives no lock of tile {tile.name} the id {number}")
+    reason = f"the file gives no lock of tile {tile.name} the id {number}"
+    if any(network.design.tile(lock) is tile for lock in network.design.named("aie.lock") if not lock.get("lockID")):
+        raise UndecidedError(op, reason)
+    network.distrust(op, f"{reason}, so what it holds at first is not known")
+    return network.bare_lock(op, tile, number)
 
 
 def _rewrite(host: Host, op: Op, tile: Tile, number: int) -> RawDescriptor:
@@ -255,7 +276,7 @@ def _push(host: Host, op: Op, channel: DmaChannel, first: int, count: int, token
         following = raw.following()
     for use in [descriptor.acquire for descriptor in chain]:
         if use is not None and use.exact:
-            network.distrust(use.op, "what acquiring an exact value does to a counting lock is not documented")
+            network.exact_uses.setdefault(use.lock, use.op)
     network.note_chain(channel, chain)
     ring_from = None if following is None else numbers.index(following)
     task = Task(op, f"the push on {channel.name}", channel, chain, ring_from)

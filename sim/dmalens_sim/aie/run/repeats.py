@@ -6,8 +6,10 @@ differ. Which transfers can run at the same time repeats too, so just those pair
 that could race is left to be run in full.
 """
 
+from contextlib import suppress
 from typing import Final
 
+from dmalens_parser.ir import Op
 from dmalens_sim.aie.run.host import Host, Mark
 from dmalens_sim.aie.run.journal import MAX_COMMANDS, Command, PushCommand, Task
 from dmalens_sim.engine.agents import UndecidedError
@@ -15,6 +17,7 @@ from dmalens_sim.engine.races import overlap
 from dmalens_sim.engine.steady import FOR_EVER
 
 _REGISTERS_PER_STEP: Final = 32
+_STEPS_TO_LOOK_AHEAD: Final = 20_000
 
 
 class SkippingHost(Host):
@@ -35,6 +38,23 @@ def _fixed(before: list[int], now: list[int], length: int) -> set[int] | None:
     present = set(now)
     fixed = {number for number in before if number in present and number + length not in present}
     return fixed if {number if number in fixed else number + length for number in before} == present else None
+
+
+class _Place:
+    """Where the sequence stood before it rehearsed. Outside a loop, it never reads what it has set since."""
+
+    def __init__(self, host: Host, keeps_registers: bool = True) -> None:
+        self._host = host
+        self._count, self._next, self._laps = host.journal.count, host.next, host.laps
+        self._doubt = host.network.doubt
+        self._registers = host.registers.copy() if keeps_registers else host.registers
+        self._raw = {place: descriptor.copy() for place, descriptor in host.raw.items()}
+
+    def go_back(self) -> None:
+        host = self._host
+        host.journal.take_back(self._count)
+        host.next, host.laps, host.network.doubt = self._next, self._laps, self._doubt
+        host.registers, host.raw = self._registers, self._raw
 
 
 class _Round:
@@ -126,6 +146,7 @@ class _Round:
         rounds = max(rounds - (self.lag if self.is_settled else 0), 0)
         if rounds:
             self.host.jumps += 1
+            self.host.passages.repeat(self.before.passages, rounds, self._moves())
         for push in self.journal.unfinished:
             is_stale = rounds > 0 and self.is_settled and push.number not in self.fixed_pushes
             if is_stale and not self._stand_still((push, push)):
@@ -134,12 +155,32 @@ class _Round:
                     access.forget()
         return rounds
 
+    def _moves(self) -> dict[Op, int]:
+        """Looks into the next round, to see how far the address of each descriptor moves from one to the next."""
+        host, journal, steps = self.host, self.journal, self.host.program.steps
+        firsts, moves = host.passages.firsts(self.before.passages), dict[Op, int]()
+        if not firsts or not host.has_linear_addresses:
+            return moves
+        place, left, host.is_rehearsing = _Place(host), host.runs_to_push.value, True
+        with suppress(UndecidedError):
+            for _ in range(_STEPS_TO_LOOK_AHEAD + 2 * len(steps)):
+                at, count = host.next, journal.count
+                if at >= len(steps) or len(moves) == len(firsts):
+                    break
+                host.next = at + 1
+                host.next = host.next if steps[at].run(host) else at
+                for push in [journal.push_at(number) for number in range(count, journal.count)]:
+                    for one in [] if push is None else push.chain:
+                        if one.pattern is not None and one.op in firsts:
+                            moves.setdefault(one.op, one.pattern.offset - firsts[one.op])
+        place.go_back()
+        host.is_rehearsing, host.runs_to_push.value = False, left
+        return moves
+
     def _rehearse(self, index: int) -> bool:
         """Runs the sequence through one more round, or returns False and leaves it where it was."""
         host, journal, first = self.host, self.journal, self.journal.count
-        position, laps, doubt = host.next, host.laps, host.network.doubt
-        registers = host.registers.copy() if self.is_loop else host.registers
-        raw = {place: descriptor.copy() for place, descriptor in host.raw.items()}
+        place = _Place(host, self.is_loop)
         try:
             matches = self._run_steps(first, index * self.length)
         except UndecidedError:
@@ -148,8 +189,7 @@ class _Round:
             for at, model in enumerate(self.commands):
                 host.repeat_outcome(journal.at(first + at), model)
             return True
-        journal.take_back(first)
-        host.next, host.laps, host.network.doubt, host.registers, host.raw = position, laps, doubt, registers, raw
+        place.go_back()
         host.runs_to_push.value = 0
         return False
 

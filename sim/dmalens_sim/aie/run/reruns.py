@@ -52,6 +52,7 @@ def outcome_of_copy(model: Outcome, sequence: Op) -> Outcome:
     outcome = Outcome(sequence)
     outcome.settled = {(code, twins.get(op, op)) for code, op in model.settled}
     outcome.fits, outcome.cycles, outcome.usage, outcome.pools = model.fits, model.cycles, model.usage, model.pools
+    outcome.coverage = model.coverage
     return outcome
 
 
@@ -84,6 +85,7 @@ class SkipRerun(Jump):
             agent.run_began = (agent.time, run.elapsed.value)
             return True
         ran, cycles, skipped = done
+        agent.passages.doubts[None] = "a run that repeats an earlier one was skipped"
         agent.time += cycles
         run.elapsed.value += skipped
         if ran is not self.sequence:

@@ -9,7 +9,7 @@ from dmalens_parser.symbols import lookup
 from dmalens_parser.walks import siblings
 from dmalens_sim.aie.model.channels import Channel, channel_symbol, synced_channel
 from dmalens_sim.aie.model.descriptors import Form, WrittenDescriptor
-from dmalens_sim.aie.model.design import declared, packet_id
+from dmalens_sim.aie.model.design import loaded_by, packet_id
 from dmalens_sim.aie.model.programs import blocks_from
 from dmalens_sim.aie.model.tasks import (
     Repeat,
@@ -180,8 +180,8 @@ def _wait(host: Host, op: Op, resolve: Resolver) -> bool:
 
 
 def _reload(host: Host, op: Op) -> bool:
-    device = declared(op, "device_ref") or declared(op, "symbol")
-    if device is None or device.effect() is not Aie.DEVICE:
+    device = loaded_by(op)
+    if device is None:
         raise UndecidedError(op, "what this loads is not in the file")
     if not host.commands(op, op):
         return True

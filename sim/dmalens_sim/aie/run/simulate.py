@@ -8,38 +8,36 @@ from typing import Final
 
 from dmalens_parser.attributes import TypeAttr
 from dmalens_parser.dialects.aie.effects import Aie
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Op, Value
 from dmalens_parser.walks import siblings
 from dmalens_sim.aie.model.channels import target_of
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.model.registers import Register, address_of, registers_at, split_address
-from dmalens_sim.aie.run import final_checks
 from dmalens_sim.aie.run.compiled_device import CompiledDevice
-from dmalens_sim.aie.run.explain import WaitChain, explain_hang
+from dmalens_sim.aie.run.culprits import name_culprit
 from dmalens_sim.aie.run.host import Host
+from dmalens_sim.aie.run.leftovers import Rest
 from dmalens_sim.aie.run.network import Network
-from dmalens_sim.aie.run.pools import PoolLock
+from dmalens_sim.aie.run.next_dispatch import try_again
 from dmalens_sim.aie.run.repeats import SkippingHost
 from dmalens_sim.aie.run.reruns import nameless_text, outcome_of_copy
 from dmalens_sim.aie.run.sequence_steps import SequenceCompiler
-from dmalens_sim.aie.run.siblings import PUSHES, set_elsewhere, started_elsewhere
-from dmalens_sim.engine.agents import Agent, UndecidedError
+from dmalens_sim.aie.run.siblings import PUSHES, is_dispatched_alone
+from dmalens_sim.aie.run.trial_values import describe, summary, trial_values
+from dmalens_sim.aie.run.verdicts import QUEUE_OVERFLOW, judge, measure
+from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.choices import Choices
-from dmalens_sim.engine.contents import contents
-from dmalens_sim.engine.dma import DmaChannel
-from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.run import Activity, Ending, Run
 from dmalens_sim.model.folding import CONSTANTS
-from dmalens_sim.model.hazards import AnyKind, Hazard, Kind
-from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED, Outcome, Usage
+from dmalens_sim.model.hazards import AnyKind
+from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED, Outcome
 from dmalens_sim.model.request import Request, number_for
 
 MAX_ORDERS: Final = 256
 _STEPS_PER_OP: Final = 4  # that each op of a sequence adds to the budget
-_QUEUE_OVERFLOW: Final = "queue-overflow"
 # By hazard: the quick finding on the same op that it replaces.
-_QUICK_CODES: Final[dict[AnyKind, str]] = {AieKind.DROPPED_PUSH: _QUEUE_OVERFLOW, AieKind.REWRITTEN: "bd-rewritten"}
+_QUICK_CODES: Final[dict[AnyKind, str]] = {AieKind.DROPPED_PUSH: QUEUE_OVERFLOW, AieKind.REWRITTEN: "bd-rewritten"}
 
 
 def simulate(entry: Op, request: Request) -> Outcome:
@@ -48,12 +46,12 @@ def simulate(entry: Op, request: Request) -> Outcome:
     has_peers = device is not None and any(op.spec.effect is Aie.DEVICE and op is not device for op in siblings(device))
     if not has_peers or not request.may_skip or request.traces or request.moves_data():
         return _simulate(entry, request)
-    text = nameless_text(entry)
+    text = (is_dispatched_alone(entry, request), nameless_text(entry))
     model = request.compiled.get(text)
     if isinstance(model, Outcome):
         return outcome_of_copy(model, entry)
     outcome = _simulate(entry, request)
-    if outcome.status == COMPLETED and not outcome.hazards and not outcome.assumptions:
+    if outcome.status == COMPLETED and not (outcome.hazards or outcome.assumptions or outcome.unchecked):
         request.compiled[text] = outcome
     return outcome
 
@@ -62,7 +60,9 @@ def _simulate(entry: Op, request: Request) -> Outcome:
     try:
         simulation = _Simulation(entry, request)
         outcome = _decide(simulation)
-        outcome.steps = simulation.steps
+        if outcome.obstacle is not None and not outcome.is_explained and "run time" in outcome.obstacle.reason:
+            outcome = _with_trial_values(simulation, outcome)
+        outcome.steps += simulation.steps
     except UndecidedError as obstacle:
         return Outcome(entry).give_up(obstacle)
     for hazard in outcome.hazards:
@@ -74,7 +74,10 @@ def _simulate(entry: Op, request: Request) -> Outcome:
 
 
 def _decide(simulation: "_Simulation") -> Outcome:
+    simulation.first = None
     outcome = simulation.explore(max_buffering=True)
+    simulation.look_further(outcome)
+    simulation.first = None
     if outcome.status != COMPLETED:
         return outcome
     tight = simulation.explore(max_buffering=False)
@@ -90,6 +93,27 @@ def _decide(simulation: "_Simulation") -> Outcome:
     return doubtful
 
 
+def _with_trial_values(simulation: "_Simulation", undecided: Outcome) -> Outcome:
+    """Runs the sequence on a few values of the arguments that it was not given."""
+    passed: list[str] = []
+    sequence, obstacle, request = simulation.sequence, undecided.obstacle, simulation.request
+    for values in [] if sequence is None or request.moves_data() else trial_values(sequence, request.named):
+        if simulation.steps > request.model.max_steps:
+            break
+        simulation.tried = values
+        outcome, condition = simulation.explore(max_buffering=True), describe(values)
+        hazard = outcome.hazards[0] if outcome.status in (DEADLOCK, FAULT) else None
+        if hazard is not None:
+            hazard.certain, hazard.message = False, f"{hazard.message} (when {condition})"
+            hazard.advice = "if the host never passes that, say so with a `cf.assert`, or give values in `args`"
+            undecided.hazards, undecided.is_explained = [hazard], True
+            return undecided
+        passed += [condition] if outcome.status == COMPLETED else []
+    if passed and obstacle is not None:
+        undecided.obstacle = UndecidedError(obstacle.op, f"{obstacle.reason}; it completes {summary(passed)}")
+    return undecided
+
+
 class _Simulation:
     def __init__(self, entry: Op, request: Request) -> None:
         self.entry = entry
@@ -98,6 +122,9 @@ class _Simulation:
         self.device = entry if is_device else entry.enclosing(Aie.DEVICE) or entry.parent or entry
         self.sequence = None if is_device else SequenceCompiler(entry, request.moves_data())
         self.steps = 0
+        self.tried: dict[Value, int] = {}  # for arguments that the request leaves unknown
+        self.first: tuple[Outcome, Host, Rest | None] | None = None  # of the first order, with the most buffering
+        self._is_dispatched_alone = not is_device and is_dispatched_alone(entry, request)
         self._driven_tiles: dict[Op, set[Tile] | None] = {}  # by device
         self.values: dict[str, object] = {}
         for region in [region for op in (self.device.parent, self.device) if op for region in op.regions]:
@@ -157,9 +184,7 @@ class _Simulation:
             target = target_of(device, self.request.device)
             if target is None or not target.architecture.released:
                 raise UndecidedError(device, "the limits of this device are not known; name one with `--device`")
-            compiled = self.request.compiled[device] = CompiledDevice(
-                device, target, self.request.moves_data(), self.request.legacy
-            )
+            compiled = self.request.compiled[device] = CompiledDevice(device, target, self.request)
         if device not in self._driven_tiles:
             self._driven_tiles[device] = self._driven(compiled)
         return Network(compiled, run, max_buffering, self._driven_tiles[device], self.values)
@@ -182,81 +207,61 @@ class _Simulation:
         return found
 
     def _run(self, run: Run, max_buffering: bool) -> Outcome | None:
-        host: Host | None = None
         if self.sequence is None:
-            network = self._network(self.device, run, max_buffering)
-        else:
-            program = self.sequence.program
-            host = SkippingHost(run, program, lambda op: self._network(op, run, max_buffering), self.request.legacy)
-            host.has_linear_addresses = self.sequence.has_linear_addresses()
-            run.allow(_STEPS_PER_OP * len(program.steps))
-            host.bind(self.request)
-            host.reload(self.device)
-        ending = run.go()
+            network, outcome = self._network(self.device, run, max_buffering), Outcome(self.entry)
+            ending = run.go()
+            if ending is Ending.SEEN_BEFORE:
+                return None
+            judge(outcome, ending, None, network, None)
+            return self._measured(outcome, None, network) if max_buffering else outcome
+        program = self.sequence.program
+        host = SkippingHost(run, program, lambda op: self._network(op, run, max_buffering), self.request.legacy)
+        host.has_linear_addresses = self.sequence.has_linear_addresses()
+        run.allow(_STEPS_PER_OP * len(program.steps))
+        host.bind(self.request, self.tried)
+        host.reload(self.device)
+        rests: list[Rest] = []
+        if max_buffering and self._is_dispatched_alone:
+            host.on_start = lambda: rests.extend([Rest(host.network)] if run.is_settled() else [])
+        ending = run.go(lambda: self._dispatches_again(host))
         if ending is Ending.SEEN_BEFORE:
             return None
-        network = network if host is None else host.network
-        outcome = Outcome(self.entry)
-        try:
-            self._judge(outcome, ending, host, network)
-        except UndecidedError as obstacle:
-            outcome.give_up(obstacle)
-        if max_buffering:
-            _measure(outcome, run, host, network)
-            outcome.assumptions = network.pools.assumptions if outcome.status == COMPLETED else []
-            outcome.fits = not self.request.asks_fit or network.compiled.fits()
+        outcome, before = Outcome(self.entry), rests[0] if rests and host.loads == 1 else None
+        judge(outcome, ending, host, host.network, before)
+        if not max_buffering:
+            return outcome
+        self._measured(outcome, host, host.network)
+        if self.first is None and (outcome.status != COMPLETED or ending is not Ending.OUT_OF_STEPS):
+            self.first = (outcome, host, before)
         return outcome
 
-    def _judge(self, outcome: Outcome, ending: Ending, host: Host | None, network: Network) -> None:
-        agents = [agent for agent in network.run.schedule.agents if not agent.done]
-        stuck = next((agent.stuck for agent in agents if agent.stuck is not None), None)
-        if not network.run.moves_data:
-            network.doubt_racy_steering()
-        is_closed = network.doubt is None and not network.has_hidden_order and not network.pools.is_open()
-        hazards = [hazard for hazard in (host.hazards if host else []) if hazard.certain or is_closed]
-        hazards += final_checks.lock_ranges(network)
-        faults = [hazard for hazard in hazards if hazard.certain]
-        if host is not None:
-            outcome.settled = {(AieKind.REWRITTEN.value, op) for op in host.safe_writes()}
-        if faults and stuck is None:
-            outcome.status = FAULT
-        elif host is not None and host.done:
-            faults = []
-            if ending is Ending.AT_REST and stuck is None and is_closed and not started_elsewhere(self.entry, host):
-                hazards += final_checks.loose_ends(host)
-            outcome.settled |= {(_QUEUE_OVERFLOW, op) for op in host.safe_pushes()}
-        elif stuck is not None:
-            raise stuck
-        elif ending is Ending.OUT_OF_STEPS:
-            reason = f"no steady state was found in {network.run.model.max_steps} steps (`max-steps`)"
-            raise UndecidedError(self.entry, reason)
-        elif host is not None:
-            faults = [self._hang(host, ending)]
-            outcome.status = DEADLOCK if faults[0].kind is Kind.DEADLOCK else FAULT
-            outcome.settled |= {(_QUEUE_OVERFLOW, op) for op in host.safe_pushes()}
-        else:
-            faults = _cycle(network)
-            outcome.status = DEADLOCK if faults else COMPLETED
-        if network.doubt is not None and faults:
-            raise network.doubt
-        if network.doubt is None:
-            hazards += [] if network.has_hidden_order else final_checks.races(network, host.buffers if host else [])
-            outcome.hazards = faults[:1] + [hazard for hazard in hazards if not hazard.certain]
+    def _dispatches_again(self, host: Host) -> bool:
+        is_due = host.done and host.dispatch < self.request.dispatches
+        if is_due:
+            host.dispatch_again()
+        return is_due
 
-    def _hang(self, host: Host, ending: Ending) -> Hazard:
-        if ending is Ending.SPINNING and not host.waiting:
-            raise UndecidedError(self.entry, "this sequence never ends")
-        hazard = explain_hang(host)
-        last = WaitChain(host, host).agents[-1]
-        if hazard.late_starts:
-            return hazard
-        start = started_elsewhere(self.entry, host).get(last) if isinstance(last, DmaChannel) else None
-        if start is not None:
-            raise UndecidedError(start, f"this waits for {last.name}, which only another sequence starts")
-        setting = set_elsewhere(self.entry)
-        if setting is not None:
-            raise UndecidedError(setting, "a sequence that hangs on its own may rely on this write by another")
-        return hazard
+    def _measured(self, outcome: Outcome, host: Host | None, network: Network) -> Outcome:
+        measure(outcome, host, network)
+        outcome.fits = not self.request.asks_fit or network.compiled.fits()
+        return outcome
+
+    def look_further(self, outcome: Outcome) -> None:
+        """Takes the first run beyond its verdict: to the cause of its hang, or through a second dispatch."""
+        if self.first is None or self.first[0] is not outcome:
+            return
+        _, host, before = self.first
+        hang = outcome.hazards[0] if outcome.status == DEADLOCK else None
+        if isinstance(hang, Hang) and hang.certain and not self.request.asks_fit:
+            name_culprit(hang, host)
+        if outcome.status in (DEADLOCK, FAULT) and self.request.dispatches > 1:
+            outcome.hazards[0].message = f"in dispatch {host.dispatch}, {outcome.hazards[0].message}"
+        is_clean = outcome.status == COMPLETED and all(hazard.may_be_meant for hazard in outcome.hazards)
+        network = host.network
+        is_plain = self._is_dispatched_alone and host.loads == host.dispatch == 1 and not self.request.moves_data()
+        has_token = any(channel.tokens.value for channel in network.wiring.channels)  # That has its own rule.
+        if is_clean and is_plain and not has_token and network.doubt is None and not network.pools.is_open():
+            try_again(outcome, host, before)
 
 
 def _may_drive_tile(op: Op) -> bool:
@@ -264,44 +269,3 @@ def _may_drive_tile(op: Op) -> bool:
     if effect is Aie.PUSH or effect is Aie.WRITE_REGISTER or op.spec.name == "aiex.npu.writebd":
         return True
     return op.get("tile") is not None and effect in PUSHES
-
-
-def _cycle(network: Network) -> list[Hazard]:
-    """With no sequence, a core that waits is only wrong if what it waits for waits for it."""
-    for core in network.cores.values():
-        chain = WaitChain(core, None)
-        if chain.is_cycle and _is_cut_off(core):
-            for lock in [agent.waiting.meaning for agent in chain.agents if agent.waiting is not None]:
-                if isinstance(lock, Lock) and not isinstance(lock, PoolLock) and lock.op.get("init") is None:
-                    raise UndecidedError(lock.op, f"the cores wait for each other unless host code sets {lock.name}")
-            return [chain.hazard(core.current().op, "this never returns")]
-    return []
-
-
-def _is_cut_off(blocked: Agent) -> bool:
-    """Returns whether nothing that still moves could wake it. Elsewhere, agents may go round for ever."""
-    reached, pending = {blocked}, [blocked]
-    while pending:
-        agent = pending.pop()
-        if agent.queued:
-            return False
-        providers = [] if agent.waiting is None else agent.waiting.providers
-        pending += [provider for provider in providers if provider not in reached]
-        reached.update(providers)
-    return True
-
-
-def _measure(outcome: Outcome, run: Run, host: Host | None, network: Network) -> None:
-    if outcome.status == COMPLETED:
-        outcome.cycles = run.elapsed.read() if host is None else host.time + run.elapsed.value
-    for channel in network.wiring.channels:
-        channel.flush()
-        if channel.last_job is not None:
-            outcome.usage.append(Usage(channel.name, channel.busy.value, channel.moved.value, channel.peak_queue))
-    outcome.usage += [Usage(core.name, core.busy.value) for core in network.cores.values()]
-    outcome.pools = [
-        (f"{pool.fifo.name} on {pool.tile.name}", len(pool.objects), pool.peak) for pool in network.pools.all
-    ]
-    outcome.activities = run.activities or []
-    if host is not None and run.moves_data:
-        outcome.outputs = [contents(view) for view in host.buffers if view is not None]
