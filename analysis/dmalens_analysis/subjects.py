@@ -21,6 +21,9 @@ class File:
         self.has_legacy_syntax = self.oldest is not None
         self.compilers = compilers_named(config.toolchain) or self._readers()
         self.legacy = self.compilers.first < LATEST  # They lack the latest repairs.
+        newest = self.newest()
+        # Whether those that lack them would read the file too, and the settings do not rule them out.
+        self.may_be_legacy = config.toolchain == AUTO and (newest is None or newest[1].date < LATEST)
         self.newline = document.newline()
         # Every cached finding depends on these.
         self.key: list[object] = [
@@ -29,6 +32,7 @@ class File:
             self.compilers.first,
             self.compilers.end,
             self.has_legacy_syntax,
+            self.may_be_legacy,
             self.newline,
         ]
         self.rechecked: list[Op] = []  # the ops whose findings were not in the cache

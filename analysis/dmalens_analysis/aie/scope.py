@@ -6,7 +6,7 @@ from typing import Final
 from dmalens_analysis.aie.subjects import rejected_on
 from dmalens_analysis.findings import INFO, WARNING, Finding
 from dmalens_analysis.subjects import File
-from dmalens_parser.dialects.aie.changes import FOUR_COLUMNS, LATEST_CHECKS
+from dmalens_parser.dialects.aie.changes import FOUR_COLUMNS, LATEST_CHECKS, LATEST_REPAIRS
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.history import Revision
 from dmalens_parser.ir import Note, Op, Span
@@ -100,9 +100,16 @@ class Scope:
     def rejected_today(self, span: Span, message: str, advice: str = "", notes: list[Note] | None = None) -> Finding:
         return self.rejected_since(LATEST_CHECKS, span, message, advice, notes)
 
+    def repaired_of_late(self, finding: Finding, repair: str) -> Finding:
+        """Regrades a budget that only the newest compilers can meet. Older ones may read the file just as well."""
+        repairs = self.file.compilers.have(LATEST_REPAIRS)
+        return self._regraded(LATEST_REPAIRS, None if repairs and self.file.may_be_legacy else repairs, finding, repair)
+
     def repaired_since(self, change: Revision, finding: Finding, repair: str) -> Finding:
         """Regrades a refusal that compilers with the change avoid, by doing what `repair` says."""
-        repairs = self.file.compilers.have(change)
+        return self._regraded(change, self.file.compilers.have(change), finding, repair)
+
+    def _regraded(self, change: Revision, repairs: bool | None, finding: Finding, repair: str) -> Finding:
         if repairs:
             finding.severity, finding.message, finding.advice = (
                 INFO,

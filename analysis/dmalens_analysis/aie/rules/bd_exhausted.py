@@ -8,7 +8,6 @@ from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.aie.wording import when
 from dmalens_analysis.findings import WARNING, Finding
 from dmalens_analysis.wording import notes_at
-from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.budgets import Budget, Holding, Resource
 from dmalens_sim.aie.model.ids import static_ids
@@ -35,7 +34,7 @@ def check(scope: Scope) -> list[Finding]:
             and budget.tile.kind is TileKind.MEM
             and sum([one.least for one in holdings]) <= budget.limits.descriptors // 2
         ):
-            found = [scope.repaired_since(LATEST_REPAIRS, found[0], "walk each deep pool with one descriptor")]
+            found = [scope.repaired_of_late(found[0], "walk each deep pool with one descriptor")]
         findings += [_at_descriptor(scope, finding) for finding in found]
     return findings
 

@@ -9,7 +9,6 @@ from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.aie.survey import sequences_in
 from dmalens_analysis.findings import ERROR, Finding, Findings
 from dmalens_analysis.wording import notes_at
-from dmalens_parser.dialects.aie.changes import LATEST_REPAIRS
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note, Op
 from dmalens_parser.spec import Effect
@@ -33,7 +32,7 @@ def check(scope: Scope) -> Findings:
             pinned = _pinned_twice(scope, budget, holdings, resource)
             found = [] if pinned else overdrawn(scope, budget, holdings, capacity, resource.value, advice)
             repair = _sharing(scope, budget, holdings, resource) if found else None
-            yield from pinned or (found if repair is None else [scope.repaired_since(LATEST_REPAIRS, found[0], repair)])
+            yield from pinned or (found if repair is None else [scope.repaired_of_late(found[0], repair)])
 
 
 def _sharing(scope: Scope, budget: Budget, holdings: list[Holding], resource: Resource) -> str | None:

@@ -15,7 +15,10 @@ from dmalens_sim.aie.run.shortfall import missing_bytes
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel
 from dmalens_sim.engine.locks import Lock
+from dmalens_sim.engine.memory import Memory
+from dmalens_sim.engine.program import LeaveLoop
 from dmalens_sim.engine.streams import Port, Sender, source_of
+from dmalens_sim.model.coverage import pattern_of
 from dmalens_sim.model.folding import CONSTANTS
 from dmalens_sim.model.hazards import counted, note, part_of, words
 
@@ -42,12 +45,59 @@ def name_culprit(hazard: Hang, host: Host) -> None:
             hazard.lengths = [(odd.op, odd.amount or 0)]
             return
     cores = [odd for core, odd in odd_cores(list(host.network.cores.values())).items() if core in agents]
+    if blame_drain(hazard, host, agents):
+        return
     if _falls_short(hazard, host):
+        if hazard.lengths and not cores:
+            blame_loop(hazard, host, agents)
         hazard.notes[1:1] = [note(odd.op, odd.text) for odd in cores[:1]]
         del hazard.notes[MOST_PLACES:]
     elif cores:
         lead(hazard, cores[0].op, cores[0].text, "each core must take and give as many objects as the transfers move")
     hazard.trips = [(odd.op, odd.amount) for odd in cores if odd.amount is not None]
+
+
+def blame_drain(hazard: Hang, host: Host, agents: list[Agent]) -> bool:
+    """Finds an output that has stopped before the end of its buffer, while the array has more to send to it."""
+    for channel in [one for one in agents if isinstance(one, DmaChannel) and not one.jobs and not hazard.late_starts]:
+        job, port = channel.last_job, channel.port
+        memory = None if job is None or job.pushed is None else job.chain[-1].memory
+        if job is None or port is None or memory is None or not port.data.value or not memory.is_argument:
+            continue
+        missing = (memory.size or 0) - _volume_of(host, memory, sends=False)
+        odd = next((odd for one, odd in odd_transfers(host).items() if one.channel is channel), None)
+        if missing > 0:
+            op = job.chain[-1].op if odd is None else odd.op
+            who = f"{job.name} takes" if job.total() == channel.moved.value else f"the transfers on {channel.name} take"
+            cause = f"{who} {words(channel.moved.value)}, and {memory.name} has room for {words(missing)} more"
+            lead(hazard, op, cause if odd is None else odd.text, "take all that the array sends, or send it less")
+            hazard.lengths = [(op, missing)]
+            return True
+    return False
+
+
+def _volume_of(host: Host, memory: Memory, sends: bool) -> int:
+    log = [one for one in host.passages.log if one.memory is memory and (one.channel.port is None) == sends]
+    return sum([pattern_of(one.shape, 0).count() * one.shape[0] * one.times for one in log])
+
+
+def blame_loop(hazard: Hang, host: Host, agents: list[Agent]) -> None:
+    """A core that stops within an inner loop counts otherwise than the transfers. If those are whole, it leads."""
+    for core in [one for one in agents if isinstance(one, Core) and one.waiting is not None]:
+        heads = [step for step in core.program.steps[: core.next] if isinstance(step, LeaveLoop)]
+        around = [head for head in heads if head.target > core.next]
+        lower, _, step = CONSTANTS.bounds(around[-1].op) if around else (None, None, None)
+        index = core.registers[around[-1].register] if len(around) > 1 else None
+        trips = CONSTANTS.trips(around[-1].op) if len(around) > 1 else None
+        if not isinstance(index, int) or lower is None or not step or trips is None or index == lower:
+            continue
+        cause = f"{core.name} stops after {(index - lower) // step:,} of the {trips:,} rounds of this loop"
+        hazard.notes.insert(1, note(around[-1].op, cause))
+        del hazard.notes[MOST_PLACES:]
+        uses = {(one.memory, one.channel.port is None) for one in host.passages.log}
+        if all(_volume_of(host, memory, sends) % (memory.size or 1) == 0 for memory, sends in uses):
+            lead(hazard, around[-1].op, cause, "the transfers move whole buffers, so check how often this loop runs")
+        return
 
 
 def _is_behind_ring(hazard: Hang, agent: Agent) -> bool:

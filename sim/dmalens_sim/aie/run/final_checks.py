@@ -138,7 +138,7 @@ def loose_ends(host: Host, surplus: list[Hang]) -> list[Hazard]:
     found: list[Hazard] = [*volumes.values()]
     # What stays behind is the better account, unless a transfer ends within an object or a cause has been named.
     is_named = any(isinstance(one, Hang) and one.explained_by for one in found)
-    if surplus and not is_named and (surplus[0].lengths or surplus[0].trips or not found):
+    if surplus and not is_named and (surplus[0].message != surplus[0].opening or not found):
         found = [*surplus]
     outputs_first = [one for one in pushed if one.port is not None] + [one for one in pushed if one.port is None]
     is_output_late = False  # then so are the inputs that feed it, and one wait mends both

@@ -5,7 +5,7 @@ from typing import Final
 from dmalens_sim.aie.model.fifos import PRODUCER
 from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.run.copies import odd_cores, odd_transfers
-from dmalens_sim.aie.run.culprits import lead
+from dmalens_sim.aie.run.culprits import blame_drain, blame_loop, lead
 from dmalens_sim.aie.run.explain import MOST_PLACES
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
@@ -13,7 +13,7 @@ from dmalens_sim.aie.run.pools import Pool, PoolLock
 from dmalens_sim.engine.dma import ACQUIRING, ENDLESS, DmaChannel, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.streams import source_of
-from dmalens_sim.model.hazards import counted, in_prose, note
+from dmalens_sim.model.hazards import counted, in_prose, note, words
 
 _IN_MESSAGE: Final = 2
 
@@ -25,6 +25,7 @@ class Rest:
         self.state = network.run.snapshot()
         self.filled = {pool: max(pool.filled) for pool in network.pools.all}
         self.backlogs = {channel: _backlog(channel) for channel in network.wiring.channels if _ring_locks(channel)}
+        self.backed_up = {one for one in network.wiring.channels if one.port is not None and one.port.data.value}
         self.counts = {lock: lock.value() for lock in network.locks.values() if lock.zero is None}
 
 
@@ -47,18 +48,24 @@ def _backlog(channel: DmaChannel) -> int:
 def surplus(host: Host, before: Rest) -> list[Hang]:
     network = host.network
     inputs = [one for one in network.wiring.channels if one.port is None and one.last_job and one.last_job.pushed]
-    if not inputs or any(core.done and (core.holders or core.program.steps) for core in network.cores.values()):
+    if not inputs:
         return []
     pools = [pool for pool, filled in before.filled.items() if max(pool.filled) > filled and _is_modelled(pool)]
     rings = [channel for channel, backlog in before.backlogs.items() if _backlog(channel) > backlog]
     rings = [one for one in rings if _has_partner(network, one)]
-    if not pools and not rings:
+    # A core that has ended may keep what it holds, and gets no next dispatch.
+    if any(core.done and core.program.steps for core in network.cores.values()):
+        pools, rings = [], []
+    drains = [one for one in network.wiring.channels if _is_undrained(one, before)]
+    if not pools and not rings and not drains:
         return []
     parts = [f"{counted(max(pool.filled) - before.filled[pool], 'object')} of {pool.fifo.name}" for pool in pools]
     parts += [f"data of {_buffer_of(channel)}" for channel in rings]
+    parts += [f"{words(one.port.data.value)} for {one.name}" for one in drains if one.port and not parts]
     parts = list(dict.fromkeys(parts))
     left = in_prose(parts if len(parts) <= _IN_MESSAGE + 1 else [*parts[:_IN_MESSAGE], "more"])
     jobs = [_transfer_for(network, pool) for pool in pools] + [_far_end(channel) for channel in rings]
+    jobs += [channel.last_job for channel in drains]
     job = min([one for one in jobs if one is not None], key=_is_output, default=None)
     op = job.op if job is not None else pools[0].fifo.op if pools else rings[0].op
     hazard = Hang(AieKind.VOLUME, op, f"the sequence leaves {left} in the array")
@@ -70,6 +77,15 @@ def surplus(host: Host, before: Rest) -> list[Hang]:
     hazard.repeats = [("unreleased-object", op) for op in keepers if op is not None]
     _name_culprit(hazard, host, pools)
     return [hazard]
+
+
+def _is_undrained(channel: DmaChannel, before: Rest) -> bool:
+    """A source that was running before the dispatch, or that the sequence sets going for ever, always has more."""
+    is_idle = not channel.jobs and channel.last_job is not None and channel.last_job.pushed is not None
+    if not is_idle or channel.port is None or not channel.port.data.value or channel in before.backed_up:
+        return False
+    senders = [one for one in map(source_of, channel.port.data.providers) if isinstance(one, DmaChannel)]
+    return not any(one.jobs and one.jobs[0].runs == ENDLESS and one.jobs[0].pushed for one in senders)
 
 
 def _is_modelled(pool: Pool) -> bool:
@@ -128,9 +144,13 @@ def _name_culprit(hazard: Hang, host: Host, pools: list[Pool]) -> None:
             lead(hazard, odd.op, odd.text, hazard.advice)
             hazard.lengths = [(odd.op, odd.amount or 0)]
             return
+    if blame_drain(hazard, host, [*network.wiring.channels]):
+        return
     for odd in list(odd_cores(list(network.cores.values())).values())[:1]:
         lead(hazard, odd.op, odd.text, hazard.advice)
         hazard.trips = [] if odd.amount is None else [(odd.op, odd.amount)]
         return
     for fifo in [pool.fifo for pool in pools if pool.fifo.repeats > 1][:1]:
         lead(hazard, fifo.op, f"{fifo.name} sends each object {fifo.repeats} times", hazard.advice)
+        return
+    blame_loop(hazard, host, [*network.cores.values()])

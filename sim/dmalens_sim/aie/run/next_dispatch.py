@@ -37,9 +37,8 @@ def try_again(outcome: Outcome, host: Host, first: Rest | None) -> None:
         outcome.hazards.append(_hang(host))
     elif ending is Ending.AT_REST and network.is_closed() and not network.has_doubted_lock():
         found = _out_of_phase(network) or _drift(network, first, second)
-        for hazard in (
-            [] if found and not found[0].may_be_meant else final_checks.races(network, []) + host.hazards[known:]
-        ):
+        others = final_checks.races(network, []) + host.hazards[known:]
+        for hazard in [] if found and not found[0].may_be_meant else others:
             hazard.message, hazard.certain = f"in a second dispatch, {hazard.message}", False
             found.append(hazard)
         outcome.hazards += found
