@@ -20,7 +20,7 @@ EXAMPLES = {
     "long_repeat.mlir": ["long-repeat"],
     "stale_output.mlir": ["unfinished-transfer", "await-takes-older-token"],
     "legacy_queue.mlir": ["dropped-push"],
-    "transpose.mlir": [],
+    "transpose.mlir": ["runs-once"],
     "double_buffer.mlir": [],
     "wait_before_fill.mlir": ["deadlock"],
 }

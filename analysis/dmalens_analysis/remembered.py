@@ -21,15 +21,17 @@ class _Fingerprint:
     """Two files with equal keys differ only in comments, blanks, and what their values and symbols are called."""
 
     def __init__(self, file: File, quick: list[Finding]) -> None:
-        document, named = file.document, request_for(file).named
+        document, request = file.document, request_for(file)
+        named = request.named
         self.ops = [one for chunk in document.chunks() for one in _entries(chunk)]
         self.numbers = {op: number for number, op in enumerate(self.ops)}
         self._kept = set(named)  # The settings give these their values by name.
-        self._keeps_symbols = any(word in document.data for word in _TIES_SYMBOLS)
+        self._keeps_symbols = bool(request.kernels) or any(word in document.data for word in _TIES_SYMBOLS)
         self._symbols: dict[str, str] = {}
         # Which entry points are run depends on the errors that the user sees.
         errors = [one.span.op for one in reported(quick, document, file.config) if one.severity == ERROR]
         self.key: list[object] = [file.config, named, [self.numbers.get(op) for op in errors], len(document.problems())]
+        self.key.append(request.kernels)
         self.key.append(hash(tuple([self._of(op) for op in self.ops])))
 
     def _of(self, op: Op) -> str:

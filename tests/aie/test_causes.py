@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-import dmalens
-from support import fixed, quick_check, run
+from support import OF_SKETCHES, check, fixed, quick_check, run
 from support.designs import BUFFER, acquire, copier, core, design, fifo, link, outcome, release, transfer, wait
 
 ENDS = [fifo("in", "shim", "mem"), fifo("on", "mem", "a"), fifo("out", "a", "shim")]
@@ -23,7 +22,7 @@ def line_of(text, place):
 
 def test_a_forgotten_link_is_the_one_finding_and_its_fix_completes():
     text = round_trip([core("a", *COPY)])
-    (found,) = dmalens.check(text)
+    (found,) = check(text)
     assert (found.code, found.message) == (
         "deadlock",
         "the await on `%drain` never returns: no link fills `@on` on (0, 1)",
@@ -31,18 +30,18 @@ def test_a_forgotten_link_is_the_one_finding_and_its_fix_completes():
     assert line_of(text, found.related[0]).startswith("aie.objectfifo @on")
     (quick,) = quick_check(text)
     assert quick.message == "on mem tile (0, 1), nothing reads `@in` and nothing fills `@on`"
-    assert dmalens.check(text.replace(ENDS[1], ENDS[1] + quick.fixes[0].edits[0].text)) == []
+    assert check(text.replace(ENDS[1], ENDS[1] + quick.fixes[0].edits[0].text)) == []
 
 
 def test_an_end_is_let_be_without_a_sequence_or_while_its_link_is_half_typed():
-    assert dmalens.check(design([*ENDS, core("a", *COPY)])) == []
+    assert check(design([*ENDS, core("a", *COPY)])) == []
     assert [one.code for one in quick_check(round_trip([LINK[:30], core("a", *COPY)]))] == ["syntax-error"]
 
 
 def test_a_tile_with_no_core_is_a_warning_and_an_assumption_of_the_run():
-    assert dmalens.check(round_trip([LINK])) == []  # With no core at all, it is a sketch.
+    assert check(round_trip([LINK])) == []  # With no core at all, it is a sketch.
     text = round_trip([LINK, "aie.core(%b) { aie.end }"])
-    assert [(one.severity, one.code) for one in dmalens.check(text)] == [("warning", "unserved-fifo")]
+    assert [(one.severity, one.code) for one in check(text)] == [("warning", "unserved-fifo")]
     (ran,) = json.loads(run("sim", "-", "--output-format", "json", stdin=text).stdout)["runs"]
     assert [one["message"] for one in ran["assumptions"]] == [
         "whatever serves `@on` on (0, 2) keeps up",
@@ -50,12 +49,12 @@ def test_a_tile_with_no_core_is_a_warning_and_an_assumption_of_the_run():
     ]
 
 
-@pytest.mark.parametrize(("lost", "code"), [(2, "volume-mismatch"), (3, "deadlock")])
+@pytest.mark.parametrize(("lost", "code"), [(2, "unreleased-object"), (3, "deadlock")])
 def test_a_lost_release_is_blamed_on_its_acquire_and_no_wait_is_advised(lost, code):
     text = round_trip([LINK, core("a", *COPY[:lost], *COPY[lost + 1 :])])
-    (found,) = dmalens.check(text)
-    assert found.code == code and found.message.endswith("and never releases it")
-    assert line_of(text, found.related[0]) == COPY[lost - 2] and "wait" not in found.help
+    (found,) = check(text)
+    assert found.code == code and "never release" in found.message
+    assert line_of(text, (*found.related, found)[0]) == COPY[lost - 2] and "wait" not in found.help
 
 
 def test_a_lost_release_is_put_back_at_the_end_of_its_block():
@@ -75,15 +74,15 @@ def test_a_window_may_use_only_the_objects_that_it_still_holds(used, codes):
 
 def test_a_short_fill_is_blamed_on_its_descriptor():
     text = round_trip([LINK, copier("a", "on", "out")], fed=32768)
-    (found,) = dmalens.check(text)
+    (found,) = check(text)
     assert line_of(text, found.related[0]) == f"aie.dma_bd(%src : {BUFFER} len = 32768)" and len(found.related) <= 5
 
 
 def test_words_that_stay_in_a_stream_are_counted():
     once = core("a", *[op.replace("@on", "@in") for op in COPY], rounds=1)
     ops = [transfer("fill", "in", 1280), transfer("drain", "out", 256), wait()]
-    (found,) = dmalens.check(design([fifo("in", "shim", "a"), ENDS[2], once], *ops))
-    assert found.message == "the transfers on `@in` send 1280 words, and only 768 words are ever taken"
+    (found,) = check(design([fifo("in", "shim", "a"), ENDS[2], once], *ops))
+    assert found.message == "the transfers on `@in` send 1,280 words, and only 768 words are ever taken"
 
 
 @pytest.mark.parametrize("count", [4, 300])
@@ -97,8 +96,8 @@ def test_outputs_that_overlap_are_found_however_long_the_sequence(count):
             ops += [wait(f"drain{at}"), f"aiex.dma_free_task(%fill{at})"]
         return design([*ENDS, LINK, core("a", *COPY)], *ops).replace(BUFFER, f"memref<{256 * count}xi32>")
 
-    assert dmalens.check(sequence(1)) == []
-    assert [one.code for one in dmalens.check(sequence(0))] == ["overlapping-write"]
+    assert check(sequence(1)) == []
+    assert [one.code for one in check(sequence(0))] == ["overlapping-write"]
 
 
 def test_sim_never_says_completed_of_a_design_with_an_error():
@@ -110,5 +109,53 @@ def test_sim_never_says_completed_of_a_design_with_an_error():
 
 def test_the_summary_counts_the_designs_that_were_proved():
     text = round_trip([LINK, core("a", *COPY)])
-    assert run("check", "-", stdin=text).stderr == "Checked 1 file: no findings. 1 design proved to complete.\n"
+    assert (
+        run("check", "-", "--ignore", ",".join(OF_SKETCHES), stdin=text).stderr
+        == "Checked 1 file: no findings. 1 design proved to complete.\n"
+    )
     assert "0 designs proved to complete, 1 not." in run("check", "-", "--no-simulate", stdin=text).stderr
+
+
+def test_a_tile_with_no_core_between_two_transfers_lacks_its_link():
+    ends = [fifo("in", "shim", "a"), fifo("out", "a", "shim")]
+    starts = [transfer("fill", "in", 1024), transfer("drain", "out", 1024), wait()]
+    (found,) = check(design(ends, *starts))
+    assert found.message == "on core tile (0, 2), nothing reads `@in` and nothing fills `@out`"
+    assert check(design([*ends, link("@in", "@out")], *starts)) == []
+
+
+def test_a_task_with_a_number_for_a_name_is_called_by_its_buffer_and_fifo():
+    (found,) = check(round_trip([LINK, copier("a", "on", "out")], fed=32768).replace("%fill", "%20"))
+    assert found.message.endswith("`%20` (`%src` on `@in`) sends 32,768 of the 65,536 words that are needed")
+
+
+def test_the_transfer_that_differs_from_its_copies_is_named_and_mended():
+    def fills(second):
+        parts = [transfer(f"fill{at}", "in", words) for at, words in enumerate([1024, second, 1024])]
+        return design([*ENDS, LINK, copier("a", "on", "out")], *parts, transfer("drain", "out", 3072), wait())
+
+    (found,) = check(fills(512))
+    assert found.message.endswith(
+        "`%fill1` moves 512 words, where the 2 other transfers of `%src` move 1,024 words each"
+    )
+    assert fixed(fills(512), unsafe=True) == fills(1024)
+
+
+def test_the_same_fault_on_several_cores_is_printed_once():
+    tiles = [f"%t{row} = aie.tile(1, {row})" for row in range(2, 6)]
+    ends = [fifo(f"on{row}", "mem", f"t{row}") for row in range(2, 6)]
+    text = design([*tiles, *ends, *[core(f"t{row}", acquire(f"on{row}", "Consume")) for row in range(2, 6)]])
+    lines = [one.range.line for one in check(text)]
+    printed = run("check", "-", stdin=text).stdout
+    assert printed.count("warning[unreleased-object]") == 1
+    assert f"= also: 3 more like this, on lines {lines[1]}, {lines[2]} and {lines[3]}" in printed
+    assert len(json.loads(run("check", "-", "--output-format", "json", stdin=text).stdout)) == 4
+
+
+@pytest.mark.parametrize(("first", "codes"), [(0, []), (1, ["bd-rewritten"])])
+def test_a_descriptor_may_be_reused_once_its_channel_has_read_it(first, codes):
+    fills = [transfer(f"fill{at}", "in", 65536 // (first + 1)) for at in range(first + 1)]
+    ops = [*fills, f"aiex.dma_free_task(%fill{first})", transfer("drain", "out", 65536), wait()]
+    text = design([*ENDS, LINK, copier("a", "on", "out")], *ops)
+    assert [one.code for one in check(text)] == codes
+    assert codes or "has read the descriptor" in outcome(text).assumptions[0][1]

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-import dmalens
-from support import quick_check, run
+from support import check, quick_check, run
 from support.designs import acquire, copier, core, design, fifo, link, outcome, release, transfer, wait
 
 FEED = [fifo("in", "shim", "mem"), fifo("on", "mem", "a"), link("@in", "@on")]
@@ -85,8 +84,13 @@ def test_outputs_share_the_channels_of_a_shim_only_one_after_another():
     ends = [fifo(f"out{tile}", tile, "shim") for tile in ("a", "b", "far")]
     drains = [transfer(f"drain{tile}", f"out{tile}", 256) for tile in ("a", "b", "far")]
     waits = [wait(f"drain{tile}") for tile in ("a", "b", "far")]
-    assert graded(design(ends, *drains[:2], waits[0], drains[2], *waits[1:])) == ["info channel-exhausted"]
-    assert graded(design(ends, *drains, *waits)) == ["info channel-exhausted", "error channel-exhausted"]
+    assert graded(design(ends, *drains[:2], waits[0], drains[2], *waits[1:]), toolchain="current") == [
+        "info channel-exhausted"
+    ]
+    assert graded(design(ends, *drains, *waits), toolchain="current") == [
+        "info channel-exhausted",
+        "error channel-exhausted",
+    ]
     assert graded(design(ends)) == ["error channel-exhausted"]
 
 
@@ -121,7 +125,7 @@ PAIRS = [
 
 @pytest.mark.parametrize(("good", "bad", "expected"), PAIRS, ids=[pair[2][:50] for pair in PAIRS])
 def test_each_refusal_and_its_nearest_accepted_design(good, bad, expected):
-    assert [one.message for one in quick_check(design(good)) if one.severity != "info"] == []
+    assert [one.message for one in quick_check(design(good), toolchain="current") if one.severity != "info"] == []
     (found,) = [one for one in quick_check(design(bad)) if one.severity == "error"]
     assert f"{found.code}: {found.message}".startswith(expected)
 
@@ -159,7 +163,7 @@ def test_a_time_link_merges_whole_objects():
         return [fifo(tile, tile, "mem"), core(tile, acquire(tile, "Produce"), release(tile, "Produce"), rounds=2)]
 
     declared = [*source("a"), *source("b"), fifo("out", "mem", "shim"), link("@a, @b", "@out") + TIME]
-    assert dmalens.check(design(declared, transfer("drain", "out", 4 * 256), wait())) == []
+    assert check(design(declared, transfer("drain", "out", 4 * 256), wait())) == []
     assert outcome(design(declared, transfer("drain", "out", 5 * 256), wait())).status == "deadlock"
 
 
@@ -174,7 +178,7 @@ def test_a_window_slides_over_the_objects_of_its_input():
 def test_a_fifo_may_leave_one_link_and_enter_the_next():
     hops = [fifo("in", "shim", "mem"), fifo("on", "mem", "a"), fifo("out", "a", "shim")]
     text = design([*hops, link("@in", "@on"), link("@on", "@out")], *round_trip(1024))
-    assert dmalens.check(text) == [] and graded(text, toolchain="2026-08") == ["error bad-link"]
+    assert check(text) == [] and graded(text, toolchain="2026-08") == ["error bad-link"]
 
 
 def test_a_core_may_fill_the_pool_of_a_link_on_its_neighbour():
@@ -186,7 +190,7 @@ def test_a_core_may_fill_the_pool_of_a_link_on_its_neighbour():
         "aie.objectfifo.allocate @made(%b)",
         made,
     ]
-    assert dmalens.check(design(declared, transfer("drain", "out", 3 * 256), wait())) == []
+    assert check(design(declared, transfer("drain", "out", 3 * 256), wait())) == []
     assert outcome(design(declared, transfer("drain", "out", 4 * 256), wait())).status == "deadlock"
 
 
@@ -231,7 +235,7 @@ def test_a_core_gets_its_parameters_once_in_a_dispatch(objects, status):
     waiting = BACK[1].replace("%on0 =", "aiex.wait_scratchpad_parameters\n%on0 =")
     text = design([*FEED, BACK[0], waiting], *round_trip(256 * objects))
     assert outcome(text).status == status
-    assert [one.code for one in dmalens.check(text)] == ["deadlock"] * (status == "deadlock")
+    assert [one.code for one in check(text)] == ["deadlock"] * (status == "deadlock")
 
 
 @pytest.mark.parametrize(("initial", "status"), [(1, "completed"), (0, "deadlock")])

@@ -2,8 +2,7 @@
 
 import pytest
 
-import dmalens
-from support import check_findings, check_until_undecided, memcpy, sequence, task
+from support import check, check_findings, check_until_undecided, memcpy, sequence, task
 from support.designs import BUFFER, design, fifo, link, transfer, wait
 
 LOOPBACK = [fifo("in", "shim", "mem"), fifo("out", "mem", "shim"), link("@in", "@out")]
@@ -44,7 +43,7 @@ def test_a_memcpy_and_a_task_draw_on_the_same_ids(number, codes):
     drain = transfer("drain", "out", 512).replace("len = 512)", "len = 512) {bd_id = 3 : i32}")
     pattern = "%src[0, 0, 0, 0][1, 1, 1, 512][0, 0, 0, 1]"
     fill = f"aiex.npu.dma_memcpy_nd({pattern}) {{id = {number} : i64, metadata = @in}} : {BUFFER}"
-    assert [finding.code for finding in dmalens.check(design(LOOPBACK, drain, fill, wait()))] == codes
+    assert [finding.code for finding in check(design(LOOPBACK, drain, fill, wait()))] == codes
 
 
 @pytest.mark.parametrize(("kind", "case"), [("i32", 4294967295), ("i8", 255), ("i32", -1)])

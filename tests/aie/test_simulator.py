@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-import dmalens
-from support import MIXED, check_findings, fixed, shared
+from support import MIXED, check, check_findings, fixed, shared
 from support.designs import acquire, copier, core, design, fifo, link, outcome, release, times, transfer, wait
 
 PIPE = [fifo("in", "shim", "a"), fifo("out", "a", "shim"), copier("a", "in", "out")]
@@ -26,19 +25,22 @@ def test_freeing_inputs_after_awaiting_their_output_is_quiet():
 
 def test_a_count_that_ends_inside_an_object_is_explained_with_its_numbers():
     (found,) = check_findings(through(PIPE, 960, 1024, HANGS))
-    assert found.message == (
-        "the await on `%drain` never returns: `%drain` needs 1024 words from `@out` and got 768; "
-        "the core on (0, 2) waits for a fourth object of `@in`; `%fill` sent 960 of 1024 words"
-    )
-    assert len(found.related) == 4
-    assert not found.fixes
+    assert found.message == "the await on `%drain` never returns: `%fill` sends 960 of the 1,024 words that are needed"
+    assert [one.message for one in found.related[1:3]] == [
+        "`%drain` needs 1,024 words from `@out` and got 768",
+        "the core on (0, 2) waits for a fourth object of `@in`",
+    ]
+    assert [fix.title for fix in found.fixes] == ["Make this transfer 1,024 elements long"]
 
 
 @pytest.mark.parametrize("objects", [3, 3_000_000])
 def test_a_hang_at_the_very_end_is_found_within_a_small_budget(objects):
     words = objects * 256
     assert outcome(through(PIPE, words, words), max_steps=5000).status == "completed"
-    assert f"and got {words - 256}" in outcome(through(PIPE, words - 1, words), max_steps=5000).reason()
+    assert (
+        f"sends {words - 1:,} of the {words:,} words"
+        in outcome(through(PIPE, words - 1, words), max_steps=5000).reason()
+    )
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -96,7 +98,7 @@ def test_a_shallow_fifo_is_raised_to_the_least_depth_that_completes():
 
 
 def test_no_depth_is_offered_that_the_tile_cannot_hold():
-    (found,) = dmalens.check(skip_connection(2, window=40))
+    (found,) = check(skip_connection(2, window=40))
     assert (found.code, found.fixes) == ("deadlock", ())
 
 
@@ -167,22 +169,22 @@ def test_cores_without_a_sequence_hang_only_on_each_other():
 def test_a_proof_withdraws_the_queue_warning_but_not_that_of_a_long_repeat():
     round_trip = [transfer("fill", "in", 256), transfer("drain", "out", 256), wait(), "aiex.dma_free_task(%fill)"]
     text = design(LOOPBACK, times(8, *round_trip), legacy=True)
-    assert [(found.code, found.severity) for found in dmalens.check(text, simulate=False, ignore=MIXED)] == [
+    assert [(found.code, found.severity) for found in check(text, simulate=False, ignore=MIXED)] == [
         ("queue-overflow", "warning")
     ]
     check_findings(text, ignore=MIXED)
     fill = transfer("fill", "in", 256, attributes="repeat_count = 1499 : i32")
-    found = dmalens.check(design(LOOPBACK, transfer("drain", "out", 256 * 1500), fill, wait()))
+    found = check(design(LOOPBACK, transfer("drain", "out", 256 * 1500), fill, wait()))
     assert ("long-repeat", "warning") in [(one.code, one.severity) for one in found]
 
 
 def test_a_buffer_may_be_written_in_place_only_behind_the_read():
     in_place = design(PIPE, transfer("fill", "in", 1024), transfer("drain", "out", 1024, "src"), wait())
-    assert [found.code for found in dmalens.check(in_place) if found.severity == "error"] == []
+    assert [found.code for found in check(in_place) if found.severity == "error"] == []
     second = [fifo("in2", "shim", "b"), fifo("out2", "b", "shim"), copier("b", "in2", "out2")]
     first = [transfer("fill", "in", 256), transfer("drain", "out", 256)]
     then = [transfer("fill2", "in2", 256, "dst"), transfer("drain2", "out2", 256, "src"), wait("drain2")]
-    assert {found.code for found in dmalens.check(design(PIPE + second, *first, *then, wait()))} == {"buffer-race"}
+    assert {found.code for found in check(design(PIPE + second, *first, *then, wait()))} == {"buffer-race"}
     check_findings(design(PIPE + second, *first, wait(), *then))
 
 
@@ -231,6 +233,6 @@ def test_each_stage_of_lowering_gets_the_same_verdict():
 def test_the_shared_fault_cases(name):
     folder = shared("cases")
     bad = (folder / f"{name}.bad.mlir").read_text()
-    (found,) = [one for one in dmalens.check(bad) if one.severity in ("error", "warning")]
+    (found,) = [one for one in check(bad) if one.severity in ("error", "warning")]
     assert any("// <- here" in bad.split("\n")[place.range.line - 1] for place in [found, *found.related])
-    assert dmalens.check((folder / f"{name}.good.mlir").read_text()) == []
+    assert check((folder / f"{name}.good.mlir").read_text()) == []

@@ -2,11 +2,10 @@
 
 import pytest
 
-import dmalens
 from dmalens_analysis.analyze import analyze
 from dmalens_analysis.config import Config
 from dmalens_parser.document import Document
-from support import check_fix, check_until_undecided, fixed, quick_check, sequence, task
+from support import check, check_fix, check_until_undecided, fixed, quick_check, sequence, task
 
 TILES = "%shim = aie.tile(0, 0)\n%mem = aie.tile(0, 1)\n%core = aie.tile(0, 2)\n%above = aie.tile(0, 3)\n%far = aie.tile(2, 4)"
 
@@ -154,7 +153,8 @@ def test_a_leak_in_a_run_time_loop_names_the_input():
 def test_a_free_is_moved_below_the_wait_that_makes_it_safe():
     other = started("%b", "{issue_token = true}").replace("len = 64", "len = 32")
     free, wait = "aiex.dma_free_task(%a)", "aiex.dma_await_task(%b)"
-    check_fix(sequence(started("%a"), free, other, wait), sequence(started("%a"), other, wait, free), "unsafe")
+    twice = started("%a", "{repeat_count = 1 : i32}")
+    check_fix(sequence(twice, free, other, wait), sequence(twice, other, wait, free), "unsafe")
 
 
 def test_a_wait_for_an_output_may_have_outlasted_an_input():
@@ -184,7 +184,7 @@ def test_a_memcpy_that_overwrites_a_queued_one_gets_its_own_id():
             "}",
         )
 
-    assert [found.code for found in dmalens.check(design(1))] == ["bd-rewritten"]
+    assert [found.code for found in check(design(1))] == ["bd-rewritten"]
     assert fixed(design(1)) == design(2)
 
 

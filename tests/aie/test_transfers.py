@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import MIXED, check_findings, check_fix, quick_check, sequence
+from support import MIXED, OF_SKETCHES, check_findings, check_fix, quick_check, sequence
 
 WIDE = "memref<8388608xi32>"
 PROGRAMS = {0: "aie.shim_dma", 1: "aie.memtile_dma", 2: "aie.mem"}
@@ -193,7 +193,7 @@ def test_a_split_towards_the_host_gets_a_wait_for_each_token():
 
     wait = "aiex.npu.dma_wait {symbol = @out}"
     whole = copy("[0, 0, 0, 0][1, 1, 2, 8][0, 0, 2097152, 1]", symbol="@out")
-    check_fix(hosted(whole, wait), hosted(piece(0, 1), piece(2097152, 0), wait, wait), "unsafe")
+    check_fix(hosted(whole, wait), hosted(piece(0, 1), piece(2097152, 0), wait, wait), "unsafe", ignore=OF_SKETCHES)
 
 
 def test_only_the_last_piece_of_a_split_issues_the_token():

@@ -10,7 +10,7 @@ from support.designs import copier, design, fifo, transfer, wait
 
 COPY = [fifo("in", "shim", "a"), fifo("out", "a", "shim"), copier("a", "in", "out")]
 WORKS = design(COPY, transfer("fill", "in", 1024), transfer("drain", "out", 1024), wait())
-HANGS = WORKS.replace("len = 1024", "len = 512", 1)
+HANGS = design(COPY, transfer("drain", "out", 1024), wait())
 
 
 def told(findings):
@@ -30,7 +30,7 @@ def told(findings):
         (WORKS, "await_task(%drain)", "free_task(%drain)", False),
         (HANGS, "  %shim =", "  // A remark.\n  %shim =", True),
         (HANGS, "@in", "@input", False),  # The finding names it.
-        (HANGS, "len = 512", "len = 1024", False),
+        (HANGS, "len = 1024", "len = 512", False),
     ],
 )
 def test_the_findings_are_those_of_a_fresh_check(text, old, new, is_reused):

@@ -20,6 +20,7 @@ from dmalens_parser.document import Document
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 MIXED = ["unread-spelling"]  # Ignored where one old spelling dates a fixture that is otherwise in today's.
+OF_SKETCHES = ["buffer-coverage", "unwritten-memory", "runs-once"]
 FIXTURES = ROOT / "tests/fixtures"
 COMMAND = [sys.executable, "-m", "dmalens"]
 
@@ -50,6 +51,12 @@ def _expected(source):
             yield from ((number, arrow, None) for arrow in _ARROW.finditer(line))
 
 
+def check(source, **options):
+    """Most fixtures are sketches, with huge buffers and cores that compute nothing. The info on that is left out."""
+    found = dmalens.check(source, **options)
+    return [one for one in found if one.severity != "info" or one.code not in OF_SKETCHES or f": {one.code}" in source]
+
+
 def quick_check(source, **options):
     """For a test of what the quick rules say by themselves."""
     return dmalens.check(source, simulate=False, **options)
@@ -58,7 +65,7 @@ def quick_check(source, **options):
 def check_findings(source, **options):
     """Exactly the marked findings are reported."""
     source = textwrap.dedent(source)
-    found = sorted(dmalens.check(source, **options), key=lambda finding: (finding.range.line, finding.code))
+    found = sorted(check(source, **options), key=lambda finding: (finding.range.line, finding.code))
     expected = sorted(_expected(source), key=lambda mark: (mark[0], mark[1]["code"]))
     assert [(finding.range.line, finding.severity, finding.code) for finding in found] == [
         (line, mark["severity"], mark["code"]) for line, mark, _ in expected

@@ -6,6 +6,7 @@ from dmalens.settings import Settings
 from dmalens_analysis.simulation import entry_points, request_for, run_entry
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
+from support import OF_SKETCHES
 
 BUFFER = "memref<1000000000xi32>"
 
@@ -84,7 +85,9 @@ def outcome(text, traces=False, may_skip=True, **settings):
     entry = entry_points(file)[-1]
     request = request_for(file)
     request.traces, request.may_skip = traces, may_skip
-    return run_entry(file, entry, request)
+    found = run_entry(file, entry, request)
+    found.hazards = [one for one in found.hazards if not one.may_be_meant or one.kind.value not in OF_SKETCHES]
+    return found
 
 
 def described(outcome):
@@ -100,4 +103,5 @@ def described(outcome):
         for one in outcome.hazards
     ]
     settled = sorted((code, op.start()) for code, op in outcome.settled)
-    return outcome.status, hazards, settled, [(one.name, one.moved) for one in outcome.usage]
+    covered = [[(verb, tally.count(), tally.first_gap()) for verb, tally in one.uses()] for one in outcome.coverage]
+    return outcome.status, hazards, settled, covered, [(one.name, one.moved) for one in outcome.usage]

@@ -36,6 +36,8 @@ def generate_unrolled(seed):
         fill = Task(
             "in", [max(fed - (kind == "short fill"), 1)], 0, False, block * fed, (block - (kind == "same id")) % ids
         )
+        if seed % 3 and fill.lengths[0] > 1:  # A descriptor that runs once is safe as soon as it has been read.
+            fill = fill._replace(lengths=[1], repeat_count=fill.lengths[0] - 1)
         design.tasks += [fill, Task("out", [drained], 0, True, block * drained, 8 + block % 4)]
         design.sequence += [("start", 2 * block), ("free", 2 * block), ("start", 2 * block + 1)]
         waits.append(("await", 2 * block + 1))

@@ -319,12 +319,15 @@ def ending_in_one_order(design, route_words, shim_words):
 
 
 def rewriting_tasks(design, route_words, shim_words):
-    """The tasks that can be configured while the last one with their id has words left to move."""
-    found, holders = set(), {}
+    """The tasks that can be configured while the channel of the last one with their id has yet to read it."""
+    found, holders, ahead, last_on = set(), {}, {}, {}
     for at, (action, number) in enumerate(design.sequence):
         task = design.tasks[number]
         if action == "start":
             earlier, holders[task.pinned_id] = holders.get(task.pinned_id), task
+            ahead[id(task)], last_on[task.stream] = last_on.get(task.stream), task
+            if earlier is not None and len(earlier.lengths) == 1 and not earlier.repeat_count:
+                earlier = ahead[id(earlier)]  # It is read once, when the one before it has ended.
             if earlier is not None and Machine(design, route_words, shim_words, max, earlier).furthest() >= at:
                 found.add(number)
     return found

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import dmalens
-from support import check_findings, run
+from support import OF_SKETCHES, check_findings, run
 from support.transfer_programs import FAST, L1, TAGS, V, function, variant
 
 GRID = "memref<8x8xi32>"
@@ -138,8 +138,8 @@ PAIRS = {
 
 @pytest.mark.parametrize("name", PAIRS)
 def test_a_fault_and_its_nearest_correct_program(name):
-    check_findings(function(variant(PAIRS[name], bad=True)))
-    check_findings(function(variant(PAIRS[name], bad=False)))
+    check_findings(function(variant(PAIRS[name], bad=True)), ignore=OF_SKETCHES)
+    check_findings(function(variant(PAIRS[name], bad=False)), ignore=OF_SKETCHES)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from dmalens_analysis.analyze import analyze
 from dmalens_analysis.config import Config
 from dmalens_parser.document import Document
 from dmalens_sim.transfers.exploration import Exploration
-from support import check_findings, fixed, run
+from support import OF_SKETCHES, check_findings, fixed, run
 from support.transfer_programs import HALF, L1, SLOTS, TAGS, V, expanded, function, variant
 
 KERNEL = f"""quidditch_snitch.memref.microkernel(%b, %own) : {V}, {V} {{
@@ -300,20 +300,20 @@ def ping_pong(end="%n", fetched="%other", awaited="%slot", used="%slot", last="a
 
 @pytest.mark.parametrize("name", PAIRS)
 def test_a_fault_and_its_nearest_correct_program(name):
-    check_findings(function(variant(PAIRS[name], bad=True)))
-    check_findings(function(variant(PAIRS[name], bad=False)))
+    check_findings(function(variant(PAIRS[name], bad=True)), ignore=OF_SKETCHES)
+    check_findings(function(variant(PAIRS[name], bad=False)), ignore=OF_SKETCHES)
 
 
 @pytest.mark.parametrize("name", PAIRS)
 def test_a_fix_leaves_nothing_to_report(name):
     text = function(variant(PAIRS[name], bad=True))
-    (finding,) = dmalens.check(text)
+    (finding,) = dmalens.check(text, ignore=OF_SKETCHES)
     no_single_cure = ("source over destination", "a wait before its start", "a second wait", "the count of a wait")
     assert bool(finding.fixes) != (
         name in (*no_single_cure, "a start on one branch", "a tag in use in the next iteration")
     )
     if finding.fixes and name != "a tag in use":  # which has one wait too few
-        assert dmalens.check(fixed(text, unsafe=True)) == []
+        assert dmalens.check(fixed(text, unsafe=True), ignore=OF_SKETCHES) == []
 
 
 @pytest.mark.parametrize("end", ["%n", "%c7", "%c1000000", "%c1000001"])
@@ -460,7 +460,7 @@ def test_an_external_function_may_use_the_other_half_of_a_buffer():
 def test_a_returned_token_is_the_callers_unless_its_buffer_goes():
     returns = {"results": " -> !dma.token", "returned": "%t : !dma.token"}
     check_findings(function("%t = start %a, %b", **returns))
-    on_stack = f"%local = memref.alloca() : {V}\n%t = dma.start_transfer from %local : {V} to %a : {V}"
+    on_stack = f"%local = memref.alloca() : {V}\n%t = dma.start_transfer from %a : {V} to %local : {V}"
     assert [finding.code for finding in dmalens.check(function(on_stack, **returns))] == ["freed-in-flight"]
 
 

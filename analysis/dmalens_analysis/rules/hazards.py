@@ -35,7 +35,7 @@ RULES: Final[list[Rule]] = [
     Rule(
         code="deadlock",
         summary="A sequence, a cycle of cores, or a circuit that waits for ever.",
-        severity="error; warning if only some orders of racing senders or acquirers lead to it",
+        severity="error; warning if only some arguments, or some orders of racing senders or acquirers, lead to it",
         on_outcome=reporter(Kind.DEADLOCK),
     ),
     Rule(
@@ -74,7 +74,7 @@ When `check` tries inputs of its own, it takes an assertion to rule out those th
 The simulator never guesses. It names the construct that stopped it: a value that is only known at run time, an op
 that it does not model, a result that depends on how much the streams buffer, or a spent budget. The quick rules
 still apply. Values for a sequence's scalar arguments and for scratchpad parameters come from `--arg NAME=VALUE`,
-the setting `args`, or a comment.
+the setting `args`, or a comment. Without them, a few values of the arguments are tried, and the hint says which.
 """,
         on_outcome=check_decided,
     ),

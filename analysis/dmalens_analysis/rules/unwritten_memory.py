@@ -56,7 +56,9 @@ def _of_loaded(op: Op, loaded: dict[Value | None, tuple[Op, Op]]) -> list[Findin
 def _is_outside(buffer: Value | None) -> bool:
     if buffer is None:
         return False
-    return buffer.owner.spec.role is Role.GLOBAL if buffer.is_result else buffer.owner.spec.effect is Effect.FUNCTION
+    if buffer.is_result or buffer.block is None:
+        return buffer.owner.spec.role is Role.GLOBAL
+    return buffer.block.index == 0 and buffer.block.region.owner.spec.effect is Effect.FUNCTION
 
 
 def _report(read: Op, maker: Op, what: str, notes: list[Note]) -> list[Finding]:

@@ -121,7 +121,7 @@ class _Recording:
             "kind": self._kind(agent),
             "agent": agent.name,
             "name": _short(agent.name if agent.site in agent.name else f"{agent.name} on {agent.site}"),
-            "busy": len(did[Doing.WORK]) if agent.track == "op" else agent.busy.value,
+            "busy": len(did[Doing.WORK]) if agent.track == "op" else sum(one.amount for one in did[Doing.END]),
             "spans": self._spans(agent, did),
             "levels": _levels(did[Doing.CHANGE]),
         }

@@ -36,7 +36,7 @@ class Doing(Enum):
     STALL = 1  # until `cause` has given what it needs
     CHANGE = 2  # the queue or pool `name` gains `amount`
     SKIP = 3  # of `amount` rounds
-    END = 4  # where the run left the agent
+    END = 4  # where the run left the agent, which was busy for `amount` cycles
 
 
 class Activity:
@@ -190,7 +190,7 @@ class Run:
             ending = self._go()
         for agent in [] if self.activities is None else self._retired + self.schedule.agents:
             agent.record_unfinished()
-            self._note(Doing.END, agent, "", agent.time, agent.time)
+            self._note(Doing.END, agent, "", agent.time, agent.time).amount = agent.busy.value
         return ending
 
     def _go(self) -> Ending:

@@ -61,7 +61,7 @@ def part_of(done: int, whole: int) -> str:
 
 
 def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+    return f"{count} {one if count == 1 else many or one + 's'}"
 
 
 def in_prose(parts: list[str]) -> str:

@@ -121,10 +121,12 @@ class Exploration:
         cluster.go()
         self.steps += run.schedule.steps
         stuck = next((core.stuck for core in cores if core.stuck is not None), None)
-        if self.gap is None and stuck is not None:
+        if self.gap is None and stuck is not None and stuck.op.spec.name != "cf.assert":
             self.gap = (stuck.op, f"what follows this op, as {stuck.reason}")
         elif self.gap is None and run.is_spent():
             self.gap = (self._functions[0], f"what this function does after its first {self._budget:,} steps")
+        elif self.gap is None and cluster.ledger.crowded_by is not None:
+            self.gap = (cluster.ledger.crowded_by, "all but the oldest and newest of the many transfers in flight")
         settle(cluster)
         hang = None if run.is_spent() else unmatched_barrier(cluster)
         if hang is not None:

@@ -91,6 +91,7 @@ class Ledger:
         self.all_unsure = False
         self.decisions: Decisions | None = None  # if iterations may be skipped
         self._keeps_all = keeps_all
+        self.crowded_by: Op | None = None  # the first transfer that made it forget another
         self._last_waits: dict[tuple[Memory, int], Op] = {}
 
     def report(self, kind: AnyKind, op: Op, flight: Flight | None) -> Symptom:
@@ -132,6 +133,8 @@ class Ledger:
             extent.alike().append(extent)
         if not self._keeps_all and len(self.live) > _MAX_FLIGHTS_OF_AN_OP:
             same = [other for other in self.live if other.op is flight.op]
+            if len(same) > _MAX_FLIGHTS_OF_AN_OP or len(self.live) > _MAX_FLIGHTS:
+                self.crowded_by = self.crowded_by or flight.op
             if len(same) > _MAX_FLIGHTS_OF_AN_OP:
                 self.forget([same[_MAX_FLIGHTS_OF_AN_OP // 2]])
             elif len(self.live) > _MAX_FLIGHTS:

@@ -56,7 +56,9 @@ descriptor.
 
 The transfer counts as finished once a wait shows it: its own token, a later one on its channel, or an output that
 needed all of its data. So freeing inputs after awaiting the output that they feed is not reported.
-Without a design to simulate, it is a warning if there is no such wait at all.
+Nor is a lone descriptor that runs once and is first in its queue: its channel has read it. That holds only after a
+free, as a task that keeps its id may be started again. Without a design to simulate,
+it is a warning if there is no such wait at all.
 
 The fix moves the free below that wait, or gives a memcpy an id of its own.
 """,

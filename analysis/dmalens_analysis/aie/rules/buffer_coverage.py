@@ -6,10 +6,11 @@ from dmalens_analysis.rules._common import reporter
 from dmalens_sim.aie.model.hazards import AieKind
 
 
-def _example(stride: int) -> str:
+def _example(stride: int, size: int) -> str:
     drain = transfer("drain", "out", f"len = 1024 sizes = [16, 64] strides = [{stride}, 1]", token=True)
     fill = transfer("fill", "in", "len = 1024").replace("%data", "%source")
-    return loopback(fill, drain, AWAIT, arguments=", %source: memref<65536xi32>")
+    text = loopback(fill.replace("65536", "1024"), drain, AWAIT, arguments=", %source: memref<1024xi32>")
+    return text.replace("65536", str(size))
 
 
 RULE: Final = Rule(
@@ -22,7 +23,7 @@ while another is read in its place: the transfers bring a whole number of buffer
 Rows that are only skipped are let be, as are gaps in a buffer that is both read and written, and in those of a sequence
 that loads devices. `dmalens sim` prints and draws the coverage of every argument.
 """,
-    bad=_example(128),
-    good=_example(64).replace("65536", "1024"),
+    bad=_example(128, 2048),
+    good=_example(64, 1024),
     on_outcome=reporter(AieKind.COVERAGE),
 )

@@ -8,8 +8,10 @@ from dmalens_analysis.aie.rules.examples import AWAIT, DRAIN, FILL, descriptor, 
 from dmalens_analysis.rule import Rule
 
 _OF_ANY_LENGTH: Final = loopback(
-    transfer("fill", "in", "len = %n"),
-    transfer("drain", "out", "offset = 32768 len = %n", token=True),
+    "%object = arith.constant 256 : i32",
+    "%words = arith.muli %n, %object : i32",
+    transfer("fill", "in", "len = %words"),
+    transfer("drain", "out", "offset = 32768 len = %words", token=True),
     AWAIT,
     arguments=", %n: i32",
 )
@@ -56,10 +58,11 @@ overrun of one is a warning. It also covers a fifo's layouts, and the index of a
         explanation="""
 The simulator ran the whole design, with the most that its streams can buffer, and came to a state where this op
 still waits and nothing can move. The first related place is where the chain of waits ends: a transfer that sent too
-little, a missing link or release, a lock that nothing releases. The others follow the wait from one agent to the next.
+little, a missing link or release, a lock that nothing releases, or the one core or transfer that differs from its
+copies. The others follow the wait from one agent to the next.
 
-A fix is offered only if the edited design completes in the simulator: the least depth of one fifo that fits its
-tile, a wait moved below the start that it depends on, or that start moved up.
+A fix is offered only if the edited design completes in the simulator: the length of a transfer or of a loop, the least
+depth of one fifo that fits its tile, a wait moved below the start that it depends on, or that start moved up.
 """,
         bad=loopback(DRAIN, AWAIT, FILL),
         good=loopback(DRAIN, FILL, AWAIT),
@@ -71,7 +74,9 @@ One access happens before another only if a lock, a stream, a token or the order
 neither comes first, so the result depends on timing, even if one order is far more likely.
 
 Host buffers, tile buffers and fifo objects are checked. Streaming results back over the input that they come from
-is not a race. A kernel is taken to read the buffers that it is given.
+is not a race. A kernel is taken to read the buffers that it is given, and to write one that a channel sends and nothing
+else fills; [its effects can be stated](simulator.md#kernels). A core races with the sequence if it can read a parameter
+before that is written.
 """,
         bad=_two_outputs(768),
         good=_two_outputs(1024),
@@ -86,5 +91,5 @@ rest of its data.
         bad=loopback(FILL, transfer("drain", "out", "offset = 32768 len = 1024")),
         good=loopback(FILL, DRAIN, AWAIT),
     ),
-    Rule(code="undecided", bad=_OF_ANY_LENGTH, good=f"// dmalens: args[n=1024]\n{_OF_ANY_LENGTH}"),
+    Rule(code="undecided", bad=_OF_ANY_LENGTH, good=f"// dmalens: args[n=4]\n{_OF_ANY_LENGTH}"),
 ]

@@ -7,11 +7,13 @@ from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.aie.survey import sequences_in
 from dmalens_analysis.edit.text import insert_after
 from dmalens_analysis.findings import WARNING, Finding, Findings, Fix
+from dmalens_analysis.rules._common import reporter
 from dmalens_parser.ir import Note
 from dmalens_parser.spec import UNKNOWN
 from dmalens_parser.symbols import symbol_span
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, linked
+from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
 
@@ -68,11 +70,12 @@ RULE: Final = AieRule(
     severity="warning",
     explanation="""
 The compiler accepts it, and the fifo then stays empty, or fills and stops. A mem tile has no core, so only a link or
-initial values serve an end there. A device with no sequence is let be, as its host code may do anything. So are the
-core tiles of a device with no core at all, which is a sketch of the data movement. Where the simulator shows that a
-wait hangs on the end, `deadlock` reports it instead.
+initial values serve an end there. A device with no sequence is let be, as its host code may do anything. In a device
+with no core at all, only the ends that a run moves data through are reported. Where the simulator shows that a wait
+hangs on the end, `deadlock` reports it instead.
 """,
     bad=_GOOD.replace("  aie.objectfifo.link [@in] -> [@out]([] [])\n", ""),
     good=_GOOD,
     on_hardware=check,
+    on_outcome=reporter(AieKind.UNSERVED),
 )

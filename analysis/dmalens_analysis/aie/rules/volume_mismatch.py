@@ -10,8 +10,10 @@ RULE: Final = Rule(
     summary="More data at one end of a stream than the other end takes.",
     severity="warning",
     explanation="""
-The sequence completes, but a transfer ends in the middle of an object, or has words left that nothing takes.
-They stay in the array, and the next dispatch finds them in front of its own data. Where the mismatch makes a wait
+The sequence completes, but a transfer ends in the middle of an object, or words or whole objects are left that nothing
+takes. They stay in the array, and the next dispatch finds them in front of its own data. The finding balances each such
+fifo, and leads with a transfer or a core that differs from its copies, or an output that stops early. Where the
+mismatch makes a wait
 hang, `deadlock` gives the numbers instead.
 """,
     bad=loopback(FILL.replace("1024", "1100"), DRAIN, AWAIT),

@@ -17,7 +17,7 @@ RULE: Final = Rule(
 The transfer goes on into memory that the next allocation may get. An `alloca` is freed when its function returns, so
 the token of a transfer that uses one cannot be left to the caller. Allocas in Snitch's L1 are static, and stay.
 """,
-    bad=with_tokens(_ALLOC, start("%t", "%own", "%a"), _FREE, wait("%t")),
-    good=with_tokens(_ALLOC, start("%t", "%own", "%a"), wait("%t"), _FREE),
+    bad=with_tokens(_ALLOC, start("%t", "%a", "%own"), _FREE, wait("%t")),
+    good=with_tokens(_ALLOC, start("%t", "%a", "%own"), wait("%t"), _FREE),
     on_file=follower(TransferKind.FREED),
 )

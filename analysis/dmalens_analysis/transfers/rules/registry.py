@@ -4,6 +4,7 @@ from typing import Final
 
 from dmalens_analysis.rule import Rule, rules_in
 from dmalens_analysis.transfers.rules import _bounds
+from dmalens_analysis.transfers.rules._examples import VECTOR, function, start, wait
 from dmalens_analysis.transfers.rules._following import follower
 from dmalens_sim.model.hazards import Kind
 from dmalens_sim.transfers.hazards import TransferKind
@@ -14,9 +15,19 @@ wait_without_start tag_in_use token_dropped relies_on_order copy_used_before_wai
 short_pipeline
 """
 
+
+def _dispatching(branches: int) -> str:
+    """Returns a function whose transfers are each awaited on one of two paths, as its data decides."""
+    lines = [f"%c{at} = arith.constant {at} : index" for at in range(branches)]
+    for at in range(branches):
+        lines += [start(f"%t{at}", "%a", "%b"), f"%early{at} = memref.load %flags[%c{at}] : memref<8xi1>"]
+        lines += [f"scf.if %early{at} {{ {wait(f'%t{at}')} }} else {{ {wait(f'%t{at}')} }}"]
+    return function(f"%a: {VECTOR}, %b: {VECTOR}, %flags: memref<8xi1>", *lines)
+
+
 RULES: Final = [
     *rules_in("dmalens_analysis.transfers.rules", _MODULES),
-    Rule(code="unchecked", on_file=follower(TransferKind.UNCHECKED)),
+    Rule(code="unchecked", bad=_dispatching(7), good=_dispatching(2), on_file=follower(TransferKind.UNCHECKED)),
     Rule(code="out-of-bounds", explanation=_bounds.EXPLANATION, on_part=_bounds.check),
     Rule(
         code="buffer-race",

@@ -14,6 +14,7 @@ class AieKind(AnyKind):
     LEFT_BEHIND = "left-behind"
     RUNS_ONCE = "runs-once"
     SHARED_LOCK = "shared-lock"
+    UNSERVED = "unserved-fifo"
     COVERAGE = "buffer-coverage"
     OVERLAP = "overlapping-write"
 

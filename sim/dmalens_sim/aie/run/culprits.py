@@ -45,7 +45,7 @@ def name_culprit(hazard: Hang, host: Host) -> None:
             hazard.lengths = [(odd.op, odd.amount or 0)]
             return
     cores = [odd for core, odd in odd_cores(list(host.network.cores.values())).items() if core in agents]
-    if blame_drain(hazard, host, agents):
+    if not cores and blame_drain(hazard, host, agents):
         return
     if _falls_short(hazard, host):
         if hazard.lengths and not cores:

@@ -1,11 +1,14 @@
 """What is wrong with a run that came to its end: races, unfinished transfers, uneven volumes."""
 
 from dmalens_parser.ir import Op
+from dmalens_sim.aie.model.design import Tile
+from dmalens_sim.aie.model.fifos import PRODUCER
 from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.run.explain import WaitChain
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
+from dmalens_sim.aie.run.pools import Pool
 from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.memrefs import AssumedAccess, CopyBuffer, LoadOrStore
@@ -116,6 +119,23 @@ def blank_loads(network: Network) -> list[Hazard]:
 
 def _may_hide_writes(network: Network) -> bool:
     return network.compiled.has_opaque_core or any(core.has_lost_write for core in network.cores.values())
+
+
+def unserved_ends(host: Host) -> list[Hazard]:
+    """Finds a tile with no core between an input and an output of the sequence."""
+    network, used = host.network, dict[Tile, list[Pool]]()
+    for (op, _), pool in network.pools.at.items():
+        is_started = any(channel.last_job is not None for channel in network.pools.shim_ends.get(op, []))
+        if is_started and pool.tile.kind is TileKind.CORE and not pool.tile.programs:
+            used.setdefault(pool.tile, []).append(pool)
+    found: list[Hazard] = []
+    for tile, pools in [] if any(tile.core for tile in network.design.tiles()) else used.items():
+        inputs, outputs = ([one.fifo for one in pools if (one.end == PRODUCER) == sends] for sends in (False, True))
+        if inputs and outputs and not outputs[0].initial:
+            message = f"on {tile.describe()}, nothing reads {inputs[0].name} and nothing fills {outputs[0].name}"
+            notes, advice = [note(outputs[0].op, "nor is this served there")], "give the tile a core, or link its fifos"
+            found.append(Hazard(AieKind.UNSERVED, inputs[0].op, message, False, notes, advice))
+    return found
 
 
 def shared_locks(network: Network) -> list[Hazard]:

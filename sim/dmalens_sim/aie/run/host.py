@@ -62,6 +62,7 @@ class Host(Processor):
         self.is_rehearsing = False  # Its commands go only to the journal.
         self.has_linear_addresses = False
         self.laps = 0  # backward jumps
+        self.last_laps: dict[int, int] = {}  # by the step that a loop begins at
         self.jumps = 0  # skips that left no commands in the journal
         self._landmarks = Recurrence()
         self._loops = LoopRegisters(program)
@@ -311,7 +312,7 @@ class Host(Processor):
     def _is_loaded(self, job: Job, channel: DmaChannel) -> bool:
         """An idle channel reads a descriptor as it is pushed, and reads it again only for a repeat."""
         ahead = next((push.job for push in self.journal.catch_up() if push.channel is channel), None)
-        return job.runs == 1 and len(job.chain) == 1 and ahead is job and channel.jobs[:1] in ([], [job])
+        return job.runs == 1 and len(job.chain) == 1 and ahead is job and job not in channel.jobs[1:]
 
     def _report(self, command: Command) -> None:
         for at, rewrite in command.writes.items():
@@ -338,7 +339,10 @@ class Host(Processor):
         self._report(command)
 
     def jump(self, target: int) -> bool:
-        self.laps += target < self.next
+        if target < self.next:
+            self.laps += 1
+            self.last_laps[target] = self.laps
+            self.passages.pass_back_to(target)
         return super().jump(target)
 
     def mark(self) -> Mark:

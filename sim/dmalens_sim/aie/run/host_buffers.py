@@ -98,6 +98,13 @@ def _at(log: list[Passage], byte: int) -> list[Passage]:
     return [one for one in near if shared_byte(pattern_of(one.shape, one.offset), 0, point, 0) is not None]
 
 
+def _busy_byte(tally: Tally, log: list[Passage]) -> int | None:
+    """Returns a byte that is reached more often than most. Rounds that are split up in the log can meet and be even."""
+    byte = tally.first_again() if tally.again else None
+    visits = 0 if byte is None else sum([one.times for one in _at(log, byte)])
+    return byte if visits * tally.count() > tally.volume else None
+
+
 def _tail(coverage: Coverage, tally: Tally, log: list[Passage], verb: str) -> list[Hazard]:
     if tally.end() == tally.size:
         return []
@@ -110,8 +117,9 @@ def _of_output(coverage: Coverage, tally: Tally, log: list[Passage]) -> list[Haz
     has_hole, is_meant_to_fill = tally.count() < tally.end(), tally.volume == tally.size
     if tally.count() == tally.size:
         return []
-    if (has_hole and tally.again) or is_meant_to_fill:
-        byte = tally.first_again() if tally.again else log[0].offset
+    busy = _busy_byte(tally, log)
+    if (has_hole and busy is not None) or is_meant_to_fill:
+        byte = log[0].offset if busy is None else busy
         both = _at(log, byte) or log
         message = f"this writes {_elements(coverage, byte, byte + 1)} again, and {_gap(coverage, tally, 'writes')}"
         notes = [note(one.op, "first written here") for one in both[:1] if one.op is not both[-1].op]
@@ -133,12 +141,15 @@ def _of_input(coverage: Coverage, tally: Tally, log: list[Passage]) -> list[Haza
     has_hole = tally.count() < tally.end()
     is_whole = tally.volume % tally.size == 0 or (has_hole and tally.volume % tally.end() == 0)
     slides = any(_slides(shape) for shape in {one.shape for one in log})
-    twice = _at(log, tally.first_again()) if tally.again else _at(log, log[0].offset)
-    is_shared_out = tally.volume == tally.size and len({one.channel for one in twice}) > 1
-    if tally.count() == tally.size or not is_whole or slides or not twice or not (tally.again or is_shared_out):
+    if tally.count() == tally.size or not is_whole or slides:
         return _tail(coverage, tally, log, "reads")
-    byte = tally.first_again() if tally.again else log[0].offset
-    more = f"element {byte // coverage.unit:,} is read {'more often than others' if tally.again else 'again'}"
+    busy = _busy_byte(tally, log)
+    byte = log[0].offset if busy is None else busy
+    twice = _at(log, byte)
+    is_shared_out = tally.volume == tally.size and len({one.channel for one in twice}) > 1
+    if busy is None and not is_shared_out:
+        return _tail(coverage, tally, log, "reads")
+    more = f"element {byte // coverage.unit:,} is read {'again' if busy is None else 'more often than others'}"
     ops = list(dict.fromkeys([one.op for one in twice]))
     notes = [note(op, "this reads that element too") for op in ops[-2::-1][:4]]
     message = f"{_gap(coverage, tally, 'reads')}, while {more}"

@@ -144,13 +144,13 @@ def _name_culprit(hazard: Hang, host: Host, pools: list[Pool]) -> None:
             lead(hazard, odd.op, odd.text, hazard.advice)
             hazard.lengths = [(odd.op, odd.amount or 0)]
             return
-    if blame_drain(hazard, host, [*network.wiring.channels]):
-        return
     for odd in list(odd_cores(list(network.cores.values())).values())[:1]:
         lead(hazard, odd.op, odd.text, hazard.advice)
         hazard.trips = [] if odd.amount is None else [(odd.op, odd.amount)]
         return
-    for fifo in [pool.fifo for pool in pools if pool.fifo.repeats > 1][:1]:
+    if blame_drain(hazard, host, [*network.wiring.channels]):
+        return
+    for fifo in [fifo for fifo in network.compiled.fifos.values() if fifo.repeats > 1][:1]:
         lead(hazard, fifo.op, f"{fifo.name} sends each object {fifo.repeats} times", hazard.advice)
         return
     blame_loop(hazard, host, [*network.cores.values()])

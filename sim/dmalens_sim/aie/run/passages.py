@@ -28,6 +28,10 @@ class Passages:
         self.is_open = True
         self._shapes: dict[object, tuple[Shape, int] | None] = {}
         self._iterated: set[Descriptor] = set()
+        # A skip leaves the addresses that the sequence has worked out for the iteration under way as they were.
+        self._due: dict[Op, int] = {}  # where each descriptor would begin next
+        self._lags: dict[Op, int] = {}  # by how much it is behind, until the loop at step `_head` goes round
+        self._head = 0
 
     def add(self, push: PushCommand) -> None:
         for descriptor in push.chain if self.is_open else []:
@@ -38,7 +42,10 @@ class Passages:
             if found is None or pattern is None:
                 self.doubts.setdefault(memory, "where one of its transfers goes is not known")
                 continue
-            passage = Passage(descriptor.op, push.channel, memory, pattern.offset, found[0], found[1])
+            op = descriptor.op
+            if op in self._due:
+                self._lags[op] = self._due.pop(op) - pattern.offset
+            passage = Passage(op, push.channel, memory, pattern.offset + self._lags.get(op, 0), found[0], found[1])
             passage.name, passage.volume = push.name, descriptor.length * push.runs
             self.log.append(passage)
 
@@ -66,8 +73,15 @@ class Passages:
         """Returns where each descriptor first began, from that entry on."""
         return {passage.op: passage.offset for passage in self.log[since:][::-1]}
 
-    def repeat(self, since: int, rounds: int, moves: dict[Op, int]) -> None:
+    def pass_back_to(self, step: int) -> None:
+        if self._lags and step <= self._head:
+            self._lags = {}
+
+    def repeat(self, since: int, rounds: int, moves: dict[Op, int], head: int) -> None:
         """Adds so many more rounds of the entries from that one on. In each, a descriptor `moves` by so many bytes."""
+        moves = {op: move for op, move in moves.items() if op not in self._due and not self._lags.get(op)}
+        self._due |= {op: first + moves[op] * (rounds + 1) for op, first in self.firsts(since).items() if op in moves}
+        self._head = head
         for old in self.log[since:]:
             move = moves.get(old.op)
             if move is None:

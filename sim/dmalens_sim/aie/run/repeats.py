@@ -12,6 +12,7 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.run.host import Host, Mark
 from dmalens_sim.aie.run.journal import MAX_COMMANDS, Command, PushCommand, Task
+from dmalens_sim.aie.run.passages import Passages
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.races import overlap
 from dmalens_sim.engine.steady import FOR_EVER
@@ -40,13 +41,13 @@ def _fixed(before: list[int], now: list[int], length: int) -> set[int] | None:
     return fixed if {number if number in fixed else number + length for number in before} == present else None
 
 
-class _Place:
+class _Bookmark:
     """Where the sequence stood before it rehearsed. Outside a loop, it never reads what it has set since."""
 
     def __init__(self, host: Host, keeps_registers: bool = True) -> None:
         self._host = host
         self._count, self._next, self._laps = host.journal.count, host.next, host.laps
-        self._doubt = host.network.doubt
+        self._doubt, self._last_laps = host.network.doubt, host.last_laps.copy()
         self._registers = host.registers.copy() if keeps_registers else host.registers
         self._raw = {place: descriptor.copy() for place, descriptor in host.raw.items()}
 
@@ -54,7 +55,7 @@ class _Place:
         host = self._host
         host.journal.take_back(self._count)
         host.next, host.laps, host.network.doubt = self._next, self._laps, self._doubt
-        host.registers, host.raw = self._registers, self._raw
+        host.registers, host.raw, host.last_laps = self._registers, self._raw, self._last_laps
 
 
 class _Round:
@@ -146,7 +147,8 @@ class _Round:
         rounds = max(rounds - (self.lag if self.is_settled else 0), 0)
         if rounds:
             self.host.jumps += 1
-            self.host.passages.repeat(self.before.passages, rounds, self._moves())
+            head = min([step for step, lap in self.host.last_laps.items() if lap > self.before.laps])
+            self.host.passages.repeat(self.before.passages, rounds, self._moves(), head)
         for push in self.journal.unfinished:
             is_stale = rounds > 0 and self.is_settled and push.number not in self.fixed_pushes
             if is_stale and not self._stand_still((push, push)):
@@ -161,7 +163,8 @@ class _Round:
         firsts, moves = host.passages.firsts(self.before.passages), dict[Op, int]()
         if not firsts or not host.has_linear_addresses:
             return moves
-        place, left, host.is_rehearsing = _Place(host), host.runs_to_push.value, True
+        place, left, host.is_rehearsing = _Bookmark(host), host.runs_to_push.value, True
+        passages, host.passages = host.passages, Passages()
         with suppress(UndecidedError):
             for _ in range(_STEPS_TO_LOOK_AHEAD + 2 * len(steps)):
                 at, count = host.next, journal.count
@@ -174,13 +177,13 @@ class _Round:
                         if one.pattern is not None and one.op in firsts:
                             moves.setdefault(one.op, one.pattern.offset - firsts[one.op])
         place.go_back()
-        host.is_rehearsing, host.runs_to_push.value = False, left
+        host.is_rehearsing, host.runs_to_push.value, host.passages = False, left, passages
         return moves
 
     def _rehearse(self, index: int) -> bool:
         """Runs the sequence through one more round, or returns False and leaves it where it was."""
         host, journal, first = self.host, self.journal, self.journal.count
-        place = _Place(host, self.is_loop)
+        place = _Bookmark(host, self.is_loop)
         try:
             matches = self._run_steps(first, index * self.length)
         except UndecidedError:

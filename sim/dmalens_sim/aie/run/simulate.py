@@ -60,12 +60,13 @@ def _simulate(entry: Op, request: Request) -> Outcome:
     try:
         simulation = _Simulation(entry, request)
         outcome = _decide(simulation)
-        if outcome.obstacle is not None and not outcome.is_explained and "run time" in outcome.obstacle.reason:
+        reason = "" if outcome.obstacle is None or outcome.is_explained else outcome.obstacle.reason
+        if "run time" in reason and "address" not in reason:  # A small number is no likely address.
             outcome = _with_trial_values(simulation, outcome)
         outcome.steps += simulation.steps
     except UndecidedError as obstacle:
         return Outcome(entry).give_up(obstacle)
-    for hazard in outcome.hazards:
+    for hazard in [] if outcome.status == UNDECIDED and outcome.is_explained else outcome.hazards:
         if hazard.kind in _QUICK_CODES:
             outcome.settled.add((_QUICK_CODES[hazard.kind], hazard.op))
         if isinstance(hazard, Hang):
@@ -106,6 +107,7 @@ def _with_trial_values(simulation: "_Simulation", undecided: Outcome) -> Outcome
         if hazard is not None:
             hazard.certain, hazard.message = False, f"{hazard.message} (when {condition})"
             hazard.advice = "if the host never passes that, say so with a `cf.assert`, or give values in `args`"
+            hazard.repeats += [(code, hazard.op) for code in ("await-without-token", *_QUICK_CODES.values())]
             undecided.hazards, undecided.is_explained = [hazard], True
             return undecided
         passed += [condition] if outcome.status == COMPLETED else []

@@ -21,8 +21,8 @@ def trial_values(sequence: SequenceCompiler, given: dict[str, str]) -> list[dict
     """Returns the first values that the assertions allow, and then those with one argument changed."""
     body = sequence.program.op.regions[0].blocks[0]
     scalars = [one for one in body.arguments() if not isinstance(one.type(), ShapedType)]
-    unknown = [one for one in scalars if one.definition.name[1:] not in given]
-    known = {one: _given(one, given) for one in scalars if one not in unknown}
+    known = {one: _given(one, given) for one in scalars if one.definition.name[1:] in given}
+    unknown = [one for one in scalars if one not in known and sequence.relevance.keeps(one)]
     conditions = [op.operands[0] for op in body.ops if op.spec.name == "cf.assert" and op.operands]
     ops = sequence.relevance.ops()
     pools = [_candidates(argument, ops, conditions) for argument in unknown]

@@ -89,7 +89,9 @@ def _is_raced(overlap: Hazard, hazards: list[Hazard]) -> bool:
 
 def _after_the_end(outcome: Outcome, host: Host, before: Rest | None) -> list[Hazard]:
     network = host.network
-    if network.pools.is_open() or started_elsewhere(outcome.entry, host):
+    if network.pools.is_open():
+        return final_checks.unserved_ends(host)
+    if started_elsewhere(outcome.entry, host):
         return []
     left = [] if before is None else surplus(host, before)
     found: list[Hazard] = [*left] if network.has_hidden_order else final_checks.loose_ends(host, left)
