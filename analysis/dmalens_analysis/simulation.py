@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import Final
 
 from dmalens_analysis.edit.splices import apply_fixes
@@ -78,6 +79,10 @@ def run_entry(file: File, entry: Op, request: Request, any_inputs: bool = False)
     outcome = outcome or plain_function_family().simulate(file, entry, request, any_inputs)
     if outcome is None:
         return Outcome(entry).give_up(UndecidedError(entry, f"`{entry.syntax.name}` is not simulated"))
+    called = {symbol.name for op in file.referrers if request.kernels for symbol in op.syntax.symbols}
+    for name in [name for name in request.kernels if name not in file.config.kernels]:
+        if not any(fnmatchcase(one, name) for one in called):
+            outcome.unchecked.append((entry, f"the effects of `{name}`, as no kernel has that name"))
     doubted = [op for unit in file.units for op in unit.doubted if op.syntax.clause is not None]
     outcome.assumptions += [(op, _NO_EFFECT) for op in doubted if op.chunk() is entry.chunk()]
     return outcome

@@ -137,7 +137,19 @@ def blocks(reads, writes):
     [
         ([0, 1, 2, 3], [3, 2, 1, 0], []),
         ([0, 1, 2, 3, 0, 1, 2, 3], [0, 1, 2, 3] * 2, []),
-        ([0, 0, 0, 0], [0, 1, 2, 3], ["info: nothing reads elements 256 to 1,023 of `%src`, which are its last"]),
+        (
+            [0, 0, 0, 0],
+            [0, 1, 2, 3],
+            ["warning: nothing reads elements 256 to 1,023 of `%src`, while element 0 is read again"],
+        ),
+        (
+            [0, 0],
+            [2, 3],
+            [
+                "info: nothing reads elements 256 to 1,023 of `%src`, which are its last",
+                "info: nothing writes elements 0 to 511 of `%dst`, which are its first",
+            ][::-1],
+        ),
         ([0, 3, 3], [0, 1, 3], ["warning: nothing writes elements 512 to 767 of `%dst`"]),
         (
             [0, 1, 1, 3],

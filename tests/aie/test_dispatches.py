@@ -56,7 +56,7 @@ def test_the_number_of_dispatches_is_checked(count):
     assert done.returncode == 2 and "a whole number of at least 1" in done.stderr
 
 
-@pytest.mark.parametrize(("credits", "message"), [(4, "but in the second"), (40, "from 40 to 36, and then to 32")])
+@pytest.mark.parametrize(("credits", "message"), [(4, "but in the second"), (40, "it is 40, then 36, then 32")])
 def test_a_lock_that_is_not_given_back(credits, message):
     (found,) = check(round_trip([*ENDS, lock("credit", credits), core("a", ONE, *COPY[:2], take("credit"), *COPY[2:])]))
     assert (found.severity, found.code) == ("warning", "left-behind") and message in found.message

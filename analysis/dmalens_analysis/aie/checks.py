@@ -21,6 +21,7 @@ from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.walks import with_inner
+from dmalens_sim.aie.model.routes import ROUTING
 from dmalens_sim.aie.queues.events import Fault, Trace
 from dmalens_sim.aie.queues.paths import follow
 from dmalens_sim.aie.queues.setting import Setting
@@ -49,7 +50,8 @@ class Checker:
         return self._findings
 
     def _seen_from(self, container: Op) -> list[object]:
-        return [self._file.key, target_in(self._file, container), *declarations_seen_from(container)]
+        routing = [op.regions for region in container.regions for op in region.entries if op.spec.name in ROUTING]
+        return [self._file.key, target_in(self._file, container), routing, *declarations_seen_from(container)]
 
     def _check_device(self, device: Op) -> None:
         entries = outside_sequences(device)

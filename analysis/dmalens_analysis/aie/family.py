@@ -87,10 +87,10 @@ class AieFamily(Family):
         return simulate(entry, request)
 
     def fixes(self, simulated: Simulated, hazard: Hazard) -> list[Fix]:
-        from dmalens_analysis.aie.fixes import amounts, hangs, rewrites
+        from dmalens_analysis.aie.fixes import amounts, arbiters, hangs, rewrites
 
         fixes = rewrites.fixes_for_rewrite(simulated, hazard) or amounts.fixes_for_amounts(simulated, hazard)
-        return fixes or hangs.fixes_for(simulated, hazard)
+        return fixes or arbiters.fixes_for_arbiter(simulated, hazard) or hangs.fixes_for(simulated, hazard)
 
 
 FAMILY: Final = AieFamily()

@@ -1,6 +1,7 @@
 """What the rules for the AIE hardware look at: one device without its sequences, or one sequence."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Final
 
 from dmalens_analysis.aie.subjects import rejected_on
@@ -10,14 +11,17 @@ from dmalens_parser.dialects.aie.changes import FOUR_COLUMNS, LATEST_CHECKS, LAT
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.history import Revision
 from dmalens_parser.ir import Note, Op, Span
+from dmalens_parser.spec import UNKNOWN
 from dmalens_sim.aie.model.budgets import Budgets
 from dmalens_sim.aie.model.design import PROGRAMS, Design, Tile
-from dmalens_sim.aie.model.programs import Chain, chains_of
+from dmalens_sim.aie.model.programs import Chain, chains_of, is_whole
+from dmalens_sim.aie.model.routes import ROUTING, Routes
 from dmalens_sim.aie.model.targets import Target, as_once_meant
 from dmalens_sim.aie.model.tasks import is_configure
 from dmalens_sim.aie.model.tiles import tile_of
 from dmalens_sim.aie.model.transfers import Transfer, transfers_of, transfers_of_fifos
 from dmalens_sim.aie.queues.events import Event, Fault, Trace
+from dmalens_sim.engine.agents import UndecidedError
 
 _MOST_COSTLY_FIXES: Final = 200
 _LONG_SEQUENCE: Final = 400  # ops
@@ -47,6 +51,7 @@ class Scope:
         self.chains: list[Chain] = [chain for program in self.programs() for chain in chains_of(program)]
         self._budgets: Budgets | None = None
         self._fifo_transfers: list[Transfer] | None = None
+        self._routes: list[tuple[Design, Routes]] | None = None
         self._whole: Scope | None = None
         self._fixes_left = _MOST_COSTLY_FIXES
 
@@ -68,6 +73,19 @@ class Scope:
         if self._budgets is None and self.trace is None:
             self._budgets = Budgets(Design(self.op, self.target, to_run=False))
         return self._budgets
+
+    def packet_routes(self) -> tuple[Design, Routes] | None:
+        """Returns the device's routes, if it has packet flows or switches and all of it could be read."""
+        device = self.op if self.trace is None else self.op.parent
+        if self._routes is None and device is not None:
+            entries = device.regions[0].entries
+            routing = [op for op in entries if op.spec.name in ROUTING]
+            is_read = all(is_whole(op) for op in routing) and all(op.spec is not UNKNOWN for op in entries)
+            self._routes = []
+            with suppress(UndecidedError):
+                design = Design(device, self.target, to_run=False) if routing and is_read else None
+                self._routes = [] if design is None else [(design, Routes(design))]
+        return self._routes[0] if self._routes else None
 
     def starts(self, configure: Op) -> list[Op]:
         return [] if self.trace is None else self.trace.starts.get(configure, [])

@@ -15,6 +15,7 @@ def check_decided(simulated: Simulated) -> list[Finding]:
         return []
     message = f"the simulator cannot decide whether this design hangs: {obstacle.reason}"
     finding = Finding(HINT, obstacle.op.head_span(), message)
+    finding.repeats = [("packet-header", obstacle.op)]
     if "run time" in obstacle.reason:
         finding.advice = "give arguments and parameters in a comment: `// dmalens: args[n=4]`"
     return [finding]

@@ -34,6 +34,8 @@ def check(part: Part) -> list[Finding]:
                 blank[op.results[0]] = maker
             elif role is Role.LOAD and op.results:
                 loaded[op.results[0]] = (op, maker)
+            elif blank.get(op.operand("source")) is not None and blank.get(op.operand("target")) is not None:
+                break  # A copy of nothing leaves its target unwritten.
             else:
                 is_sent = value is op.operand("source") and _is_outside(root_of(op.operand("target")))
                 findings += _report(op, maker, "this copies out", []) if is_sent else []

@@ -46,6 +46,7 @@ def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
         "cycles": outcome.cycles,
         "reason": None if culprit is None else {"text": reason} | place(culprit, lines),
         "advice": outcome.hazards[0].advice if failed else "",
+        "held": outcome.hazards[0].held if failed else None,
         "chain": [{"agent": agent, "text": text} | place(op, lines) for agent, op, text in chain],
         "warnings": [{"text": hazard.message} | place(hazard.op, lines) for hazard in warnings],
         "coverage": [row for one in outcome.coverage for row in _coverage(one)],

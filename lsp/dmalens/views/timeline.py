@@ -15,7 +15,8 @@ from dmalens_parser.lines import Lines
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
-from dmalens_sim.engine.streams import source_of
+from dmalens_sim.engine.streams import Relay
+from dmalens_sim.engine.switches import SwitchInput
 from dmalens_sim.model.outcome import Outcome
 
 _KINDS = ("sequence", "core", "queue", "channel", "op")
@@ -94,7 +95,7 @@ class _Recording:
         self._label_numbers: dict[tuple[str, Op | None, Agent | None], int] = {}
         self.labels: list[Data] = []
         for one in outcome.activities:
-            if one.agent is not None and source_of(one.agent) is one.agent:
+            if one.agent is not None and not isinstance(one.agent, (Relay, SwitchInput)):
                 self._of_agent[one.agent][one.doing].append(one)
             elif one.agent is None and one.doing is Doing.CHANGE:
                 self._of_pool[one.name].append(one)

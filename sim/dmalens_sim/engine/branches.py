@@ -93,7 +93,7 @@ def _position(way: _Way) -> int:
     return way.at
 
 
-def take_either(agent: Processor, at: int) -> bool:
+def take_either(agent: Processor, at: int, takes_second: bool) -> bool:
     """Goes on from the branch at that step, or returns False if it matters which way it goes."""
     arms = _Finder(agent).arms(at)
     if arms is None:
@@ -104,8 +104,10 @@ def take_either(agent: Processor, at: int) -> bool:
     counters = {step.register for step in steps if isinstance(step, LeaveLoop)}
     stores = [step for step in steps if isinstance(step, LoadOrStore) and step.stores]
     passes_on = any(isinstance(step, Copy) and not counters.issuperset(step.targets) for step in steps)
-    if arms.signals:  # The first arm is run, so nothing that only one arm does may steer the core later.
-        return not stores and not passes_on
+    if arms.signals:  # One arm is run, so nothing that it alone does may steer the core later.
+        branch = program.steps[at]
+        assert isinstance(branch, Jump)
+        return not stores and not passes_on and (not takes_second or agent.jump(branch.target))
     written = [step.place.view for step in stores] + [step.target for step in steps if isinstance(step, CopyBuffer)]
     for register in written + [step.view for step in steps if isinstance(step, AssumedAccess) and step.clobbers]:
         agent.store(agent.view(register), None, None, 1)

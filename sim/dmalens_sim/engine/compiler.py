@@ -388,7 +388,7 @@ class Compiler(Events):
                 target = inner.operand("target") or (inner.operand("memref") if inner.get("value") else None)
                 writes = value is target or stated == WRITE
                 reads_only = (inner.spec.role in (Role.LOAD, Role.COPY) and not writes) or stated == READ
-                certain = inner.effect() is not Effect.UNKNOWN and summaries.is_sure_to_run(inner, op)
+                certain = inner.effect() is not Effect.UNKNOWN and summaries.may_well_run(inner, op)
                 view = self.register(value if inner is op else root_of(value))
                 at = summaries.constant_indices(inner) if inner is op or root_of(value) is value else None
                 key = (view, writes, reads_only, certain, None if writes or at is None else tuple(at))

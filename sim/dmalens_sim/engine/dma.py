@@ -4,75 +4,16 @@ from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_sim.engine.agents import QUANTUM, Countdown, Gauge, Semaphore, Stamp, UndecidedError
-from dmalens_sim.engine.locks import LockUse
-from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory
+from dmalens_sim.engine.jobs import ENDLESS, Descriptor, Job
+from dmalens_sim.engine.memory import UNKNOWN_BYTE
 from dmalens_sim.engine.races import STILL_GOING, TimedAccess
+from dmalens_sim.engine.reading import Reading
 from dmalens_sim.engine.run import Run
-from dmalens_sim.engine.streams import Port, Relay, Route, Sender
-from dmalens_sim.model.patterns import Pattern
-
-ENDLESS: Final = -1
+from dmalens_sim.engine.streams import HEADER, Packet, Port, Relay, Route, Sender
 
 ACQUIRING: Final = 0
 MOVING: Final = 1
 RELEASING: Final = 2
-
-
-class Descriptor:
-    """Take a lock, move `length` bytes, release a lock. The memory is None where it is not known."""
-
-    def __init__(self, op: Op, memory: Memory | None, pattern: Pattern | None, length: int) -> None:
-        self.op = op
-        self.memory = memory
-        self.pattern = pattern
-        self.length = length
-        self.times = 1  # the data is sent this often under the one lock
-        self.acquire: LockUse | None = None
-        self.release: LockUse | None = None
-        self.packet: int | None = None
-        self.iteration_size = 1
-        self.iteration_stride = 0
-        self.iteration = 0
-        self.first_iteration = 0
-        self.footprint: Pattern | None = None
-
-    def state_key(self) -> object:
-        """Returns all that decides what running it does, but for where in its memory that is."""
-        uses = [None if use is None else (use.lock, use.value, use.exact) for use in (self.acquire, self.release)]
-        return (self.length, self.times, self.packet, uses[0], uses[1], self.iteration_size)
-
-
-class Job:
-    """One push: a chain of descriptors that runs `runs` times. With `ring_from`, its end leads back to that one."""
-
-    def __init__(self, op: Op, name: str, chain: list[Descriptor], runs: int, ring_from: int | None = None) -> None:
-        self.op = op
-        self.name = name
-        self.chain = chain
-        self.runs = runs if ring_from is None else ENDLESS
-        self.ring_from = ring_from or 0
-        self.period = len(chain)  # Descriptors this far apart act alike, each on its own object of a pool.
-        self.token = False
-        self.pushed: Stamp | None = None
-        self.finished_tick = STILL_GOING
-        self.state_key: object = op  # Whoever pushes several jobs gives those that act alike one key.
-        self.accesses: list[TimedAccess] | None = None  # those that it has made, if someone keeps them
-        self.is_checked = True  # for races
-
-    def stand_for(self, op: Op, name: str, chain: list[Descriptor]) -> None:
-        """Takes on the names and the addresses of a job that acts alike, as do the accesses that it has made."""
-        by_footprint = {one.footprint: at for at, one in enumerate(self.chain)}
-        for access in self.accesses or []:
-            new = chain[by_footprint[access.footprint]]
-            if new.pattern is not None:
-                new.footprint = new.footprint or new.pattern.footprint(new.length)
-            access.move(new.op, new.footprint)
-        for at, descriptor in enumerate(chain):
-            descriptor.iteration = self.chain[at].iteration
-        self.op, self.name, self.chain = op, name, chain
-
-    def total(self) -> int:
-        return self.runs * sum([descriptor.length * descriptor.times for descriptor in self.chain])
 
 
 class DmaChannel(Sender):
@@ -85,6 +26,9 @@ class DmaChannel(Sender):
         self.routes: dict[int | None, Route] = {}  # by packet id; None is for any packet, or none
         self.relay: Relay | None = None
         self.fill = 0
+        self.names_packets = False  # Something on its routes tells them apart.
+        self.token_way: tuple[Relay, Route, int] | None = None  # where tokens travel as packets, with their id
+        self.reading: Reading | None = None  # of a receiver that tells packets apart
         self.jobs: list[Job] = []  # the first is running
         self.last_job: Job | None = None
         self.last_with_id: dict[int | None, Job] = {}  # on a channel with several routes
@@ -142,6 +86,8 @@ class DmaChannel(Sender):
         for _ in range(QUANTUM):
             if not self.jobs:
                 return
+            if self.phase == ACQUIRING and self.jobs[0].is_out_of_order and not self._pick():
+                return
             descriptor = self.descriptor()
             if self.phase == ACQUIRING and not self._open(descriptor):
                 return
@@ -152,6 +98,19 @@ class DmaChannel(Sender):
                 return
             self._next()
         self.wake()
+
+    def _pick(self) -> bool:
+        port, chain = self.port, self.jobs[0].chain
+        if port is None or not port.arrivals:
+            if port is None or port.data.unmodelled_peer:
+                raise UndecidedError(self.jobs[0].op, "the packets that this out-of-order channel gets are not known")
+            return port.data.block(self)
+        arrival = port.arrivals[0]
+        fitting = [at for at, one in enumerate(chain) if one.slot == (arrival.packet.slot or 0)]
+        if not fitting or chain[fitting[0]].length != arrival.length:
+            raise UndecidedError(arrival.packet.op, f"{self.name} has no descriptor of this id and length")
+        self.index = fitting[0]
+        return True
 
     def _open(self, descriptor: Descriptor) -> bool:
         acquire = descriptor.acquire
@@ -167,24 +126,45 @@ class DmaChannel(Sender):
             self.begin(length)
             self.port.room.give(length, self.stamp())
             return True
-        route = self.routes.get(None) or self.routes.get(descriptor.packet)
+        self._begin_packet(descriptor, length)
+        return True
+
+    def _begin_packet(self, descriptor: Descriptor, length: int) -> None:
+        number, memory, route = descriptor.packet, descriptor.memory, self.routes.get(None)
+        is_own = number is None and route is None and bool(self.routes)  # Its first word must serve as its header.
+        if is_own:
+            number = self._own_header(descriptor)
+        route = route or self.routes.get(number)
         if route is None and self.routes:
-            what = "no packet header" if descriptor.packet is None else f"packet id {descriptor.packet}"
+            what = "no packet header" if number is None else f"packet id {number}"
             raise UndecidedError(descriptor.op, f"{self.name} has no route for a transfer with {what}")
         route = route or Route([])
         if route.obstacle is not None:
             raise route.obstacle
-        if descriptor.memory is not None and route.leaves_cores and descriptor.memory.is_blank():
-            descriptor.memory.sent_blank_by = descriptor.memory.sent_blank_by or descriptor.op
-        header = 0 if descriptor.packet is None else route.header
+        if route.on_words is not None:
+            route.on_words(self, descriptor.op, self._gather(descriptor)[HEADER if is_own else 0 :])
+        if memory is not None and route.leaves_cores and memory.is_blank():
+            memory.sent_blank_by = memory.sent_blank_by or descriptor.op
+        header = route.header - HEADER if is_own else 0 if number is None else route.header
+        packet = Packet(descriptor.op, self, self.jobs[0].name, number) if self.names_packets else None
+        if packet is not None:
+            packet.slot = descriptor.slot
         if self.relay is not None:
-            self.relay.announce(route, length + header)
+            self.relay.expect(route, length + header, packet)
             route = self.relay.entrance
-        self.route = route
+        self.route, self.packet = route, packet
         self.begin(length + header)
         if self.owner.moves_data:
-            self._payload = ([UNKNOWN_BYTE] * header + self._gather(descriptor) * descriptor.times)[::-1]
-        return True
+            first = [(number or 0) & 0xFF, *[UNKNOWN_BYTE] * (HEADER - 1)][: max(header, 0)]
+            self._payload = (first + self._gather(descriptor) * descriptor.times)[max(-header, 0) :][::-1]
+
+    def _own_header(self, descriptor: Descriptor) -> int | None:
+        memory, pattern = descriptor.memory, descriptor.pattern
+        if memory is None or pattern is None or descriptor.length < HEADER:
+            return None
+        at = pattern.offset + self._shift
+        byte = memory.read(at, 1)[0]
+        return byte % 32 if byte != UNKNOWN_BYTE else memory.headers.get(at, descriptor.own_header)
 
     def _gather(self, descriptor: Descriptor) -> list[int]:
         self.schedule.steps += descriptor.length // 4
@@ -229,6 +209,8 @@ class DmaChannel(Sender):
                 port.data.block(self)
                 return 0
             port.data.take(self, count)
+            if self.reading is not None:
+                self.reading.take(descriptor, count, descriptor.length - self.remaining.value, self._shift)
             self._touch(descriptor, self.tick + 1)
         # It takes the words as they come, so it ends with the sender unless it began late.
         cycles = count // self.owner.model.bytes_per_cycle
@@ -271,7 +253,7 @@ class DmaChannel(Sender):
         self.schedule.steps += 1
         self.phase = ACQUIRING
         self.index += 1
-        if self.index < len(job.chain):
+        if self.index < len(job.chain) and not job.is_out_of_order:
             return
         self.index = job.ring_from
         if job.runs == ENDLESS:
@@ -282,12 +264,21 @@ class DmaChannel(Sender):
             job.finished_tick = self.tick if self.port is None and job.chain[-1].length else self.tick + 1
             stamp = self.stamp()
             self.slots.give(1, Stamp(self.id, job.finished_tick, self.clock, self.time))
-            self.tokens.give(int(job.token), stamp)
+            self._send_token(job, stamp)
             if job.pushed is not None:
                 self.owner.record_change(self, "queue", job.op, self.time, -1)
             self.jobs.pop(0)
             if self.jobs:
                 self._begin_job()
+
+    def _send_token(self, job: Job, stamp: Stamp) -> None:
+        if self.token_way is None or not job.token:
+            self.tokens.give(int(job.token), stamp)
+            return
+        relay, route, number = self.token_way
+        packet = Packet(job.op, self, f"the token of {job.name}", number)
+        packet.token = self.tokens
+        relay.post(route, packet, stamp)
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         key += [self.position(), self.tokens.value, self.turns_held, len(self.jobs)]
@@ -296,6 +287,10 @@ class DmaChannel(Sender):
         if self.jobs and self.jobs[0].pushed is not None and self.schedule.ordered:
             # Each step of an iteration touches other memory, so only whole rounds of them may be skipped.
             key += [one.iteration for one in self.jobs[0].chain if one.iteration_stride]
+        if self.jobs and self.port is None and self.names_packets:
+            key += [tuple(one.memory.headers.values()) for one in self.jobs[0].chain if one.memory is not None]
         gauges += [self.remaining, self.runs_left, self.moved, self.moved_before_job, self.busy]
         if self.port is not None:
             self.port.describe(key, gauges)
+        if self.reading is not None:
+            self.reading.describe(key, gauges)

@@ -37,6 +37,7 @@ class Memory:
         self.sent_blank_by: Op | None = None  # the first descriptor that sent it before anything had written it
         self.needs_kernel = False  # A channel sends it and none fills it.
         self.kernel: object = None  # the kernel that is then taken to write it, and by which argument
+        self.headers: dict[int, int] = {}  # where a receiver has put the header of a packet, and its id
         self.origin: Op | None = None  # the op that gave a function this buffer; None for an argument
         self.serial = 0  # tells apart the buffers of one origin
         self.freed_by: Op | None = None

@@ -74,7 +74,7 @@ class AssumedAccess(Step):
         self.view = view
         self.writes = writes
         self.clobbers = clobbers
-        self.certain = certain  # that it happens at all
+        self.certain = certain  # enough to race: it happens, at least for some data
         self.at = at
         self.kernel: object = None  # of a call that may be the buffer's writer: the callee, and the argument's place
         self.is_stated = False  # The user has said what the call does with the buffer.

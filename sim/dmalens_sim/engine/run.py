@@ -90,6 +90,8 @@ class Run:
         self.cancelled: Callable[[], bool] | None = None
         self.decisions = Decisions()  # noted only by a program that is compiled to skip iterations
         self.first_race: Agent | None = None
+        self.racers: set[int] = set()  # the ids of the agents that have been chosen between
+        self.bias = (-1, 0)  # the id of one that goes first if the number is -1, and last if it is 1
         self.allowance = model.max_steps * (10 if moves_data else 1)  # of one dispatch
         self._budget = self.allowance
         self.at_landmark = False  # The driver has just done something that it has done before.
@@ -279,10 +281,11 @@ class Run:
     def _choose(self) -> bool:
         """Let one contender go first. False if the state is one that another run goes on from."""
         schedule, choices = self.schedule, self.choices
-        contenders, schedule.contenders = sorted(schedule.contenders, key=lambda agent: agent.id), []
+        contenders, schedule.contenders = sorted(schedule.contenders, key=self._precedence), []
         first = 0
         if len(contenders) > 1:
             self.first_race = self.first_race or contenders[0]
+            self.racers.update([agent.id for agent in contenders])
             if len(choices.taken) >= len(choices.script) and not self._is_new():
                 return False
             first = choices.pick(len(contenders))
@@ -290,6 +293,12 @@ class Run:
         for agent in [contenders[first], *contenders]:
             agent.wake()
         return True
+
+    def _precedence(self, agent: Agent) -> tuple[int, int, int, int]:
+        """The first of each choice is the earliest by the estimated times, unless `bias` says otherwise."""
+        free = None if agent.waiting is None else agent.waiting.oldest()
+        bias = self.bias[1] if agent.id == self.bias[0] else 0
+        return bias, max(agent.time, 0 if free is None else free.time), agent.time, agent.id
 
     def _is_new(self) -> bool:
         gauges: list[Gauge] = []

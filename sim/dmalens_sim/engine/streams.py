@@ -1,7 +1,35 @@
 """Streams. They carry counts of bytes, and the bytes themselves only when asked to."""
 
+from collections.abc import Callable
+from typing import Final
+
 from dmalens_parser.ir import Op
-from dmalens_sim.engine.agents import QUANTUM, Agent, Countdown, Gauge, Schedule, Semaphore, UndecidedError
+from dmalens_sim.engine.agents import QUANTUM, Agent, Countdown, Gauge, Schedule, Semaphore, Stamp, UndecidedError
+from dmalens_sim.engine.clocks import tick_of
+
+HEADER: Final = 4  # bytes
+
+
+class Packet:
+    """One run of one descriptor, as far as anything on its way needs to know it."""
+
+    def __init__(self, op: Op, sender: Agent, name: str, number: int | None) -> None:
+        self.op = op
+        self.sender = sender
+        self.name = name  # of its task
+        self.number = number
+        self.time = sender.time
+        self.slot: int | None = None  # the descriptor that it asks an out-of-order receiver for
+        self.token: Semaphore | None = None  # It is a completion token, which arrives there.
+
+
+class Arrival:
+    """A packet that has begun to enter a port, with the bytes of it that do."""
+
+    def __init__(self, packet: Packet, length: int, stamp: Stamp) -> None:
+        self.packet = packet
+        self.length = length
+        self.stamp = stamp
 
 
 class Port:
@@ -11,6 +39,7 @@ class Port:
         self.room = Semaphore(capacity, self)
         self.data = Semaphore(0, self)
         self.turn: Semaphore | None = None  # where several senders take turns, a packet each
+        self.arrivals: list[Arrival] | None = None  # those not yet taken, if its reader tells packets apart
         self.payload: list[int] = []
         self.values: list[object] = []  # on a stream that carries whole values, not bytes
 
@@ -24,6 +53,8 @@ class Port:
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         key.append(self.data.value)
         gauges.append(self.room)
+        for one in self.arrivals or []:
+            key.append((one.packet.sender.id, one.packet.number, one.packet.slot, one.length))
 
     def take_payload(self, count: int) -> list[int]:
         taken = self.payload[:count]
@@ -39,6 +70,7 @@ class Route:
         self.header = header  # bytes that arrive before the data
         self.leaves_cores = False  # What goes to a core may be a mere signal, whose contents do not matter.
         self.obstacle: UndecidedError | None = None  # to sending anything this way
+        self.on_words: Callable[[Agent, Op, list[int]], None] | None = None  # of a way to a tile's control port
 
 
 class Sender(Agent):
@@ -47,10 +79,16 @@ class Sender(Agent):
         self.route = Route([])
         self.remaining = Countdown()
         self.turns_held = 0
+        self.source: Agent | None = None  # whose words it only passes on
+        self.packet: Packet | None = None  # under way, where the route tells packets apart
+        self._is_announced = True
+        self.rivals: list[Agent] = []  # other senders that a router could put on one of its arbiters
+        self.waited_for: dict[Agent, Packet | None] = {}  # those whose words its receiver needed, to make room
 
     def begin(self, length: int) -> None:
         self.remaining.value = length
         self.remaining.epoch += 1
+        self._is_announced = self.packet is None
 
     def room_for(self, most: int) -> int:
         """Returns how much can be sent now. If that is nothing, the agent is blocked."""
@@ -62,6 +100,10 @@ class Sender(Agent):
                     return 0
                 turn.providers = [self]
             self.turns_held += 1
+        if not self._is_announced:
+            self._is_announced = True
+            for port in ports:
+                self.announce(port, self.remaining.value)
         for port in ports:
             if port.room.value == 0:
                 port.room.block(self)
@@ -69,9 +111,18 @@ class Sender(Agent):
             most = min(most, port.room.value)
         return most
 
+    def announce(self, port: Port, length: int) -> None:
+        if port.arrivals is not None and self.packet is not None:
+            port.arrivals.append(Arrival(self.packet, length, self.stamp()))
+            port.data.wake_waiters()
+
     def send(self, count: int, cycles: int, payload: list[int] | None) -> None:
+        known = self.clock
         for port in self.route.ports:
             port.room.take(self, count)
+        for rival in self.rivals:
+            if tick_of(self.clock, rival.id) > tick_of(known, rival.id):
+                self.waited_for.setdefault(rival, self.packet)
         self.spend(cycles)
         stamp = self.stamp()
         for port in self.route.ports:
@@ -83,8 +134,12 @@ class Sender(Agent):
     def end_packet(self) -> None:
         for port in self.route.ports[: self.turns_held]:
             if port.turn is not None:
-                port.turn.give(1, None)
+                port.turn.give(1, self.moment())
         self.turns_held = 0
+
+    def moment(self) -> Stamp:
+        """Returns a stamp that tells the time, and orders nothing."""
+        return Stamp(self.id, 0, [], self.time)
 
 
 class Relay(Sender):
@@ -98,16 +153,19 @@ class Relay(Sender):
         self.inlet.data.providers.append(source)
         self.entrance = Route([self.inlet])
         self._moves_data = moves_data
-        self._packets: list[tuple[Route, int]] = []
+        self._packets: list[tuple[Route, int, Packet | None]] = []
         self.inlet.data.block(self)
 
-    def announce(self, route: Route, length: int) -> None:
+    def expect(self, route: Route, length: int, packet: Packet | None) -> None:
         if length:
-            self._packets.append((route, length))
+            self._packets.append((route, length, packet))
 
-    def packets(self) -> list[Route]:
-        """Returns where those go that it has not begun to pass on."""
-        return [route for route, _ in self._packets]
+    def post(self, route: Route, packet: Packet, stamp: Stamp) -> None:
+        """Takes a whole packet of a header and one word, such as a token."""
+        self.expect(route, 2 * HEADER, packet)
+        self.inlet.room.take(None, 2 * HEADER)
+        self.inlet.payload += [0] * (2 * HEADER if self._moves_data else 0)
+        self.inlet.data.give(2 * HEADER, stamp)
 
     def run(self) -> None:
         inlet = self.inlet
@@ -116,8 +174,10 @@ class Relay(Sender):
                 inlet.data.block(self)
                 return
             if self.remaining.value == 0:
-                self.route, length = self._packets.pop(0)
+                self.route, length, self.packet = self._packets.pop(0)
                 self.begin(length)
+                if self.packet is not None:
+                    self.time = max(self.time, self.packet.time)
             count = self.room_for(min(self.remaining.value, inlet.data.value))
             if count == 0:
                 return
@@ -130,10 +190,13 @@ class Relay(Sender):
         self.wake()
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
-        key += [self.route if self.remaining.value else None, self.turns_held, tuple(self._packets)]
+        key += [self.route if self.remaining.value else None, self.turns_held]
+        for route, length, packet in self._packets:
+            key.append((route, length, None if packet is None else (packet.number, packet.slot, packet.token)))
         gauges.append(self.remaining)
         self.inlet.describe(key, gauges)
 
 
 def source_of(agent: Agent) -> Agent:
-    return agent.source if isinstance(agent, Relay) else agent
+    """Returns the channel behind a relay or a switch, if only one sends through it."""
+    return agent.source if isinstance(agent, Sender) and agent.source is not None else agent

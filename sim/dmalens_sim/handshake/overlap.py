@@ -23,7 +23,8 @@ def overlapping_calls(bench: Bench, alone: list[tuple[Stimulus, NodeNetwork]]) -
     nodes = alone[0][1].nodes
     if any(isinstance(node, MemoryPort) and node.stores() for node in nodes):
         return []
-    (slow, first), (quick, second) = max(alone, key=_steps), min(alone, key=_steps)
+    slow, first = max(alone, key=_steps)
+    quick, second = min([one for one in alone if _results(one[1]) != _results(first)] or alone, key=_steps)
     texts = {value: text + quick.texts[value] if value in slow.tokens else text for value, text in slow.texts.items()}
     has_memory = len(slow.tokens) < len(slow.texts)
     both = bench.run(Stimulus(slow.circuit, texts, 2))

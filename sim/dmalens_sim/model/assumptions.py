@@ -5,6 +5,8 @@ from typing import Final
 DEFAULTS: Final = {
     "route-words": 64,
     "shim-words": 1580,
+    "link-words": 8,
+    "receiver-words": 5,
     "bytes-per-cycle": 4,
     "descriptor-cycles": 16,
     "kernel-cycles": 100,
@@ -20,6 +22,8 @@ class Model:
         self.settings = DEFAULTS | (settings or {})
         self.route_bytes = 4 * self.settings["route-words"]
         self.shim_bytes = 4 * self.settings["shim-words"]
+        self.link_bytes = 4 * max(self.settings["link-words"], 1)
+        self.receiver_bytes = 4 * self.settings["receiver-words"]
         self.bytes_per_cycle = self.settings["bytes-per-cycle"]
         self.descriptor_cycles = self.settings["descriptor-cycles"]
         self.kernel_cycles = self.settings["kernel-cycles"]

@@ -34,6 +34,7 @@ class Hazard:
         self.notes = notes or []
         self.advice = advice
         self.blocked: list[tuple[str, Op, str]] = []  # of a hang: each agent, its op, and what it waits for
+        self.held: tuple[str, str] | None = None  # for pictures: the site of what a stalled agent keeps, and its name
         self.may_be_meant = False
         self.repeats: list[tuple[str, Op]] = []  # quick findings, by code and op, that would say the same
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from dmalens_parser.ir import Op
@@ -18,6 +19,7 @@ class Connection(NamedTuple):
     name: str
     detail: str
     ends: list[Tile]  # the source first
+    legs: tuple[tuple[Tile, Tile], ...] = ()  # from switch to switch, where the file has its route
 
     def stem(self) -> str:
         """A flow has no name of its own, so it is like those from the same kind of tile and port."""
@@ -60,7 +62,12 @@ def flow_connections(routes: Routes) -> Iterator[Connection]:
             ids = ", ".join(str(packet) for packet in packets if packet is not None)
             detail = f"to {', '.join(map(_port, ends))}" + (f", with id {ids}" if first.by_packet else "")
             tiles = [source[0], *(end[0] for end in ends)]
-            yield Connection(first.op, "packet" if first.by_packet else "flow", _port(source), detail, tiles)
+            deliveries = by_packet[packets[0]]
+            legs = tuple(dict.fromkeys(leg for one in deliveries for leg in pairwise(one.switches)))
+            arbiters = dict.fromkeys(hop.arbiter for one in deliveries for hop in one.hops())
+            used = ", ".join(f"{number} of {tile.name}" for tile, number in arbiters)
+            detail += f"; by arbiters {used}" if used else ""
+            yield Connection(first.op, "packet" if first.by_packet else "flow", _port(source), detail, tiles, legs)
 
 
 def links_between(connections: list[Connection], design: Design) -> list[list[int]]:

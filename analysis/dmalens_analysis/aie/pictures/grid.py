@@ -1,6 +1,7 @@
 """A device's tiles with their budgets, and what connects them."""
 
 from collections import Counter, defaultdict
+from itertools import chain
 
 from dmalens_analysis.aie.pictures import connections as wires
 from dmalens_analysis.aie.subjects import target_in
@@ -102,7 +103,7 @@ def grid_of(device: Op, file: File) -> Data | None:
     design = Design(device, target, to_run=False)
     budgets = Budgets(design)
     connections, missing = _connections(design, budgets)
-    for tile in [tile for connection in connections for tile in connection.ends]:
+    for tile in [tile for connection in connections for tile in chain(connection.ends, *connection.legs)]:
         budgets.of(tile)
     numbers = {key: index for index, key in enumerate(budgets.by_tile)}
     cells = _cells([budget.tile for budget in budgets.by_tile.values()], target)
@@ -126,6 +127,7 @@ def grid_of(device: Op, file: File) -> Data | None:
             "detail": plain(one.detail),
             "source": numbers[one.ends[0].key()],
             "targets": list(dict.fromkeys(numbers[end.key()] for end in one.ends[1:])),
+            "legs": [[numbers[tile.key()] for tile in leg] for leg in one.legs],
             "linked": others,
             "family": family,
             **place(one.op, lines),

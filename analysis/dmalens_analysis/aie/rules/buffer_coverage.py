@@ -16,7 +16,7 @@ def _example(stride: int, size: int) -> str:
 RULE: Final = Rule(
     code="buffer-coverage",
     summary="A host buffer of which the transfers miss a part.",
-    severity="warning; info for an unused tail",
+    severity="warning; info for an unused head or tail",
     explanation="""
 No wait hangs, and the result is wrong. An output with a hole is a warning. So is an input of which a part is never read
 while another is read in its place: the transfers bring a whole number of buffers, and do not slide over each other.

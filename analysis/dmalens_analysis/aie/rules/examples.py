@@ -102,3 +102,7 @@ def relay(*body: str, rounds: int = 2**32 - 1, declarations: str = "") -> str:
     steps.append("aie.objectfifo.release @out(Produce, 1)")
     lines.append(core("%core", *bounds, "scf.for %i = %c0 to %cn step %c1 {", *[f"  {one}" for one in steps], "}"))
     return in_sequence(FILL, DRAIN, AWAIT, declarations="\n".join(lines), data="memref<65536xi32>")
+
+
+def packet_flow(number: int, source: str, dest: str) -> str:
+    return f"aie.packet_flow({number}) {{\n  aie.packet_source<{source}>\n  aie.packet_dest<{dest}>\n}}"

@@ -5,11 +5,11 @@ from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope, at
 from dmalens_analysis.findings import Finding, Findings
 from dmalens_parser.ir import Note, Op
-from dmalens_parser.symbols import lookup
-from dmalens_sim.aie.model.channels import MM2S, channel_of, channel_symbol
+from dmalens_sim.aie.model.channels import MM2S, channel_of
 from dmalens_sim.aie.model.design import declared
+from dmalens_sim.aie.model.headers import header_of
 from dmalens_sim.aie.model.programs import is_release, lock_uses_in
-from dmalens_sim.aie.model.tasks import descriptors_of, flag, is_configure
+from dmalens_sim.aie.model.tasks import descriptors_of, flag
 
 
 def check(scope: Scope) -> Findings:
@@ -22,19 +22,10 @@ def check(scope: Scope) -> Findings:
     for transfer in scope.transfers:
         number = transfer.op.integer("out_of_order_id")
         if number is not None and transfer.holder not in receivers:
-            yield from _of_sender(scope, transfer.op, number, _has_header(transfer.op, transfer.holder))
+            yield from _of_sender(scope, transfer.op, number, header_of(transfer.op, transfer.holder) is not None)
     for op in scope.named("aiex.npu.writebd"):
         number = op.integer("out_of_order_id")
         yield from _of_sender(scope, op, number, op.integer("enable_packet") != 0) if number else []
-
-
-def _has_header(descriptor: Op, holder: Op) -> bool:
-    symbol = channel_symbol(holder) if is_configure(holder) else None
-    givers = [descriptor, holder, *([] if symbol is None else lookup(holder, symbol.name))]
-    before = [] if descriptor.block is None else descriptor.block.ops
-    return any(op.get("packet") is not None for op in givers) or any(
-        op.spec.name == "aie.dma_bd_packet" for op in before
-    )
 
 
 def _of_sender(scope: Scope, op: Op, number: int, has_header: bool) -> list[Finding]:
@@ -68,7 +59,7 @@ def _of_receiver(scope: Scope, op: Op, descriptors: list[Op]) -> list[Finding]:
         if one.get("out_of_order_id") is not None:
             message = "`out_of_order_id` goes on the sender; a receiver is chosen by its `bd_id`"
             findings.append(scope.rejected(at(one, "out_of_order_id"), message))
-        elif not _has_header(one, op):
+        elif header_of(one, op) is None:
             message = "a descriptor of an out-of-order channel needs a packet header"
             findings.append(scope.rejected(one.head_span(), message))
         elif awaited and awaited[0] is not one:

@@ -17,6 +17,7 @@ reset_without_rearm task_not_released long_repeat repeat_out_of_range conflictin
 queue_overflow bd_id_out_of_range await_without_token await_takes_older_token token_left_over start_after_free
 double_free task_never_started dropped_push bd_rewritten volume_mismatch lock_out_of_range
 shared_lock left_behind runs_once buffer_coverage
+shadowed_rule packet_header unexpected_packet flows_must_part
 """
 
 RULES: Final = rules_in("dmalens_analysis.aie.rules", _MODULES) + shared.RULES

@@ -61,7 +61,12 @@ still waits and nothing can move. The first related place is where the chain of 
 little, a missing link or release, a lock that nothing releases, or the one core or transfer that differs from its
 copies. The others follow the wait from one agent to the next.
 
-A fix is offered only if the edited design completes in the simulator: the length of a transfer or of a loop, the least
+In a routed design, a packet that stalls keeps its arbiter, and the finding names the switch, the arbiter, that packet
+and the one that waits. It is an error if the design hangs in every order of the packets. Otherwise it is a warning that
+says whether it hangs in the order that the estimated times give.
+
+A fix is offered only if the edited design completes in the simulator: a free arbiter,
+the length of a transfer or of a loop, the least
 depth of one fifo that fits its tile, a wait moved below the start that it depends on, or that start moved up.
 """,
         bad=loopback(DRAIN, AWAIT, FILL),

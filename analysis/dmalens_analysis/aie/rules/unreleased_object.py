@@ -20,6 +20,8 @@ def check(scope: Scope) -> Findings:
         fifo = declared(ops[0], "objFifo_name")
         if fifo is None or flag(fifo, "disable_synchronization") or not all(is_acquire(op) for op in ops):
             continue
+        if fifo.get("initValues") is not None:  # It may hold a constant.
+            continue
         core = core_around(ops[0])
         if not any(_repeats(around) for op in ops for around in ancestors(op, core)):
             continue

@@ -72,7 +72,8 @@ RULE: Final = AieRule(
 The compiler accepts it, and the fifo then stays empty, or fills and stops. A mem tile has no core, so only a link or
 initial values serve an end there. A device with no sequence is let be, as its host code may do anything. In a device
 with no core at all, only the ends that a run moves data through are reported. Where the simulator shows that a wait
-hangs on the end, `deadlock` reports it instead.
+hangs on the end, `deadlock` reports it instead. It also reports a core that waits for ever on a tile that has flows
+and no DMA program.
 """,
     bad=_GOOD.replace("  aie.objectfifo.link [@in] -> [@out]([] [])\n", ""),
     good=_GOOD,

@@ -44,7 +44,7 @@ function gauge(budget, index) {
   );
 }
 
-function tileShape(tile, [x, y], blocked) {
+function tileShape(tile, [x, y], blocked, held) {
   const isUnused = tile.budgets.every((budget) => budget.used === 0);
   const over = tile.budgets.some((budget) => budget.used > budget.limit);
   const classes = [
@@ -67,6 +67,13 @@ function tileShape(tile, [x, y], blocked) {
     shape("text", { class: "name", x: 8, y: 17 }, shorten(tile.name, 18)),
     tile.placed && shape("text", { class: "kind", x: TILE.width - 7, y: 17, "text-anchor": "end" }, tile.kind),
     tile.budgets.map(gauge),
+    held &&
+      shape(
+        "g",
+        { class: "held", transform: `translate(${TILE.width / 2} 0)` },
+        shape("rect", { x: -46, y: -8, width: 92, height: 14, rx: 7 }),
+        shape("text", { y: 2.5, "text-anchor": "middle" }, `${held} is held`),
+      ),
   );
 }
 
@@ -108,13 +115,14 @@ export function gridView(grid, name, run) {
   const { tiles, connections } = grid;
   const chain = run?.chain ?? [];
   const waits = (tile) => chain.some((step) => step.agent.includes(tile.placed ? tile.name : `\`${tile.name}\``));
+  const held = (tile) => run?.held?.[0] === tile.name && run.held[1];
   const stopped = (connection) => chain.some((step) => `${step.agent}${step.text}`.includes(`\`${connection.name}\``));
   const { corners, routes, ...size } = layOut(tiles, connections);
-  const boxes = tiles.map((tile, index) => tileShape(tile, corners[index], waits(tile)));
+  const boxes = tiles.map((tile, index) => tileShape(tile, corners[index], waits(tile), held(tile)));
   const wires = connections.map((connection, index) => connectionShape(connection, routes[index], stopped(connection)));
   const picture = diagram(`tiles ${name}`, { ...size, leastScale: 0.62, label: "Tiles" }, boxes, wires);
 
-  const touched = (connection) => [connection.source, ...connection.targets];
+  const touched = (connection) => [connection.source, ...connection.targets, ...connection.legs.flat()];
   const withEnds = (index) => [wires[index], ...touched(connections[index]).map((tile) => boxes[tile])];
   tiles.forEach((tile, index) => {
     const own = () =>

@@ -1,7 +1,7 @@
 // Places tiles and routes their connections through the gaps between them, each in a lane of its own.
 //
 // A connection leaves its source to the right. It enters a tile of the same column from the right, and any other
-// from below. Unused rows and columns are left out.
+// from below. One whose route the file has does so at each switch on its way. Unused rows and columns are left out.
 
 export const TILE = { width: 132, height: 104 };
 const [LANE, LABELLED_LANE, LETTER] = [7, 17, 6.2];
@@ -101,7 +101,8 @@ export function layOut(tiles, connections) {
   const [xs, ys] = [ranks(tiles.map((tile) => tile.cell[0])), ranks(tiles.map((tile) => -tile.cell[1]))];
   const cells = tiles.map((_, index) => ({ x: xs[index], y: ys[index], right: [], below: [] }));
   const [columnGaps, rowGaps] = [xs, ys].map((all) => Array.from(new Set(all), () => []));
-  const trunks = connections.map((connection) => plan(connection, cells, columnGaps, rowGaps));
+  const parts = ({ legs, ...whole }) => (legs.length ? legs.map(([source, to]) => ({ source, targets: [to] })) : [whole]);
+  const trunks = connections.map((one) => parts(one).map((part) => plan(part, cells, columnGaps, rowGaps)));
   const laneWidth = connections.length <= MOST_LABELLED ? LABELLED_LANE : LANE;
   const [lefts, tops] = [offsets(columnGaps, TILE.width, laneWidth), offsets(rowGaps, TILE.height, LANE)];
   for (const cell of cells) {
@@ -115,6 +116,9 @@ export function layOut(tiles, connections) {
     width: lefts.at(-1),
     height: tops.at(-1),
     corners: cells.map(({ x, y }) => [lefts[x], tops[y]]),
-    routes: trunks.map((trunk) => draw(trunk, laneWidth, lefts, tops)),
+    routes: trunks.map((own) => {
+      const drawn = own.map((trunk) => draw(trunk, laneWidth, lefts, tops));
+      return { lines: drawn.flatMap(({ lines }) => lines), label: drawn[0].label };
+    }),
   };
 }

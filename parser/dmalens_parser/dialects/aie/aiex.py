@@ -182,6 +182,14 @@ OPS: Final[list[OpSpec]] = [
     OpSpec("aiex.sync_scratchpad_parameters_from_host", "Copy the host's parameters to the cores."),
     OpSpec("aiex.wait_scratchpad_parameters", "In a core, block until a dispatch has brought new parameters."),
     OpSpec(
+        "aiex.control_packet",
+        "Write or read some words of a tile through its control port.",
+        forms=("attrs",),
+        effect=Effect.UNKNOWN,
+        required="address opcode stream_id",
+        attributes="length:i32 data",
+    ),
+    OpSpec(
         "aiex.buffer_clear",
         "Write zeros to some words of a tile's memory.",
         fields="tile:value:tile address:int length:int",

@@ -6,7 +6,7 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.engine.dma import Descriptor
+from dmalens_sim.engine.jobs import Descriptor
 from dmalens_sim.engine.locks import Lock, LockUse
 from dmalens_sim.engine.memory import View
 from dmalens_sim.model.patterns import Pattern

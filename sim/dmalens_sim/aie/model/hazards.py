@@ -15,6 +15,8 @@ class AieKind(AnyKind):
     RUNS_ONCE = "runs-once"
     SHARED_LOCK = "shared-lock"
     UNSERVED = "unserved-fifo"
+    PACKET_ORDER = "unexpected-packet"
+    KEEP_APART = "flows-must-part"
     COVERAGE = "buffer-coverage"
     OVERLAP = "overlapping-write"
 
@@ -27,6 +29,7 @@ class Hang(Hazard):
         self.opening = message  # what never ends, without why
         self.tight_pools: list[tuple[Op, int, int]] = []  # where more objects might help: fifo, end, objects now
         self.late_starts: list[Op] = []
+        self.amsels: list[Op] = []  # those of which one could move to another arbiter
         self.lengths: list[tuple[Op, int]] = []  # a descriptor, and the bytes by which a fix could change what it moves
         self.trips: list[tuple[Op, int]] = []  # a loop, and how often it runs in the other copies of its core
         self.explained_by: list[tuple[str, Op]] = []  # the quick findings, by code and op, whose fault it leads with

@@ -6,10 +6,12 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import MM2S, S2MM, Channel
 from dmalens_sim.aie.model.targets import Target
+from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.model.folding import Numbers
 
 TOKEN_BIT: Final = 1 << 31
 RUNNING_BIT: Final = 1 << 19
+LOCK_STRIDE: Final = 0x10
 _COLUMN_SHIFT: Final = 25
 _ROW_SHIFT: Final = 20
 _WAITING_SHIFT: Final = 20  # three bits of the status word count the waiting tasks
@@ -62,3 +64,18 @@ def registers_at(target: Target, address: int, words: int) -> list[tuple[Registe
 def most_waiting(value: int, mask: int) -> int:
     """Returns the most tasks that can be waiting once a poll of the status word has matched."""
     return ((value & mask) | ~mask) >> _WAITING_SHIFT & 0b111
+
+
+def control_writes(op: Op, data: list[int]) -> list[tuple[int, int]]:
+    """Returns each offset that the bytes of some control packets write in their tile, and the word."""
+    if min(data, default=0) < 0:
+        raise UndecidedError(op, "what these control packets do is not known without their words")
+    words = [int.from_bytes(bytes(data[at : at + 4]), "little") for at in range(0, len(data), 4)]
+    found: list[tuple[int, int]] = []
+    while words:
+        head, beats = words[0], (words[0] >> 20 & 3) + 1
+        if head >> 22 & 3 or len(words) <= beats:
+            raise UndecidedError(op, "only control packets that write are simulated")
+        found += [((head & 0xFFFFF) + 4 * at, word) for at, word in enumerate(words[1 : beats + 1])]
+        words = words[beats + 1 :]
+    return found

@@ -3,12 +3,14 @@
 from typing import Final
 
 from dmalens_parser.ir import Op
+from dmalens_parser.walks import maker, siblings
 from dmalens_sim.aie.model.design import Design, Tile
 from dmalens_sim.aie.model.tasks import flag
 
 End = tuple[Tile, str, int]  # tile, bundle, channel
 
-_PACKET_IDS: Final = 32
+PACKET_IDS: Final = 32
+ROUTING: Final = ("aie.packet_flow", "aie.switchbox", "aie.shim_mux")
 _MAX_HOPS: Final = 2000
 _NEIGHBOURS: Final = {
     "North": (0, 1, "South"),
@@ -24,6 +26,38 @@ class Delivery:
         self.op = op
         self.by_packet = by_packet
         self.keeps_header = keeps_header
+        self.switches: list[Tile] = []  # that it passes, from the source on, if the file has them
+        self.last_hop: Hop | None = None  # the last switch that reads its header
+        self.circuits = 0  # switches that only pass it on after that
+
+    def hops(self) -> "list[Hop]":
+        found = [] if self.last_hop is None else [self.last_hop]
+        while found and found[0].before is not None:
+            found.insert(0, found[0].before)
+        return found
+
+
+class Hop:
+    """One switch that reads the header of a packet, on its way from one source."""
+
+    def __init__(self, slave: End, amsel: Op, before: "Hop | None", circuits: int) -> None:
+        self.slave = slave
+        self.amsel = amsel
+        self.arbiter = (slave[0], amsel.integer("arbiterID") or 0)
+        self.before = before
+        self.circuits = circuits  # switches that only passed it on, since the one before
+
+
+class _Step:
+    """Where a stream has come to, and what is known of it there."""
+
+    def __init__(self, at: End, in_mux: bool, switches: list[Tile], hop: Hop | None, keeps_header: bool) -> None:
+        self.at = at
+        self.in_mux = in_mux
+        self.switches = switches
+        self.hop = hop
+        self.keeps_header = keeps_header
+        self.circuits = 0
 
 
 def _end(tile: Tile, op: Op, prefix: str) -> End:
@@ -54,7 +88,7 @@ class Routes:
 
     def _add_packet_flow(self, flow: Op) -> None:
         number, mask = flow.integer("ID") or 0, flow.integer("mask")
-        packets = [packet for packet in range(_PACKET_IDS) if (packet ^ number) & (31 if mask is None else mask) == 0]
+        packets = [packet for packet in range(PACKET_IDS) if (packet ^ number) & (31 if mask is None else mask) == 0]
         ends = [(op, _end(self._design.tile(op), op, "")) for op in flow.descendants() if op.get("tile") is not None]
         for source in [end for op, end in ends if op.spec.name == "aie.packet_source"]:
             for dest in [end for op, end in ends if op.spec.name == "aie.packet_dest"]:
@@ -72,7 +106,7 @@ class Routes:
             if end[1] in _NEIGHBOURS and not self._comes_from_outside(end, in_mux):
                 continue
             circuit = self._follow(end, in_mux, None)
-            for packet in [None] if circuit is not None else list(range(_PACKET_IDS)):
+            for packet in [None] if circuit is not None else list(range(PACKET_IDS)):
                 for delivery in circuit or self._follow(end, in_mux, packet) or []:
                     self._add(end, packet, delivery)
 
@@ -85,22 +119,36 @@ class Routes:
     def _follow(self, source: End, in_mux: bool, packet: int | None) -> list[Delivery] | None:
         """Returns where a stream arrives, or None if that depends on the packet id and there is none."""
         found: list[Delivery] = []
-        pending = [(source, in_mux, False)]
+        pending = [_Step(source, in_mux, [], None, True)]
         for _ in range(_MAX_HOPS):
             if not pending:
                 break
-            at, in_mux, by_packet = pending.pop()
-            for op in self._inside.get((at, in_mux), []):
+            step = pending.pop()
+            for op in self._inside.get((step.at, step.in_mux), []):
                 if op.regions and packet is None:
                     return None
-                for exit in _masters(op, packet or 0) if op.regions else [op]:
-                    end, packets = _end(at[0], exit, "dest_"), by_packet or bool(op.regions)
-                    onward = self._across(end, in_mux)
-                    if onward is None:
-                        found.append(Delivery(end, exit, packets, not packets or flag(exit, "keep_pkt_header")))
-                    else:
-                        pending.append((onward[0], onward[1], packets))
+                rule = first_match(op, packet or 0) if op.regions else None
+                amsel = None if rule is None else maker(rule.operand("amsel"))
+                hop = step.hop if amsel is None else Hop(step.at, amsel, step.hop, step.circuits)
+                for exit in masters_of(amsel) if op.regions else [op]:
+                    pending += self._leave(step, exit, hop, found)
         return found
+
+    def _leave(self, step: _Step, exit: Op, hop: Hop | None, found: list[Delivery]) -> list[_Step]:
+        tile, is_packet = step.at[0], hop is not step.hop
+        end = _end(tile, exit, "dest_")
+        drops = is_packet and (end[1] == "DMA" or (end[1] == "South" and tile.row == 0))
+        keeps_header = step.keeps_header and (not drops or flag(exit, "keep_pkt_header"))
+        switches = step.switches if step.in_mux else [*step.switches, tile]
+        circuits = 0 if is_packet else step.circuits + (not step.in_mux)
+        onward = self._across(end, step.in_mux)
+        if onward is None:
+            found.append(Delivery(end, exit, hop is not None, keeps_header))
+            found[-1].switches, found[-1].last_hop, found[-1].circuits = switches, hop, circuits
+            return []
+        following = _Step(onward[0], onward[1], switches, hop, keeps_header)
+        following.circuits = circuits
+        return [following]
 
     def _across(self, end: End, in_mux: bool) -> tuple[End, bool] | None:
         """Returns the input that an output is wired to."""
@@ -115,10 +163,30 @@ class Routes:
         return onward if onward in self._inside else None
 
 
-def _masters(rules: Op, packet: int) -> list[Op]:
-    """Returns the outputs that the first matching rule selects."""
-    for rule in rules.descendants():
-        mask, value = rule.integer("mask"), rule.integer("value")
-        if mask is not None and value is not None and (packet ^ value) & mask == 0 and rules.block is not None:
-            return [op for op in rules.block.ops if rule.operand("amsel") in op.operand_list("amsels")]
-    return []
+def matches(rule: Op, packet: int) -> bool:
+    mask, value = rule.integer("mask"), rule.integer("value")
+    return mask is not None and value is not None and (packet ^ value) & mask & PACKET_IDS - 1 == 0
+
+
+def first_match(rules: Op, packet: int) -> Op | None:
+    return next((rule for rule in rules.regions[0].entries if matches(rule, packet)), None)
+
+
+def masters_of(amsel: Op | None) -> list[Op]:
+    """Returns the outputs that it selects."""
+    if amsel is None or not amsel.results:
+        return []
+    return [op for op in siblings(amsel) if amsel.results[0] in op.operand_list("amsels")]
+
+
+def is_control(end: End) -> bool:
+    return end[1] in ("TileControl", "Ctrl")
+
+
+def port_name(end: End) -> str:
+    return f"`{end[1]} : {end[2]}` of {end[0].name}"
+
+
+def carries_data(flow: Op) -> bool:
+    """Returns whether a packet flow goes from one DMA to another, and is neither a trace nor a control route."""
+    return all(op.string("bundle") in (None, "DMA") for op in flow.descendants())

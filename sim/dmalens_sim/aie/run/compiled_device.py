@@ -1,14 +1,20 @@
 """All of a device that is the same in every run: its routes, fifos and compiled cores."""
 
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_sim.aie.model.budgets import Budgets, Resource
+from dmalens_sim.aie.model.contention import Contention
+from dmalens_sim.aie.model.descriptors import Form, WrittenDescriptor
 from dmalens_sim.aie.model.design import Design, Tile
 from dmalens_sim.aie.model.fifos import fifos_of
+from dmalens_sim.aie.model.headers import FirstWord
 from dmalens_sim.aie.model.ids import static_ids
-from dmalens_sim.aie.model.routes import Routes
+from dmalens_sim.aie.model.routes import End, Routes
 from dmalens_sim.aie.model.targets import Target, TileKind
+from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.run.cores import CoreCompiler
+from dmalens_sim.model.folding import CONSTANTS
 from dmalens_sim.model.request import Request
 
 
@@ -33,7 +39,32 @@ class CompiledDevice:
         # Tiles whose core is missing, or is code that the file does not show.
         self.absent = {tile for tile in design.tiles() if tile.kind is TileKind.CORE and tile not in self.cores}
         self.has_opaque_core = any(tile.core is not None for tile in self.absent)
+        self._contentions: dict[tuple[End, ...], Contention] = {}
+        self._headers: dict[Op, int | None] = {}
+        self._out_of_order: set[End] | None = None
         self._fits: bool | None = None
+
+    def contention(self, sources: list[End]) -> Contention:
+        key = tuple(sources)
+        if key not in self._contentions:
+            self._contentions[key] = Contention(self.routes, sources)
+        return self._contentions[key]
+
+    def own_header(self, descriptor: Op) -> int | None:
+        """Returns the packet id that the first word of what it sends is sure to have."""
+        if descriptor not in self._headers and descriptor.effect() is Aie.DESCRIPTOR:
+            written = WrittenDescriptor(descriptor, Form.STATIC, CONSTANTS)
+            self._headers[descriptor] = FirstWord(self.design, written).header()
+        return self._headers.get(descriptor)
+
+    def is_out_of_order(self, end: End) -> bool:
+        if self._out_of_order is None:
+            self._out_of_order = set()
+            for op in [op for op in self.design.device.descendants() if op.get("out_of_order") is not None]:
+                holder = op if op.get("tile") is not None else op.parent
+                if flag(op, "out_of_order") and holder is not None and holder.get("tile") is not None:
+                    self._out_of_order.add((self.design.tile(holder), "DMA", op.integer("channel") or 0))
+        return end in self._out_of_order
 
     def fits(self) -> bool:
         """Whether each tile has the memory and the descriptors for its fifos, with no help from its neighbours."""

@@ -28,6 +28,12 @@ _EVENTS: Final = (
 )
 _OWN: Final = ("aie.objectfifo.subview.access", "aie.get_buffer", "memref.get_global", "aiex.read_scratchpad_parameter")
 _HARMLESS: Final = ("aie.event", "aie.debug", "aie.end")
+# The ops of these dialects take no lock, declared or not.
+_COMPUTING: Final = """
+affine aievec aievec_aie1 arith bufferization builtin cf complex emitc func index linalg llvm math memref ptr scf std
+tensor ub vector xllvm
+"""
+_OF_COMPUTING: Final = frozenset(_COMPUTING.split())
 
 
 class Holder:
@@ -50,14 +56,19 @@ class Core(Processor):
         self.cascade_in: Port | None = None
         self.cascade_out: Port | None = None
         self.asked_for_cascade = False
+        self._second_arms: set[int] = set()
         self.parameters = Semaphore(1)  # Each dispatch sets it to 1.
 
     def branches_blindly(self) -> bool:
-        return take_either(self, self.next - 1)
+        """Each such branch goes its two ways in turn, so that the accesses of both are seen."""
+        at = self.next - 1
+        takes_second = at in self._second_arms
+        self._second_arms ^= {at}
+        return take_either(self, at, takes_second)
 
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         super().describe(key, gauges)
-        key += [self.asked_for_cascade, self.parameters.value]
+        key += [self.asked_for_cascade, self.parameters.value, *sorted(self._second_arms)]
         for holder in self.holders:
             key.append(holder.held)
             gauges.append(holder.acquired)
@@ -203,7 +214,8 @@ class CoreCompiler(Compiler):
 
     def is_event(self, op: Op) -> bool:
         name = op.spec.name or op.syntax.name
-        unknown = op.effect() is Effect.UNKNOWN and name.lower().startswith(("aie.", "aiex.")) and name not in _HARMLESS
+        dialect, dot, _ = name.partition(".")
+        unknown = op.effect() is Effect.UNKNOWN and bool(dot) and dialect not in _OF_COMPUTING and name not in _HARMLESS
         return name in _EVENTS or unknown
 
     def is_own(self, op: Op) -> bool:

@@ -9,14 +9,16 @@ from dmalens_sim.aie.model.hazards import Hang
 from dmalens_sim.aie.model.tasks import configures_of, descriptors_of, repeat_of
 from dmalens_sim.aie.run.copies import odd_cores, odd_transfers
 from dmalens_sim.aie.run.cores import Core, UseLock
-from dmalens_sim.aie.run.explain import MOST_PLACES, WaitChain, involved
+from dmalens_sim.aie.run.explain import MOST_PLACES, WaitChain, involved, lead
 from dmalens_sim.aie.run.host import Host
+from dmalens_sim.aie.run.loops import outermost_loop, unfinished_loop
+from dmalens_sim.aie.run.packets import blame_switch
 from dmalens_sim.aie.run.shortfall import missing_bytes
 from dmalens_sim.engine.agents import Agent
-from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel
+from dmalens_sim.engine.dma import MOVING, DmaChannel
+from dmalens_sim.engine.jobs import ENDLESS
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.memory import Memory
-from dmalens_sim.engine.program import LeaveLoop
 from dmalens_sim.engine.streams import Port, Sender, source_of
 from dmalens_sim.model.coverage import pattern_of
 from dmalens_sim.model.folding import CONSTANTS
@@ -25,16 +27,12 @@ from dmalens_sim.model.hazards import counted, note, part_of, words
 _OWN_CHANNEL: Final = "send them in turns that the receivers can take, or give each a channel of its own"
 
 
-def lead(hazard: Hang, op: Op, cause: str, advice: str) -> None:
-    hazard.message, hazard.advice = f"{hazard.opening}: {cause}", advice
-    others = [one for one in hazard.notes if one.span.op is not op]
-    hazard.notes = ([note(op, cause), *others] if op is not hazard.op else others)[:MOST_PLACES]
-
-
 def name_culprit(hazard: Hang, host: Host) -> None:
     """It may spoil the run, which must have been measured by now."""
     agents = involved(host)
     if hazard.explained_by or any(_is_behind_ring(hazard, agent) for agent in agents):
+        return
+    if blame_switch(hazard, host) or _lost_count(hazard, host, agents):
         return
     if any(_is_passed_over(hazard, agent) or _holds_too_many(hazard, agent) for agent in agents):
         return
@@ -45,7 +43,7 @@ def name_culprit(hazard: Hang, host: Host) -> None:
             hazard.lengths = [(odd.op, odd.amount or 0)]
             return
     cores = [odd for core, odd in odd_cores(list(host.network.cores.values())).items() if core in agents]
-    if not cores and blame_drain(hazard, host, agents):
+    if not cores and (blame_drain(hazard, host, agents) or _has_ended(hazard, host)):
         return
     if _falls_short(hazard, host):
         if hazard.lengths and not cores:
@@ -83,21 +81,38 @@ def _volume_of(host: Host, memory: Memory, sends: bool) -> int:
 
 def blame_loop(hazard: Hang, host: Host, agents: list[Agent]) -> None:
     """A core that stops within an inner loop counts otherwise than the transfers. If those are whole, it leads."""
-    for core in [one for one in agents if isinstance(one, Core) and one.waiting is not None]:
-        heads = [step for step in core.program.steps[: core.next] if isinstance(step, LeaveLoop)]
-        around = [head for head in heads if head.target > core.next]
-        lower, _, step = CONSTANTS.bounds(around[-1].op) if around else (None, None, None)
-        index = core.registers[around[-1].register] if len(around) > 1 else None
-        trips = CONSTANTS.trips(around[-1].op) if len(around) > 1 else None
-        if not isinstance(index, int) or lower is None or not step or trips is None or index == lower:
-            continue
-        cause = f"{core.name} stops after {(index - lower) // step:,} of the {trips:,} rounds of this loop"
-        hazard.notes.insert(1, note(around[-1].op, cause))
+    loops = [unfinished_loop(one) for one in agents if isinstance(one, Core)]
+    for loop in [loop for loop in loops if loop is not None][:1]:
+        hazard.notes.insert(1, note(loop.op, loop.text))
         del hazard.notes[MOST_PLACES:]
         uses = {(one.memory, one.channel.port is None) for one in host.passages.log}
         if all(_volume_of(host, memory, sends) % (memory.size or 1) == 0 for memory, sends in uses):
-            lead(hazard, around[-1].op, cause, "the transfers move whole buffers, so check how often this loop runs")
-        return
+            advice = "the transfers move whole buffers, so check how often this loop runs"
+            lead(hazard, *(loop.flaw or (loop.op, loop.text, advice)))
+
+
+def _has_ended(hazard: Hang, host: Host) -> bool:
+    """Finds a core whose loop has run out. What the output has got so far suggests how often it should run."""
+    agents = WaitChain(host, host).agents
+    core, sink = agents[-1], agents[min(1, len(agents) - 1)]
+    loop = outermost_loop(core) if isinstance(core, Core) and core.done else None
+    if loop is None or not isinstance(sink, DmaChannel) or not sink.jobs:
+        return False
+    got, needed = sink.moved.value, sink.moved_before_job.value + sink.jobs[0].total()
+    cause = f"{core.name} has ended after {counted(loop[1], 'round')}, and {sink.name} has {part_of(got, needed)}"
+    lead(hazard, loop[0], cause, "run the loop as often as the transfers need, or for ever")
+    hazard.trips = [(loop[0], -(-loop[1] * needed // got))] if got else []
+    return True
+
+
+def _lost_count(hazard: Hang, host: Host, agents: list[Agent]) -> bool:
+    for lock in [lock for lock in host.network.locks.values() if lock.count.contended and not lock.lanes]:
+        takers = [one for one in host.network.acquirers_of(lock) if isinstance(one, DmaChannel)]
+        if len(takers) > 1 and any(one in agents and one.waiting is lock.count for one in takers):
+            cause = f"{takers[0].name} and {takers[1].name} both take {lock.name}, and one has taken the other's count"
+            lead(hazard, lock.op, cause, "give each channel its own pair of locks")
+            return True
+    return False
 
 
 def _is_behind_ring(hazard: Hang, agent: Agent) -> bool:

@@ -6,7 +6,7 @@ from dmalens_sim.aie.model.design import packet_id, stored
 from dmalens_sim.aie.model.programs import descriptors_in, is_release, lock_uses_in
 from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.engine.dma import Descriptor
+from dmalens_sim.engine.jobs import Descriptor
 from dmalens_sim.engine.locks import Lock, LockUse
 from dmalens_sim.engine.memory import View
 from dmalens_sim.model.patterns import Pattern
@@ -29,7 +29,7 @@ def to_run(written: WrittenDescriptor, resolve: Resolver) -> Descriptor:
     descriptor = Descriptor(op, None, None, length * unit)
     if isinstance(view, View):
         descriptor.memory, descriptor.pattern = view.memory, _pattern(written, view, unit, resolve)
-    descriptor.packet = packet_id(op)
+    descriptor.packet, descriptor.slot = packet_id(op), op.integer("out_of_order_id")
     outer = written.outer()
     if outer:
         descriptor.iteration_size, descriptor.iteration_stride = outer[0][0], outer[0][1] * unit

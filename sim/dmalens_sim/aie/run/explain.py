@@ -13,8 +13,10 @@ from dmalens_sim.aie.run.cores import Acquire, Core
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
-from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel
+from dmalens_sim.engine.dma import MOVING, DmaChannel
+from dmalens_sim.engine.jobs import ENDLESS
 from dmalens_sim.engine.locks import Lock
+from dmalens_sim.engine.switches import SwitchInput
 from dmalens_sim.model.hazards import AnyKind, Kind, note, part_of, words
 
 _ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
@@ -69,7 +71,8 @@ class WaitChain:
         """Returns the hazard of a transfer that is stuck after the sequence has ended."""
         hazard, cause = Hang(kind, op, message), self._missing_partner()
         hazard.certain = False
-        if cause is not None and self._advise_on_partner(hazard):
+        if cause is not None:
+            self._advise_on_partner(hazard)
             hazard.message, hazard.notes = f"{message}, as {cause[1]}", [note(*cause)]
         return hazard
 
@@ -92,6 +95,8 @@ class WaitChain:
     def _missing_partner(self) -> tuple[Op, str] | None:
         waiting = self.agents[-1].waiting
         lock = None if waiting is None or waiting.providers else waiting.meaning
+        if isinstance(lock, Lock) and self._host is not None and lock in self._host.network.set_by_host:
+            return lock.op, f"the sequence has set {lock.name} already, and the core has come round to it again"
         if not isinstance(lock, PoolLock):
             return (lock.op, f"nothing releases {lock.name}") if isinstance(lock, Lock) else None
         tile = lock.pool.tile
@@ -220,6 +225,11 @@ def _of_core(core: Core, hazard: Hang) -> list[tuple[Op, str]]:
     return [*found, _full(lock, hazard)] if is_too_small else found
 
 
+def _has_token_out(channel: DmaChannel) -> bool:
+    packets = [one.packet for one in channel.tokens.providers if isinstance(one, SwitchInput) and one.way is not None]
+    return any(packet is not None and packet.token is channel.tokens for packet in packets)
+
+
 def explain_hang(host: Host) -> Hang:
     op, waiting = host.current().op, host.waiting
     channel = None if waiting is None else waiting.meaning
@@ -233,10 +243,16 @@ def explain_hang(host: Host) -> Hang:
         hazard.kind = AieKind.DROPPED_PUSH
         return hazard
     subject = f"the await on {task_name(op)}" if op.effect() is Aie.AWAIT else "this wait"
-    if isinstance(channel, DmaChannel) and not any(job.token for job in channel.jobs):
+    if isinstance(channel, DmaChannel) and not any(job.token for job in channel.jobs) and not _has_token_out(channel):
         hazard = Hang(Kind.DEADLOCK, op, f"{subject} never returns: no token is coming on {channel.name}")
         hazard.blocked.append((host.name, op, f"a token on {channel.name}"))
         return hazard
     hazard = chain.hazard(op, f"{subject} never returns")
     hazard.blocked.insert(0, (host.name, op, f"{subject} waits for a token"))
     return hazard
+
+
+def lead(hazard: Hang, op: Op, cause: str, advice: str) -> None:
+    hazard.message, hazard.advice = f"{hazard.opening}: {cause}", advice
+    others = [one for one in hazard.notes if one.span.op is not op]
+    hazard.notes = ([note(op, cause), *others] if op is not hazard.op else others)[:MOST_PLACES]

@@ -1,5 +1,7 @@
 """What is wrong with a run that came to its end: races, unfinished transfers, uneven volumes."""
 
+from typing import Final
+
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.design import Tile
 from dmalens_sim.aie.model.fifos import PRODUCER
@@ -9,13 +11,17 @@ from dmalens_sim.aie.run.explain import WaitChain
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.pools import Pool
-from dmalens_sim.engine.dma import ENDLESS, MOVING, DmaChannel, Job
+from dmalens_sim.engine.dma import MOVING, DmaChannel
+from dmalens_sim.engine.jobs import ENDLESS, Job
+from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.memrefs import AssumedAccess, CopyBuffer, LoadOrStore
 from dmalens_sim.engine.program import Step
 from dmalens_sim.engine.races import TimedAccess, overlap
 from dmalens_sim.engine.streams import source_of
 from dmalens_sim.model.hazards import AnyKind, Hazard, Kind, note, part_of, words
+
+_SIGNAL_BYTES: Final = 16  # An object this small may be sent only to say that something is done.
 
 
 def races(network: Network, host_buffers: list[View | None]) -> list[Hazard]:
@@ -93,7 +99,8 @@ def blank_sends(network: Network) -> list[Hazard]:
             when = "which nothing writes" if view.memory.is_blank() else "before anything has written it"
             advice = "give it an initial value or fill it first, or check that this is the right buffer"
             message = f"this sends {view.memory.name}, {when}"
-            found.setdefault(op, Hazard(Kind.UNWRITTEN, op, message, False, advice=advice)).may_be_meant = is_sketch
+            hazard = found.setdefault(op, Hazard(Kind.UNWRITTEN, op, message, False, advice=advice))
+            hazard.may_be_meant = is_sketch or view.bytes() <= _SIGNAL_BYTES
     return list(found.values())
 
 
@@ -124,9 +131,10 @@ def _may_hide_writes(network: Network) -> bool:
 def unserved_ends(host: Host) -> list[Hazard]:
     """Finds a tile with no core between an input and an output of the sequence."""
     network, used = host.network, dict[Tile, list[Pool]]()
-    for (op, _), pool in network.pools.at.items():
-        is_started = any(channel.last_job is not None for channel in network.pools.shim_ends.get(op, []))
-        if is_started and pool.tile.kind is TileKind.CORE and not pool.tile.programs:
+    for pool in network.pools.at.values():
+        movers = pool.free[0].count.providers + pool.full[0].count.providers
+        is_used = any(isinstance(one, DmaChannel) and one.moved.value for one in movers)
+        if is_used and pool.tile.kind is TileKind.CORE and not pool.tile.programs:
             used.setdefault(pool.tile, []).append(pool)
     found: list[Hazard] = []
     for tile, pools in [] if any(tile.core for tile in network.design.tiles()) else used.items():
@@ -135,6 +143,19 @@ def unserved_ends(host: Host) -> list[Hazard]:
             message = f"on {tile.describe()}, nothing reads {inputs[0].name} and nothing fills {outputs[0].name}"
             notes, advice = [note(outputs[0].op, "nor is this served there")], "give the tile a core, or link its fifos"
             found.append(Hazard(AieKind.UNSERVED, inputs[0].op, message, False, notes, advice))
+    return found
+
+
+def missing_programs(network: Network) -> list[Hazard]:
+    """Finds a core that waits for a lock which nothing releases, on a tile whose flows no DMA program serves."""
+    found: list[Hazard] = []
+    for tile, core in network.cores.items():
+        lock = None if core.waiting is None or core.waiting.providers else core.waiting.meaning
+        flows = [op for op, end in network.flows.open_ends if end[0] is tile]
+        if isinstance(lock, Lock) and flows and lock not in network.set_by_host:
+            message = f"{tile.describe()} has flows and no DMA program, so nothing releases {lock.name} for its core"
+            notes, advice = [note(flows[0], "a flow of the tile")], "give the tile an `aie.mem`"
+            found.append(Hazard(AieKind.UNSERVED, core.current().op, message, False, notes, advice))
     return found
 
 

@@ -16,7 +16,8 @@ from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.passages import Passages
 from dmalens_sim.aie.run.resolver import Resolver
 from dmalens_sim.engine.agents import Countdown, Gauge, UndecidedError
-from dmalens_sim.engine.dma import ACQUIRING, DmaChannel, Job
+from dmalens_sim.engine.dma import ACQUIRING, DmaChannel
+from dmalens_sim.engine.jobs import Job
 from dmalens_sim.engine.loop_registers import LoopRegisters
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.program import Processor, Program
@@ -193,11 +194,11 @@ class Host(Processor):
         if end not in used and (is_unplaced or is_pinned):
             raise UndecidedError(op, "which fifo is on this channel is not known")
         if end in used or not ends:
-            return network.channel(tile, direction, index)
+            return network.flows.channel(tile, direction, index)
         free = [number for number in range(index) if (tile, "DMA", number) not in used]
         if len(ends) > 1:
             network.distrust(op, "which fifo the compiler puts on this channel is not known")
-        return ends[len(free)] if len(free) < len(ends) else network.channel(tile, direction, index)
+        return ends[len(free)] if len(free) < len(ends) else network.flows.channel(tile, direction, index)
 
     def push(self, task: Task, job: Job, guarded: bool) -> bool:
         channel = task.channel

@@ -1,6 +1,7 @@
 """What a run has read and written of the sequence's arguments, and what looks wrong in that."""
 
 from collections import Counter
+from typing import Final
 
 from dmalens_sim.aie.model.hazards import AieKind
 from dmalens_sim.aie.run.host import Host
@@ -10,6 +11,8 @@ from dmalens_sim.model.coverage import Coverage, Shape, Tally, TooIrregularError
 from dmalens_sim.model.hazards import Hazard, Kind, note, remark
 from dmalens_sim.model.outcome import Outcome
 from dmalens_sim.model.patterns import Pattern, shared_byte
+
+_HARMLESS: Final = "that is harmless if the buffer is only larger than this needs"
 
 
 def add_coverage(outcome: Outcome, host: Host) -> list[Hazard]:
@@ -52,6 +55,10 @@ def _is_one_tile(writes: list[Passage], log: list[Passage]) -> bool:
     own = (writes[0].offset, writes[0].shape, writes[0].memory.size)
     reads = [one for one in log if one.channel.port is None] if len(writes) == 1 else []
     return len(writes[0].shape[1]) == 1 and any((one.offset, one.shape, one.memory.size) == own for one in reads)
+
+
+def _start(passage: Passage) -> int:
+    return passage.offset
 
 
 def _end(passage: Passage) -> int:
@@ -109,8 +116,7 @@ def _tail(coverage: Coverage, tally: Tally, log: list[Passage], verb: str) -> li
     if tally.end() == tally.size:
         return []
     message = f"nothing {verb} {_elements(coverage, tally.end(), tally.size)}, which are its last"
-    advice = "that is harmless if the buffer is only larger than it needs to be"
-    return [remark(AieKind.COVERAGE, max(log, key=_end).op, message, advice)]
+    return [remark(AieKind.COVERAGE, max(log, key=_end).op, message, _HARMLESS)]
 
 
 def _of_output(coverage: Coverage, tally: Tally, log: list[Passage]) -> list[Hazard]:
@@ -124,6 +130,9 @@ def _of_output(coverage: Coverage, tally: Tally, log: list[Passage]) -> list[Haz
         message = f"this writes {_elements(coverage, byte, byte + 1)} again, and {_gap(coverage, tally, 'writes')}"
         notes = [note(one.op, "first written here") for one in both[:1] if one.op is not both[-1].op]
         hazard = Hazard(AieKind.OVERLAP, both[-1].op, message, False, notes, "check the offsets and the strides")
+    elif has_hole and tally.first_gap() == (0, tally.end() - tally.count()):
+        message = f"nothing writes {_elements(coverage, *tally.first_gap())}, which are its first"
+        return [remark(AieKind.COVERAGE, min(log, key=_start).op, message, _HARMLESS)]
     elif has_hole:
         start, end = tally.first_gap()
         beside = _at(log, end)[:1] + _at(log, start - 1)[:1] or log
@@ -146,8 +155,9 @@ def _of_input(coverage: Coverage, tally: Tally, log: list[Passage]) -> list[Haza
     busy = _busy_byte(tally, log)
     byte = log[0].offset if busy is None else busy
     twice = _at(log, byte)
-    is_shared_out = tally.volume == tally.size and len({one.channel for one in twice}) > 1
-    if busy is None and not is_shared_out:
+    # Transfers that only overlap, as halos do, begin at different places.
+    is_repeated = len({(one.offset, one.shape) for one in twice}) < sum([one.times for one in twice])
+    if (busy is None and tally.volume != tally.size) or not (is_repeated or has_hole):
         return _tail(coverage, tally, log, "reads")
     more = f"element {byte // coverage.unit:,} is read {'again' if busy is None else 'more often than others'}"
     ops = list(dict.fromkeys([one.op for one in twice]))

@@ -5,7 +5,8 @@ from typing import Final
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.ids import Lease
 from dmalens_sim.engine.agents import Agent
-from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
+from dmalens_sim.engine.dma import DmaChannel
+from dmalens_sim.engine.jobs import Descriptor, Job
 from dmalens_sim.engine.memory import Memory
 from dmalens_sim.engine.races import STILL_GOING, Access
 from dmalens_sim.model.patterns import Pattern

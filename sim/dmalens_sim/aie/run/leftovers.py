@@ -5,12 +5,14 @@ from typing import Final
 from dmalens_sim.aie.model.fifos import PRODUCER
 from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.run.copies import odd_cores, odd_transfers
-from dmalens_sim.aie.run.culprits import blame_drain, blame_loop, lead
-from dmalens_sim.aie.run.explain import MOST_PLACES
+from dmalens_sim.aie.run.culprits import blame_drain, blame_loop
+from dmalens_sim.aie.run.explain import MOST_PLACES, lead
 from dmalens_sim.aie.run.host import Host
+from dmalens_sim.aie.run.loops import unfinished_loop
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.pools import Pool, PoolLock
-from dmalens_sim.engine.dma import ACQUIRING, ENDLESS, DmaChannel, Job
+from dmalens_sim.engine.dma import ACQUIRING, DmaChannel
+from dmalens_sim.engine.jobs import ENDLESS, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.streams import source_of
 from dmalens_sim.model.hazards import counted, in_prose, note, words
@@ -26,6 +28,7 @@ class Rest:
         self.filled = {pool: max(pool.filled) for pool in network.pools.all}
         self.backlogs = {channel: _backlog(channel) for channel in network.wiring.channels if _ring_locks(channel)}
         self.backed_up = {one for one in network.wiring.channels if one.port is not None and one.port.data.value}
+        self.within_loops = {core for core in network.cores.values() if unfinished_loop(core) is not None}
         self.counts = {lock: lock.value() for lock in network.locks.values() if lock.zero is None}
 
 
@@ -58,7 +61,7 @@ def surplus(host: Host, before: Rest) -> list[Hang]:
         pools, rings = [], []
     drains = [one for one in network.wiring.channels if _is_undrained(one, before)]
     if not pools and not rings and not drains:
-        return []
+        return _mid_round(host, before)
     parts = [f"{counted(max(pool.filled) - before.filled[pool], 'object')} of {pool.fifo.name}" for pool in pools]
     parts += [f"data of {_buffer_of(channel)}" for channel in rings]
     parts += [f"{words(one.port.data.value)} for {one.name}" for one in drains if one.port and not parts]
@@ -75,8 +78,30 @@ def surplus(host: Host, before: Rest) -> list[Hang]:
     del hazard.notes[MOST_PLACES:]
     keepers = [pool.free[0].keeper for pool in pools]
     hazard.repeats = [("unreleased-object", op) for op in keepers if op is not None]
-    _name_culprit(hazard, host, pools)
+    _name_culprit(hazard, host)
+    holders = [one for core in network.cores.values() for one in core.holders if one.takes.counts_full]
+    kept = [one for one in holders if one.pool in pools and one.held == max(one.pool.filled)]
+    if len(kept) == len(pools) and not rings and not drains:
+        keeper = kept[0].gives.keeper
+        hazard.may_be_meant = keeper is None
+        hazard.advice = "the core goes on with it in the next dispatch, as a sliding window does"
+        if keeper is not None:
+            advice = "the core never takes what a later dispatch sends; release it at the end of each"
+            lead(hazard, keeper, "the core acquires it once, and never releases it", advice)
     return [hazard]
+
+
+def _mid_round(host: Host, before: Rest) -> list[Hang]:
+    """Finds a core that is left within an inner loop, and so will finish its round with the next dispatch's data."""
+    for core in host.network.cores.values():
+        loop = unfinished_loop(core)
+        if loop is not None and core not in before.within_loops and loop.has_frame:
+            hazard = Hang(AieKind.LEFT_BEHIND, loop.op, f"when the sequence ends, {loop.text}")
+            hazard.certain = False
+            hazard.advice = "the next dispatch finishes that round; send as many objects as the loop takes"
+            _name_culprit(hazard, host)
+            return [hazard]
+    return []
 
 
 def _is_undrained(channel: DmaChannel, before: Rest) -> bool:
@@ -95,7 +120,8 @@ def _is_modelled(pool: Pool) -> bool:
 def _has_partner(network: Network, channel: DmaChannel) -> bool:
     """Returns whether each lock of the ring goes back and forth within the array."""
     locks = [use.lock for one in channel.jobs[0].chain for use in (one.acquire, one.release) if use is not None]
-    return all(lock not in network.set_by_host and lock.count.providers and network.is_acquired(lock) for lock in locks)
+    has_both = all(lock.count.providers and network.acquirers_of(lock) for lock in locks)
+    return has_both and not any(lock in network.set_by_host for lock in locks)
 
 
 def _is_output(job: Job) -> bool:
@@ -137,7 +163,7 @@ def _balance(network: Network, pool: Pool) -> str:
     return f"{where} still holds {counted(left, 'object')}"
 
 
-def _name_culprit(hazard: Hang, host: Host, pools: list[Pool]) -> None:
+def _name_culprit(hazard: Hang, host: Host) -> None:
     network = host.network
     for passage, odd in odd_transfers(host).items():
         if ((odd.amount or 0) < 0) == (passage.channel.port is None):
@@ -153,4 +179,5 @@ def _name_culprit(hazard: Hang, host: Host, pools: list[Pool]) -> None:
     for fifo in [fifo for fifo in network.compiled.fifos.values() if fifo.repeats > 1][:1]:
         lead(hazard, fifo.op, f"{fifo.name} sends each object {fifo.repeats} times", hazard.advice)
         return
-    blame_loop(hazard, host, [*network.cores.values()])
+    if hazard.kind is AieKind.VOLUME:
+        blame_loop(hazard, host, [*network.cores.values()])

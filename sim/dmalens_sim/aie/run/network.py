@@ -1,37 +1,32 @@
 """A device as it is just after loading: its agents, locks, buffers and streams in one run."""
 
-from typing import Final
-
 from dmalens_parser.attributes import SymbolAttr, TypeAttr
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.symbols import lookup
-from dmalens_sim.aie.model.channels import MM2S, S2MM
+from dmalens_sim.aie.model.channels import MM2S
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.design import Tile, declared, display_name
 from dmalens_sim.aie.model.programs import chains_of, descriptors_in, lock_uses_in
-from dmalens_sim.aie.model.routes import Delivery, End
-from dmalens_sim.aie.model.targets import AIE2P, TileKind
+from dmalens_sim.aie.model.registers import LOCK_STRIDE, control_writes
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.run.buffers import array_buffer
 from dmalens_sim.aie.run.compiled_device import CompiledDevice
 from dmalens_sim.aie.run.cores import Core, CoreCompiler, Holder
 from dmalens_sim.aie.run.descriptors import of_chain
+from dmalens_sim.aie.run.flows import Flows
 from dmalens_sim.aie.run.pools import Pools
 from dmalens_sim.aie.run.resolver import Resolver
 from dmalens_sim.aie.run.slices import share_out
-from dmalens_sim.aie.run.wiring import Wiring
+from dmalens_sim.aie.run.wiring import Buffering, Wiring
 from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
-from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
+from dmalens_sim.engine.dma import DmaChannel
+from dmalens_sim.engine.jobs import Descriptor, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import Run
-from dmalens_sim.engine.streams import Port, Route
+from dmalens_sim.engine.streams import Port
 from dmalens_sim.model.folding import CONSTANTS
-
-# Measured upstream on npu2: what a packet route from a shim to a core holds.
-_MEASURED_PACKET_ROUTE_BYTES: Final = 32
-_HEADER_BYTES: Final = 4
 
 
 class Network:
@@ -39,7 +34,7 @@ class Network:
         self,
         compiled: CompiledDevice,
         run: Run,
-        max_buffering: bool,
+        buffering: Buffering,
         driven: set[Tile] | None,
         values: dict[str, object],
     ) -> None:
@@ -47,7 +42,7 @@ class Network:
         self.compiled = compiled
         self.design = compiled.design
         self.run = run
-        self.wiring = Wiring(run, self.design.target, max_buffering)
+        self.wiring = Wiring(run, self.design.target, buffering)
         self.locks: dict[Op, Lock] = {}
         self.views: dict[Op, View | None] = {}
         self.cores: dict[Tile, Core] = {}
@@ -63,7 +58,7 @@ class Network:
         self._driven = driven
         self._values = values
         self._resolver = Resolver(self.object_for, self.named)
-        self._channels: dict[tuple[Tile, str, int], DmaChannel] = {}
+        self.flows = Flows(compiled, self.wiring, driven, self._take_control_words)
         self._filled: set[Memory] = set()
         self._bare_locks: dict[tuple[Tile, int], Lock] = {}
         self._acquirers: dict[Semaphore, list[Agent]] = {}
@@ -85,9 +80,7 @@ class Network:
         for tile in self.design.tiles():
             for program in tile.programs:
                 self._add_program(tile, program)
-        for tile, bundle, index in compiled.routes.outgoing:
-            if bundle == "DMA" and self._is_described(tile):
-                self.channel(tile, MM2S, index)
+        self.flows.add_senders()
         self._settle_locks()
 
     def distrust(self, op: Op, reason: str) -> None:
@@ -113,8 +106,8 @@ class Network:
         is_trusted = self.doubt is None and self.racy_steering is None
         return is_trusted and not self.has_hidden_order and not self.pools.is_open()
 
-    def is_acquired(self, lock: Lock) -> bool:
-        return bool(self._acquirers.get(lock.count))
+    def acquirers_of(self, lock: Lock) -> list[Agent]:
+        return self._acquirers.get(lock.count, [])
 
     def has_doubted_lock(self) -> bool:
         return any(self.doubt_about(lock) for lock in [*self.set_by_host, *self.exact_uses])
@@ -184,6 +177,8 @@ class Network:
             if descriptor.memory is not None and not descriptor.memory.is_argument:
                 self._filled.update([] if channel.port is None else [descriptor.memory])
                 descriptor.memory.needs_kernel = descriptor.memory not in self._filled
+            if descriptor.packet is None and channel.routes and None not in channel.routes:
+                descriptor.own_header = self.compiled.own_header(descriptor.op)
             if descriptor.length == 0:
                 self.distrust(descriptor.op, "what a descriptor of length 0 does is not documented")
             for use in (descriptor.acquire, descriptor.release):
@@ -223,76 +218,41 @@ class Network:
     def _add_program(self, tile: Tile, program: Op) -> None:
         for written in chains_of(program):
             op = written.start
-            if written.index is None or flag(op, "out_of_order"):
-                raise UndecidedError(op, "a channel that is out of order, or named by a symbol, is not simulated")
+            if written.index is None:
+                raise UndecidedError(op, "a channel that is named by a symbol is not simulated")
             blocks = [
                 block for block in written.blocks if op.get("dest") or descriptors_in(block) or lock_uses_in(block)
             ]
             chain, ring_from = of_chain(blocks, written.ring_from, self._resolver, Form.STATIC)
-            channel = self.channel(tile, written.direction or MM2S, written.index)
+            channel = self.flows.channel(tile, written.direction or MM2S, written.index)
             channel.op, channel.fill = op, op.integer("pad_value") or 0
             if chain:
                 self.note_chain(channel, chain)
                 channel.slots.take(None, min(channel.slots.value, 1))
-                channel.push(Job(op, channel.name, chain, max(op.integer("repeat_count") or 0, 0) + 1, ring_from))
+                is_out_of_order, runs = flag(op, "out_of_order"), max(op.integer("repeat_count") or 0, 0) + 1
+                job = Job(op, channel.name, chain, runs, None if is_out_of_order else ring_from)
+                job.is_out_of_order = is_out_of_order
+                numbers = {one: number for number, one in self.compiled.static_ids.get(tile.key(), {}).items()}
+                for descriptor in chain if is_out_of_order else []:
+                    descriptor.slot = numbers.get(descriptor.op)
+                channel.push(job)
 
-    def _is_described(self, tile: Tile) -> bool:
-        """Returns whether the file says what the tile's DMA does."""
-        driven = self._driven
-        return bool(tile.programs) or (driven is not None and (tile.kind is TileKind.SHIM or tile in driven))
+    def _take_control_words(self, sender: Agent, op: Op, tile: Tile, data: list[int]) -> None:
+        """Carries out control packets whose words are known, if all that they do is to set locks."""
+        layout = self.design.target.architecture.tiles[tile.kind].registers
+        locks = {one.integer("lockID"): one for one in self.design.named("aie.lock") if self.design.tile(one) is tile}
+        for address, value in control_writes(op, data):
+            number, rest = divmod(address - (0 if layout is None else layout.locks), LOCK_STRIDE)
+            if layout is None or rest or number not in locks:
+                raise UndecidedError(op, "only control packets that set a lock are simulated")
+            lock = self.lock(locks[number])
+            self.note_setting(lock, op)
+            lock.set(sender, value & 0x3F)
 
-    def channel(self, tile: Tile, direction: str, index: int) -> DmaChannel:
-        found = self._channels.get((tile, direction, index))
-        if found is None:
-            end: End = (tile, "DMA", index)
-            port = self._port(end) if direction == S2MM else None
-            found = self.wiring.channel(f"{direction} channel {index} of tile {tile.name}", tile.op, tile, port)
-            self._channels[tile, direction, index] = found
-            if port is None:
-                self._connect(found, end)
-        return found
-
-    def _is_open(self, dest: End) -> bool:
-        """Returns whether something that the file does not describe may send to it."""
-        senders = self.compiled.routes.incoming.get(dest, [])
-        return not senders or any(bundle != "DMA" or not self._is_described(tile) for tile, bundle, _ in senders)
-
-    def _port(self, dest: End) -> Port:
-        routes = self.compiled.routes
-        senders = routes.incoming.get(dest, [])
-        from_shim = (
-            len(senders) == 1 and senders[0][0].kind is TileKind.SHIM and None not in routes.outgoing[senders[0]]
-        )
-        measured = from_shim and dest[0].kind is TileKind.CORE and self.design.target.architecture is AIE2P
-        port = self.wiring.port(_MEASURED_PACKET_ROUTE_BYTES if measured else None)
-        if self._is_open(dest):
-            port.leave_peer_unmodelled()
-        elif len(senders) > 1:
-            port.take_turns()
-        return port
-
-    def _connect(self, sender: DmaChannel, source: End) -> None:
-        routes: dict[int | None, Route] = {}
-        for packet, deliveries in self.compiled.routes.outgoing.get(source, {}).items():
-            routes[packet] = self._route(deliveries)
-        merges = any(port.turn is not None for route in routes.values() for port in route.ports)
-        self.wiring.connect(sender, routes, source[0].kind is TileKind.SHIM and bool(routes), merges)
-
-    def _route(self, deliveries: list[Delivery]) -> Route:
-        route = Route([])
-        for delivery in deliveries:
-            tile, bundle, index = delivery.end
-            if bundle in ("TileControl", "Ctrl"):
-                route.obstacle = UndecidedError(delivery.op, "what control packets do is not simulated")
-            elif bundle == "DMA" and self._is_described(tile) and not self._is_open(delivery.end):
-                header = _HEADER_BYTES if delivery.keeps_header else 0
-                if route.ports and header != route.header:
-                    route.obstacle = UndecidedError(delivery.op, "only some receivers of this packet keep its header")
-                port = self.channel(tile, S2MM, index).port
-                route.ports += [] if port is None else [port]
-                route.header = header
-                route.leaves_cores = route.leaves_cores or tile.kind is not TileKind.CORE
-        return route
+    def note_setting(self, lock: Lock, op: Op) -> None:
+        is_in_use = bool(lock.count.value or lock.count.providers)
+        self.set_by_host[lock] = self.set_by_host.get(lock) or (op if is_in_use else None)
+        lock.count.unmodelled_peer = False
 
     def _settle_locks(self) -> None:
         """A lock with only one side in the file has the other in host code or a kernel, if there is room for one."""

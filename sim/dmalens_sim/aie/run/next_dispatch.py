@@ -78,11 +78,11 @@ def _drift(network: Network, first: Rest | None, second: Rest) -> list[Hazard]:
     for lock, start in [] if first is None else first.counts.items():
         change = second.counts[lock] - start
         if change and lock.value() - second.counts[lock] == change and not lock.count.unmodelled_peer:
-            values = f"it goes from {start} to {start + change}, and then to {start + 2 * change}"
+            values = f"between them it is {start}, then {start + change}, then {start + 2 * change}"
             message = f"each dispatch leaves {lock.name} {'higher' if change > 0 else 'lower'}: {values}"
             advice = "release it just as often as it is acquired"
             hazard = Hazard(AieKind.LEFT_BEHIND, lock.op, message, False, advice=advice)
-            hazard.may_be_meant = not network.is_acquired(lock)
+            hazard.may_be_meant = not network.acquirers_of(lock)
             return [hazard]
     return []
 

@@ -2,7 +2,8 @@
 
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.run.journal import PushCommand
-from dmalens_sim.engine.dma import ENDLESS, Descriptor, DmaChannel
+from dmalens_sim.engine.dma import DmaChannel
+from dmalens_sim.engine.jobs import ENDLESS, Descriptor
 from dmalens_sim.engine.memory import Memory
 from dmalens_sim.model.coverage import Shape, shape_of
 
@@ -38,7 +39,7 @@ class Passages:
             memory, pattern = descriptor.memory, descriptor.pattern
             if memory is None or not memory.is_argument or not descriptor.length:
                 continue
-            found = None if pattern is None else self._shape(descriptor, push.runs)
+            found = None if pattern is None or push.job.is_out_of_order else self._shape(descriptor, push.runs)
             if found is None or pattern is None:
                 self.doubts.setdefault(memory, "where one of its transfers goes is not known")
                 continue

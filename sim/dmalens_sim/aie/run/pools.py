@@ -8,9 +8,10 @@ from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link, Window
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.run.buffers import array_buffer
-from dmalens_sim.aie.run.wiring import Wiring
+from dmalens_sim.aie.run.wiring import Wiring, switches_between
 from dmalens_sim.engine.agents import Agent, UndecidedError
-from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
+from dmalens_sim.engine.dma import DmaChannel
+from dmalens_sim.engine.jobs import Descriptor, Job
 from dmalens_sim.engine.locks import Lock, LockUse
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.run import Run
@@ -160,7 +161,8 @@ class Pools:
         link, sends = fifo.links.get(end), end == PRODUCER
         channel = None if link is None else self._in_turns.get((link, sends))
         if channel is None:
-            channel = self._channel(fifo, end, None if sends else self._wiring.port())
+            switches = switches_between(fifo.tiles[PRODUCER], fifo.tiles[end])
+            channel = self._channel(fifo, end, None if sends else self._wiring.port(switches))
         if link is not None and link.takes_turns:
             self._in_turns[link, sends] = channel
             if channel.port is not None and channel.port.turn is None and len(link.inputs) > 1:

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_parser.applied import integers_of
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
@@ -17,7 +18,8 @@ from dmalens_sim.aie.run.journal import Task
 from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.contents import read_view
-from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
+from dmalens_sim.engine.dma import DmaChannel
+from dmalens_sim.engine.jobs import Descriptor, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.memory import UNKNOWN_BYTE, Memory, View
 from dmalens_sim.engine.races import TimedAccess
@@ -25,7 +27,6 @@ from dmalens_sim.model.hazards import Hazard
 from dmalens_sim.model.patterns import Pattern
 
 _DESCRIPTOR_STRIDE: Final = 0x20
-_LOCK_STRIDE: Final = 0x10
 _RESET_BIT: Final = 2
 _CORE_CONTROL: Final = 0x32000
 # A mem tile's descriptors number the locks of its west neighbour first, then its own, then the east one's.
@@ -41,6 +42,10 @@ def act(host: Host, op: Op, resolve: Resolver) -> bool:
         for word in range(min(words, design.target.architecture.tiles[design.tile(op).kind].memory // 4)):
             _write_memory(host, op, design.tile(op), start + 4 * word, 0)
         return True
+    if name == "aiex.control_packet" and design.target.architecture.has_registers:
+        if op.integer("opcode") != 0 or op.get("data") is None:
+            raise UndecidedError(op, "only control packets that write are simulated")
+        return _touch_address(host, op, resolve)
     is_lowered = op.effect() is not Effect.UNKNOWN and name.startswith("aiex.npu.")
     if not is_lowered or not design.target.architecture.has_registers:
         raise UndecidedError(op, f"`{op.syntax.name}` is not simulated")
@@ -79,13 +84,16 @@ def _touch_address(host: Host, op: Op, resolve: Resolver) -> bool:
     address = known(op, registers.address_of(op, resolve), "this address")
     data = resolve.datum(op, "data")
     values = _words_of(data) if isinstance(data, View) else [resolve.datum(op, "value")]
+    is_packet = op.spec.name == "aiex.control_packet"
+    if is_packet:
+        values = [*integers_of(op.get("data"))]
     if op.get("values") is not None:
         values = [resolve.value(value) for value in op.operand_list("values")]
     if op.get("buffer") is not None and op.effect() is not Aie.POLL:
         return _write_buffer(
             host, op, resolve.needed(op, "address", "this address"), [None] if op.get("mask") else values
         )
-    if op.get("data") is not None and not isinstance(data, View):
+    if op.get("data") is not None and not is_packet and not isinstance(data, View):
         raise UndecidedError(op, "what this writes is not known")
     column, row, offset = registers.split_address(address)
     tile = host.network.design.tile_at(column, row, op)
@@ -142,12 +150,13 @@ def _write_descriptor(host: Host, op: Op, tile: Tile, offset: int, values: list[
 def _write(host: Host, op: Op, tile: Tile, address: int, value: object, mask: int) -> bool:
     network, layout = host.network, _layout(host, op, tile)
     limits, offset = network.design.target.architecture.tiles[tile.kind], registers.split_address(address)[2]
-    is_lock = 0 <= offset - layout.locks < limits.locks * _LOCK_STRIDE
+    is_lock = 0 <= offset - layout.locks < limits.locks * registers.LOCK_STRIDE
     found = _registers(host, address, 1)
     if (is_lock or found) and not isinstance(value, int):
         raise UndecidedError(op, "what this writes to a lock or a channel is only known at run time")
     if is_lock and isinstance(value, int):
-        return set_lock(host, op, _lock(host, op, tile, (offset - layout.locks) // _LOCK_STRIDE), value & mask & 0x3F)
+        lock = _lock(host, op, tile, (offset - layout.locks) // registers.LOCK_STRIDE)
+        return set_lock(host, op, lock, value & mask & 0x3F)
     for register, direction, index in found:
         word = value & mask if isinstance(value, int) else 0
         if register is Register.QUEUE:
@@ -217,9 +226,7 @@ def set_lock(host: Host, op: Op, lock: Lock, value: int) -> bool:
     if lock.limit is not None and not 0 <= value <= lock.limit:
         message = f"{lock.name} is set to {value}, outside 0 to {lock.limit}"
         host.hazards.append(Hazard(AieKind.LOCK_RANGE, op, message, True))
-    is_in_use = bool(lock.count.value or lock.count.providers)
-    host.network.set_by_host[lock] = host.network.set_by_host.get(lock) or (op if is_in_use else None)
-    lock.count.unmodelled_peer = False
+    host.network.note_setting(lock, op)
     lock.set(host, max(value, 0))
     return True
 

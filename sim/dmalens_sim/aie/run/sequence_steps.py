@@ -30,7 +30,7 @@ from dmalens_sim.aie.run.reruns import NoteRun, SkipRerun, is_pure, lone_run, na
 from dmalens_sim.aie.run.resolver import Resolver, known
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.compiler import Compiler
-from dmalens_sim.engine.dma import Descriptor, Job
+from dmalens_sim.engine.jobs import Descriptor, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.program import Copy, Processor, Step
 from dmalens_sim.engine.relevance import call_operands
@@ -108,8 +108,11 @@ def _configure(host: Host, op: Op, resolve: Resolver) -> Task:
     regions = (body_of(op) or op).regions
     blocks, ring_from = blocks_from(regions[0], regions[0].blocks[0]) if regions else ([], None)
     chain, ring_from = of_chain(blocks, ring_from, resolve, Form.TASK)
-    if not chain or flag(op, "out_of_order"):
-        raise UndecidedError(op, "a task with no descriptor, or that is out of order, is not simulated")
+    if not chain:
+        raise UndecidedError(op, "a task with no descriptor is not simulated")
+    for descriptor in chain:
+        descriptor.packet = packet_id(op) if descriptor.packet is None else descriptor.packet
+        descriptor.slot = descriptor.op.integer("bd_id") if flag(op, "out_of_order") else descriptor.slot
     _give_packet_id(chain, written)
     task = Task(op, task_name(op), channel, chain, ring_from)
     task.repeat = _own_repeat(op, resolve) or 0
@@ -146,7 +149,9 @@ def _start(host: Host, op: Op, task: Task, resolve: Resolver) -> bool:
     if left.value > most and (host.legacy or most == 1 or op.get("repeat_parameter") is not None):
         raise UndecidedError(op, f"the compiler rejects a repeat count above {most - 1} here")
     runs = min(left.value, most)
-    job = Job(op, task.name, task.chain, runs, task.ring_from)
+    is_out_of_order = flag(task.op, "out_of_order")
+    job = Job(op, task.name, task.chain, runs, None if is_out_of_order else task.ring_from)
+    job.is_out_of_order = is_out_of_order
     job.token = runs == left.value and issues_token(op, task.op, False)
     if not host.push(task, job, not host.legacy and architecture.has_registers):
         return False

@@ -3,7 +3,8 @@
 from typing import Final
 
 from dmalens_sim.aie.run.host import Host
-from dmalens_sim.engine.dma import Descriptor, DmaChannel, Job
+from dmalens_sim.engine.dma import DmaChannel
+from dmalens_sim.engine.jobs import Descriptor, Job
 from dmalens_sim.engine.run import Ending
 
 _MOST_PORTIONS: Final = 96

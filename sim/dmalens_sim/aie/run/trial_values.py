@@ -13,6 +13,7 @@ from dmalens_sim.model.hazards import in_prose
 from dmalens_sim.model.request import scalar_for
 
 _SMALL: Final = (1, 2, 3, 4, 8)  # The last is enough to overfill any queue.
+_HUGE: Final = 3 * 5 * 7 << 22  # Any likely divisor goes into it.
 _MOST_TRIALS: Final = 12
 _MOST_COMBINATIONS: Final = 4096
 
@@ -23,7 +24,7 @@ def trial_values(sequence: SequenceCompiler, given: dict[str, str]) -> list[dict
     scalars = [one for one in body.arguments() if not isinstance(one.type(), ShapedType)]
     known = {one: _given(one, given) for one in scalars if one.definition.name[1:] in given}
     unknown = [one for one in scalars if one not in known and sequence.relevance.keeps(one)]
-    conditions = [op.operands[0] for op in body.ops if op.spec.name == "cf.assert" and op.operands]
+    conditions = _conditions(sequence)
     ops = sequence.relevance.ops()
     pools = [_candidates(argument, ops, conditions) for argument in unknown]
 
@@ -38,8 +39,19 @@ def trial_values(sequence: SequenceCompiler, given: dict[str, str]) -> list[dict
     rows = [[(*base[:at], number, *base[at + 1 :]) for number in pool] for at, pool in enumerate(pools)]
     rows = [[numbers for numbers in row if is_allowed(numbers)] for row in rows]
     in_turns = [row[at] for at in range(max([len(row) for row in rows])) for row in rows if at < len(row)]
-    chosen = list(dict.fromkeys([base, *in_turns]))[:_MOST_TRIALS]
+    chosen = sorted(list(dict.fromkeys([base, *in_turns]))[:_MOST_TRIALS])
     return [dict(zip(unknown, numbers)) for numbers in chosen]  # noqa: B905
+
+
+def _conditions(sequence: SequenceCompiler) -> list[Value | None]:
+    ops = sequence.program.op.regions[0].blocks[0].ops
+    return [op.operands[0] for op in ops if op.spec.name == "cf.assert" and op.operands]
+
+
+def is_bounded(sequence: SequenceCompiler, values: dict[Value, int]) -> bool:
+    """Returns whether an assertion refuses a huge value of one of the arguments."""
+    folders = [Folder((values | {one: _HUGE}).get) for one in values]
+    return any(folder.value(condition) == 0 for folder in folders for condition in _conditions(sequence))
 
 
 def _given(argument: Value, given: dict[str, str]) -> int | None:

@@ -3,6 +3,7 @@
 from typing import Final
 
 from dmalens_sim.aie.model.hazards import AieKind, Hang
+from dmalens_sim.aie.model.routes import carries_data, port_name
 from dmalens_sim.aie.run import final_checks
 from dmalens_sim.aie.run.explain import WaitChain, explain_hang, involved
 from dmalens_sim.aie.run.host import Host
@@ -10,6 +11,7 @@ from dmalens_sim.aie.run.host_buffers import add_coverage
 from dmalens_sim.aie.run.leftovers import Rest, surplus
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.next_dispatch import doubt_behind
+from dmalens_sim.aie.run.packets import flows_to_part, unexpected_packets
 from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.aie.run.siblings import set_elsewhere, started_elsewhere
 from dmalens_sim.engine.agents import UndecidedError
@@ -76,7 +78,8 @@ def _judge(outcome: Outcome, ending: Ending, host: Host | None, network: Network
         hazards += final_checks.races_in(network, network.parameter_races)
     if network.doubt is None:
         outcome.hazards = faults[:1] + [hazard for hazard in hazards if not hazard.certain]
-        outcome.hazards += final_checks.shared_locks(network)
+        outcome.hazards += final_checks.shared_locks(network) + unexpected_packets(network)
+        outcome.hazards += flows_to_part(network) if network.compiled.legacy and not faults else []
     if host is not None and host.done and not faults and host.passages.log:
         covered = add_coverage(outcome, host)
         outcome.hazards += [one for one in covered if not _is_raced(one, outcome.hazards)]
@@ -93,6 +96,9 @@ def _after_the_end(outcome: Outcome, host: Host, before: Rest | None) -> list[Ha
         return final_checks.unserved_ends(host)
     if started_elsewhere(outcome.entry, host):
         return []
+    missing = final_checks.missing_programs(network)
+    if missing:
+        return missing
     left = [] if before is None else surplus(host, before)
     found: list[Hazard] = [*left] if network.has_hidden_order else final_checks.loose_ends(host, left)
     return found + ([] if before is None else final_checks.blank_sends(network))
@@ -136,6 +142,11 @@ def measure(outcome: Outcome, host: Host | None, network: Network) -> None:
     if outcome.status == COMPLETED:
         outcome.cycles = run.elapsed.read() if host is None else host.time + run.elapsed.value
         outcome.assumptions = [*network.pools.assumptions]
+        flows = [op for op in network.design.named("aie.packet_flow") if carries_data(op)]
+        if len(flows) > 1:
+            outcome.assumptions.append((flows[0], "the router parts the packet flows that could block each other"))
+        for op, end in network.flows.open_ends if host is not None else []:
+            outcome.assumptions.append((op, f"whatever serves {port_name(end)} keeps up"))
         for lock, _ in network.shared_locks:
             outcome.assumptions.append((lock.op, f"the channels that take {lock.name} keep in step"))
         if host is not None and host.relies_on_loading is not None:

@@ -1,5 +1,6 @@
-"""Makes channels and joins them, with the least or the most buffering that a stream can have."""
+"""Makes channels and joins them, with the least, the likely or the most buffering that a stream can have."""
 
+from enum import Enum
 from typing import Final
 
 from dmalens_parser.ir import Op
@@ -10,19 +11,37 @@ from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Relay, Route, Sender
 
 _NO_QUEUE_LIMIT: Final = 1 << 30
+_SWITCHES_OF_A_ROUTE: Final = 8  # that `route-words` allows for
+
+
+class Buffering(Enum):
+    LEAST = 0
+    LIKELY = 1  # In the switches, what was measured. Elsewhere it is the most.
+    MOST = 2
+
+
+def switches_between(source: Tile, dest: Tile) -> int:
+    """Returns how many a route passes if it takes no detour. That of a tile which is not placed is not known."""
+    if source.column is None or source.row is None or dest.column is None or dest.row is None:
+        return 1
+    return abs(source.column - dest.column) + abs(source.row - dest.row) + 1
 
 
 class Wiring:
-    def __init__(self, run: Run, target: Target, max_buffering: bool) -> None:
+    def __init__(self, run: Run, target: Target, buffering: Buffering) -> None:
         self.run = run
-        self.max_buffering = max_buffering
+        self.buffering = buffering
+        self.max_buffering = buffering is not Buffering.LEAST
         self.channels: list[DmaChannel] = []
         self.tiles: dict[DmaChannel, Tile] = {}
         depth = target.architecture.queue_depth
         self._slots = depth + 1 if depth else _NO_QUEUE_LIMIT  # the running task has left the queue
 
-    def port(self, measured_bytes: int | None = None) -> Port:
-        return Port(measured_bytes or (self.run.model.route_bytes if self.max_buffering else 0))
+    def port(self, switches: int = 1) -> Port:
+        """Returns the end of a route through so many switches."""
+        model = self.run.model
+        most = model.route_bytes + model.link_bytes * max(switches - _SWITCHES_OF_A_ROUTE, 0)
+        return Port(most if self.max_buffering else 0)
 
     def channel(self, name: str, op: Op, tile: Tile, port: Port | None) -> DmaChannel:
         channel = DmaChannel(self.run, name, op, self._slots, port)
@@ -41,5 +60,6 @@ class Wiring:
             last = sender.relay = Relay(self.run.schedule, sender, ahead, self.run.moves_data)
         for route in routes.values():
             for port in route.ports:
+                sender.names_packets = sender.names_packets or port.arrivals is not None
                 if last not in port.data.providers:
                     port.data.providers.append(last)

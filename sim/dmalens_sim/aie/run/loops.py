@@ -1,0 +1,55 @@
+"""Where in its loops a core has stopped, and what in them may be why."""
+
+from typing import Final
+
+from dmalens_parser.ir import Op
+from dmalens_sim.aie.run.cores import Acquire, Core, Release
+from dmalens_sim.engine.program import JumpUnless, LeaveLoop
+from dmalens_sim.model.folding import CONSTANTS
+
+_ENDLESS: Final = 1 << 20  # A loop this long is not meant to end.
+
+
+class UnfinishedLoop:
+    def __init__(self, op: Op, text: str) -> None:
+        self.op = op
+        self.text = text
+        self.has_frame = False  # The loop around it takes or gives something too.
+        self.flaw: tuple[Op, str, str] | None = None  # a likelier cause than its length, with the advice
+
+
+def unfinished_loop(core: Core) -> UnfinishedLoop | None:
+    """Returns the inner loop that the core waits in, if it is past the first round."""
+    steps = core.program.steps
+    heads = [step for step in steps[: core.next] if isinstance(step, LeaveLoop) and step.target > core.next]
+    if core.waiting is None or len(heads) < 2:
+        return None
+    head, outer = heads[-1], heads[-2]
+    numbers, lower = core.integers([head.register, head.bound, head.step]), CONSTANTS.field(head.op, "lower")
+    if numbers is None or lower is None or numbers[0] == lower or numbers[2] <= 0:
+        return None
+    done, trips = (numbers[0] - lower) // numbers[2], -((lower - numbers[1]) // numbers[2])
+    found = UnfinishedLoop(head.op, f"{core.name} stops after {done:,} of the {trips:,} rounds of this loop")
+    inside, around = steps[head.top : head.target], steps[outer.top : head.top] + steps[head.target : outer.target]
+    found.has_frame = any(step.signal(core) is not None for step in around) and trips < _ENDLESS
+    acquires = [step for step in inside if isinstance(step, Acquire)]
+    taken = {step.holder for step in acquires if core.holders[step.holder].takes.counts_full}
+    taken -= {step.holder for step in inside if isinstance(step, Release)}
+    for step in [step for step in around if isinstance(step, Release) and step.holder in taken]:
+        fifo = core.holders[step.holder].pool.fifo
+        cause = f"{fifo.name} is acquired in each round of a loop, and released only here"
+        found.flaw = (step.op, cause, "each round then gets the same object; move the release into the loop")
+    for branch in [step for step in inside if isinstance(step, JumpUnless)][:1]:
+        cause = f"this branch changes how much {core.name} takes and gives"
+        found.flaw = (branch.op, cause, "what is sent must be acquired and released, even where the work is skipped")
+    return found
+
+
+def outermost_loop(core: Core) -> tuple[Op, int] | None:
+    """Returns the one loop of a known length that holds all that the core takes and gives."""
+    steps = core.program.steps
+    head = next((step for step in steps if isinstance(step, LeaveLoop)), None)
+    trips = None if head is None else CONSTANTS.trips(head.op)
+    if head is None or trips is None or any(step.signal(core) for step in steps[: head.top] + steps[head.target :]):
+        return None
+    return head.op, trips
