@@ -34,7 +34,8 @@ def check(scope: Scope, transfer: Transfer) -> Finding | None:
     if scope.trace is not None:
         return None
     word, is_forwarded = FirstWord(design, transfer), _gets_header(scope, routes, transfer)
-    if number is None and word.header() not in (None, *ways) and not is_forwarded and not word.may_be_any:
+    is_unrouted = word.header() is not None and word.header() not in ways
+    if number is None and is_unrouted and not is_forwarded and not word.may_be_any:
         message = f"this has no `packet`, so its first word is its header, with id {word.header()}; {routed_ids}"
         return Finding(WARNING, span, message, notes, "give it a `packet`")
     if number is None and not word.could_be_header() and not is_forwarded:
