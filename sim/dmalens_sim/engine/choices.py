@@ -10,7 +10,7 @@ class Choices:
         self.widths: list[int] = []
 
     def pick(self, width: int) -> int:
-        choice = self.script[len(self.taken)] if len(self.taken) < len(self.script) else 0
+        choice = self.script[len(self.taken)] % width if len(self.taken) < len(self.script) else 0
         self.taken.append(choice)
         self.widths.append(width)
         return choice

@@ -250,6 +250,7 @@ class Run:
                 agent.describe(key, gauges)
         for agent in self.schedule.ready:
             key.append(agent.id)
+        key.append(None if self.schedule.chosen is None else self.schedule.chosen.id)
         for semaphore in self.semaphores:
             key.append(semaphore.value)
         self.schedule.steps += (len(key) + 2 * len(gauges)) // _ITEMS_PER_STEP

@@ -4,6 +4,7 @@ from typing import Final
 
 from dmalens_analysis.findings import Edit, Fix
 from dmalens_analysis.simulation import Simulated
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.walks import maker, siblings
 from dmalens_sim.aie.model.hazards import Hang
@@ -12,18 +13,41 @@ from dmalens_sim.model.hazards import Hazard
 from dmalens_sim.model.outcome import COMPLETED
 
 _ARBITERS: Final = 6
+_MOST_EDITS: Final = 16
 
 
 def fixes_for_arbiter(simulated: Simulated, hazard: Hazard) -> list[Fix]:
-    for amsel in hazard.amsels if isinstance(hazard, Hang) else []:
-        used = {op.integer("arbiterID") for op in siblings(amsel)}
-        free, group = next((one for one in range(_ARBITERS) if one not in used), None), _tied_to(amsel)
-        written = [(op, op.get("arbiterID")) for op in group]
-        edits = [Edit(op.span_of(attr), str(free)) for op, attr in written if attr is not None]
-        fix = Fix(f"Move these packets to arbiter {free}, which is free", edits, safe=True)
-        if free is not None and simulated.try_fix(fix).status == COMPLETED:
-            return [fix]
+    for amsel in _amsels_of(hazard):
+        edits: list[Edit] = []
+        moved: dict[Op, int] = {}
+        culprit: Op | None = amsel
+        # The same two streams often meet again in the next switch.
+        while culprit is not None and culprit not in moved and len(edits) < _MOST_EDITS:
+            used = {moved.get(op, op.integer("arbiterID")) for op in siblings(culprit)}
+            free = next((one for one in range(_ARBITERS) if one not in used), None)
+            if free is None:
+                break
+            title = "Move these packets to free arbiters" if moved else f"Move these packets to free arbiter {free}"
+            for op in _tied_to(culprit):
+                moved[op], written = free, op.get("arbiterID")
+                edits += [] if written is None else [Edit(op.span_of(written), str(free))]
+            fix = Fix(title, list(edits), safe=True)
+            after = simulated.try_fix(fix)
+            if after.status == COMPLETED:
+                return [fix]
+            culprit = _same_op(amsel, _amsels_of(after.hazards[0])) if after.hazards else None
     return []
+
+
+def _amsels_of(hazard: Hazard) -> list[Op]:
+    return hazard.amsels if isinstance(hazard, Hang) else []
+
+
+def _same_op(near: Op, edited: list[Op]) -> Op | None:
+    """Finds the first of these in the file as it is. One digit takes the place of another, so nothing has moved."""
+    device = near.enclosing(Aie.DEVICE)
+    ops = [] if device is None or not edited else device.descendants()
+    return next((op for op in ops if op.start() == edited[0].start()), None)
 
 
 def _tied_to(amsel: Op) -> list[Op]:

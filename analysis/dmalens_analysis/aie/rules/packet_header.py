@@ -67,7 +67,7 @@ def _may_send_headers(scope: Scope, tile: object) -> bool:
 
 def _is_one_long(scope: Scope, sender: Transfer, deliveries: list[Delivery]) -> bool:
     ends = {(one.end[0].key(), one.end[2]) for one in deliveries if not one.keeps_header}
-    takers = [one for one in scope.transfers if one.direction == S2MM and one.tile is not None]
+    takers = [one for one in scope.whole().transfers if one.direction == S2MM and one.tile is not None]
     lengths = {(one.length or 0) * one.unit for one in takers if one.tile and (one.tile.key(), one.channel) in ends}
     return lengths == {(sender.length or 0) * sender.unit - WORD}
 

@@ -71,7 +71,7 @@ function tileShape(tile, [x, y], blocked, held) {
       shape(
         "g",
         { class: "held", transform: `translate(${TILE.width / 2} 0)` },
-        shape("rect", { x: -46, y: -8, width: 92, height: 14, rx: 7 }),
+        shape("rect", { x: -52, y: -8, width: 104, height: 14, rx: 7 }),
         shape("text", { y: 2.5, "text-anchor": "middle" }, `${held} is held`),
       ),
   );

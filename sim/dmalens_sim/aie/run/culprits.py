@@ -132,6 +132,8 @@ def _is_passed_over(hazard: Hang, receiver: Agent) -> bool:
     if not isinstance(last, Sender) or not isinstance(sender, DmaChannel) or not sender.last_with_id:
         return False
     ids = [number for number, route in sender.routes.items() if port in route.ports]
+    if not ids:  # It reaches the receiver through a switch that others share.
+        return False
     own, job = [sender.last_with_id[number] for number in ids if number in sender.last_with_id], sender.last_job
     if not own and job is not None and not hazard.late_starts:
         cause = f"no transfer on {sender.name} has packet id {ids[0]}, which leads to {receiver.name}"

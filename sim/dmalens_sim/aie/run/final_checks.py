@@ -12,13 +12,13 @@ from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.pools import Pool
 from dmalens_sim.engine.dma import MOVING, DmaChannel
-from dmalens_sim.engine.jobs import ENDLESS, Job
+from dmalens_sim.engine.jobs import ENDLESS, Descriptor, Job
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.memrefs import AssumedAccess, CopyBuffer, LoadOrStore
 from dmalens_sim.engine.program import Step
 from dmalens_sim.engine.races import TimedAccess, overlap
-from dmalens_sim.engine.streams import source_of
+from dmalens_sim.engine.streams import HEADER, Port, source_of
 from dmalens_sim.model.hazards import AnyKind, Hazard, Kind, note, part_of, words
 
 _SIGNAL_BYTES: Final = 16  # An object this small may be sent only to say that something is done.
@@ -235,12 +235,23 @@ def _uneven(host: Host, receiver: DmaChannel) -> list[tuple[DmaChannel, Hazard]]
         hazard.advice = hazard.advice or "the next dispatch would get the rest first"
         return [(sender, hazard)]
     if taken is not None and taken.pushed is not None and not receiver.jobs and sender.last_job is not None:
-        lengths = {descriptor.length for descriptor in sender.last_job.chain}
-        size = lengths.pop() if len(lengths) == 1 and len(sender.routes) == 1 else 0
-        if size and receiver.moved.value % size and sender.last_job.chain[0].packet is None:
+        lengths = {_arriving(sender, descriptor, port) for descriptor in sender.last_job.chain}
+        size = lengths.pop() if len(lengths) == 1 else 0
+        if size and receiver.moved.value % size:
             volume = f"the transfers on {receiver.name} take {words(receiver.moved.value)}"
             message = f"{volume}, which ends inside an object of {words(size)}"
             notes = [note(sender.last_job.chain[0].op, f"{sender.name} sends the rest to nobody")]
             advice = "the next dispatch would get the rest first"
             return [(receiver, Hazard(AieKind.VOLUME, taken.op, message, False, notes, advice))]
     return []
+
+
+def _arriving(sender: DmaChannel, descriptor: Descriptor, port: Port) -> int:
+    """Returns the bytes of one descriptor that reach the port, if its channel has one direct route; or else 0."""
+    if len(sender.routes) != 1:
+        return 0
+    number, route = next(iter(sender.routes.items()))
+    if descriptor.packet is None and number is None:
+        return descriptor.length
+    is_own = descriptor.packet is None
+    return descriptor.length + route.header - HEADER * is_own if port in route.ports else 0

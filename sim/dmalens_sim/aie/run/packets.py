@@ -35,6 +35,7 @@ def blame_switch(hazard: Hang, host: Host) -> bool:
     for one in inputs:
         behind = [arrival.packet for arrival in one.inlet.arrivals or [] if arrival.packet is not one.packet]
         behind += [near.packet for near in _before(one) if near.packet is not None]
+        behind = [packet for packet in behind if packet.number in one.ways]
         other = next((packet for packet in behind if one.packet and packet.number != one.packet.number), None)
         if other is not None and one.way is not None and one.ways[other.number].ports != one.way.ports:
             cause = f"{named(other)} is behind {named(one.packet)} on the link into {one.name}, and that cannot go on"

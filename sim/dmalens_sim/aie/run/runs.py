@@ -1,6 +1,7 @@
 """Runs one entry point of an AIE design, in as many orders of what races in it as it takes."""
 
 from functools import partial
+from random import Random
 from typing import Final
 
 from dmalens_parser.attributes import TypeAttr
@@ -30,6 +31,8 @@ from dmalens_sim.model.request import Request, number_for
 
 MAX_ORDERS: Final = 256
 _MAX_ORDERS_OF_PACKETS: Final = 4096  # Most of these end at once, in a state that another has gone on from.
+_RANDOM_ORDERS: Final = 64
+_RANDOM_CHOICES: Final = 256  # with which each of those begins
 _STEPS_PER_OP: Final = 4  # that each op of a sequence adds to the budget
 _STEPS_PER_AGENT: Final = 8  # that it costs to set a run up
 
@@ -89,12 +92,8 @@ class Runs:
             scripts += run.choices.alternatives(most)
             runs, most = runs + 1, _MAX_ORDERS_OF_PACKETS if self.has_switches else MAX_ORDERS
             racers, racer = racers | run.racers, racer if run.first_race is None else run.first_race.op
-        # Of too many orders, those in which one agent always wins or always loses are the likeliest to differ.
-        for bias in [(one, side) for one in sorted(racers) for side in (-1, 1)] if scripts else []:
-            if not _is_mixed(tried) and self.steps <= 2 * end:
-                run = self._new_run(buffering, [], traced=False)
-                run.bias = bias
-                tried += [one for one in self._try(run, buffering) if one.outcome.status != UNDECIDED]
+        if scripts:
+            self._sample(buffering, tried, sorted(racers), self.steps + self.request.model.max_steps // 4)
         failed = [one for one in tried if one.failed]
         if not failed and (scripts or not tried):
             raise UndecidedError(racer, "senders or acquirers race here, in more orders than were tried")
@@ -111,6 +110,17 @@ class Runs:
             first.settled &= other.settled
             first.hazards += [new for new in other.hazards if all(new.op is not old.op for old in first.hazards)]
         return chosen.outcome
+
+    def _sample(self, buffering: Buffering, tried: list[_Order], racers: list[int], end: int) -> None:
+        """Of too many orders, tries those in which one agent always wins or always loses, and then some at random."""
+        biases, rng = [(one, side) for one in racers for side in (-1, 1)], Random(0)
+        for number in range(len(biases) + _RANDOM_ORDERS):
+            if _is_mixed(tried) or self.steps > end:
+                return
+            script = [] if number < len(biases) else list(rng.randbytes(_RANDOM_CHOICES))
+            run = self._new_run(buffering, script, traced=False)
+            run.bias = biases[number] if number < len(biases) else run.bias
+            tried += [one for one in self._try(run, buffering) if one.outcome.status != UNDECIDED]
 
     def _in_which(self, is_estimated: bool, has_other: bool) -> str:
         what = "the packets" if self.has_switches else "the senders or acquirers that race"

@@ -147,6 +147,8 @@ def measure(outcome: Outcome, host: Host | None, network: Network) -> None:
             outcome.assumptions.append((flows[0], "the router parts the packet flows that could block each other"))
         for op, end in network.flows.open_ends if host is not None else []:
             outcome.assumptions.append((op, f"whatever serves {port_name(end)} keeps up"))
+        for lock in [one for one in network.locks.values() if one.count.unmodelled_peer and host is not None][:1]:
+            outcome.assumptions.append((lock.op, f"something that the file does not have serves {lock.name}"))
         for lock, _ in network.shared_locks:
             outcome.assumptions.append((lock.op, f"the channels that take {lock.name} keep in step"))
         if host is not None and host.relies_on_loading is not None:
