@@ -39,8 +39,7 @@ def test_an_end_is_let_be_without_a_sequence_or_while_its_link_is_half_typed():
 
 
 def test_a_tile_with_no_core_is_a_warning_and_an_assumption_of_the_run():
-    assert check(round_trip([LINK])) == []  # With no core at all, it is a sketch.
-    text = round_trip([LINK, "aie.core(%b) { aie.end }"])
+    text = round_trip([LINK])
     assert [(one.severity, one.code) for one in check(text)] == [("warning", "unserved-fifo")]
     (ran,) = json.loads(run("sim", "-", "--output-format", "json", stdin=text).stdout)["runs"]
     assert [one["message"] for one in ran["assumptions"]] == [
@@ -91,7 +90,7 @@ def test_outputs_that_overlap_are_found_however_long_the_sequence(count):
         ops = []
         for at in range(count):
             drain = transfer(f"drain{at}", "out", 256)
-            ops += [transfer(f"fill{at}", "in", 256)]
+            ops += [transfer(f"fill{at}", "in", 256).replace("len =", f"offset = {256 * at} len =")]
             ops += [drain.replace("len =", f"offset = {256 * (at if at < count - 1 else at - 1 + step_of_last)} len =")]
             ops += [wait(f"drain{at}"), f"aiex.dma_free_task(%fill{at})"]
         return design([*ENDS, LINK, core("a", *COPY)], *ops).replace(BUFFER, f"memref<{256 * count}xi32>")

@@ -148,7 +148,7 @@ def blocks(reads, writes):
             [
                 "info: nothing reads elements 256 to 1,023 of `%src`, which are its last",
                 "info: nothing writes elements 0 to 511 of `%dst`, which are its first",
-            ][::-1],
+            ],
         ),
         ([0, 3, 3], [0, 1, 3], ["warning: nothing writes elements 512 to 767 of `%dst`"]),
         (

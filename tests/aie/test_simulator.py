@@ -152,7 +152,7 @@ def test_distribute_and_join_need_every_slice():
         return outcome(through(declarations, 2048, 2048))
 
     assert split(4).status == "completed"
-    assert split(3).reason().endswith("the core on (0, 3) has finished")
+    assert "the core on (0, 3) has ended after 3 rounds, and `@out` has 1,792 of 2,048 words" in split(3).reason()
 
 
 def test_a_fifo_repeats_each_object():

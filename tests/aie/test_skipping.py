@@ -110,7 +110,9 @@ def layers(*words):
 
 
 def test_a_device_that_is_a_copy_of_an_earlier_one_is_not_run_again():
-    skipping, whole = both(layers(*[256] * 12))
+    skipping, whole = outcome(layers(*[256] * 12)), outcome(layers(*[256] * 12), may_skip=False)
+    assert described(skipping)[:3] == described(whole)[:3]
+    assert {one.doubt for one in skipping.coverage} == {"a run that repeats an earlier one was skipped"}
     assert skipping.status == "completed" and skipping.cycles == whole.cycles and skipping.steps < whole.steps / 3
     assert len([op for code, op in skipping.settled if code == "queue-overflow"]) == 12 * 12
 

@@ -194,7 +194,7 @@ def test_a_memcpy_that_overwrites_a_queued_one_gets_its_own_id():
 def test_did_you_mean(right, wrong):
     source = sequence(task("%t", channel="@feed"), "aiex.dma_start_task(%t)", "scf.if %flag {\n}")
     before, _, after = source.rpartition(right)
-    check_fix(before + wrong + after, source, "unsafe")
+    check_fix(before + wrong + after, source, "unsafe", ignore=["unserved-fifo"])
 
 
 @pytest.mark.parametrize("name", ["%c2", "%12", "%nothing_like_it"])

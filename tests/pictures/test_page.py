@@ -236,7 +236,9 @@ def test_a_walk_finds_the_steps_that_a_list_of_them_would(show):
 def test_no_wire_crosses_a_tile_or_shares_a_lane(show):
     chance = random.Random(0)
     tiles = [{"cell": [column, row]} for column in range(4) for row in range(4)]
-    connections = [{"source": chance.randrange(16), "targets": chance.sample(range(16), 3)} for _ in range(30)]
+    connections = [
+        {"source": chance.randrange(16), "targets": chance.sample(range(16), 3), "legs": []} for _ in range(30)
+    ]
     layout = run_module(
         show(""), "grid_layout.js", "(both) => ({ ...layOut(...both), size: TILE })", [tiles, connections]
     )

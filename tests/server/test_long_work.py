@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from lsprotocol import types
 
+import dmalens
 from server.test_faults import wire  # noqa: F401
 from server.test_server import ENDLESS, HANGING, NO_STEP_LIMIT, codes
 from support import OF_SKETCHES, check, quick_check
@@ -52,7 +53,7 @@ def test_an_overflow_that_the_run_lets_stand_is_shown_after_it_and_stays(editor)
     text = design(
         COPY, *[transfer(f"fill{at}", "in", 256) for at in range(7)], transfer("drain", "out", 7 * 256), wait()
     )
-    expected = [one.code for one in check(text)]
+    expected = [one.code for one in dmalens.check(text)]
     assert "queue-overflow" in expected
     assert editor.open(text).diagnostics() == []
     assert codes(editor.diagnostics()) == expected

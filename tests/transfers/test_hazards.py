@@ -9,7 +9,7 @@ from dmalens_analysis.analyze import analyze
 from dmalens_analysis.config import Config
 from dmalens_parser.document import Document
 from dmalens_sim.transfers.exploration import Exploration
-from support import OF_SKETCHES, check_findings, fixed, run
+from support import OF_SKETCHES, check, check_findings, fixed, run
 from support.transfer_programs import HALF, L1, SLOTS, TAGS, V, expanded, function, variant
 
 KERNEL = f"""quidditch_snitch.memref.microkernel(%b, %own) : {V}, {V} {{
@@ -398,16 +398,6 @@ SILENT = {
         scf.if %again {
           await %tags[%c0], %c64
         }""",
-    "a thousand tags": """
-        %many = memref.alloc() : memref<1000xi32>
-        %near = memref.alloc() : memref<1000xi32, 1>
-        scf.for %i = %c0 to %c1000 step %c1 {
-          memref.dma_start %big[%i], %near[%i], %c1, %many[%i] : memref<?xi32>, memref<1000xi32, 1>, memref<1000xi32>
-        }
-        scf.for %i = %c0 to %c1000 step %c1 {
-          memref.dma_wait %many[%i], %c1 : memref<1000xi32>
-          %x = memref.load %near[%i] : memref<1000xi32, 1>
-        }""",
     "a wait in a parallel loop": """
         %t = start %a, %b
         scf.forall (%i) in (4) {
@@ -427,6 +417,22 @@ SILENT = {
 @pytest.mark.parametrize("name", SILENT)
 def test_what_is_right_or_unknown_is_not_reported(name):
     check_findings(function(SILENT[name]))
+
+
+def test_a_thousand_tags_in_flight_are_no_fault_and_a_hint_says_what_was_not_checked():
+    body = """
+        %many = memref.alloc() : memref<1000xi32>
+        %near = memref.alloc() : memref<1000xi32, 1>
+        scf.for %i = %c0 to %c1000 step %c1 {
+          memref.dma_start %big[%i], %near[%i], %c1, %many[%i] : memref<?xi32>, memref<1000xi32, 1>, memref<1000xi32>
+        }
+        scf.for %i = %c0 to %c1000 step %c1 {
+          memref.dma_wait %many[%i], %c1 : memref<1000xi32>
+          %x = memref.load %near[%i] : memref<1000xi32, 1>
+        }"""
+    assert [(one.severity, one.message) for one in check(function(body))] == [
+        ("hint", "not checked: all but the oldest and newest of the many transfers in flight")
+    ]
 
 
 def test_tokens_through_calls():

@@ -21,7 +21,7 @@ class Arms:
         self.signals = signals  # of either
 
 
-class _Way:
+class _Arm:
     """Where control goes from one step on, with each branch on the way taken as a whole."""
 
     def __init__(self, start: int) -> None:
@@ -51,7 +51,7 @@ class _Finder:
     def _compare(self, at: int) -> Arms | None:
         branch = self._agent.program.steps[at]
         assert isinstance(branch, Jump)
-        first, second = _Way(at + 1), _Way(branch.target)
+        first, second = _Arm(at + 1), _Arm(branch.target)
         is_loop = isinstance(branch, LeaveLoop)
         while True:
             if first.at == at:  # It is a loop.
@@ -73,7 +73,7 @@ class _Finder:
     def _may_poll(self, loop: list[int]) -> bool:
         return any(isinstance(self._agent.program.steps[at], LoadOrStore) for at in loop)
 
-    def _advance(self, way: _Way) -> None:
+    def _advance(self, way: _Arm) -> None:
         steps = self._agent.program.steps
         step = steps[way.at] if 0 <= way.at < len(steps) and way.at not in self._open else None
         is_branch = isinstance(step, (JumpUnless, LeaveLoop))
@@ -89,7 +89,7 @@ class _Finder:
         way.marks.setdefault(way.at, (len(way.steps), len(way.signals)))
 
 
-def _position(way: _Way) -> int:
+def _position(way: _Arm) -> int:
     return way.at
 
 

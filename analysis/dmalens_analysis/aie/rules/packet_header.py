@@ -4,12 +4,15 @@ from dmalens_analysis.aie.rule import AieRule
 from dmalens_analysis.aie.rules import examples
 from dmalens_analysis.aie.scope import Scope
 from dmalens_analysis.findings import WARNING, Finding
+from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Note
 from dmalens_sim.aie.model.channels import MM2S, S2MM
 from dmalens_sim.aie.model.headers import FirstWord, header_of
+from dmalens_sim.aie.model.programs import is_whole
 from dmalens_sim.aie.model.routes import Delivery, Routes
 from dmalens_sim.aie.model.targets import WORD
-from dmalens_sim.aie.model.transfers import Transfer
+from dmalens_sim.aie.model.tasks import is_configure
+from dmalens_sim.aie.model.transfers import Transfer, transfers_of
 from dmalens_sim.model.hazards import in_prose
 
 _MOST_IDS_LISTED: Final = 8
@@ -67,7 +70,9 @@ def _may_send_headers(scope: Scope, tile: object) -> bool:
 
 def _is_one_long(scope: Scope, sender: Transfer, deliveries: list[Delivery]) -> bool:
     ends = {(one.end[0].key(), one.end[2]) for one in deliveries if not one.keeps_header}
-    takers = [one for one in scope.whole().transfers if one.direction == S2MM and one.tile is not None]
+    of_sequences = [op for op in scope.op.descendants() if is_configure(op) or op.effect() is Aie.MEMCPY]
+    takers = scope.transfers + [one for op in of_sequences if is_whole(op) for one in transfers_of(op, scope.target)]
+    takers = [one for one in takers if one.direction == S2MM]
     lengths = {(one.length or 0) * one.unit for one in takers if one.tile and (one.tile.key(), one.channel) in ends}
     return lengths == {(sender.length or 0) * sender.unit - WORD}
 

@@ -48,7 +48,7 @@ class Hop:
         self.circuits = circuits  # switches that only passed it on, since the one before
 
 
-class _Step:
+class _Reached:
     """Where a stream has come to, and what is known of it there."""
 
     def __init__(self, at: End, in_mux: bool, switches: list[Tile], hop: Hop | None, keeps_header: bool) -> None:
@@ -119,7 +119,7 @@ class Routes:
     def _follow(self, source: End, in_mux: bool, packet: int | None) -> list[Delivery] | None:
         """Returns where a stream arrives, or None if that depends on the packet id and there is none."""
         found: list[Delivery] = []
-        pending = [_Step(source, in_mux, [], None, True)]
+        pending = [_Reached(source, in_mux, [], None, True)]
         for _ in range(_MAX_HOPS):
             if not pending:
                 break
@@ -134,7 +134,7 @@ class Routes:
                     pending += self._leave(step, exit, hop, found)
         return found
 
-    def _leave(self, step: _Step, exit: Op, hop: Hop | None, found: list[Delivery]) -> list[_Step]:
+    def _leave(self, step: _Reached, exit: Op, hop: Hop | None, found: list[Delivery]) -> list[_Reached]:
         tile, is_packet = step.at[0], hop is not step.hop
         end = _end(tile, exit, "dest_")
         drops = is_packet and (end[1] == "DMA" or (end[1] == "South" and tile.row == 0))
@@ -146,7 +146,7 @@ class Routes:
             found.append(Delivery(end, exit, hop is not None, keeps_header))
             found[-1].switches, found[-1].last_hop, found[-1].circuits = switches, hop, circuits
             return []
-        following = _Step(onward[0], onward[1], switches, hop, keeps_header)
+        following = _Reached(onward[0], onward[1], switches, hop, keeps_header)
         following.circuits = circuits
         return [following]
 

@@ -17,6 +17,7 @@ from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.leftovers import Rest
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.next_dispatch import try_again
+from dmalens_sim.aie.run.packets import blame_switch
 from dmalens_sim.aie.run.repeats import SkippingHost
 from dmalens_sim.aie.run.sequence_steps import SequenceCompiler
 from dmalens_sim.aie.run.siblings import PUSHES, is_dispatched_alone
@@ -221,7 +222,9 @@ class Runs:
         if host is None:
             return
         hang = outcome.hazards[0] if outcome.status == DEADLOCK else None
-        if isinstance(hang, Hang) and not self.request.asks_fit:
+        if isinstance(hang, Hang) and self.request.asks_fit:
+            blame_switch(hang, host)  # A fix that is being tried needs no other cause, and may go on to this switch.
+        elif isinstance(hang, Hang):
             name_culprit(hang, host)
         if outcome.status in (DEADLOCK, FAULT) and self.request.dispatches > 1:
             outcome.hazards[0].message = f"in dispatch {host.dispatch}, {outcome.hazards[0].message}"
