@@ -111,6 +111,7 @@ class Analysis:
         if not self._on_outcome() and self.unsettled_codes().isdisjoint([finding.code for finding in shown]):
             return quick
         request = request_for(file, file.cancelled)
+        request.times = file.config.wants_times
         # What the compiler rejects never runs, and a hang that is known needs no second finding.
         # But an error that the user does not see must not hide what a run would show.
         errors = {finding.span.op for finding in shown if finding.severity == ERROR}

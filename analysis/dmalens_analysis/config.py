@@ -1,7 +1,7 @@
 """The settings that an analysis depends on."""
 
 import re
-from typing import Final
+from typing import Final, NamedTuple
 
 from dmalens_parser.history import TODAY, Compilers
 from dmalens_sim.model.assumptions import Model
@@ -30,6 +30,14 @@ def compilers_named(toolchain: str) -> Compilers | None:
     )
 
 
+class KernelTrace(NamedTuple):
+    """How long each traced call took on hardware, in order, by the column and the row of its core."""
+
+    pattern: str  # of the kernels that it measures; empty if that is to be worked out
+    path: str
+    calls: tuple[tuple[int, int, tuple[int, ...]], ...]
+
+
 class Config:
     """Cached findings are kept only for the very same object, so make a new one to change a setting."""
 
@@ -53,6 +61,8 @@ class Config:
         self.arguments = arguments or {}  # of sequences, and scratchpad parameters, by name
         self.simulate = simulate
         self.kernels: dict[str, list[str]] = {}  # by a pattern of names: what each does with its arguments
+        self.kernel_traces: list[KernelTrace] = []
+        self.wants_times = False  # The cycles of each run are shown beside its findings.
         self.wants_fixes = False  # The user has asked for them, so a search for one may take long.
         self.defers_runs = False  # Someone else runs the functions that cannot be proven right.
 

@@ -26,12 +26,14 @@ class _Fingerprint:
         self.ops = [one for chunk in document.chunks() for one in _entries(chunk)]
         self.numbers = {op: number for number, op in enumerate(self.ops)}
         self._kept = set(named)  # The settings give these their values by name.
-        self._keeps_symbols = bool(request.kernels) or any(word in document.data for word in _TIES_SYMBOLS)
+        self._keeps_symbols = bool(request.kernels or request.model.kernels or file.config.kernel_traces) or any(
+            word in document.data for word in _TIES_SYMBOLS
+        )
         self._symbols: dict[str, str] = {}
         # Which entry points are run depends on the errors that the user sees.
         errors = [one.span.op for one in reported(quick, document, file.config) if one.severity == ERROR]
         self.key: list[object] = [file.config, named, [self.numbers.get(op) for op in errors], len(document.problems())]
-        self.key.append(request.kernels)
+        self.key += [request.kernels, request.model.kernels, request.model.kernel_cycles]
         self.key.append(hash(tuple([self._of(op) for op in self.ops])))
 
     def _of(self, op: Op) -> str:
@@ -108,6 +110,6 @@ class Remembered:
 def _moved_outcome(old: Outcome, before: _Fingerprint, now: _Fingerprint) -> Outcome:
     """Returns the verdict alone."""
     outcome = Outcome(now.ops[before.numbers[old.entry]])
-    outcome.status, outcome.cycles = old.status, old.cycles
+    outcome.status, outcome.cycles = old.status, old.duration()
     outcome.settled = {(code, now.ops[before.numbers[op]]) for code, op in old.settled}
     return outcome

@@ -14,12 +14,14 @@ from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.model.assumptions import Model
 from dmalens_sim.model.kernels import EFFECTS
 from dmalens_sim.model.outcome import COMPLETED, Outcome
 from dmalens_sim.model.request import BadInputError, Request
 
 _ARGUMENTS: Final = re.compile(rb"//[^\n]*\bdmalens:\s*args\s*\[([^\]\n]*)\]")
 _KERNEL: Final = re.compile(rb"//[^\n]*\bdmalens:\s*kernel\s*\[([^\]\n]*)\]")
+_KERNEL_CYCLES: Final = re.compile(rb"//[^\n]*\bdmalens:\s*kernel-cycles\s*\[([^\]\n]*)\]")
 # What the search for fixes may spend on one entry point, in steps: unasked, and when the user waits for a fix.
 _STEPS_TO_SEARCH: Final = 300_000
 _STEPS_TO_SEARCH_ON_DEMAND: Final = 100_000_000
@@ -39,7 +41,24 @@ def request_for(file: File, cancelled: Callable[[], bool] | None = None) -> Requ
             request.named[name.strip().lstrip("%@")] = value.strip()
     request.named.update(config.arguments)
     request.kernels = stated_kernels(file.document.data) | config.kernels
+    costs = _stated_costs(file.document.data)
+    if costs:
+        given = {"kernel-cycles": costs.pop("")} if "" in costs else {}
+        request.model = Model(given | config.model.given, costs | config.model.kernels)
     return request
+
+
+def _stated_costs(data: bytes) -> dict[str, int] | None:
+    """Reads each `// dmalens: kernel-cycles[name=7]`. A lone number has no name. None if one cannot be read."""
+    lists = _KERNEL_CYCLES.findall(data) if b"dmalens:" in data else []
+    parts = [part.rpartition("=") for listed in lists for part in decode(listed).split(",")]
+    if not all(is_count(number.strip()) for _, _, number in parts):
+        return None
+    return {name.strip().lstrip("@"): int(number) for name, _, number in parts}
+
+
+def is_count(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 20
 
 
 def stated_kernels(data: bytes) -> dict[str, list[str]]:
@@ -73,16 +92,20 @@ def run_entry(file: File, entry: Op, request: Request, any_inputs: bool = False)
     for name, words in request.kernels.items():
         if not name or not set(words) <= set(EFFECTS):
             raise BadInputError(f"a `kernel` comment takes a name, a colon, and for each argument one of {_EFFECTS}")
+    if _stated_costs(file.document.data) is None:
+        raise BadInputError("a `kernel-cycles` comment takes whole numbers, each alone or as `NAME=CYCLES`")
     outcome = None
     for family in file.families:
         outcome = outcome or family.simulate(file, entry, request, any_inputs)
     outcome = outcome or plain_function_family().simulate(file, entry, request, any_inputs)
     if outcome is None:
         return Outcome(entry).give_up(UndecidedError(entry, f"`{entry.syntax.name}` is not simulated"))
-    called = {symbol.name for op in file.referrers if request.kernels for symbol in op.syntax.symbols}
-    for name in [name for name in request.kernels if name not in file.config.kernels]:
+    stated = [("effects", name) for name in request.kernels if name not in file.config.kernels]
+    stated += [("cycles", name) for name in request.model.kernels if request.advises and outcome.timing is not None]
+    called = {symbol.name for op in file.referrers if stated for symbol in op.syntax.symbols}
+    for what, name in stated:
         if not any(fnmatchcase(one, name) for one in called):
-            outcome.unchecked.append((entry, f"the effects of `{name}`, as no kernel has that name"))
+            outcome.unchecked.append((entry, f"the {what} of `{name}`, as no kernel has that name"))
     doubted = [op for unit in file.units for op in unit.doubted if op.syntax.clause is not None]
     outcome.assumptions += [(op, _NO_EFFECT) for op in doubted if op.chunk() is entry.chunk()]
     return outcome
@@ -112,7 +135,7 @@ class Simulated:
         if self._index >= len(entries):
             return Outcome(entry).give_up(UndecidedError(entry, "the fix is unreadable"))
         request = request_for(file, self._request.cancelled)
-        request.asks_fit = True
+        request.asks_fit, request.times = True, False
         outcome = run_entry(file, entries[self._index], request, any_inputs=True)
         self._steps_left -= reading + outcome.steps
         return outcome

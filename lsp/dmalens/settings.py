@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config, compilers_named
+from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config, KernelTrace, compilers_named
 from dmalens_analysis.families import all_families
 from dmalens_analysis.rules.registry import all_rules
 from dmalens_sim.model.assumptions import DEFAULTS, Model
@@ -22,6 +22,7 @@ KEYS = (
     "args",
     "watch",
     "kernels",
+    "kernel-traces",
     *DEFAULTS,
 )
 
@@ -46,8 +47,10 @@ class Settings(NamedTuple):
     model: tuple[tuple[str, int], ...] = ()
     folder: str = ""  # of the settings file, which `exclude` and `watch` are relative to
     kernels: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    kernel_costs: tuple[tuple[str, int], ...] = ()
+    kernel_traces: tuple[KernelTrace, ...] = ()
 
-    def updated(self, values: Mapping[str, object], source: str) -> "Settings":
+    def updated(self, values: Mapping[str, object], source: str, is_file: bool = False) -> "Settings":
         """Returns these settings with the values that are not None. `ignore` and `args` add to what is there."""
         changes: dict[str, Any] = {}
         for key, value in values.items():
@@ -59,15 +62,21 @@ class Settings(NamedTuple):
         kept = [code for code in self.ignore if code not in changes.get("select", ())]
         changes["ignore"] = (*kept, *changes.get("ignore", ()))
         changes["args"] = (*self.args, *changes.get("args", ()))
-        figures = [(key, changes.pop(key.replace("-", "_"))) for key in DEFAULTS if values.get(key) is not None]
+        costs = changes.pop("kernel_cycles", {})
+        figures = [(key, changes.pop(name)) for key in DEFAULTS if (name := key.replace("-", "_")) in changes]
+        figures += [("kernel-cycles", costs.pop(""))] if "" in costs else []
+        changes["kernel_costs"] = (*self.kernel_costs, *costs.items())
+        traces = [_trace(one, self.folder if is_file else "", source) for one in changes.get("kernel_traces", ())]
+        changes["kernel_traces"] = (*traces, *self.kernel_traces)
         return self._replace(model=(*self.model, *figures), **changes)
 
     def config(self) -> Config:
         select = None if self.select is None else list(self.select)
-        device, model = self.device, Model(dict(self.model))
+        device, model = self.device, Model(dict(self.model), dict(self.kernel_costs))
         ignore, arguments = list(self.ignore), dict(self.args)
         config = Config(self.toolchain, device, self.max_pushes, select, ignore, model, arguments, self.simulate)
         config.kernels = {name: list(effects) for name, effects in self.kernels}
+        config.kernel_traces = list(self.kernel_traces)
         return config
 
     def excludes(self, path: str) -> bool:
@@ -91,14 +100,33 @@ def unknown(what: str, name: str, known: Iterable[str], lister: str = "") -> str
     return f"unknown {what} `{name}`; {guess}{rest[0].upper() + rest[1:] if guess else rest}"
 
 
+def _figure(key: str, value: object) -> int:
+    least = int(key in ("bytes-per-cycle", "max-steps", "clock-mhz"))
+    if not isinstance(value, int) or isinstance(value, bool) or value < least:
+        raise SettingsError(f"`{key}` must be a whole number of at least {least}, not {value!r}")
+    return value
+
+
+def _trace(written: str, folder: str, source: str) -> KernelTrace:
+    from dmalens.traces import read_trace
+
+    pattern, _, path = ("", "", written) if os.path.exists(os.path.join(folder, written)) else written.rpartition("=")
+    try:
+        return read_trace(pattern.lstrip("@"), os.path.join(folder, path))
+    except OSError as error:
+        raise SettingsError(f"{source}: {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{source}: {path} is not a trace in mlir-aie's JSON: {error}") from None
+
+
 def _checked(key: str, value: object) -> object:
     if key not in KEYS:
         raise SettingsError(unknown("setting", key, KEYS))
+    if key == "kernel-cycles":  # A lone number is kept under no name.
+        costs = value if isinstance(value, dict) else {"": value}
+        return {str(name).lstrip("@"): _figure(key, cycles) for name, cycles in costs.items()}
     if key in DEFAULTS:
-        least = int(key in ("bytes-per-cycle", "max-steps"))
-        if not isinstance(value, int) or isinstance(value, bool) or value < least:
-            raise SettingsError(f"`{key}` must be a whole number of at least {least}, not {value!r}")
-        return value
+        return _figure(key, value)
     if key == "simulate":
         if not isinstance(value, bool):
             raise SettingsError(f"`{key}` must be true or false, not {value!r}")
@@ -156,7 +184,7 @@ def _load(path: str) -> Settings | None:
         table = tools["dmalens"]
     if not isinstance(table, dict):
         raise SettingsError(f"{path}: `tool.dmalens` must be a table")
-    return Settings(folder=os.path.dirname(path)).updated(table, path)
+    return Settings(folder=os.path.dirname(path)).updated(table, path, is_file=True)
 
 
 class SettingsFinder:

@@ -24,6 +24,15 @@ if TYPE_CHECKING:
     from dmalens_analysis.ide.facts import Facts
 
 
+def _add_traced_costs(file: File, request: Request) -> None:
+    """A cost that is given by name stands. A verdict alone needs none."""
+    for trace in file.config.kernel_traces if request.times else []:
+        from dmalens_analysis.aie.traced_costs import costs_in
+
+        costs = {name: cycles for name, cycles in costs_in(trace, file).items() if not request.model.pattern_for(name)}
+        request.model = request.model.with_kernels(costs) if costs else request.model
+
+
 class AieFamily(Family):
     def rules(self) -> list[Rule]:
         from dmalens_analysis.aie.rules.registry import RULES
@@ -31,9 +40,9 @@ class AieFamily(Family):
         return RULES
 
     def passes(self) -> "list[Pass]":
-        from dmalens_analysis.aie.passes import split_long_repeats, upgrade_syntax
+        from dmalens_analysis.aie.passes import split_long_repeats, tune_depths, upgrade_syntax
 
-        return [split_long_repeats.PASS, upgrade_syntax.PASS]
+        return [split_long_repeats.PASS, upgrade_syntax.PASS, tune_depths.PASS]
 
     def facts(self) -> "Facts":
         from dmalens_analysis.aie.ide.facts import AieFacts
@@ -84,6 +93,7 @@ class AieFamily(Family):
             return None
         from dmalens_sim.aie.run.simulate import simulate
 
+        _add_traced_costs(file, request)
         return simulate(entry, request)
 
     def fixes(self, simulated: Simulated, hazard: Hazard) -> list[Fix]:

@@ -27,6 +27,7 @@ class PassResult:
         self.data = data
         self.document = document  # that the findings are in
         self.findings = findings
+        self.summary = ""  # of what it achieved, where the edits do not show that
 
 
 class PassCall:

@@ -40,6 +40,10 @@ class Facts:
         """Returns the same for a value of one of its functions."""
         return []
 
+    def fifo_of(self, op: Op) -> Op | None:
+        """Returns the fifo that the op declares or uses."""
+        return None
+
     def hints(self, file: File, op: Op) -> list[Hint]:
         return []
 

@@ -44,6 +44,14 @@ def hover(file: File, offset: int) -> tuple[Offsets, str] | None:
     return op.name_span().offsets(), _joined([f"**`{op.spec.name or op.syntax.name}`**", *parts])
 
 
+def fifo_at(file: File, offset: int) -> Op | None:
+    """Returns the fifo that a hover there is about."""
+    name = name_at(file.document, offset)
+    op = op_named_at(file.document, offset) if name is None else name.target if name.value is None else None
+    found = [] if op is None else [family.facts().fifo_of(op) for family in file.families]
+    return next((fifo for fifo in found if fifo is not None), None)
+
+
 def _joined(parts: list[str]) -> str:
     return "\n\n".join([part for part in parts if part])
 

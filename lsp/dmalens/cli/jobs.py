@@ -26,6 +26,8 @@ class Planner:
         flags = ("toolchain", "device", "max-pushes", "select", "ignore", "simulate")
         self._flags = {flag: getattr(options, flag.replace("-", "_"), None) for flag in flags}
         self._flags["args"] = dict(one.split("=", 1) for one in getattr(options, "arg", []) if is_named_argument(one))
+        self._flags["kernel-cycles"] = dict(getattr(options, "kernel_cycles", []))
+        self._flags["kernel-traces"] = getattr(options, "kernel_trace", None)
         Settings().updated(self._flags, "command line")
 
     def job(self, path: str) -> Job:

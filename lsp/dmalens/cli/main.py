@@ -12,6 +12,7 @@ from dmalens.reports import FORMATS
 from dmalens.settings import SettingsError, unknown
 from dmalens.sources import SourceError
 from dmalens.version import VERSION, build_kind
+from dmalens_analysis.simulation import is_count
 
 _INTERRUPTED = 130
 
@@ -41,6 +42,31 @@ def _add_target_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="the device to assume where a file names none that is known")
     parser.add_argument("--max-pushes", type=int, metavar="N", help="the most pushes for one start (default: 1024)")
     parser.add_argument("--stdin-filename", metavar="PATH", help="the path that standard input stands for")
+
+
+def _cost(text: str) -> tuple[str, int]:
+    pattern, _, cycles = text.rpartition("=")
+    if not is_count(cycles):
+        raise argparse.ArgumentTypeError(f"expected a whole number of cycles, alone or as PATTERN=N, not `{text}`")
+    return pattern, int(cycles)
+
+
+def _add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="FILE", help="a file, or - for standard input")
+    parser.add_argument("--entry", metavar="NAME", help="only this sequence, device or function")
+    about = "once for each argument, in order: 7, 1,2,3, ? or FILE.npy; or NAME=VALUE for one scalar or parameter"
+    parser.add_argument("--arg", action="append", default=[], metavar="VALUE", help=about)
+    about = "run each sequence this often, each time on the array as it was left (default: 1)"
+    parser.add_argument("--dispatches", type=_positive, default=1, metavar="N", help=about)
+    about = "the cycles of a call of the kernels whose names match, or of any other"
+    parser.add_argument("--kernel-cycles", type=_cost, action="append", default=[], metavar="[PATTERN=]N", help=about)
+    about = "read the cycles of kernels from the JSON of mlir-aie's trace parser"
+    parser.add_argument("--kernel-trace", action="append", metavar="[PATTERN=]FILE", help=about)
+    parser.add_argument("--output-format", choices=("text", "json"), default="text")
+    parser.add_argument("--trace", metavar="OUT", help="write a Chrome trace, which Perfetto opens")
+    about = "write a page with the timeline, the tiles and the access patterns"
+    parser.add_argument("--html", metavar="OUT", help=about)
+    _add_target_options(parser)
 
 
 class _PassHelp(argparse.Action):
@@ -80,17 +106,15 @@ def _parser() -> argparse.ArgumentParser:
     _add_target_options(check)
 
     sim = commands.add_parser("sim", help="simulate a design, and say where it hangs", allow_abbrev=False)
-    sim.add_argument("path", metavar="FILE", help="a file, or - for standard input")
-    sim.add_argument("--entry", metavar="NAME", help="only this sequence, device or function")
-    about = "once for each argument, in order: 7, 1,2,3, ? or FILE.npy; or NAME=VALUE for one scalar or parameter"
-    sim.add_argument("--arg", action="append", default=[], metavar="VALUE", help=about)
-    about = "run each sequence this often, each time on the array as it was left (default: 1)"
-    sim.add_argument("--dispatches", type=_positive, default=1, metavar="N", help=about)
-    sim.add_argument("--output-format", choices=("text", "json"), default="text")
+    _add_run_options(sim)
     sim.add_argument("--output-dir", metavar="FOLDER", help="save each output there as a .npy file")
-    sim.add_argument("--trace", metavar="OUT", help="write a Chrome trace, which Perfetto opens")
-    sim.add_argument("--html", metavar="OUT", help="write a page with the timeline, the tiles and the access patterns")
-    _add_target_options(sim)
+
+    tune = commands.add_parser("tune", help="search for the best depths of a design's fifos", allow_abbrev=False)
+    _add_run_options(tune)
+    making = tune.add_mutually_exclusive_group()
+    making.add_argument("--fix", action="store_true", help="make the changes")
+    making.add_argument("--diff", action="store_true", help="print the changes as a diff, and change nothing")
+    tune.add_argument("--output-dir", metavar="FOLDER", help="save each output of the tuned design there")
 
     opt = commands.add_parser("opt", help="print a file rewritten by passes", allow_abbrev=False, add_help=False)
     opt.add_argument("-h", "--help", action=_PassHelp, nargs=0, help="show this help message and exit")
@@ -126,6 +150,10 @@ def _dispatch(options: argparse.Namespace) -> int:
         from dmalens.cli.sim import sim_command
 
         return sim_command(options)
+    if options.command == "tune":
+        from dmalens.cli.tune import tune_command
+
+        return tune_command(options)
     if options.command == "fmt":
         from dmalens.cli.fmt import fmt_command
 

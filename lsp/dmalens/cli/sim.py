@@ -7,7 +7,7 @@ import os
 import re
 
 from dmalens.cli.console import FOUND, OK, say
-from dmalens.cli.jobs import Planner, is_named_argument
+from dmalens.cli.jobs import Job, Planner, is_named_argument
 from dmalens.reports import simulation
 from dmalens.settings import SettingsError, unknown
 from dmalens.sources import read_source
@@ -20,7 +20,7 @@ from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, shown
-from dmalens_sim.model.request import BadInputError, split_list
+from dmalens_sim.model.request import BadInputError, Request, split_list
 
 
 def chosen_entries(file: File, wanted: str | None, path: str) -> list[Op]:
@@ -82,18 +82,24 @@ def _withdraw_verdicts(analysis: Analysis, outcomes: list[Outcome]) -> bool:
     return is_refused
 
 
-def sim_command(options: argparse.Namespace) -> int:
-    gc.enable()
-    gc.set_threshold(200_000)
-    job = Planner(options).job(options.path)
-    document = Document(read_source(job.path, job.name).data)
-    _check_names(options.arg, document, job.name)
-    analysis = Analysis(document, job.settings.config())
-    file = analysis.file
+def request_from(options: argparse.Namespace, file: File, name: str) -> Request:
+    _check_names(options.arg, file.document, name)
     request = request_for(file)
     positional = [_elements(argument) for argument in options.arg if not is_named_argument(argument)]
-    request.positional, request.traces = positional or None, (options.trace, options.html) != (None, None)
-    request.dispatches, outcomes = options.dispatches, []
+    request.positional, request.dispatches = positional or None, options.dispatches
+    return request
+
+
+def wants_files(options: argparse.Namespace) -> bool:
+    return (options.trace, options.html, options.output_dir) != (None, None, None)
+
+
+def simulated(options: argparse.Namespace, job: Job, document: Document) -> tuple[list[Outcome], bool]:
+    """Runs the entries and writes the files that were asked for. Also returns whether `check` refuses one."""
+    analysis = Analysis(document, job.settings.config())
+    file, outcomes = analysis.file, []
+    request = request_from(options, file, job.name)
+    request.traces, request.advises = (options.trace, options.html) != (None, None), True
     for entry in chosen_entries(file, options.entry, job.name):
         try:
             outcomes.append(run_entry(file, entry, request))
@@ -112,6 +118,15 @@ def sim_command(options: argparse.Namespace) -> int:
     if options.output_dir is not None:
         for outcome in outcomes:
             _save(outcome, options.output_dir)
+    return outcomes, is_refused
+
+
+def sim_command(options: argparse.Namespace) -> int:
+    gc.enable()
+    gc.set_threshold(200_000)
+    job = Planner(options).job(options.path)
+    document = Document(read_source(job.path, job.name).data)
+    outcomes, is_refused = simulated(options, job, document)
     report = simulation.Report(job.name, document.lines())
     print(report.as_json(outcomes) if options.output_format == "json" else report.as_text(outcomes))
     return FOUND if is_refused or any(outcome.status in (DEADLOCK, FAULT) for outcome in outcomes) else OK

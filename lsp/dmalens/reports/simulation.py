@@ -4,24 +4,36 @@ import json
 from typing import NamedTuple
 
 from dmalens.model import range_of
-from dmalens_analysis.wording import plain, table
+from dmalens.reports.timing import (
+    MOST_CHANGES,
+    bottleneck_of,
+    bottleneck_text,
+    change_text,
+    costs_of,
+    costs_text,
+    folded,
+    indented_table,
+    remark_text,
+    share,
+    speed_of,
+    speed_text,
+)
+from dmalens_analysis.wording import plain
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.run import Doing
 from dmalens_sim.model.coverage import Coverage
-from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage, shown
+from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, shown
+from dmalens_sim.model.timing import Timing
 
 _LONGEST_OUTPUT = 2000  # characters, as text
+_MOST_STAGES = 6
 _BAR = 32  # characters
 
 
 def _outputs(outcome: Outcome) -> list[str]:
     return [",".join(map(shown, values)) for values in outcome.outputs]
-
-
-def _bottleneck(outcome: Outcome) -> Usage | None:
-    return max(outcome.usage, key=lambda usage: usage.busy, default=None) if outcome.status == COMPLETED else None
 
 
 def _blocked(outcome: Outcome) -> list[tuple[str, Op, str]]:
@@ -49,9 +61,28 @@ def _coverage_rows(coverage: Coverage) -> list[list[str]]:
     return rows or [[coverage.name, "not known" if coverage.doubt else "none", "", elements, coverage.doubt]]
 
 
-def _table(head: list[str], body: list[list[str]]) -> list[str]:
-    lines = table([head, *([plain(row[0]), *row[1:]] for row in body)]).split("\n")
-    return ["", *(f"  {line}" for line in lines)] if body else []
+def _usage_table(outcome: Outcome) -> list[str]:
+    """A row of copies has the figures of the busiest, and the highest peak."""
+    busiest = sorted(outcome.usage, key=lambda usage: -usage.busy)
+    peaks: dict[object, int] = {}
+    for one in busiest:
+        kind = outcome.kinds.get(one.name, one.name)
+        peaks[kind] = max(peaks.get(kind, 0), one.peak_queue or 0)
+    rows = [
+        [
+            name,
+            share(one.busy, outcome),
+            f"{one.busy:,}",
+            "" if one.moved is None else f"{one.moved:,}",
+            str(peaks[outcome.kinds.get(one.name, one.name)] or ""),
+            "" if one.stalled is None else f"{one.stalled:,}",
+            one.cause or "",
+        ]
+        for name, one in folded(outcome, [(one.name, one) for one in busiest])
+    ]
+    head = ["channel or core", "busy", "busy cycles", "bytes", "peak queue", "stalled", "mostly by"]
+    kept = [at for at in range(len(head)) if any(row[at] for row in rows)]
+    return indented_table([head[at] for at in kept], [[row[at] for at in kept] for row in rows])
 
 
 class Report(NamedTuple):
@@ -72,7 +103,7 @@ class Report(NamedTuple):
         return f"{self.path}:{at.line}:{at.column}"
 
     def _run(self, outcome: Outcome) -> dict[str, object]:
-        bottleneck = _bottleneck(outcome)
+        bottleneck = bottleneck_of(outcome)
         return {
             "entry": symbol_name(outcome.entry),
             "status": outcome.status,
@@ -97,12 +128,15 @@ class Report(NamedTuple):
             "unchecked": [{"message": text, "range": self._range(op)} for op, text in outcome.unchecked],
             "coverage": [_coverage(one) for one in outcome.coverage],
             "bottleneck": None if bottleneck is None else plain(bottleneck.name),
+            "timing": None if outcome.timing is None else self._timing(outcome.timing),
             "agents": [
                 {
                     "name": plain(usage.name),
                     "bytes": usage.moved,
                     "busy_cycles": usage.busy,
                     "peak_queue": usage.peak_queue,
+                    "stalled_cycles": usage.stalled,
+                    "stalled_by": usage.cause and plain(usage.cause),
                 }
                 for usage in outcome.usage
             ],
@@ -110,8 +144,35 @@ class Report(NamedTuple):
             "ops": [{"name": name, "count": count, "firings": fired} for name, count, fired in _op_counts(outcome)],
         }
 
+    def _timing(self, timing: Timing) -> dict[str, object]:
+        path = [{"name": plain(one.name), "cycles": one.cycles, "range": self._range(one.op)} for one in timing.path]
+        return speed_of(timing) | {
+            "remark": timing.remark or None,
+            "critical_path": path,
+            "changes": [
+                {"message": one.text, "gain": one.gain, "range": self._range(one.op)} for one in timing.changes
+            ],
+            "costs": costs_of(timing),
+            "cycles_without_assumed_kernels": timing.bound,
+            "kernel_cycles_at_the_limit": timing.break_even,
+        }
+
+    def _first_screen(self, outcome: Outcome) -> list[str]:
+        timing = outcome.timing or Timing()
+        rows = [f"  {text}" for text in (remark_text(timing), speed_text(timing), bottleneck_text(outcome)) if text]
+        stages = [(one.name, one.cycles) for one in timing.path]
+        if len(stages) > _MOST_STAGES:
+            rest = stages[_MOST_STAGES - 1 :]
+            stages[_MOST_STAGES - 1 :] = [(f"{len(rest)} more stages", sum(cycles for _, cycles in rest))]
+        body = [[name, share(cycles, outcome), f"{cycles:,}"] for name, cycles in stages]
+        rows += indented_table(["critical path", "share", "cycles"], body)
+        rows += ["", "  What would gain most:"] * bool(timing.changes)
+        rows += [f"    {self._place(one.op)}: {change_text(one, outcome)}" for one in timing.changes[:MOST_CHANGES]]
+        costs = costs_text(timing) if outcome.timing else []
+        return rows + [""] * bool(costs) + [f"  {line}" for line in costs]
+
     def _text(self, outcome: Outcome) -> list[str]:
-        estimate = "" if outcome.cycles is None else f", in an estimated {outcome.cycles:,} cycles"
+        estimate = "" if outcome.duration() is None else f", in an estimated {outcome.cycles:,} cycles"
         rows = [f"@{symbol_name(outcome.entry)}: {outcome.status}{estimate}"]
         if (culprit := outcome.culprit()) is not None:
             rows.append(f"  {self._place(culprit)}: {outcome.reason()}")
@@ -120,19 +181,14 @@ class Report(NamedTuple):
             rows.append(f"  {self._place(hazard.op)}: {hazard.severity()}[{hazard.kind.value}]: {hazard.message}")
         rows += [f"  {self._place(op)}: this assumes that {text}" for op, text in outcome.assumptions]
         rows += [f"  {self._place(op)}: not checked: {text}" for op, text in outcome.unchecked]
-        if (bottleneck := _bottleneck(outcome)) is not None:
-            rows.append(f"  The bottleneck is {bottleneck.name}, busy for {bottleneck.busy:,} cycles.")
-        usage = [
-            [one.name, "" if one.moved is None else f"{one.moved:,}", f"{one.busy:,}", str(one.peak_queue or "")]
-            for one in outcome.usage
-        ]
-        pools = [[name, str(depth), str(peak)] for name, depth, peak in outcome.pools]
+        rows += self._first_screen(outcome) + _usage_table(outcome)
+        fullest = [(name, (depth, peak)) for name, depth, peak in sorted(outcome.pools, key=lambda pool: -pool[2])]
+        pools = [[name, str(depth), str(peak)] for name, (depth, peak) in folded(outcome, fullest)]
         covered = [row for one in outcome.coverage for row in _coverage_rows(one)]
-        rows += _table(["argument", "use", "elements", "of", "where (# all, + some, . none)"], covered)
-        rows += _table(["channel or core", "bytes", "busy cycles", "peak queue"], usage)
-        rows += _table(["fifo", "objects", "most filled"], pools)
+        rows += indented_table(["fifo", "objects", "most filled"], pools)
+        rows += indented_table(["argument", "use", "elements", "of", "where (# all, + some, . none)"], covered)
         ops = [[name, f"{count:,}", f"{fired:,}"] for name, count, fired in _op_counts(outcome)]
-        rows += _table(["op", "count", "firings"], ops)
+        rows += indented_table(["op", "count", "firings"], ops)
         for index, output in enumerate(_outputs(outcome)):
             text = output if len(output) <= _LONGEST_OUTPUT else output[:_LONGEST_OUTPUT].rpartition(",")[0] + ",..."
             rows += [""] * (index == 0) + [f"  output {index}: {text}"]

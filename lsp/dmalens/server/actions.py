@@ -100,7 +100,7 @@ class Actions:
             self._client.show(str(error))
             return None
         if remark:
-            self._client.show(f"left as it was: {remark}", types.MessageType.Info)
+            self._client.show(remark, types.MessageType.Info)
         return edit
 
     async def _rewrite(self, plan: Any) -> tuple[types.WorkspaceEdit, str]:

@@ -8,7 +8,7 @@ from dmalens.server.open_file import OpenFile
 from dmalens.server.verdicts import verdict
 from dmalens.server.workspace import Workspace
 from dmalens_analysis.ide.hints import hints_between
-from dmalens_analysis.ide.hover import hover
+from dmalens_analysis.ide.hover import fifo_at, hover
 from dmalens_analysis.rules.registry import all_rules
 from dmalens_analysis.simulation import designs_of, entry_points
 from dmalens_parser.spec import Effect
@@ -18,6 +18,7 @@ from dmalens_parser.walks import holder_of
 SHOW_PICTURES = "dmalens.showPictures"  # the editor's own command
 
 _BETWEEN = " · "
+_RULE = "\n\n---\n\n"
 
 
 def register(workspace: Workspace) -> None:
@@ -27,7 +28,15 @@ def register(workspace: Workspace) -> None:
     def lenses(file: OpenFile, _: object) -> list[types.CodeLens]:
         return _lenses(file) if workspace.client_settings.code_lens else []
 
-    workspace.answer(types.TEXT_DOCUMENT_HOVER, _hover)
+    async def hover_with_advice(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
+        found, fifo = _hover(file, params), fifo_at(file.subject(), file.offset(params.position))
+        lines = [] if fifo is None else await workspace.worth_of_object(file, fifo.start())
+        if lines and found is not None and isinstance(found.contents, types.MarkupContent):
+            own, rule, rest = found.contents.value.partition(_RULE)
+            found.contents.value = "".join([own, *(f"\n- {line}" for line in lines), rule, rest])
+        return found
+
+    workspace.answer(types.TEXT_DOCUMENT_HOVER, hover_with_advice)
     workspace.answer(types.TEXT_DOCUMENT_INLAY_HINT, hints)
     workspace.answer(types.TEXT_DOCUMENT_CODE_LENS, lenses)
 
@@ -42,7 +51,7 @@ def _hover(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
     if not parts:
         return None
     at = found[0] if found else next(iter(here.values()))
-    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, "\n\n---\n\n".join(parts)), file.range(at))
+    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, _RULE.join(parts)), file.range(at))
 
 
 async def _hints(file: OpenFile, at: types.Range, kinds: list[str]) -> list[types.InlayHint]:

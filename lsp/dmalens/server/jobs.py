@@ -3,6 +3,7 @@
 import json
 from functools import partial
 
+from dmalens.reports.timing import worth_by_fifo
 from dmalens.server.snapshots import Run, Simulation, Snapshot, snapshot
 from dmalens.server.worker import Bench, JobError
 from dmalens.settings import Settings
@@ -11,7 +12,7 @@ from dmalens_analysis.analyze import Analysis, analyze, reported
 from dmalens_analysis.edit.apply import fix_all
 from dmalens_analysis.ide.differences import Replacement, differences
 from dmalens_analysis.ide.outline import Symbol, symbols_of
-from dmalens_analysis.simulation import request_for, run_entry, unreadable_part
+from dmalens_analysis.simulation import designs_of, request_for, run_entry, unreadable_part
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.navigation import op_at
@@ -29,7 +30,7 @@ def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> 
     full = bench.remembered.with_simulation(analysis, quick) if config.simulate else quick
     of_quick, of_full = {one for one in quick if not one.needs_run}, set(full)
     added = [snapshot(one) for one in reported([one for one in full if one not in of_quick], document, config)]
-    runs = {outcome.entry.start(): Run(outcome.status, outcome.cycles) for outcome in analysis.outcomes}
+    runs = {outcome.entry.start(): Run(outcome.status, outcome.duration()) for outcome in analysis.outcomes}
     linted = [entry for family in analysis.file.families for entry in family.linted(analysis.file)]
     added += [one._replace(fixes=[]) for one in before.added if _was_not_run(analysis, one, added)]
     not_run = set(linted) - {outcome.entry for outcome in analysis.outcomes}
@@ -44,6 +45,22 @@ def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> 
             upheld.add((one.code, one.op_start))
     doubted = {one.code for one in dismissed} | (before.doubted if not_run else set())
     return Simulation(added, dismissed, runs, frozenset(upheld), frozenset(doubted))
+
+
+def one_more_object(bench: Bench, data: bytes, settings: Settings) -> dict[int, list[str]]:
+    """Returns, by the start of each fifo, what one more object in each of its pools would gain and cost."""
+    file = File(*bench.load(data, settings))
+    request = request_for(file, bench.is_cancelled)
+    request.advises = True
+    found: dict[int, list[str]] = {}
+    for entry in designs_of(file):
+        try:
+            timing = run_entry(file, entry, request).timing
+        except BadInputError:
+            continue
+        for fifo, lines in ({} if timing is None else worth_by_fifo(timing)).items():
+            found.setdefault(fifo.start(), lines)
+    return found
 
 
 def _was_not_run(analysis: Analysis, earlier: Snapshot, added: list[Snapshot]) -> bool:
@@ -95,6 +112,7 @@ def simulate(bench: Bench, data: bytes, settings: Settings, name: str, entry: st
 
     file = File(*bench.load(data, settings))
     request = request_for(file, bench.is_cancelled)
+    request.advises = True
     try:
         outcomes = [run_entry(file, op, request) for op in chosen_entries(file, entry, name)]
     except BadInputError as error:
@@ -134,4 +152,5 @@ def run_pass(bench: Bench, data: bytes, settings: Settings, number: int, scope: 
     remark = "".join(remarks) + (f" (and {len(result.findings) - 1} more)" if len(result.findings) > 1 else "")
     if result.data is None:
         raise JobError(f"`{all_passes()[number].name}` refused: {remark}")
-    return differences(data, result.data), remark
+    edits = differences(data, result.data)
+    return edits, result.summary or (f"left as it was: {remark}" if remark and edits else remark)

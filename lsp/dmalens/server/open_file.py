@@ -77,6 +77,7 @@ class OpenFile(Text):
         self.version = item.version
         self.timer: asyncio.Handle | None = None
         self.simulating: asyncio.Task[None] | None = None
+        self.advising: asyncio.Task[dict[int, list[str]]] | None = None  # on the depths of this text's fifos
         self.status: dict[str, object] = {}  # as the editor last heard it
         self.is_slow = False
         self.settings = Settings()
@@ -162,7 +163,7 @@ class OpenFile(Text):
 
     def stop(self) -> None:
         """Drop whatever is planned or under way for the text as it was."""
-        for work in (self.timer, self.simulating):
+        for work in (self.timer, self.simulating, self.advising):
             if work is not None:
                 work.cancel()
-        self.timer = self.simulating = None
+        self.timer = self.simulating = self.advising = None

@@ -54,6 +54,7 @@ class Bench:
             self._document.replace(data)
         if settings != self._settings:
             self._settings, self._config = settings, settings.config()
+        self._config.wants_times = True
         return self._document, self._config
 
     def is_cancelled(self) -> bool:

@@ -23,6 +23,7 @@ from dmalens.server.snapshots import NO_SIMULATION, Snapshot
 from dmalens.server.verdicts import verdict
 from dmalens.server.worker import JobError, Worker
 from dmalens.settings import Settings, SettingsError, SettingsFinder
+from dmalens_sim.model.outcome import COMPLETED
 
 STATUS = "dmalens/status"
 
@@ -30,6 +31,8 @@ STATUS = "dmalens/status"
 _SLOW_SECONDS = 0.1
 # The simulator starts once typing has paused this long.
 _PAUSE_SECONDS = 0.15
+# A hover waits this long for the runs that say what a deeper fifo would gain.
+_ADVICE_SECONDS = 0.7
 
 _log = logging.getLogger(__name__)
 
@@ -129,6 +132,23 @@ class Workspace:
 
     def diagnostics_of(self, file: OpenFile) -> list[types.Diagnostic]:
         return [self.diagnostics.of(file, finding) for finding in file.findings()]
+
+    async def worth_of_object(self, file: OpenFile, fifo: int) -> list[str]:
+        """Says what one more object would bring the fifo that starts there. The runs for that begin only now."""
+        if file.simulating or all(run.status != COMPLETED for run in file.simulation.runs.values()):
+            return []
+        task = file.advising = file.advising or asyncio.get_running_loop().create_task(self._advise(file))
+        await asyncio.wait([task], timeout=_ADVICE_SECONDS)
+        if not task.done():
+            return ["What one more object would gain is being simulated; look again in a moment"]
+        return [] if task.cancelled() else task.result().get(fifo, [])
+
+    async def _advise(self, file: OpenFile) -> dict[int, list[str]]:
+        try:
+            return await self._checkers.for_file(file.uri).run(jobs.one_more_object, file.document.data, file.settings)
+        except JobError as error:
+            self.client.complain_once(f"the simulator gave no result: {error}")
+            return {}
 
     def shut_down(self) -> None:
         for file in self.files.values():

@@ -2,6 +2,15 @@
 
 from math import ceil
 
+from dmalens.reports.timing import (
+    MOST_CHANGES,
+    bottleneck_text,
+    change_text,
+    costs_text,
+    remark_text,
+    share,
+    speed_text,
+)
 from dmalens.views.timeline import timeline_of
 from dmalens_analysis.pictures.places import Data, place
 from dmalens_analysis.wording import plain
@@ -35,6 +44,20 @@ def _coverage(coverage: Coverage) -> list[Data]:
     return rows or [{"name": name, "text": text, "shares": []}]
 
 
+def _timing(outcome: Outcome, lines: Lines) -> Data | None:
+    timing = outcome.timing
+    if timing is None:
+        return None
+    path = [
+        {"text": plain(one.name), "share": share(one.cycles, outcome), "cycles": one.cycles} | place(one.op, lines)
+        for one in timing.path
+        if share(one.cycles, outcome) != "0%"
+    ]
+    changes = [{"text": change_text(one, outcome)} | place(one.op, lines) for one in timing.changes[:MOST_CHANGES]]
+    notes = [remark_text(timing), speed_text(timing), *costs_text(timing)]
+    return {"bottleneck": bottleneck_text(outcome), "path": path, "changes": changes, "notes": [*filter(None, notes)]}
+
+
 def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
     culprit, failed = outcome.culprit(), outcome.status in (DEADLOCK, FAULT)
     chain = outcome.hazards[0].blocked if failed else []
@@ -50,5 +73,6 @@ def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
         "chain": [{"agent": agent, "text": text} | place(op, lines) for agent, op, text in chain],
         "warnings": [{"text": hazard.message} | place(hazard.op, lines) for hazard in warnings],
         "coverage": [row for one in outcome.coverage for row in _coverage(one)],
+        "timing": _timing(outcome, lines),
         "timeline": timeline_of(outcome, lines),
     }

@@ -82,7 +82,7 @@ def pictures(
     """Simulates the file as the linter does, with no arguments, and gives the page."""
     file = File(document, config)
     request = request_for(file, cancelled)
-    request.traces = True
+    request.traces = request.advises = True
     outcomes: list[Outcome] = []
     for entry in dict.fromkeys(entry_points(file)):
         try:

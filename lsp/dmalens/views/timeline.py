@@ -18,6 +18,7 @@ from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
 from dmalens_sim.engine.streams import Relay
 from dmalens_sim.engine.switches import SwitchInput
 from dmalens_sim.model.outcome import Outcome
+from dmalens_sim.model.timing import Timing
 
 _KINDS = ("sequence", "core", "queue", "channel", "op")
 
@@ -25,7 +26,16 @@ Stretch = tuple[int, int, Activity]
 
 
 def _stretch(activity: Activity) -> Stretch:
-    return activity.start - activity.skipped, activity.end - activity.skipped, activity
+    return *activity.shown, activity
+
+
+def _in_order(activities: list[Activity]) -> list[Stretch]:
+    """Where a skip has moved an agent on less far than the others, what it did next is drawn no sooner than before."""
+    found: list[Stretch] = []
+    for start, end, activity in map(_stretch, activities):
+        start = max(start, found[-1][1]) if found else start
+        found.append((start, max(start, end), activity))
+    return found
 
 
 def _short(name: str) -> str:
@@ -76,7 +86,7 @@ def _levels(changes: list[Activity]) -> list[int]:
     """Flat pairs: the time since the last change, and the new level."""
     flat: list[int] = []
     level = before = 0
-    for time, group in groupby(sorted((one.start - one.skipped, one.amount) for one in changes), lambda one: one[0]):
+    for time, group in groupby(sorted((one.shown[0], one.amount) for one in changes), lambda one: one[0]):
         change = sum(amount for _, amount in group)
         if change:
             level += change
@@ -92,6 +102,11 @@ class _Recording:
         self._of_agent: dict[Agent, dict[Doing, list[Activity]]] = defaultdict(lambda: defaultdict(list))
         self._of_pool: dict[str, list[Activity]] = defaultdict(list)
         self._depths = {name: depth for name, depth, _ in outcome.pools}
+        timing = outcome.timing or Timing()
+        self._one_more = timing.one_more
+        self._critical: dict[str, list[int]] = defaultdict(list)  # by agent: the start and the end of each stretch
+        for name, start, end in timing.critical:
+            self._critical[name] += [start, end]
         self._label_numbers: dict[tuple[str, Op | None, Agent | None], int] = {}
         self.labels: list[Data] = []
         for one in outcome.activities:
@@ -109,6 +124,7 @@ class _Recording:
             changes = self._of_pool[name]
             if levels := _levels(changes):
                 track = {"kind": "fifo", "name": _short(name), "spans": [], "levels": levels}
+                track |= {"worth": plain(self._one_more[name][1])} if name in self._one_more else {}
                 yield track | {"capacity": self._depths.get(name)} | self._place(changes[0].op)
 
     def _kind(self, agent: Agent) -> str:
@@ -126,20 +142,22 @@ class _Recording:
             "spans": self._spans(agent, did),
             "levels": _levels(did[Doing.CHANGE]),
         }
+        if agent.name in self._critical:
+            track["critical"] = self._critical[agent.name]
         if self.is_whole and did[Doing.END]:
             last = did[Doing.END][-1]
             state = "done" if agent.done else "stuck" if agent.stuck else "waiting" if agent.waiting else "idle"
-            track["last"] = {"time": last.end - last.skipped, "state": state} | self._place(last.op)
+            track["last"] = {"time": last.shown[1], "state": state} | self._place(last.op)
         return track | self._place(agent.op)
 
     def _spans(self, agent: Agent, did: dict[Doing, list[Activity]]) -> list[int]:
         """Flat triples: the time since the last span, the length, and the number of the label."""
         # A channel that has not been given a task yet is idle, not stalled.
-        pushes = {one.start - one.skipped for one in did[Doing.CHANGE] if one.amount > 0}
-        stalls = [one for one in map(_stretch, did[Doing.STALL]) if one[1] not in pushes and one[0] < one[1]]
+        pushes = {one.shown[0] for one in did[Doing.CHANGE] if one.amount > 0}
+        stalls = [one for one in _in_order(did[Doing.STALL]) if one[1] not in pushes and one[0] < one[1]]
         flat: list[int] = []
         before = 0
-        work = [_stretch(one) for one in did[Doing.WORK]]
+        work = [_stretch(one) for one in did[Doing.WORK]] if agent.track == "op" else _in_order(did[Doing.WORK])
         # A transfer is interrupted by its stalls. A firing takes no time of its op, and is drawn as one cycle.
         stretches = _disjoint(stalls, work) if agent.track == "op" else _disjoint(work, stalls)
         if isinstance(agent, Processor) and self.is_whole:
@@ -173,14 +191,12 @@ def timeline_of(outcome: Outcome, lines: Lines) -> Data | None:
         return None
     # Where the recording was cut short, the agents' endings lie far beyond all else.
     unseen = (Doing.SKIP,) if recording.is_whole else (Doing.SKIP, Doing.END)
-    end = max(one.end - one.skipped for one in outcome.activities if one.doing not in unseen)
+    end = max(one.shown[1] for one in outcome.activities if one.doing not in unseen)
     skips = [one for one in outcome.activities if one.doing is Doing.SKIP]
     return {
         "tracks": tracks,
         "labels": recording.labels,
         "end": end,
-        "folds": [
-            {"at": one.start - one.skipped, "cycles": one.end - one.start, "rounds": one.amount} for one in skips
-        ],
+        "folds": [{"at": one.shown[0], "cycles": one.end - one.start, "rounds": one.amount} for one in skips],
         "truncated": not recording.is_whole,
     }

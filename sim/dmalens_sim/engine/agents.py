@@ -13,6 +13,7 @@ from dmalens_sim.engine.clocks import Clock, merged, tick_of
 
 # How far an agent goes before the others get a turn, if nothing blocks it.
 QUANTUM: Final = 16
+NEVER: Final = -1
 
 
 class UndecidedError(Exception):
@@ -24,12 +25,26 @@ class UndecidedError(Exception):
         self.reason = reason
 
 
+class Link:
+    """The last stretch of the path that sets a time: `owner` was at work from the end of the one `before` it."""
+
+    def __init__(self, before: "Link | None", owner: "Agent", time: int, via: object = None) -> None:
+        self.before = before
+        self.owner = owner
+        self.time = time
+        self.via = via  # the meaning of the semaphore through which it led on to another agent
+        self.folds = owner.schedule.folds
+
+
 class Stamp:
     def __init__(self, agent: int, tick: int, clock: Clock, time: int) -> None:
         self.agent = agent
         self.tick = tick
         self.clock = clock
         self.time = time
+        self.pace = 0  # On a stream, `time` is that of the first byte, and each of the others comes so much later.
+        self.giver: Agent | None = None  # These two are known only in a timed run.
+        self.path: Link | None = None
 
 
 class Gauge:
@@ -55,6 +70,14 @@ class Countdown(Gauge):
         return now // (before - now) - 1 if now < before else 0
 
 
+class Wait(Gauge):
+    """How long one agent has stood still for another, and at which steps it last heard of it and was held up by it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heard_at = self.held_at = -1
+
+
 class Schedule:
     """Who runs next."""
 
@@ -66,7 +89,19 @@ class Schedule:
         self.contenders: list[Agent] = []  # each could take something that another may want
         self.chosen: Agent | None = None
         self.steps = 0
-        self.on_stall: Callable[[Agent, Stamp], None] | None = None
+        self.on_stall: Callable[[Agent, Stamp, int], None] | None = None
+        self.parts = 1  # of a cycle, in which all times are counted
+        self.now = 0  # when a new agent begins
+        # A timed run gives the times that a run of single bytes would, whatever is skipped.
+        self.is_timed = False
+        self.origin: Link | None = None  # the path that leads to `now`
+        self.horizon = NEVER  # Nothing after it is counted.
+        self.stamped: list[Semaphore] = []  # those that have been given a time
+        self.folds = 0  # how often it has skipped
+
+    def before_horizon(self, start: int, end: int) -> int:
+        """Returns how much of that stretch is counted."""
+        return end - start if self.horizon == NEVER or end <= self.horizon else max(self.horizon - start, 0)
 
 
 class Agent:
@@ -80,8 +115,11 @@ class Agent:
         schedule.agents.append(self)
         self.clock: Clock = []
         self.tick = schedule.first_tick
-        self.time = 0
+        self.time = schedule.now
         self.busy = Gauge()
+        self.reaction = 0  # how long after a stamp's time it can go on
+        self.path = schedule.origin
+        self.waits: dict[Agent, Wait] = {}
         self.queued = False
         self.runs_last = False  # only when no other can
         self.done = False
@@ -115,6 +153,13 @@ class Agent:
         """Returns the op that it is running or blocked at."""
         return self.op
 
+    def keep_times(self, key: list[object], gauges: list[Gauge], stamps: list[Stamp]) -> None:
+        """Adds what decides only when it acts, and the stamps that it keeps outside any semaphore."""
+
+    def move_on(self, since: int, change: int) -> None:
+        """Goes forward in time, by a number of the rounds that it has gone once `since` that time."""
+        self.time += change
+
     def record_unfinished(self) -> None:
         """The run is over."""
 
@@ -125,30 +170,63 @@ class Agent:
                 self.schedule.ready.append(self)
 
     def spend(self, cycles: int) -> None:
-        self.time += cycles
-        self.busy.value += cycles
+        self.work(cycles * self.schedule.parts)
+
+    def work(self, parts: int) -> None:
+        self.busy.value += self.schedule.before_horizon(self.time, self.time + parts)
+        self.time += parts
 
     def stamp(self) -> Stamp:
         self.tick += 1
-        return Stamp(self.id, self.tick, self.clock, self.time)
+        return self.stamp_of(self.tick, self.clock)
+
+    def moment(self) -> Stamp:
+        """Returns a stamp that tells the time, and orders nothing."""
+        return self.stamp_of(0, [])
+
+    def stamp_of(self, tick: int, clock: Clock) -> Stamp:
+        stamp = Stamp(self.id, tick, clock, self.time)
+        if self.schedule.is_timed:
+            stamp.giver, stamp.path = self, self.path
+        return stamp
+
+    def flowing(self, pace: int, ahead: int = 0) -> Stamp:
+        """Returns the stamp of bytes that begin to move now, or so many bytes from now."""
+        stamp = self.stamp()
+        stamp.pace, stamp.time = pace, stamp.time + ahead * pace
+        return stamp
 
     def knows(self, agent: int, tick: int) -> bool:
         """Returns whether that tick of that agent happens before the present, in every schedule."""
         return agent == self.id or tick_of(self.clock, agent) >= tick
 
-    def learn(self, stamp: Stamp) -> None:
-        if stamp.time > self.time:
-            if self.schedule.on_stall is not None:
-                self.schedule.on_stall(self, stamp)
-            self.time = stamp.time
+    def learn(self, stamp: Stamp, lag: int = 0, delay: int = 0, via: object = None) -> None:
+        self.wait_for(stamp, stamp.time + lag, delay, via)
         if self.schedule.ordered and not self.knows(stamp.agent, stamp.tick):
             self.clock = merged(self.clock, stamp.clock, stamp.agent, stamp.tick)
+
+    def wait_for(self, stamp: Stamp, time: int, delay: int, via: object) -> None:
+        """Goes on no sooner than `delay` after that time. It counts as busy during the delay."""
+        schedule, giver, ready = self.schedule, stamp.giver, time + delay + self.reaction
+        if giver is not None:
+            wait = self.waits.get(giver) or self.waits.setdefault(giver, Wait())
+            wait.heard_at = schedule.steps
+            if ready > self.time:
+                wait.held_at, self.path = schedule.steps, Link(stamp.path, giver, time, via)
+                wait.value += schedule.before_horizon(self.time, max(time, self.time))
+        if time > self.time:
+            if schedule.on_stall is not None:
+                schedule.on_stall(self, stamp, time)
+            self.time = time
+        if ready > self.time:
+            self.work(ready - self.time)
 
 
 class _Units:
     def __init__(self, amount: int, stamp: Stamp | None) -> None:
         self.amount = amount
         self.stamp = stamp
+        self.lag = 0  # of the first that is left, behind the stamp
 
 
 class Semaphore(Countdown):
@@ -158,6 +236,8 @@ class Semaphore(Countdown):
         self.providers: list[Agent] = []
         self.unmodelled_peer = False  # its other end is not in the file, and is taken to keep up
         self.contended = False
+        self.delay = 0  # that a unit takes to reach its taker
+        self._is_stamped = False
         self._units = [_Units(value, None)] if value else []
         self._waiters: list[Agent] = []
 
@@ -166,6 +246,9 @@ class Semaphore(Countdown):
             self.value += amount
             self.epoch += 1
             self._units.append(_Units(amount, stamp))
+            if not self._is_stamped and stamp is not None and stamp.giver is not None:
+                self._is_stamped = True
+                stamp.giver.schedule.stamped.append(self)
             self.wake_waiters()
 
     def wake_waiters(self) -> None:
@@ -197,19 +280,45 @@ class Semaphore(Countdown):
         self.take(agent, amount)
         return True
 
-    def take(self, agent: Agent | None, amount: int) -> None:
-        """Takes the oldest units. With no agent, nobody learns of them."""
+    def take(self, agent: Agent | None, amount: int, pace: int = 0) -> None:
+        """Takes the oldest units, of which the agent needs one every `pace`. With no agent, nobody learns of them."""
         self.value -= amount
-        grants = self._units
-        while amount > 0:
+        grants, done = self._units, 0
+        while done < amount:
             grant = grants[0]
-            if agent is not None and grant.stamp is not None:
-                agent.learn(grant.stamp)
-            if grant.amount > amount:
-                grant.amount -= amount
+            stamp = grant.stamp
+            if agent is not None and stamp is not None:
+                agent.learn(stamp, grant.lag - done * pace, self.delay, self.meaning)
+            if grant.amount > amount - done:
+                grant.amount -= amount - done
+                grant.lag += 0 if stamp is None else (amount - done) * stamp.pace
                 return
-            amount -= grant.amount
+            done += grant.amount
             grants.pop(0)
+
+    def wait_for_first(self, agent: Agent) -> None:
+        stamp = self.oldest()
+        if stamp is not None:
+            agent.wait_for(stamp, stamp.time + self._units[0].lag, self.delay, self.meaning)
+
+    def in_time(self, start: int, pace: int, most: int) -> int:
+        """Returns how many units a taker gets without a stall, if it needs the first at `start`."""
+        done = 0
+        for grant in self._units:
+            stamp = grant.stamp
+            if done >= most or (stamp is not None and stamp.time + grant.lag + self.delay > start + done * pace):
+                break
+            done += grant.amount
+        return min(done, most)
+
+    def keep_times(self, key: list[object], stamps: list[Stamp], lags: list[int]) -> None:
+        """The amount of the oldest units follows from the value, which may be counting down."""
+        for at, grant in enumerate(self._units):
+            key.append(grant.amount if at else 0)
+            key.append(grant.stamp is None)
+            if grant.stamp is not None:
+                stamps.append(grant.stamp)
+                lags.append(grant.lag)
 
     def oldest(self) -> Stamp | None:
         return self._units[0].stamp if self._units else None

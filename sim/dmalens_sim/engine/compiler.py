@@ -398,7 +398,8 @@ class Compiler(Events):
                     access.kernel = (callee.name, slot) if callee is not None and stated == UNSTATED else None
                     access.is_stated = stated != UNSTATED
                     self.emit(access)
-        cycles, kernels = summaries.cost_of(op)
-        if op.regions or kernels:
+        calls: dict[str, int] = {}
+        cycles = summaries.cost_of(op, calls)
+        if op.regions or calls:
             symbol = op.symbol("callee")
-            self.emit(Work(op, "compute" if symbol is None else f"@{symbol.name}", cycles, kernels))
+            self.emit(Work(op, "compute" if symbol is None else f"@{symbol.name}", cycles, calls))

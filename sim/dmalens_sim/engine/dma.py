@@ -38,7 +38,10 @@ class DmaChannel(Sender):
         self.slots.providers.append(self)
         self.moved = Gauge()
         self.moved_before_job = Gauge()
-        self.peak_queue = 0
+        self.queue = run.level(0)
+        self.pace = run.byte_time()
+        self.start_ups = (0, 0)  # the cycles before its first task moves anything, and before each later one does
+        self._has_started = False
         self.phase = ACQUIRING
         self.index = 0
         self.runs_left = Countdown()
@@ -54,7 +57,8 @@ class DmaChannel(Sender):
             self.last_with_id.update({descriptor.packet: job for descriptor in job.chain})
         if job.pushed is not None:
             self.owner.record_change(self, "queue", job.op, job.pushed.time, 1)
-        self.peak_queue = max(self.peak_queue, len(self.jobs))
+        if self.queue is not None:
+            self.queue.change(job.pushed or self.moment(), 1)
         if len(self.jobs) == 1:
             self._begin_job()
             self.wake()
@@ -80,7 +84,15 @@ class DmaChannel(Sender):
         self.runs_left.epoch += 1
         self.moved_before_job.value = self.moved.value
         if job.pushed is not None:
-            self.learn(job.pushed)
+            self.learn(job.pushed, 0, self._lock_time())
+            began, cycles = self.time, self.start_ups[int(self._has_started)]
+            self._has_started = True
+            if cycles:
+                self.spend(cycles)
+                self.owner.record(self, f"starts {job.name}", began)
+
+    def _lock_time(self) -> int:
+        return self.owner.model.descriptor_cycles * self.schedule.parts
 
     def run(self) -> None:
         for _ in range(QUANTUM):
@@ -114,17 +126,20 @@ class DmaChannel(Sender):
 
     def _open(self, descriptor: Descriptor) -> bool:
         acquire = descriptor.acquire
-        if acquire is not None and not acquire.lock.try_acquire(self, acquire.value, acquire.exact):
+        # A descriptor whose lock came in good time follows the one before without a gap.
+        self.reaction = self._lock_time()
+        is_open = acquire is None or acquire.lock.try_acquire(self, acquire.value, acquire.exact)
+        self.reaction = 0
+        if not is_open:
             return False
         self.phase = MOVING
         self._began = self.time
-        self.spend(self.owner.model.descriptor_cycles)
         self._shift = descriptor.iteration * descriptor.iteration_stride
         descriptor.iteration = (descriptor.iteration + 1) % descriptor.iteration_size
         length = descriptor.length * descriptor.times
         if self.port is not None:
             self.begin(length)
-            self.port.room.give(length, self.stamp())
+            self.port.room.give(length, self.flowing(self.pace))
             return True
         self._begin_packet(descriptor, length)
         return True
@@ -196,27 +211,28 @@ class DmaChannel(Sender):
             if self.owner.moves_data:
                 payload = self._payload[: -count - 1 : -1]
                 del self._payload[-count:]
-            self.send(count, count // self.owner.model.bytes_per_cycle, payload)
+            self.send(count, payload)
             self._touch(descriptor, self.tick)
         return count
 
     def _receive_some(self, descriptor: Descriptor, port: Port) -> int:
         count = self.remaining.value
-        earliest = self.time
-        if not port.data.unmodelled_peer:
-            count = min(count, port.data.value)
+        if port.data.unmodelled_peer:
+            self.time += count * self.pace  # How fast that really comes is not known, so it does not count as busy.
+        else:
+            count, first = min(count, port.data.value), port.data.oldest()
             if count == 0:
                 port.data.block(self)
                 return 0
-            port.data.take(self, count)
+            pace = max(self.pace, 0 if first is None else first.pace)
+            if self.schedule.is_timed:
+                port.data.wait_for_first(self)
+                count = port.data.in_time(self.time, pace, count)
+            port.data.take(self, count, pace)
+            self.work(count * pace)
             if self.reading is not None:
                 self.reading.take(descriptor, count, descriptor.length - self.remaining.value, self._shift)
             self._touch(descriptor, self.tick + 1)
-        # It takes the words as they come, so it ends with the sender unless it began late.
-        cycles = count // self.owner.model.bytes_per_cycle
-        self.time = max(self.time, earliest + cycles)
-        self.owner.end_stall(self, self.time - cycles)
-        self.busy.value += cycles
         self.remaining.value -= count
         if self.owner.moves_data and not port.data.unmodelled_peer:
             self._payload += port.take_payload(count)
@@ -263,10 +279,12 @@ class DmaChannel(Sender):
             # Whoever has a sender's last word knows that it is done with the descriptor.
             job.finished_tick = self.tick if self.port is None and job.chain[-1].length else self.tick + 1
             stamp = self.stamp()
-            self.slots.give(1, Stamp(self.id, job.finished_tick, self.clock, self.time))
+            self.slots.give(1, self.stamp_of(job.finished_tick, self.clock))
             self._send_token(job, stamp)
             if job.pushed is not None:
                 self.owner.record_change(self, "queue", job.op, self.time, -1)
+            if self.queue is not None:
+                self.queue.change(stamp, -1)
             self.jobs.pop(0)
             if self.jobs:
                 self._begin_job()
@@ -294,3 +312,11 @@ class DmaChannel(Sender):
             self.port.describe(key, gauges)
         if self.reading is not None:
             self.reading.describe(key, gauges)
+
+    def keep_times(self, key: list[object], gauges: list[Gauge], stamps: list[Stamp]) -> None:
+        key.append(self._has_started)
+        stamps += [job.pushed for job in self.jobs[1:] if job.pushed is not None]
+
+    def move_on(self, since: int, change: int) -> None:
+        super().move_on(since, change)
+        self._began += change if self._began >= since else 0

@@ -4,7 +4,7 @@ from typing import Final
 
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.types import ShapedType
-from dmalens_sim.engine.agents import QUANTUM, Agent, Gauge, UndecidedError
+from dmalens_sim.engine.agents import QUANTUM, Agent, Gauge, Stamp, UndecidedError
 from dmalens_sim.engine.contents import new_view
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.races import TimedAccess
@@ -86,6 +86,7 @@ class Processor(Agent):
         self.quantum_left = 0  # backward jumps left in this turn
         self.watched: list[Memory] = []  # buffers that it has loaded from
         self.blank_load: tuple[Op, Memory, int] | None = None  # the first of a byte that nothing had written
+        self.calls: dict[str, Gauge] = {}  # of each kernel, in a timed run
         self.has_lost_write = False  # It may have written a buffer, and which is not known.
         self.wake()
 
@@ -185,6 +186,10 @@ class Processor(Agent):
         gauges.append(self.busy)
         for counter in self.counters:
             gauges.append(counter)
+
+    def keep_times(self, key: list[object], gauges: list[Gauge], stamps: list[Stamp]) -> None:
+        key.append(len(self.calls))
+        gauges.extend(self.calls.values())
 
     def steering(self) -> list[int]:
         """Returns the registers that may tell apart two states at the same step."""
@@ -302,17 +307,21 @@ class LeaveLoop(Jump):
 
 
 class Work(Step):
-    """Time passes."""
+    """Time passes: so many cycles, and so many calls of each kernel."""
 
-    def __init__(self, op: Op, name: str, cycles: int, kernels: int) -> None:
+    def __init__(self, op: Op, name: str, cycles: int, calls: dict[str, int]) -> None:
         super().__init__(op)
         self.name = name
         self.cycles = cycles
-        self.kernels = kernels
+        self.calls = calls
 
     def run(self, agent: Processor) -> bool:
-        began = agent.time
-        agent.spend(self.cycles + self.kernels * agent.owner.model.kernel_cycles)
+        began, cycles = agent.time, self.cycles
+        for kernel, count in self.calls.items():
+            cycles += count * agent.owner.model.cycles_of(kernel)
+            if agent.schedule.is_timed:
+                (agent.calls.get(kernel) or agent.calls.setdefault(kernel, Gauge())).value += count
+        agent.spend(cycles)
         agent.owner.record(agent, self.name, began)
         return True
 

@@ -5,10 +5,12 @@ from enum import Enum
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_sim.engine.agents import Agent, Gauge, Schedule, Semaphore, Stamp, UndecidedError
+from dmalens_sim.engine.agents import NEVER, Agent, Gauge, Link, Schedule, Semaphore, Stamp, UndecidedError
 from dmalens_sim.engine.choices import Choices
+from dmalens_sim.engine.levels import Level
+from dmalens_sim.engine.moments import FOR_EVER, Fold, Moments, shown
 from dmalens_sim.engine.regularity import Decisions
-from dmalens_sim.engine.steady import FOR_EVER, Recurrence, Snapshot, SteadyStates, mixed, rounds_after
+from dmalens_sim.engine.steady import Recurrence, Snapshot, SteadyStates, mixed, rounds_after
 from dmalens_sim.model.assumptions import Model
 
 MAX_ACTIVITIES: Final = 500_000
@@ -40,7 +42,7 @@ class Doing(Enum):
 
 
 class Activity:
-    """Its times include the `skipped` cycles of earlier steady states. Without those, they are of a shorter run."""
+    """It is `shown` from one time to another on an axis that leaves out the steady states which were skipped."""
 
     def __init__(self, track: str, name: str, start: int, end: int) -> None:
         self.track = track
@@ -48,7 +50,7 @@ class Activity:
         self.start = start
         self.end = end
         self.doing = Doing.WORK
-        self.skipped = 0
+        self.shown = (start, end)
         self.agent: Agent | None = None
         self.op: Op | None = None
         self.cause: Agent | None = None
@@ -56,7 +58,7 @@ class Activity:
 
 
 class Elapsed(Gauge):
-    """The run's time, so that a skip adds the time of what it skips."""
+    """The time of a run that is not timed, so that a skip adds roughly the time of what it skips."""
 
     def __init__(self, schedule: Schedule) -> None:
         super().__init__()
@@ -86,6 +88,8 @@ class Run:
         self.semaphores: list[Semaphore] = []  # those that no agent describes
         self.elapsed = Elapsed(self.schedule)
         self.activities: list[Activity] | None = None
+        self.levels: list[Level] | None = None  # where the peaks of pools and queues are wanted
+        self.folds: list[Fold] = []
         self.states_seen: set[int] = set()  # digests of those at choices, in any run of this design
         self.cancelled: Callable[[], bool] | None = None
         self.decisions = Decisions()  # noted only by a program that is compiled to skip iterations
@@ -99,6 +103,20 @@ class Run:
         self._turns = Recurrence()
         self._looking = 0  # the steps that went into describing states, less what skips have paid back
         self._retired: list[Agent] = []
+
+    def keep_time(self, horizon: int = NEVER) -> None:
+        """Makes this a timed run. No agent but the driver begins anything after the horizon."""
+        self.schedule.is_timed, self.schedule.horizon = True, horizon
+        self._exact.allows_any_times = horizon == NEVER
+
+    def byte_time(self) -> int:
+        return self.schedule.parts // self.model.bytes_per_cycle
+
+    def level(self, initial: int) -> Level | None:
+        if self.levels is None:
+            return None
+        self.levels.append(Level(self.schedule, initial))
+        return self.levels[-1]
 
     def is_spent(self) -> bool:
         return self.schedule.steps > self._budget
@@ -146,26 +164,26 @@ class Run:
             change = self._note(Doing.CHANGE, agent, name, time, time)
             change.op, change.amount = op, amount
 
-    def end_stall(self, agent: Agent, time: int) -> None:
-        """The agent was at work from `time` on, though it only knows that now."""
-        if self.activities is not None:
-            index = len(self.activities) - 1
-            while index >= 0 and self.activities[index].agent is agent and self.activities[index].doing is Doing.STALL:
-                stall = self.activities[index]
-                stall.end = max(min(stall.end, time + stall.skipped), stall.start)
-                index -= 1
-
-    def _record_stall(self, agent: Agent, stamp: Stamp) -> None:
+    def _record_stall(self, agent: Agent, stamp: Stamp, end: int) -> None:
         agents = self.schedule.agents
         cause = agents[stamp.agent] if stamp.agent < len(agents) else None
-        self._note(Doing.STALL, agent, "", agent.time, stamp.time).cause = cause
+        self._note(Doing.STALL, agent, "", agent.time, end).cause = cause
+
+    def shown(self, time: int, folds: int) -> int:
+        """Returns the cycle at which a timeline shows a time that was reached after so many skips."""
+        return shown(time, self.folds, folds) // self.schedule.parts
 
     def _note(self, doing: Doing, agent: Agent | None, name: str, start: int, end: int) -> Activity:
-        skipped = self.elapsed.value
-        activity = Activity(name if agent is None else agent.name, name, start + skipped, end + skipped)
-        activity.doing, activity.skipped, activity.agent = doing, skipped, agent
+        schedule, skipped = self.schedule, self.elapsed.value
+        is_seen = schedule.horizon == NEVER or start <= schedule.horizon
+        if schedule.horizon != NEVER:
+            start, end = min(start, schedule.horizon), min(end, schedule.horizon)
+        track, parts = name if agent is None else agent.name, schedule.parts
+        activity = Activity(track, name, (start + skipped) // parts, (end + skipped) // parts)
+        activity.doing, activity.agent = doing, agent
+        activity.shown = (self.shown(start, schedule.folds), self.shown(end, schedule.folds))
         activity.op = None if agent is None else agent.place()
-        if self.activities is not None and (len(self.activities) < MAX_ACTIVITIES or doing is Doing.END):
+        if self.activities is not None and ((is_seen and len(self.activities) < MAX_ACTIVITIES) or doing is Doing.END):
             self.activities.append(activity)
         return activity
 
@@ -179,7 +197,11 @@ class Run:
         if self.activities is not None and len(self._retired) < MAX_ACTIVITIES:
             self._retired += retired
         schedule.agents = [agent for agent in schedule.agents if agent is self.driver]
-        self.semaphores, schedule.contenders, schedule.ready = [], [], []
+        self.semaphores, schedule.contenders, schedule.ready, schedule.stamped = [], [], [], []
+        self.levels = None if self.levels is None else []
+        if self.driver is not None:
+            schedule.now = self.driver.time
+            schedule.origin = Link(self.driver.path, self.driver, schedule.now) if schedule.is_timed else None
         self._exact.forget()
         self._anywhere.forget()
 
@@ -192,7 +214,7 @@ class Run:
             ending = self._go()
         for agent in [] if self.activities is None else self._retired + self.schedule.agents:
             agent.record_unfinished()
-            self._note(Doing.END, agent, "", agent.time, agent.time).amount = agent.busy.value
+            self._note(Doing.END, agent, "", agent.time, agent.time).amount = agent.busy.value // self.schedule.parts
         return ending
 
     def _go(self) -> Ending:
@@ -232,7 +254,8 @@ class Run:
     def _run(self, agent: Agent) -> None:
         agent.queued = False
         self.schedule.steps += 1
-        if not agent.done and agent.stuck is None:
+        horizon = self.schedule.horizon
+        if not agent.done and agent.stuck is None and (horizon == NEVER or agent.time <= horizon or agent.runs_last):
             agent.waiting = None
             try:
                 agent.run()
@@ -267,17 +290,41 @@ class Run:
         is_traced = self.activities is not None and steps < _STEPS_TRACED_IN_FULL
         if not self.skips_steady_states or is_traced or self._looking > _FREE_LOOKING + steps // 3:
             return 0
-        gauges: list[Gauge] = [self.elapsed]
-        key = (self._state(gauges, self.driver if steady.anywhere else None), len(self.choices.taken))
-        cost, before, skipped = schedule.steps - steps, self.elapsed.read(), self.elapsed.value
-        rounds = steady.observe(key, gauges, self.driver, steps)
+        gauges: list[Gauge] = [] if schedule.is_timed else [self.elapsed]
+        state = (self._state(gauges, self.driver if steady.anywhere else None), len(self.choices.taken))
+        key, moments = self._with_times(state, gauges)
+        cost, fold = schedule.steps - steps, Fold(0, self.elapsed.read(), 0)
+        fold.before = self.elapsed.value
+        rounds = steady.observe(key, gauges, self.driver, steps, moments)
         # A look that fails also pays for what the driver tried.
         self._looking += cost - min(steady.steps_saved, 8 * cost) if rounds > 0 else schedule.steps - steps
-        if rounds > 0 and self.activities is not None:
-            skip = Activity("steady state", f"{rounds} more rounds", before, self.elapsed.read())
-            skip.doing, skip.skipped, skip.amount = Doing.SKIP, skipped, rounds
-            self.activities.append(skip)
+        if rounds > 0:
+            after = Snapshot(gauges, self.driver, steps)
+            after.moments = self._with_times(state, [])[1]
+            steady.remember(key, after)
+            fold.length = self.elapsed.value - fold.before
+            self._add_fold(steady.fold or fold, rounds)
         return rounds
+
+    def _with_times(self, state: tuple[object, ...], gauges: list[Gauge]) -> tuple[tuple[object, ...], Moments | None]:
+        if not self.schedule.is_timed:
+            return state, None
+        key: list[object] = [state]
+        moments = Moments(self.schedule, self.levels or [], key, gauges)
+        self.schedule.steps += (len(key) + 2 * moments.size()) // _ITEMS_PER_STEP
+        return tuple(key), moments
+
+    def _add_fold(self, fold: Fold, rounds: int) -> None:
+        if self.activities is None:
+            return
+        if self.schedule.is_timed:
+            fold.before = self.folds[-1].before + self.folds[-1].length if self.folds else 0
+            self.folds.append(fold)
+        parts = self.schedule.parts
+        skip = Activity("steady state", f"{rounds} more rounds", fold.at // parts, (fold.at + fold.length) // parts)
+        skip.doing, skip.amount, at = Doing.SKIP, rounds, (fold.at - fold.before) // parts
+        skip.shown = (at, at)
+        self.activities.append(skip)
 
     def _choose(self) -> bool:
         """Let one contender go first. False if the state is one that another run goes on from."""
@@ -287,7 +334,7 @@ class Run:
         if len(contenders) > 1:
             self.first_race = self.first_race or contenders[0]
             self.racers.update([agent.id for agent in contenders])
-            if len(choices.taken) >= len(choices.script) and not self._is_new():
+            if len(choices.taken) >= len(choices.script) and not schedule.is_timed and not self._is_new():
                 return False
             first = choices.pick(len(contenders))
         schedule.chosen = contenders[first]

@@ -9,8 +9,7 @@ skipped first, and the loops around them then repeat in turn.
 from typing import Final
 
 from dmalens_sim.engine.agents import Agent, Gauge
-
-FOR_EVER: Final = -1
+from dmalens_sim.engine.moments import FOR_EVER, Fold, Moments
 
 _KEPT_PER_STATE: Final = 48
 _MAX_NUMBERS_KEPT: Final = 400_000
@@ -47,27 +46,35 @@ class Snapshot:
         self.epochs = [gauge.epoch for gauge in gauges]
         self.mark = None if driver is None else driver.mark()
         self.steps = steps
+        self.moments: Moments | None = None  # of a timed run
 
 
 class SteadyStates:
     def __init__(self, anywhere: bool) -> None:
         self.anywhere = anywhere  # The states leave the driver out.
         self.steps_saved = 0  # by the last skip
+        self.fold: Fold | None = None  # the last skip of a timed run
+        self.allows_any_times = not anywhere  # Agents that go round for ever need not keep time to be found out.
         self._seen: dict[tuple[object, ...], list[Snapshot]] = {}
         self._numbers = 0
 
     def forget(self) -> None:
         self._seen, self._numbers = {}, 0
 
-    def observe(self, key: tuple[object, ...], gauges: list[Gauge], driver: Agent | None, steps: int) -> int:
+    def observe(
+        self, key: tuple[object, ...], gauges: list[Gauge], driver: Agent | None, steps: int, moments: Moments | None
+    ) -> int:
         """Returns how many rounds were skipped, or FOR_EVER if they would never end."""
         if self._numbers >= _MAX_NUMBERS_KEPT:
             self.forget()
         now, earlier = Snapshot(gauges, driver, steps), self._seen.setdefault(key, [])
-        self._numbers += 2 * len(gauges) + (0 if earlier else len(key))
+        now.moments, size = moments, 2 * len(gauges) + (0 if moments is None else 2 * moments.size())
+        self._numbers += size + (0 if earlier else len(key))
         for index in range(len(earlier) - 1, -1, -1):
             before = earlier[index]
             rounds = rounds_after(before, now, gauges)
+            if rounds and moments is not None and before.moments is not None:
+                rounds = self._in_time(rounds, moments, before.moments)
             if rounds and driver is not None:
                 rounds = driver.skip(before.mark, rounds, self.anywhere)
             if rounds > 0:
@@ -75,15 +82,26 @@ class SteadyStates:
                     change = now.values[at] - before.values[at]
                     if change:  # The driver may have moved some of its own.
                         gauge.advance(now.values[at] + change * rounds - gauge.read())
-                earlier.append(Snapshot(gauges, driver, steps))
+                if moments is not None and before.moments is not None:
+                    self.fold = moments.move_on(before.moments, rounds)
                 self.steps_saved = rounds * (steps - before.steps)
             if rounds:
                 return rounds
         earlier.append(now)
         if len(earlier) > _KEPT_PER_STATE:
             earlier.pop(0)
-            self._numbers -= 2 * len(gauges)
+            self._numbers -= size
         return 0
+
+    def remember(self, key: tuple[object, ...], after_skip: Snapshot) -> None:
+        """The state after a skip may come round in the loop around it."""
+        self._seen.setdefault(key, []).append(after_skip)
+
+    def _in_time(self, rounds: int, now: Moments, before: Moments) -> int:
+        if rounds == FOR_EVER and self.allows_any_times:
+            return rounds
+        left = now.rounds_after(before)
+        return rounds if left == FOR_EVER else left if rounds == FOR_EVER else min(left, rounds)
 
 
 def rounds_after(before: Snapshot, now: Snapshot, gauges: list[Gauge]) -> int:

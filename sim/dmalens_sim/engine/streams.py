@@ -18,7 +18,6 @@ class Packet:
         self.sender = sender
         self.name = name  # of its task
         self.number = number
-        self.time = sender.time
         self.slot: int | None = None  # the descriptor that it asks an out-of-order receiver for
         self.token: Semaphore | None = None  # It is a completion token, which arrives there.
 
@@ -38,6 +37,7 @@ class Port:
     def __init__(self, capacity: int) -> None:
         self.room = Semaphore(capacity, self)
         self.data = Semaphore(0, self)
+        self.pace = 0  # the least time from one byte to the next
         self.turn: Semaphore | None = None  # where several senders take turns, a packet each
         self.arrivals: list[Arrival] | None = None  # those not yet taken, if its reader tells packets apart
         self.payload: list[int] = []
@@ -55,6 +55,9 @@ class Port:
         gauges.append(self.room)
         for one in self.arrivals or []:
             key.append((one.packet.sender.id, one.packet.number, one.packet.slot, one.length))
+
+    def keep_times(self, stamps: list[Stamp]) -> None:
+        stamps += [one.stamp for one in self.arrivals or []]
 
     def take_payload(self, count: int) -> list[int]:
         taken = self.payload[:count]
@@ -78,6 +81,7 @@ class Sender(Agent):
         super().__init__(schedule, name, op)
         self.route = Route([])
         self.remaining = Countdown()
+        self.pace = 0  # the least time from one byte to the next
         self.turns_held = 0
         self.source: Agent | None = None  # whose words it only passes on
         self.packet: Packet | None = None  # under way, where the route tells packets apart
@@ -109,22 +113,34 @@ class Sender(Agent):
                 port.room.block(self)
                 return 0
             most = min(most, port.room.value)
+        if self.schedule.is_timed:
+            # Bytes that move together must not stall on the way, as they share one stamp.
+            for port in ports:
+                port.room.wait_for_first(self)
+            for port in ports:
+                most = port.room.in_time(self.time, self.pace_on_route(), most)
         return most
+
+    def pace_on_route(self) -> int:
+        pace = self.pace
+        for port in self.route.ports:
+            pace = max(pace, port.pace)
+        return pace
 
     def announce(self, port: Port, length: int) -> None:
         if port.arrivals is not None and self.packet is not None:
             port.arrivals.append(Arrival(self.packet, length, self.stamp()))
             port.data.wake_waiters()
 
-    def send(self, count: int, cycles: int, payload: list[int] | None) -> None:
-        known = self.clock
+    def send(self, count: int, payload: list[int] | None) -> None:
+        known, pace = self.clock, self.pace_on_route()
         for port in self.route.ports:
-            port.room.take(self, count)
+            port.room.take(self, count, pace)
         for rival in self.rivals:
             if tick_of(self.clock, rival.id) > tick_of(known, rival.id):
                 self.waited_for.setdefault(rival, self.packet)
-        self.spend(cycles)
-        stamp = self.stamp()
+        stamp = self.flowing(pace)
+        self.work(count * pace)
         for port in self.route.ports:
             if payload is not None:
                 port.payload += payload
@@ -137,17 +153,14 @@ class Sender(Agent):
                 port.turn.give(1, self.moment())
         self.turns_held = 0
 
-    def moment(self) -> Stamp:
-        """Returns a stamp that tells the time, and orders nothing."""
-        return Stamp(self.id, 0, [], self.time)
-
 
 class Relay(Sender):
     """Buffering that lies before a stream divides or merges, and so keeps its packets in order."""
 
-    def __init__(self, schedule: Schedule, source: Agent, capacity: int, moves_data: bool) -> None:
+    def __init__(self, schedule: Schedule, source: Sender, capacity: int, moves_data: bool) -> None:
         super().__init__(schedule, source.name, source.op)
         self.source = source
+        self.pace = source.pace
         self.inlet = Port(capacity)
         self.inlet.room.providers.append(self)
         self.inlet.data.providers.append(source)
@@ -176,15 +189,16 @@ class Relay(Sender):
             if self.remaining.value == 0:
                 self.route, length, self.packet = self._packets.pop(0)
                 self.begin(length)
-                if self.packet is not None:
-                    self.time = max(self.time, self.packet.time)
-            count = self.room_for(min(self.remaining.value, inlet.data.value))
+            inlet.data.wait_for_first(self)
+            count, pace = self.room_for(min(self.remaining.value, inlet.data.value)), self.pace_on_route()
             if count == 0:
                 return
             self.schedule.steps += 1
-            inlet.data.take(self, count)
-            self.send(count, 0, inlet.take_payload(count) if self._moves_data else None)
-            inlet.room.give(count, self.stamp())
+            if self.schedule.is_timed:
+                count = inlet.data.in_time(self.time, pace, count)
+            inlet.data.take(self, count, pace)
+            self.send(count, inlet.take_payload(count) if self._moves_data else None)
+            inlet.room.give(count, self.flowing(pace, -count))
             if self.remaining.value == 0:
                 self.end_packet()
         self.wake()

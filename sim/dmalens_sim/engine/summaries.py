@@ -52,13 +52,19 @@ def constant_indices(op: Op) -> list[int] | None:
     return None if op.get("indices") is None else CONSTANTS.results(subscripts(op))
 
 
-def cost_of(op: Op) -> tuple[int, int]:
-    """Returns a cycle for each op, and the number of calls."""
-    cycles, kernels = int(op.effect() is not Effect.CONSTANT), int(op.effect() is Effect.CALL)
-    trips = CONSTANTS.trips(op) or 1
-    if op.regions:
-        for inner in op.regions[0].entries:
-            inner_cycles, inner_kernels = cost_of(inner)
-            cycles += trips * inner_cycles
-            kernels += trips * inner_kernels
-    return cycles, kernels
+def cost_of(op: Op, calls: dict[str, int], times: int = 1) -> int:
+    """Returns a cycle for each op that it runs, and counts its calls by kernel."""
+    cycles = times * int(op.effect() is not Effect.CONSTANT)
+    if op.effect() is Effect.CALL:
+        name = kernel_name(op)
+        calls[name] = calls.get(name, 0) + times
+    trips = times * (CONSTANTS.trips(op) or 1)
+    for inner in op.regions[0].entries if op.regions else []:
+        cycles += cost_of(inner, calls, trips)
+    return cycles
+
+
+def kernel_name(op: Op) -> str:
+    """Returns the name that the cost of a call, or of any other op that works on whole buffers, is given by."""
+    callee = op.symbol("callee")
+    return op.syntax.name if callee is None else callee.name

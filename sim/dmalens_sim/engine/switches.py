@@ -3,10 +3,10 @@
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_sim.engine.agents import QUANTUM, Countdown, Gauge, Schedule, Semaphore
+from dmalens_sim.engine.agents import QUANTUM, Countdown, Gauge, Schedule, Semaphore, Stamp
 from dmalens_sim.engine.streams import HEADER, Port, Route, Sender
 
-_CYCLES: Final = 3  # that a header takes through a switch
+SWITCH_CYCLES: Final = 3  # that a word takes through a switch
 
 
 class Way(Route):
@@ -27,6 +27,7 @@ class SwitchInput(Sender):
         super().__init__(schedule, name, op)
         self.inlet = Port(capacity)
         self.inlet.arrivals = []
+        self.inlet.data.delay = SWITCH_CYCLES * schedule.parts
         self.inlet.room.providers.append(self)
         self.ways: dict[int | None, Way] = {}
         self.way: Way | None = None  # of its first packet
@@ -62,7 +63,7 @@ class SwitchInput(Sender):
         self.packet, self.way = arrival.packet, self.ways[arrival.packet.number]
         self.route, self._has_header, self._is_header_reserved = self.way, True, False
         self.learn(arrival.stamp)
-        self.time += _CYCLES
+        self.inlet.data.wait_for_first(self)
         self.begin(arrival.length)
         return self.way
 
@@ -86,20 +87,28 @@ class SwitchInput(Sender):
                 if port.room.value < (HEADER if is_header else 1):
                     return port
                 count = min(count, port.room.value)
+            pace, ahead = self.pace_on_route(), self._reserved.value
+            self.time += ahead * pace  # The room is needed only once the bytes in front have passed.
             for port in ports:
-                port.room.take(self, count)
+                port.room.take(self, count, pace)
+            self.inlet.room.give(count, self.flowing(pace))
+            self.time -= ahead * pace
             self._reserved.value += count
             self._reserved.epoch += 1
             self._is_header_reserved = True
-            self.inlet.room.give(count, self.stamp())
         return None
 
     def _pass(self, way: Way) -> bool:
         count = min(self._reserved.value, self.inlet.data.value)
         if not count:
             return False
-        self.inlet.data.take(self, count)
-        payload, stamp = self.inlet.take_payload(count) if self._moves_data else [], self.stamp()
+        pace = self.pace_on_route()
+        if self.schedule.is_timed:
+            self.inlet.data.wait_for_first(self)
+            count = self.inlet.data.in_time(self.time, pace, count)
+        self.inlet.data.take(self, count, pace)
+        payload, stamp = self.inlet.take_payload(count) if self._moves_data else [], self.flowing(pace)
+        self.work(count * pace)
         for port in way.ports:
             dropped = HEADER if self._has_header and port in way.stripped else 0
             port.payload += payload[dropped:]
@@ -121,3 +130,6 @@ class SwitchInput(Sender):
         key += [self.holds, self._has_header, self.holds and self._is_header_reserved]
         gauges += [self.remaining, self._reserved]
         self.inlet.describe(key, gauges)
+
+    def keep_times(self, key: list[object], gauges: list[Gauge], stamps: list[Stamp]) -> None:
+        self.inlet.keep_times(stamps)

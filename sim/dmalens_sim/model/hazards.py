@@ -67,3 +67,8 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def in_prose(parts: list[str]) -> str:
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def with_copies(name: str, count: int) -> str:
+    """Names one of so many that are alike."""
+    return name if count < 2 else f"{name} and {counted(count - 1, 'copy', 'copies')}"

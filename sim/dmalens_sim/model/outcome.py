@@ -7,6 +7,7 @@ from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import Activity
 from dmalens_sim.model.coverage import Coverage
 from dmalens_sim.model.hazards import Hazard
+from dmalens_sim.model.timing import Timing
 
 COMPLETED: Final = "completed"
 DEADLOCK: Final = "deadlock"
@@ -29,6 +30,8 @@ class Usage:
         self.busy = busy
         self.moved = moved
         self.peak_queue = peak_queue
+        self.stalled: int | None = None  # the cycles that it waited for others, in a timed run
+        self.cause: str | None = None  # the one that it waited for longest
 
 
 class Outcome:
@@ -43,10 +46,13 @@ class Outcome:
         self.assumptions: list[tuple[Op, str]] = []  # what the verdict rests on, and the file does not show
         self.unchecked: list[tuple[Op, str]] = []  # what a budget or an unknown kept from being checked, and why
         self.is_explained = False  # It is undecided because of a fault that a hazard reports.
+        self.needs_buffering = False  # It is undecided because it completes only if the streams hold enough.
         self.coverage: list[Coverage] = []  # of each buffer that a sequence is given
         self.steps = 0  # of all its runs
         self.cycles: int | None = None
+        self.timing: Timing | None = None
         self.usage: list[Usage] = []
+        self.kinds: dict[str, object] = {}  # by the name of an agent or a pool; equal for those that are copies
         self.pools: list[tuple[str, int, int]] = []  # name, objects, and the most that were filled at once
         self.activities: list[Activity] = []
         self.outputs: list[list[object]] = []  # results, then memref arguments; None is unknown
@@ -54,8 +60,12 @@ class Outcome:
 
     def give_up(self, obstacle: UndecidedError) -> "Outcome":
         self.status, self.obstacle, self.cycles = UNDECIDED, obstacle, None
-        self.hazards, self.settled, self.coverage = [], set(), []
+        self.hazards, self.settled, self.coverage, self.timing = [], set(), [], None
         return self
+
+    def duration(self) -> int | None:
+        """Returns its cycles, unless those are only of the beginning of a run that never ends."""
+        return None if self.timing is not None and self.timing.is_endless else self.cycles
 
     def culprit(self) -> Op | None:
         if self.obstacle is not None:

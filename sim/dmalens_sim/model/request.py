@@ -24,6 +24,8 @@ class Request:
         self.positional: list[list[str]] | None = None  # the elements of each argument; with these, data moves
         self.kernels: dict[str, list[str]] = {}  # by a pattern of names: what the kernel does with each argument
         self.dispatches = 1  # that the verdict is about
+        self.times = True  # whether the cycles and the peaks are wanted, which takes another run
+        self.advises = False  # whether to try what would make it faster, which takes several
         self.traces = False
         self.may_skip = True  # Without it a run takes every step, which only a check of the skipping needs.
         self.cancelled: Callable[[], bool] | None = None  # It is asked every few thousand steps.

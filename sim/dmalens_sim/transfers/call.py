@@ -32,7 +32,7 @@ def call(function: Op, request: Request) -> Outcome:
     cluster.core_index = _core_index(request)
     functions = [function] if twin is None else [function, twin]
     for one, name in zip(functions, names_of_cores(functions)):  # noqa: B905
-        ClusterCore(cluster, name, FunctionCompiler(one, request.model.kernel_cycles).compile()).take(given)
+        ClusterCore(cluster, name, FunctionCompiler(one, request.model).compile()).take(given)
     try:
         cluster.go()
     except FaultError as error:

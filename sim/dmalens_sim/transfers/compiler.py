@@ -16,6 +16,8 @@ from dmalens_sim.engine.affine import Apply, delinearization, linearization
 from dmalens_sim.engine.compiler import Compiler
 from dmalens_sim.engine.memrefs import Allocate, LoadOrStore, Place
 from dmalens_sim.engine.program import Copy, GiveUp, JumpUnless, LeaveLoop, Work
+from dmalens_sim.engine.summaries import kernel_name
+from dmalens_sim.model.assumptions import Model
 from dmalens_sim.transfers import buffer_steps, dma_steps, tensor_steps
 from dmalens_sim.transfers.dma_steps import Operand
 from dmalens_sim.transfers.operands import Touch, body_called, kernel_touches, touches_of
@@ -46,9 +48,9 @@ def copies_of(op: Op) -> int:
 
 
 class FunctionCompiler(Compiler):
-    def __init__(self, function: Op, kernel_cycles: int) -> None:
+    def __init__(self, function: Op, model: Model) -> None:
         super().__init__(function, True)
-        self._kernel_cycles = kernel_cycles
+        self._model = model
         self._l1_slots = 0
         self._written: dict[Value | None, Type] | None = None
 
@@ -139,7 +141,7 @@ class FunctionCompiler(Compiler):
         assumed = [one for one in touches_of(op) or [] if one.slot not in [other.slot for other in shown]]
         self.emit(dma_steps.BeginKernel(op, self._operands(op, shown + assumed)))
         if assumed or not op.regions:
-            cycles = 0 if op.regions else self._kernel_cycles
+            cycles = 0 if op.regions else self._model.cycles_of(kernel_name(op))
             self.emit(buffer_steps.UseWhole(op, self._operands(op, assumed), None, cycles))
         if op.regions:
             self._enter(op, op.regions[0], self.numbers(op, "operands"))
@@ -260,10 +262,14 @@ class FunctionCompiler(Compiler):
         if touches:
             copies = op.spec.role is Role.COPY or op.syntax.name in ("linalg.copy", "linalg.fill")
             source = self.register(op.operands[0]) if copies and _keeps_type(op) else None
-            cycles = 0 if source is not None or not (touches[0].is_whole or op.get("callee")) else self._kernel_cycles
+            cycles = (
+                0
+                if source is not None or not (touches[0].is_whole or op.get("callee"))
+                else self._model.cycles_of(kernel_name(op))
+            )
             self.emit(buffer_steps.UseWhole(op, self._operands(op, touches), source, cycles))
         elif op.symbol("callee") is not None:
-            self.emit(Work(op, f"@{op.syntax.symbols[0].name}", 0, 1))
+            self.emit(Work(op, f"@{op.syntax.symbols[0].name}", 0, {kernel_name(op): 1}))
         if op.results:
             self.unknown(op)
 

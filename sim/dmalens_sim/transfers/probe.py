@@ -10,6 +10,7 @@ from dmalens_parser.spec import Effect, Role
 from dmalens_sim.engine.program import Copy, Jump, Processor, Program, Step
 from dmalens_sim.engine.regularity import SAME_VALUE
 from dmalens_sim.engine.watching import watch_for
+from dmalens_sim.model.assumptions import Model
 from dmalens_sim.transfers.cluster import Cluster, ClusterCore
 from dmalens_sim.transfers.compiler import FunctionCompiler
 from dmalens_sim.transfers.ledger import Token
@@ -114,7 +115,7 @@ def _may_signal(op: Op) -> bool:
 
 class ProbeCompiler(FunctionCompiler):
     def __init__(self, function: Op, purposes: Purposes) -> None:
-        super().__init__(function, 0)
+        super().__init__(function, Model({"kernel-cycles": 0}))
         self.max_steps = _MAX_STEPS
         self._needed = purposes.of
         self._skips: list[Jump | None] = []  # one for each op that is open

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from dmalens_analysis.aie.fixes.depths import depth_edits
 from dmalens_analysis.edit.text import copy_with, insert_after, insert_before, remove_op
 from dmalens_analysis.findings import Edit, Fix
 from dmalens_analysis.simulation import Simulated
@@ -42,11 +43,7 @@ def _with_depth(fifo: Op, end: int, depth: int, as_list: bool) -> Fix | None:
         return Fix(title, [Edit(fifo.span_of(written), str(depth))], safe=True)
     # On a core, a single depth is overruled by the largest acquire. A list is not.
     depths = [depth if index == end else written.value for index in range(len(fifo.operand_list("consumers")) + 1)]
-    stop = written.end
-    if written.type is not None:
-        stop = fifo.syntax.text.index(written.type.text, written.end) + len(written.type.text)
-    listed = ", ".join([f"{one} : i32" for one in depths])
-    return Fix(at_end, [Edit(fifo.span(written.start, stop), f"[{listed}]")], safe=True)
+    return Fix(at_end, depth_edits(fifo, depths), safe=True)
 
 
 def _deepen(simulated: Simulated, fifo: Op, end: int, objects: int, as_list: bool) -> Fix | None:

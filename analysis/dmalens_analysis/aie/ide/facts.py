@@ -18,6 +18,7 @@ from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, OpSpec
 from dmalens_parser.types import INDEX
 from dmalens_sim.aie.model.channels import channel_symbol
+from dmalens_sim.aie.model.design import declared
 from dmalens_sim.aie.model.targets import TARGETS
 from dmalens_sim.aie.model.tasks import configures_of, descriptors_of, is_configure, task_name
 from dmalens_sim.model.outcome import Outcome
@@ -34,6 +35,9 @@ class AieFacts(Facts):
     def about(self, file: File, op: Op) -> list[str]:
         target = target_in(file, op)
         return [] if target is None else Hover(op, target, file.legacy).lines()
+
+    def fifo_of(self, op: Op) -> Op | None:
+        return op if op.effect() is Aie.FIFO else declared(op, "objFifo_name")
 
     def hints(self, file: File, op: Op) -> list[Hint]:
         target = target_in(file, op) if has_aie_effect(op) else None

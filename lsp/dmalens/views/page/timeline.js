@@ -42,6 +42,7 @@ function describe(run, row, item) {
     item.text,
     row.track.name,
     item.endless ? `from cycle ${number(start - 1)} on` : length,
+    ...(row.track.worth ? [row.track.worth] : []),
     `line ${item.place.line}`,
   ];
 }
@@ -65,9 +66,11 @@ function nameOf(run, { track, level }) {
   const share = `${Math.min(Math.round((100 * track.busy) / Math.max(total, 1)), 100)}%`;
   const under = level && track.kind !== "fifo";
   const figure = level ? `≤ ${track.peak}` : share;
-  const title = `${track.name}: ${level ? `at most ${track.peak} at once` : `busy for ${share} of the run`}`;
+  const use = level ? `at most ${track.peak} at once` : `busy for ${share} of the run`;
+  const title = [`${track.name}: ${use}`, track.worth].filter(Boolean).join(". ");
   const name = element("button", { tabindex: -1, title, ...leadsTo(track) }, under ? "queue" : track.name);
-  return element("div", { class: `track${under ? " under" : ""}` }, name, element("small", { title }, figure));
+  const marks = `${under ? " under" : ""}${track.critical && !level ? " critical" : ""}`;
+  return element("div", { class: `track${marks}` }, name, element("small", { title }, figure));
 }
 
 export function timelineView(run) {
@@ -231,6 +234,7 @@ export function timelineView(run) {
     has("core") && ["core", "computing"],
     (has("queue") || has("channel")) && ["channel", "transferring"],
     ["stall", "stalled"],
+    tracks.some((track) => track.critical) && ["critical", "critical path"],
     tracks.some((track) => track.times.length) && ["level", "occupancy"],
     run.chain.length > 0 && ["blocked", "blocked for ever"],
   ]);

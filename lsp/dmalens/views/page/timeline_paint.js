@@ -120,6 +120,15 @@ function paintSpans(on, track, top) {
   }
 }
 
+/** A line under the stretches in which the end of the run waited for this track. */
+function paintCritical({ pen, x, width, colour }, { critical }, top) {
+  pen.fillStyle = colour("critical");
+  for (let at = 0; at < critical.length; at += 2) {
+    const [left, right] = [Math.max(x(critical[at]), 0), Math.min(x(critical[at + 1]), width)];
+    if (left < right) pen.fillRect(left, top + BAR, Math.max(right - left, 1), 3);
+  }
+}
+
 function paintLevels(on, track, top) {
   const { pen, x, width, colour } = on;
   const most = Math.max(track.capacity ?? 0, track.peak, 1);
@@ -205,6 +214,7 @@ export function paintRows(canvas, scene, scroll, selected) {
     } else if (level) paintLevels(on, track, top);
     else {
       paintSpans(on, track, top);
+      if (track.critical) paintCritical(on, track, top);
       if (endsBlocked(run, track)) paintEnding(on, track, top);
     }
   }

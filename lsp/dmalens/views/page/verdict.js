@@ -37,8 +37,26 @@ function coverageOf(rows) {
   return element("div", { class: "coverage", role: "group", "aria-label": "Coverage of the arguments" }, rows.map(row));
 }
 
+function timingOf({ bottleneck, path, changes, notes }) {
+  const stage = (entry) => element("li", {}, link(entry, element("b", {}, entry.share), entry.text));
+  const change = (entry) => item({ ...entry, text: sentence(entry.text) });
+  return element(
+    "div",
+    { class: "timing" },
+    bottleneck && element("div", {}, prose(bottleneck)),
+    element(
+      "details",
+      {},
+      element("summary", {}, "Critical path, what would gain most, and assumed costs"),
+      element("ul", { class: "path", "aria-label": "Critical path" }, path.map(stage)),
+      element("ul", { "aria-label": "What would gain most" }, changes.map(change)),
+      notes.map((note) => element("p", { class: "faint" }, prose(note))),
+    ),
+  );
+}
+
 export function verdictOf(run) {
-  if (!run.reason && !run.warnings.length && !run.coverage.length) return null;
+  if (!run.reason && !run.warnings.length && !run.coverage.length && !run.timing) return null;
   return element(
     "div",
     { class: `verdict ${run.status}` },
@@ -46,6 +64,7 @@ export function verdictOf(run) {
     run.chain.length > 1 && element("ol", { class: "chain", "aria-label": "Wait chain" }, run.chain.map(item)),
     run.advice && element("p", { class: "faint" }, prose(`${sentence(run.advice)}.`)),
     run.warnings.length > 0 && element("ul", { class: "warnings", "aria-label": "Warnings" }, run.warnings.map(item)),
+    run.timing && timingOf(run.timing),
     run.coverage.length > 0 && coverageOf(run.coverage),
   );
 }

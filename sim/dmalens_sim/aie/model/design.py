@@ -66,6 +66,7 @@ class Design:
         self.device = device
         self.target = target
         self.ops: dict[str, list[Op]] = {}
+        self.depths: dict[Op, list[int]] = {}  # of fifos, where others than those of the text are being tried
         self._tiles: dict[object, Tile] = {}
         for region in device.regions:
             for op in region.blocks[0].ops:

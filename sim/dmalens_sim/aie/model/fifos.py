@@ -44,8 +44,15 @@ class Fifo:
         self.allocated = False
         if not self.listed:
             self.depths *= len(self.tiles)
+        self.declare(design.depths.get(op))
         if len(self.depths) != len(self.tiles) or not all(0 <= depth <= MAX_DEPTH for depth in self.depths):
             raise UndecidedError(op, "the depths of this fifo do not fit its ends")
+
+    def declare(self, depths: list[int] | None) -> None:
+        """Takes other depths than the text has: one for the whole fifo, or one for each end."""
+        if depths is not None:
+            self.listed = len(depths) > 1
+            self.depths = depths if self.listed else depths * len(self.tiles)
 
     def is_on_stream_port(self) -> bool:
         ports = [text_of(self.op, field) for field in ("prod_port", "cons_ports")]
@@ -62,6 +69,9 @@ class Fifo:
     def end_on(self, tile: Tile, port: str | None) -> int | None:
         ends = [PRODUCER] if port == "Produce" else range(1, len(self.tiles))
         return next((end for end in ends if self.tiles[end].key() == tile.key()), None)
+
+    def name_at(self, end: int) -> str:
+        return f"{self.name} on {self.tiles[end].name}"
 
     def type_at(self, end: int) -> ShapedType:
         return self.type if end == PRODUCER else self.consumer_type
@@ -111,6 +121,10 @@ class Fifo:
         if self.listed or self.is_in_shared_memory() is None:
             return max(sized, declared_depth) if max_buffering else max(min(sized, declared_depth), largest)
         return sized
+
+    def timed_objects(self, end: int) -> int:
+        """Returns the best guess at those. A fifo that is not placed yet may come to share all that it declares."""
+        return self.objects_at(end, self.is_in_shared_memory() is None)
 
 
 class Window:

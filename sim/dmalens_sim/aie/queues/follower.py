@@ -102,7 +102,7 @@ class Follower(Processor):
             del self._iterations[inner]
         self._iterations[at] = (target, count)
         if count == 1 and loop in self.chosen:
-            self.chosen[loop] = (self.chosen[loop][0], self.moment(self.chosen[loop][0]))
+            self.chosen[loop] = (self.chosen[loop][0], self.situation(self.chosen[loop][0]))
         if count > MAX_ITERATIONS or self.schedule.steps > self._budget:
             self.lose_track(loop)
         elif count < MANY - 1:
@@ -116,12 +116,12 @@ class Follower(Processor):
         if loop not in self.chosen:
             return
         carried, first = self.chosen.pop(loop)
-        now = self.moment(carried)
+        now = self.situation(carried)
         is_alike = first is not None and (first.key, first.numbers) == (now.key, now.numbers)
         if steers or first is None or not is_alike or not self.tracker.is_back_at(first.queues):
             self.inputs.sampled = True
 
-    def moment(self, registers: list[int]) -> "_Moment":
+    def situation(self, registers: list[int]) -> "_Moment":
         now = _Moment(self.tracker.snapshot(), len(self.inputs.taken))
         for register in registers:
             datum = self.registers[register]
@@ -170,7 +170,7 @@ class _QueueSkipper(Skipper[_Moment]):
         nest = self._follower.nests.get(loop if loop.regions else loop.parent or loop)
         first, last = (0, len(agent.registers)) if nest is None else (nest.first_register, nest.last_register)
         agent.schedule.steps += (last - first) // 16
-        return self._follower.moment(list(range(first, last)))
+        return self._follower.situation(list(range(first, last)))
 
     def skip(self, first: _Moment, second: _Moment, now: _Moment, periods: int, loop: Op) -> int:
         follower = self._follower

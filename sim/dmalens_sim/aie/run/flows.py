@@ -123,7 +123,7 @@ class Flows:
         model, buffering = self._wiring.run.model, self._wiring.buffering
         if buffering is Buffering.MOST:
             return max(_MEASURED_BYTES if is_measured else model.route_bytes, model.receiver_bytes)
-        return model.receiver_bytes if is_measured or buffering is Buffering.LIKELY else 0
+        return model.receiver_bytes if is_measured or buffering is not Buffering.LEAST else 0
 
     def _link_bytes(self) -> int:
         """The links of newer devices may be twice as wide as those that are documented."""
@@ -193,7 +193,7 @@ class Flows:
         if hop.slave not in self.inputs:
             run, capacity = self._wiring.run, self._link_bytes() * (1 + hop.circuits)
             made = SwitchInput(run.schedule, port_name(hop.slave), hop.amsel, capacity, run.moves_data)
-            self.inputs[hop.slave], made.site = made, hop.slave[0].name
+            self.inputs[hop.slave], made.site, made.pace = made, hop.slave[0].name, run.byte_time()
         return self.inputs[hop.slave]
 
     def _arbiter(self, hop: Hop) -> Semaphore | None:

@@ -15,11 +15,13 @@ from dmalens_sim.aie.run.journal import Command, Journal, PushCommand, Rewrite, 
 from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.passages import Passages
 from dmalens_sim.aie.run.resolver import Resolver
-from dmalens_sim.engine.agents import Countdown, Gauge, UndecidedError
+from dmalens_sim.aie.run.traffic import Traffic
+from dmalens_sim.engine.agents import Countdown, Gauge, Stamp, UndecidedError
 from dmalens_sim.engine.dma import ACQUIRING, DmaChannel
 from dmalens_sim.engine.jobs import Job
 from dmalens_sim.engine.loop_registers import LoopRegisters
 from dmalens_sim.engine.memory import View
+from dmalens_sim.engine.paths import Shares
 from dmalens_sim.engine.program import Processor, Program
 from dmalens_sim.engine.races import STILL_GOING
 from dmalens_sim.engine.run import Run
@@ -35,6 +37,7 @@ class Mark:
         self.next = host.next
         self.laps = host.laps
         self.jumps = host.jumps
+        self.paid = host.paid.value
         self.count = host.journal.count
         self.passages = len(host.passages.log)
         self.is_mid_op = host.runs_to_push.value != 0
@@ -43,6 +46,17 @@ class Mark:
         tasks = [*host.holders(), *[push.task for push in unfinished]]
         self.tasks = {task.number: task for task in tasks if task is not None}
         self.ids = {number: task.ids for number, task in self.tasks.items()}
+
+
+class PastRun:
+    """What loading a device and running its sequence took."""
+
+    def __init__(self, sequence: Op, time: int, skipped: int, moved: list[int]) -> None:
+        self.sequence = sequence
+        self.time = time
+        self.skipped = skipped
+        self.moved = moved  # from and to host memory
+        self.shares = Shares()
 
 
 class Host(Processor):
@@ -56,9 +70,13 @@ class Host(Processor):
         self._network: Network | None = None
         self.loads = 0
         self.devices_run: set[Op] = set()  # those loaded before, if they had anything to run
-        self.runs_done: dict[object, tuple[Op, int, int]] = {}  # the sequence, and the cycles run and skipped
+        self.runs_done: dict[object, PastRun] = {}
         self.copies: set[tuple[Op, Op]] = set()  # each sequence that was skipped, and the copy of it that was run
         self.run_began = (0, 0)
+        self.traffic = Traffic()
+        self.owed = 0  # the cycles of the op under way, until it has taken effect
+        self.paid = Gauge()  # those of all its ops
+        self.rehearsed = 0  # and of those that it only rehearsed
         self.journal = Journal(self)
         self.is_rehearsing = False  # Its commands go only to the journal.
         self.has_linear_addresses = False
@@ -133,6 +151,7 @@ class Host(Processor):
         if self._network is not None:
             if self._network.wiring.channels or self._network.cores:
                 self.devices_run.add(self._network.design.device)
+            self.traffic.settle(self._network)
             self.owner.retire_all_but_driver()
             self._settle_pushes()
             self._forget_accesses()
@@ -203,6 +222,7 @@ class Host(Processor):
     def push(self, task: Task, job: Job, guarded: bool) -> bool:
         channel = task.channel
         if self.is_rehearsing:
+            self.pay(job.op)
             self.journal.add_push(task, job, guarded, False)
             return True
         self._pushes[job.op] = channel
@@ -216,20 +236,35 @@ class Host(Processor):
         if channel.slots.value == 0:
             return channel.slots.block(self)
         channel.slots.take(self if guarded else None, 1)
+        self.pay(job.op)
         job.pushed = self.stamp()
         self.passages.add(self.journal.add_push(task, job, guarded, True))
+        if self.owner.levels is not None and self.schedule.ordered:
+            self.traffic.note(self.network, self.journal.unfinished)
         channel.push(job)
         task.last_job = job
         self._pass_landmark(2 * channel.id)
         return True
+
+    def pay(self, op: Op) -> None:
+        began, cycles, self.owed = self.time, self.owed, 0
+        if self.is_rehearsing:
+            self.rehearsed += cycles
+        elif cycles:
+            self.paid.value += cycles
+            self.spend(cycles)
+            self.owner.record(self, op.spec.name.rpartition(".")[2], began)
 
     def has_room(self, channel: DmaChannel) -> bool:
         return self.is_rehearsing or channel.slots.value > 0
 
     def take_token(self, op: Op, channel: DmaChannel, task: Task | None = None, frees: bool = False) -> bool:
         """With `frees`, the task gives its ids back if the token shows that it has finished."""
+        token, began = channel.tokens.oldest(), self.time
         if not self.is_rehearsing and not channel.tokens.try_take(self, 1):
             return False
+        if token is not None and self.time > max(began, token.time):
+            self.owner.record(self, "the token's way to the sequence", max(began, token.time))
         self.journal.add(op, ("wait", channel, frees), task)
         if not self.is_rehearsing:
             self._pass_landmark(2 * channel.id + 1)
@@ -362,3 +397,6 @@ class Host(Processor):
         super().describe(key, gauges)
         key += [self.loads, len(self.holders())]
         gauges.append(self.runs_to_push)
+
+    def keep_times(self, key: list[object], gauges: list[Gauge], stamps: list[Stamp]) -> None:
+        gauges.append(self.paid)

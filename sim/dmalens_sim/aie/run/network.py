@@ -37,12 +37,13 @@ class Network:
         buffering: Buffering,
         driven: set[Tile] | None,
         values: dict[str, object],
+        paces: tuple[int, int],
     ) -> None:
         """`driven` are the tiles that the sequence programs; None if there is no sequence."""
         self.compiled = compiled
         self.design = compiled.design
         self.run = run
-        self.wiring = Wiring(run, self.design.target, buffering)
+        self.wiring = Wiring(run, self.design.target, buffering, paces)
         self.locks: dict[Op, Lock] = {}
         self.views: dict[Op, View | None] = {}
         self.cores: dict[Tile, Core] = {}

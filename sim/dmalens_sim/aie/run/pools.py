@@ -8,7 +8,7 @@ from dmalens_sim.aie.model.fifos import PRODUCER, Fifo, Link, Window
 from dmalens_sim.aie.model.targets import TileKind
 from dmalens_sim.aie.model.tasks import flag
 from dmalens_sim.aie.run.buffers import array_buffer
-from dmalens_sim.aie.run.wiring import Wiring, switches_between
+from dmalens_sim.aie.run.wiring import Buffering, Wiring, switches_between
 from dmalens_sim.engine.agents import Agent, UndecidedError
 from dmalens_sim.engine.dma import DmaChannel
 from dmalens_sim.engine.jobs import Descriptor, Job
@@ -32,8 +32,8 @@ class PoolLock(Lock):
     def try_release(self, agent: Agent, value: int, op: Op) -> bool:
         pool = self.pool
         pool.filled[self._index] += value if self.counts_full else -value
-        pool.peak = min(max(pool.peak, pool.filled[self._index]), len(pool.objects))
-        if self._index == 0 and not self.count.unmodelled_peer:
+        if self._index == 0 and pool.level is not None and value and not self.count.unmodelled_peer:
+            pool.level.change(agent.moment(), value if self.counts_full else -value)
             pool.record(agent.time, value if self.counts_full else -value)
         return super().try_release(agent, value, op)
 
@@ -44,6 +44,7 @@ class Pool:
         self.fifo = fifo
         self.end = end
         self.tile = fifo.tiles[end]
+        self.name = fifo.name_at(end)
         self.slices = slices or [(0, fifo.bytes_at(end))]
         initial = fifo.initial[:depth] if end == PRODUCER else []
         name, values = f"an object of {fifo.name}", [*initial, *[None] * (depth - len(initial))]
@@ -56,15 +57,15 @@ class Pool:
         self.free = [PoolLock(self, index, depth - len(initial), False) for index in range(len(self.slices))]
         self.full = [PoolLock(self, index, len(initial), True) for index in range(len(self.slices))]
         self.filled = [len(initial)] * len(self.slices)  # produced, and not yet released by the consumer
-        self.peak = len(initial)
+        self.level = run.level(len(initial))  # of its first slice
         self.first_free = len(initial) % depth
         if flag(fifo.op, "disable_synchronization"):
             self.leave_peer_unmodelled()
-        self.record(0, len(initial))
+        self.record(run.schedule.now, len(initial))
 
     def record(self, time: int, filled: int) -> None:
         if self.run.activities is not None and filled:
-            self.run.record_change(None, f"{self.fifo.name} on {self.tile.name}", self.fifo.op, time, filled)
+            self.run.record_change(None, self.name, self.fifo.op, time, filled)
 
     def leave_peer_unmodelled(self) -> None:
         for lock in self.free + self.full:
@@ -92,6 +93,7 @@ class Pools:
         self._routes: dict[DmaChannel, dict[int | None, Route]] = {}
         self.all: list[Pool] = []
         self.at: dict[tuple[Op, int], Pool] = {}
+        self.ends: dict[Agent, tuple[Fifo, int]] = {}  # that each channel serves
         self.shim_ends: dict[Op, list[DmaChannel]] = {}
         self.unclear_rounds: Op | None = None  # a fifo with `iter_count` whose pool is not of its declared depth
         self._wiring = wiring
@@ -163,6 +165,7 @@ class Pools:
         if channel is None:
             switches = switches_between(fifo.tiles[PRODUCER], fifo.tiles[end])
             channel = self._channel(fifo, end, None if sends else self._wiring.port(switches))
+            self.ends[channel] = (fifo, end)
         if link is not None and link.takes_turns:
             self._in_turns[link, sends] = channel
             if channel.port is not None and channel.port.turn is None and len(link.inputs) > 1:
@@ -175,10 +178,16 @@ class Pools:
             channel = self._wiring.channel(fifo.name, fifo.op, tile, port)
             self.shim_ends.setdefault(fifo.op, []).append(channel)
             return channel
-        channel = self._wiring.channel(f"{fifo.name} on {tile.name}", fifo.op, tile, port)
+        channel = self._wiring.channel(fifo.name_at(end), fifo.op, tile, port)
         link = fifo.links.get(end)
         if link is None:
-            pool = self.at[fifo.op, end] = self._add(fifo, end, fifo.objects_at(end, self._wiring.max_buffering))
+            wiring = self._wiring
+            depth = (
+                fifo.timed_objects(end)
+                if wiring.buffering is Buffering.REAL
+                else fifo.objects_at(end, wiring.max_buffering)
+            )
+            pool = self.at[fifo.op, end] = self._add(fifo, end, depth)
             # A mem tile has no core, so only host code or raw writes can stand in for a link.
             has_other_means = self._driven is None or tile in self._driven or (end == PRODUCER and bool(fifo.initial))
             if (tile.kind is TileKind.MEM and has_other_means) or tile in self._absent:

@@ -14,8 +14,8 @@ from dmalens_sim.aie.run.host import Host, Mark
 from dmalens_sim.aie.run.journal import MAX_COMMANDS, Command, PushCommand, Task
 from dmalens_sim.aie.run.passages import Passages
 from dmalens_sim.engine.agents import UndecidedError
+from dmalens_sim.engine.moments import FOR_EVER
 from dmalens_sim.engine.races import overlap
-from dmalens_sim.engine.steady import FOR_EVER
 
 _REGISTERS_PER_STEP: Final = 32
 _STEPS_TO_LOOK_AHEAD: Final = 20_000
@@ -183,12 +183,12 @@ class _Round:
     def _rehearse(self, index: int) -> bool:
         """Runs the sequence through one more round, or returns False and leaves it where it was."""
         host, journal, first = self.host, self.journal, self.journal.count
-        place = _Bookmark(host, self.is_loop)
+        place, host.rehearsed = _Bookmark(host, self.is_loop), 0
         try:
             matches = self._run_steps(first, index * self.length)
         except UndecidedError:
             matches = False
-        if matches:
+        if matches and (not host.schedule.is_timed or host.rehearsed == self.now.paid - self.before.paid):
             for at, model in enumerate(self.commands):
                 host.repeat_outcome(journal.at(first + at), model)
             return True

@@ -7,9 +7,12 @@ differs from an earlier one only in its name and that of the sequence counts as 
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect, Role
-from dmalens_sim.aie.run.host import Host
+from dmalens_sim.aie.run.host import Host, PastRun
 from dmalens_sim.aie.run.journal import Task
+from dmalens_sim.aie.run.traffic import volumes
+from dmalens_sim.engine.agents import Link
 from dmalens_sim.engine.memory import Memory, View
+from dmalens_sim.engine.paths import Replay, follow
 from dmalens_sim.engine.program import Jump, Processor, Step
 from dmalens_sim.model.outcome import Outcome
 
@@ -51,8 +54,7 @@ def outcome_of_copy(model: Outcome, sequence: Op) -> Outcome:
     twins = dict(zip(model.entry.descendants(), sequence.descendants()))  # noqa: B905
     outcome = Outcome(sequence)
     outcome.settled = {(code, twins.get(op, op)) for code, op in model.settled}
-    outcome.fits, outcome.cycles, outcome.usage, outcome.pools = model.fits, model.cycles, model.usage, model.pools
-    outcome.coverage = model.coverage
+    outcome.fits, outcome.coverage = model.fits, model.coverage
     return outcome
 
 
@@ -64,6 +66,7 @@ class SkipRerun(Jump):
         self.original = original
         self.sequence = sequence
         self.arguments = arguments
+        self.start: Link | None = None  # of the path through the run that is under way
 
     def key(self, host: Host) -> object:
         """Only how the buffers lie against each other decides whether two transfers race."""
@@ -83,11 +86,15 @@ class SkipRerun(Jump):
         done = agent.runs_done.get(self.key(agent))
         if done is None or not run.skips_steady_states or run.activities is not None or agent.is_rehearsing:
             agent.run_began = (agent.time, run.elapsed.value)
+            self.start = agent.path = Link(agent.path, agent, agent.time) if run.schedule.is_timed else None
             return True
-        ran, cycles, skipped = done
+        ran = done.sequence
         agent.passages.doubts[None] = "a run that repeats an earlier one was skipped"
-        agent.time += cycles
-        run.elapsed.value += skipped
+        if run.schedule.is_timed:
+            agent.path = Replay(Link(agent.path, agent, agent.time), agent, agent.time + done.time, done.shares)
+        agent.time += done.time
+        agent.traffic.moved = [agent.traffic.moved[side] + done.moved[side] for side in (0, 1)]
+        run.elapsed.value += done.skipped
         if ran is not self.sequence:
             agent.copies.add((self.sequence, ran))
             agent.devices_run.add(self.sequence.parent or self.sequence)
@@ -106,7 +113,11 @@ class NoteRun(Step):
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Host)
         skip, (time, skipped) = self.skip, agent.run_began
-        agent.runs_done[skip.key(agent)] = (skip.sequence, agent.time - time, agent.owner.elapsed.value - skipped)
+        moved = [sum(volumes(agent.network, writes)) for writes in (False, True)]
+        done = PastRun(skip.sequence, agent.time - time, agent.owner.elapsed.value - skipped, moved)
+        agent.runs_done[skip.key(agent)] = done
+        if skip.start is not None:
+            follow(Link(agent.path, agent, agent.time), {skip.start: 0}, done.shares)
         for register in range(self.first, self.end):
             if isinstance(agent.registers[register], Task):
                 agent.registers[register] = None  # A task would keep its whole device in memory.

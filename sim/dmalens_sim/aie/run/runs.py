@@ -21,11 +21,12 @@ from dmalens_sim.aie.run.packets import blame_switch
 from dmalens_sim.aie.run.repeats import SkippingHost
 from dmalens_sim.aie.run.sequence_steps import SequenceCompiler
 from dmalens_sim.aie.run.siblings import PUSHES, is_dispatched_alone
-from dmalens_sim.aie.run.verdicts import judge, measure
+from dmalens_sim.aie.run.verdicts import conclude, judge
 from dmalens_sim.aie.run.wiring import Buffering
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.run import Activity, Ending, Run
+from dmalens_sim.model.assumptions import Model
 from dmalens_sim.model.folding import CONSTANTS
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED, Outcome
 from dmalens_sim.model.request import Request, number_for
@@ -36,6 +37,7 @@ _RANDOM_ORDERS: Final = 64
 _RANDOM_CHOICES: Final = 256  # with which each of those begins
 _STEPS_PER_OP: Final = 4  # that each op of a sequence adds to the budget
 _STEPS_PER_AGENT: Final = 8  # that it costs to set a run up
+_PARTS_OF_A_BYTE: Final = 64  # of the time that a stream takes for one, so that a shim can be a little slower
 
 
 class _Order:
@@ -63,6 +65,8 @@ class Runs:
         self.sequence = None if is_device else SequenceCompiler(entry, request.moves_data())
         self.steps = 0
         self.tried: dict[Value, int] = {}  # for arguments that the request leaves unknown
+        self.paces: dict[Op, tuple[int, int]] = {}  # that host memory allows the shims of each device
+        self._shown: _Order | None = None  # the run that the verdict is of
         self.has_switches = False  # whose arbiters or links the packets of a run share
         self._is_dispatched_alone = not is_device and is_dispatched_alone(entry, request)
         self._driven_tiles: dict[Op, set[Tile] | None] = {}  # by device
@@ -85,10 +89,11 @@ class Runs:
         runs, end, racers, racer = 0, self.steps + self.request.model.max_steps // 4, set[int](), self.entry
         most = MAX_ORDERS
         while scripts and runs < most and self.steps <= end and not _is_mixed(tried):
-            run = self._new_run(buffering, scripts.pop(), traced=not runs)
+            run = self.new_run(buffering, scripts.pop())
             run.states_seen = seen
             tried += self._try(run, buffering)
             if tried and tried[-1].outcome.status == UNDECIDED:
+                self._shown = tried[-1] if buffering is Buffering.LIKELY else self._shown
                 return tried[-1].outcome
             scripts += run.choices.alternatives(most)
             runs, most = runs + 1, _MAX_ORDERS_OF_PACKETS if self.has_switches else MAX_ORDERS
@@ -100,9 +105,8 @@ class Runs:
             raise UndecidedError(racer, "senders or acquirers race here, in more orders than were tried")
         chosen = (failed or tried)[0]
         if buffering is Buffering.LIKELY:
+            self._shown = chosen
             self._look_further(chosen)
-        if failed and failed[0] is not tried[0] and self.request.traces and buffering is Buffering.LIKELY:
-            chosen.outcome.activities = self._trace_of(chosen)
         if failed and (scripts or len(failed) < len(tried)):
             chosen.outcome.hazards[0].certain = False
             chosen.outcome.hazards[0].message += self._in_which(chosen is tried[0], len(failed) < len(tried))
@@ -119,7 +123,7 @@ class Runs:
             if _is_mixed(tried) or self.steps > end:
                 return
             script = [] if number < len(biases) else list(rng.randbytes(_RANDOM_CHOICES))
-            run = self._new_run(buffering, script, traced=False)
+            run = self.new_run(buffering, script)
             run.bias = biases[number] if number < len(biases) else run.bias
             tried += [one for one in self._try(run, buffering) if one.outcome.status != UNDECIDED]
 
@@ -130,11 +134,12 @@ class Runs:
         others = "though not in all" if has_other else "and in all that were tried"
         return f" (in the estimated order of {what}, {others})"
 
-    def _new_run(self, buffering: Buffering, script: list[int], traced: bool) -> Run:
+    def new_run(self, buffering: Buffering, script: list[int], model: Model | None = None) -> Run:
         request, is_main = self.request, buffering is Buffering.LIKELY
-        run = Run(request.model, Choices(script), is_main, request.moves_data())
+        run = Run(model or request.model, Choices(script), is_main, request.moves_data())
         run.cancelled, run.skips_steady_states = request.cancelled, run.skips_steady_states and request.may_skip
-        run.activities = [] if traced and is_main and request.traces else None
+        run.schedule.parts = _PARTS_OF_A_BYTE * request.model.bytes_per_cycle
+        run.levels = [] if is_main and request.times else None
         return run
 
     def _try(self, run: Run, buffering: Buffering) -> list["_Order"]:
@@ -143,23 +148,30 @@ class Runs:
         self.steps += run.schedule.steps + _STEPS_PER_AGENT * len(run.schedule.agents) * bool(run.choices.script)
         return [] if order is None else [order]
 
-    def _trace_of(self, order: "_Order") -> list[Activity]:
-        """Only the first order is traced as it runs."""
-        run = self._new_run(Buffering.LIKELY, order.script, traced=True)
-        run.bias = order.run.bias
-        self._run(run, Buffering.LIKELY)
-        return run.activities or []
+    def trace(self) -> list[Activity]:
+        """Runs the order that the verdict is of once more, and returns what happened in it."""
+        if self._shown is None:
+            return []
+        run = self.new_run(Buffering.LIKELY, self._shown.script)
+        run.bias, run.activities, run.levels = self._shown.run.bias, [], []
+        self.go(run, Buffering.LIKELY, [])
+        return run.activities
 
-    def _network(self, device: Op, run: Run, buffering: Buffering) -> Network:
+    def compiled(self, device: Op) -> CompiledDevice:
         compiled = self.request.compiled.get(device)
         if not isinstance(compiled, CompiledDevice):
             target = target_of(device, self.request.device)
             if target is None or not target.architecture.released:
                 raise UndecidedError(device, "the limits of this device are not known; name one with `--device`")
             compiled = self.request.compiled[device] = CompiledDevice(device, target, self.request)
+        return compiled
+
+    def _network(self, device: Op, run: Run, buffering: Buffering) -> Network:
+        compiled = self.compiled(device)
+        paces = self.paces.get(device, (0, 0)) if buffering is Buffering.REAL else (0, 0)
         if device not in self._driven_tiles:
             self._driven_tiles[device] = self._driven(compiled)
-        network = Network(compiled, run, buffering, self._driven_tiles[device], self.values)
+        network = Network(compiled, run, buffering, self._driven_tiles[device], self.values, paces)
         self.has_switches = self.has_switches or bool(network.flows.inputs)
         return network
 
@@ -180,23 +192,31 @@ class Runs:
                     found.add(design.tile_at(column, row, op))
         return found
 
-    def _run(self, run: Run, buffering: Buffering) -> _Order | None:
-        host: Host | None = None
-        rests: list[Rest] = []
+    def go(self, run: Run, buffering: Buffering, rests: list[Rest]) -> tuple[Ending, Host | None, Network]:
+        """Returns how the run ended, and the device that was loaded last."""
         if self.sequence is None:
             network = self._network(self.device, run, buffering)
-            ending = run.go()
-        else:
-            host = self._host(self.sequence, run, buffering, rests)
-            ending = run.go(partial(self._dispatches_again, host))
-            network = host.network
+            return run.go(), None, network
+        host = self._host(self.sequence, run, buffering, rests)
+        ending = run.go(partial(self._dispatches_again, host))
+        host.traffic.settle(host.network)
+        return ending, host, host.network
+
+    def _run(self, run: Run, buffering: Buffering) -> _Order | None:
+        rests: list[Rest] = []
+        ending, host, network = self.go(run, buffering, rests)
         if ending is Ending.SEEN_BEFORE:
             return None
         outcome, before = Outcome(self.entry), rests[0] if rests and host is not None and host.loads == 1 else None
         judge(outcome, ending, host, network, before)
         if buffering is Buffering.LIKELY:
-            measure(outcome, host, network)
+            conclude(outcome, host, network)
             outcome.fits = not self.request.asks_fit or network.compiled.fits()
+        if run.levels is not None:
+            from dmalens_sim.aie.timing.usage import measure
+
+            measure(outcome, host, network)
+            self.paces = self.paces or ({} if host is None else host.traffic.paces)
         return _Order(run, outcome, None if ending is Ending.OUT_OF_STEPS else host, before)
 
     def _host(self, sequence: SequenceCompiler, run: Run, buffering: Buffering, rests: list[Rest]) -> Host:

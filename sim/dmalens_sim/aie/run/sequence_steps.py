@@ -23,6 +23,7 @@ from dmalens_sim.aie.model.tasks import (
 )
 from dmalens_sim.aie.model.unknown_ops import has_unknown_effect
 from dmalens_sim.aie.run import register_steps
+from dmalens_sim.aie.run.costs import cost_of_command
 from dmalens_sim.aie.run.descriptors import of_chain, to_run
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.journal import Task
@@ -35,6 +36,7 @@ from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.program import Copy, Processor, Step
 from dmalens_sim.engine.relevance import call_operands
 from dmalens_sim.model.arithmetic import CASTS
+from dmalens_sim.model.assumptions import Model
 from dmalens_sim.model.folding import CONSTANTS
 
 _EVENTS: Final = (
@@ -57,17 +59,19 @@ class Action(Step):
         super().__init__(op)
         self.result = result
         self.keeps_task = False  # of an await: the task is started again later
+        self._model: Model | None = None  # by which it costs so many cycles
+        self._cycles = 0
 
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Host)
-        began = agent.time
+        if self._model is not agent.owner.model:
+            self._model, self._cycles = agent.owner.model, cost_of_command(self.op, agent.owner.model)
+        agent.owed = self._cycles
         if not self._act(agent, agent.resolver):
             return False
-        if agent.is_rehearsing:
-            return True
-        agent.spend(agent.owner.model.host_cycles)
-        agent.owner.record(agent, self.op.spec.name.rpartition(".")[2], began)
-        agent.quantum_left = 0
+        agent.pay(self.op)
+        if not agent.is_rehearsing:
+            agent.quantum_left = 0
         return True
 
     def _act(self, host: Host, resolve: Resolver) -> bool:

@@ -29,7 +29,7 @@ def simulate(entry: Op, request: Request) -> Outcome:
     """Runs a sequence, or a device that has none."""
     device = entry.parent if entry.spec.effect is Aie.SEQUENCE else None
     has_peers = device is not None and any(op.spec.effect is Aie.DEVICE and op is not device for op in siblings(device))
-    if not has_peers or not request.may_skip or request.traces or request.moves_data():
+    if not has_peers or not request.may_skip or request.times or request.moves_data():
         return _simulate(entry, request)
     text = (is_dispatched_alone(entry, request), nameless_text(entry))
     model = request.compiled.get(text)
@@ -44,7 +44,10 @@ def simulate(entry: Op, request: Request) -> Outcome:
 def _simulate(entry: Op, request: Request) -> Outcome:
     try:
         runs = Runs(entry, request)
-        outcome = _decide(runs)
+        outcome = decide(runs)
+        is_timed = outcome.status == COMPLETED and request.times and _time(outcome, runs)
+        if request.traces and not is_timed:
+            outcome.activities = runs.trace()
         reason = "" if outcome.obstacle is None or outcome.is_explained else outcome.obstacle.reason
         if "run time" in reason and "address" not in reason:  # A small number is no likely address.
             outcome = _with_trial_values(runs, outcome)
@@ -59,7 +62,13 @@ def _simulate(entry: Op, request: Request) -> Outcome:
     return outcome
 
 
-def _decide(runs: Runs) -> Outcome:
+def _time(outcome: Outcome, runs: Runs) -> bool:
+    from dmalens_sim.aie.timing.report import time_run
+
+    return time_run(outcome, runs)
+
+
+def decide(runs: Runs) -> Outcome:
     outcome = runs.explore(Buffering.LIKELY)
     if outcome.status == DEADLOCK and outcome.hazards[0].certain and runs.has_switches:
         roomy = runs.explore(Buffering.MOST)
@@ -77,7 +86,7 @@ def _decide(runs: Runs) -> Outcome:
     reason = f"this completes only if the streams buffer enough; with none, {cause.message}"
     doubtful = Outcome(outcome.entry).give_up(UndecidedError(cause.op, reason))
     doubtful.hazards = outcome.hazards  # these hold however much is buffered
-    doubtful.activities = outcome.activities
+    doubtful.pools, doubtful.needs_buffering = outcome.pools, True
     return doubtful
 
 

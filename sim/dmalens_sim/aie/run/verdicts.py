@@ -20,7 +20,7 @@ from dmalens_sim.engine.dma import DmaChannel
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.run import Ending
 from dmalens_sim.model.hazards import Hazard, Kind
-from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage
+from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome
 
 QUEUE_OVERFLOW: Final = "queue-overflow"
 _LOADED: Final = "a channel that was idle has read the descriptor that this overwrites, as it does when it starts"
@@ -137,10 +137,9 @@ def _cycle(network: Network) -> list[Hazard]:
     return []
 
 
-def measure(outcome: Outcome, host: Host | None, network: Network) -> None:
+def conclude(outcome: Outcome, host: Host | None, network: Network) -> None:
     run = network.run
     if outcome.status == COMPLETED:
-        outcome.cycles = run.elapsed.read() if host is None else host.time + run.elapsed.value
         outcome.assumptions = [*network.pools.assumptions]
         flows = [op for op in network.design.named("aie.packet_flow") if carries_data(op)]
         if len(flows) > 1:
@@ -155,12 +154,5 @@ def measure(outcome: Outcome, host: Host | None, network: Network) -> None:
             outcome.assumptions.append((host.relies_on_loading, _LOADED))
     for channel in network.wiring.channels:
         channel.flush()
-        if channel.last_job is not None:
-            outcome.usage.append(Usage(channel.name, channel.busy.value, channel.moved.value, channel.peak_queue))
-    outcome.usage += [Usage(core.name, core.busy.value) for core in network.cores.values()]
-    outcome.pools = [
-        (f"{pool.fifo.name} on {pool.tile.name}", len(pool.objects), pool.peak) for pool in network.pools.all
-    ]
-    outcome.activities = run.activities or []
     if host is not None and run.moves_data:
         outcome.outputs = [contents(view) for view in host.buffers if view is not None]

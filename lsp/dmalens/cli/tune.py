@@ -1,0 +1,45 @@
+"""`dmalens tune`."""
+
+import argparse
+import gc
+import sys
+
+from dmalens.cli.console import FOUND, OK, say, write_bytes
+from dmalens.cli.jobs import Planner
+from dmalens.cli.sim import chosen_entries, request_from, simulated, wants_files
+from dmalens.cli.worker import unified_diff
+from dmalens.reports import tuning
+from dmalens.settings import SettingsError
+from dmalens.sources import STDIN, read_source, replace_source
+from dmalens_analysis.aie.passes.tune_depths import edited_text, tune
+from dmalens_analysis.subjects import File
+from dmalens_parser.document import Document
+from dmalens_sim.model.request import BadInputError
+
+
+def tune_command(options: argparse.Namespace) -> int:
+    gc.enable()
+    gc.set_threshold(200_000)
+    job = Planner(options).job(options.path)
+    source = read_source(job.path, job.name)
+    file = File(Document(source.data), job.settings.config())
+    entries = chosen_entries(file, options.entry, job.name)
+    try:
+        tunings = tune(file, entries, lambda edited: request_from(options, edited, job.name))
+    except BadInputError as error:
+        raise SettingsError(f"{job.name}: {error}") from None
+    data = edited_text(file, [edit for one in tunings for edit in one.edits])
+    if wants_files(options):
+        simulated(options, job, Document(data))
+    render = tuning.as_json if options.output_format == "json" else tuning.as_text
+    report = render(tunings, file.document.lines())
+    if options.diff:
+        write_bytes(unified_diff(job.name, source.data, data))
+    elif options.fix and job.path == STDIN:
+        write_bytes(source.encoded(data))
+    elif options.fix and data != source.data:
+        replace_source(source, data, "tuned")
+    print(report, file=sys.stderr if options.diff or (options.fix and job.path == STDIN) else sys.stdout)
+    if data != source.data and not options.diff and options.output_format == "text":
+        say("\nThe changes were made." if options.fix else "\n`--diff` shows the changes, and `--fix` makes them.")
+    return FOUND if all(one.has_failed for one in tunings) else OK
