@@ -5,12 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from dmalens_analysis.edit.passes import Pass
     from dmalens_analysis.findings import Finding, Fix
     from dmalens_analysis.ide.facts import Facts
     from dmalens_analysis.rule import Rule
     from dmalens_analysis.simulation import Simulated
     from dmalens_analysis.subjects import File
+    from dmalens_analysis.tuning import Tuning
     from dmalens_parser.history import Revision
     from dmalens_parser.ir import Op, Unit
     from dmalens_sim.model.hazards import Hazard
@@ -82,4 +85,8 @@ class Family:
         return None
 
     def fixes(self, simulated: Simulated, hazard: Hazard) -> list[Fix]:
+        return []
+
+    def tune(self, file: File, entries: list[Op], requests: Callable[[File], Request]) -> list[Tuning]:
+        """Searches for better depths in those of the entry points that are its own. Raises BadInputError."""
         return []

@@ -77,6 +77,36 @@ def test_a_wrong_header(text, words):
     assert words in message
 
 
+def test_a_header_that_a_kernel_may_overwrite_is_the_basis_of_no_hang():
+    def with_kernel(text):
+        text = text.replace("  aie.core", "  func.func private @fill(memref<64xi32>)\n  aie.core")
+        return text.replace(
+            "aie.use_lock(%full, Release",
+            "func.call @fill(%data) : (memref<64xi32>) -> ()\naie.use_lock(%full, Release",
+        )
+
+    (assumption,) = outcome(with_kernel(from_core(bd("data", 17), store("three")))).assumptions
+    assert "leave the header in the first word of this buffer as it is" in assumption[1]
+    starved = outcome(with_kernel(from_core(bd("data", 17), store("three"), words=32)))
+    assert starved.reason() == "this sends its first word as its header, and that may change"
+
+
+def test_a_header_may_come_in_with_the_data():
+    receiving, sending = locked("free", bd("data", 17), "full"), locked("full", bd("data", 17), "free")
+    declarations = [
+        *ALLOCATIONS,
+        *LOCKS,
+        "%data = aie.buffer(%a) : memref<64xi32>",
+        "aie.flow(%shim, DMA : 0, %a, DMA : 0)",
+    ]
+    declarations += [
+        flow(3, "%a, DMA : 0", "%shim, DMA : 0"),
+        program("a", ("S2MM, 0", "", receiving), ("MM2S, 0", "", sending)),
+    ]
+    text = design(declarations, transfer("fill", "in", 17), transfer("drain", "out", 16), wait())
+    assert [(one.severity, one.code) for one in check(text)] == [("hint", "undecided")]
+
+
 def test_a_payload_that_begins_like_a_header_is_let_be_if_its_length_is_right():
     assert check(from_core(bd("data", 16, packet=3), store("three"))) == []
 

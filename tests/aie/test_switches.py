@@ -42,6 +42,44 @@ def test_a_stalled_packet_keeps_its_arbiter():
     assert check(routed_text(two_inputs(arbiter=1))) == []
 
 
+def test_the_flows_that_the_router_leaves_in_the_file_change_nothing():
+    flows = [(1, "%t03, DMA : 0", "%t02, DMA : 0"), (2, "%t12, DMA : 0", "%t02, DMA : 1")]
+    written = "".join(
+        f"aie.packet_flow({number}) {{ aie.packet_source<{source}> aie.packet_dest<{dest}> }}\n"
+        for number, source, dest in flows
+    )
+    hangs, passes = (routed_text(two_inputs(one)).replace("aie.shim_mux", f"{written}aie.shim_mux") for one in (0, 1))
+    assert verdict(hangs) == "may hang"
+    assert verdict(passes) == "completed" and all("router" not in text for _, text in outcome(passes).assumptions)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ("aie.rule(31, 2, %a1_0)", "aie.rule(31, 3, %a1_0)", "no rule of `East : 0` of (0, 2) matches it"),
+        ("aie.masterset(DMA : 1, %a1_0)", "", "no `aie.masterset` takes it"),
+        ("packet_rules(East : 0)", "packet_rules(East : 1)", "the switch beyond `West : 0` of (1, 2) has nothing for"),
+    ],
+)
+def test_a_route_that_ends_in_a_switch_is_found_and_nothing_feeds_its_receiver(right, wrong, cause):
+    text = routed_text(two_inputs(arbiter=1)).replace(right, wrong)
+    (lost,) = [one for one in check(text) if one.code == "packet-header"]
+    assert lost.message.startswith(f"this sends packet id 2, which is lost in a switch: {cause}")
+    assert verdict(text) != "completed"
+
+
+@pytest.mark.parametrize("words", [20, 256])
+def test_a_packet_is_named_behind_another_however_long_that_is(words):
+    design = Routed()
+    design.route(1, ABOVE, ("South", 0, 0), ("DMA", 0, 0))
+    design.route(2, ABOVE, ("South", 0, 0), ("DMA", 1, 1))
+    design.senders[ABOVE] = [Descriptor(words, 1), Descriptor(4, 2)]
+    design.receivers[FIRST] = [Descriptor(words, takes="turn", gives="done")]
+    design.receivers[SECOND] = [Descriptor(4, gives="turn")]
+    (found,) = check(routed_text(design))
+    assert "packet 2 from MM2S channel 0 of tile (0, 3) is behind packet 1" in found.message
+
+
 def test_the_fix_is_a_free_arbiter():
     text = routed_text(two_inputs(arbiter=0))
     assert [fix.title for fix in check(text)[0].fixes] == ["Move these packets to free arbiter 1"]

@@ -27,6 +27,7 @@ from support.pictures import (
     pattern_of,
     walking,
 )
+from support.timed import pipeline
 
 
 def run_of(text):
@@ -85,7 +86,17 @@ def test_queues_and_fifos_fill_and_empty():
     timeline = run_of(design(declarations, *fills, transfer("drain", "out", 3072), wait()))["timeline"]
     assert tracks_of(timeline, "queue")["@in (0, 0)"]["levels"][1::2] == [1, 2, 3, 2, 1, 0]
     pool = tracks_of(timeline, "fifo")["@out (0, 2)"]
-    assert (pool["capacity"], max(pool["levels"][1::2]), pool["levels"][-1]) == (2, 1, 0)
+    assert (pool["capacity"], max(pool["levels"][1::2]), pool["levels"][-1]) == (2, 2, 0)
+
+
+@pytest.mark.parametrize("objects", [30, 1_000_000])
+@pytest.mark.parametrize("kernel", [10, 1000])
+def test_the_page_has_the_cycles_and_the_peaks_of_the_terminal(objects, kernel):
+    text = f"// dmalens: kernel-cycles[{kernel}]\n" + pipeline(objects, "[4 : i32, 6 : i32]", through_mem=True)
+    drawn, printed = run_of(text), outcome(text)
+    peaks = {name: max(track["levels"][1::2]) for name, track in tracks_of(drawn["timeline"], "fifo").items()}
+    assert drawn["cycles"] == printed.cycles
+    assert peaks == {name.replace("`", "").replace(" on", "", 1): peak for name, _, peak in printed.pools}
 
 
 def test_what_is_drawn_and_what_is_skipped_add_up_to_the_run():

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from dmalens import views
 from support.browser import PATIENCE_SECONDS, chromium
 from support.pictures import HANG, STUCK, TRANSPOSE, copying, line_of, page_of, pattern_of, walking
+from support.timed import pipeline
 
 SCRIPTS = Path(views.__file__).parent / "page"
 
@@ -31,6 +32,7 @@ PIXELS = """async (canvas, colour) => {
   return data.filter((_, at) => at % 4 === 0 && colour.every((value, part) => data[at + part] === value)).length;
 }"""
 CORE, OVERRUN = [0x1C, 0x82, 0x62], [0xD9, 0x2F, 0x3C]
+CRITICAL = [0xE8, 0x59, 0x0C]
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +91,7 @@ def test_a_span_can_be_pointed_at_clicked_and_zoomed(show):
     expect(page.locator(".tip")).to_contain_text("waits for @columns (0, 2)")
     assert canvas.evaluate(PIXELS, CORE) > 0
     page.keyboard.down("Control")
-    for _ in range(4):
+    for _ in range(8):
         page.mouse.wheel(0, -100)
     page.keyboard.up("Control")
     assert canvas.evaluate(PIXELS, CORE) == 0, "the core's work is out of view"
@@ -97,6 +99,18 @@ def test_a_span_can_be_pointed_at_clicked_and_zoomed(show):
     expect(shown_line(page)).to_have_text(str(line_of(TRANSPOSE, "acquire @columns")))
     page.keyboard.press("0")
     assert canvas.evaluate(PIXELS, CORE) > 0
+
+
+def test_the_page_names_the_bottleneck_and_marks_the_critical_path(show):
+    page = show("// dmalens: kernel-cycles[2000]\n" + pipeline(20, "[1 : i32, 1 : i32]"))
+    expect(page.locator(".timing")).to_contain_text("The bottleneck is the core on (0, 2), busy for 40,020 cycles.")
+    expect(page.locator(".track.critical", has_text="core (0, 2)")).to_be_visible()
+    assert page.locator(".rows canvas").evaluate(PIXELS, CRITICAL) > 200
+    page.get_by_text("Critical path, what would gain most").click()
+    page.get_by_role("list", name="Critical path").get_by_text("the core on (0, 2)").click()
+    expect(page.locator(".source .current")).to_contain_text("aie.core")
+    title = page.locator(".track button", has_text="@in (0, 2)").last.get_attribute("title")
+    assert "One more object would gain " in title and "and cost 1,024 bytes" in title
 
 
 def test_the_keyboard_reaches_spans_tabs_and_tiles(show):

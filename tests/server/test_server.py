@@ -12,6 +12,7 @@ from pygls.uris import to_fs_path
 import dmalens
 from support import ROOT, memcpy, run, sequence, task
 from support.lsp_editor import CODECS, MODERN, PUBLISH, Editor
+from support.timed import pipeline
 
 START = "aiex.dma_start_task(%t)"
 AWAIT = '"vector.😀"() : () -> () aiex.dma_await_task(%t)'
@@ -310,6 +311,17 @@ def test_a_pass_is_a_refactoring_of_the_op_at_the_cursor(editor):
     assert editor.apply(edits).text == run("opt", "-", "--pass", "generate-dma", stdin=NEST).stdout + NEST.replace(
         "@f", "@g"
     )
+
+
+def test_tuning_is_a_refactoring_of_a_fifo_and_its_hover_says_what_one_more_object_brings(editor):
+    costs = "// dmalens: kernel-cycles[400]\n"
+    assert editor.open(costs + pipeline(1000, 1)).verdict() == "completes in about 683,434 cycles"
+    while "being simulated" in (hover := editor.hover("@in")):
+        pass
+    assert "- On (0, 2): one more object would gain no time, and cost 1,024 bytes. Along with other fifos, it" in hover
+    action = refactoring(editor.move_to("aie.objectfifo"), "Tune the depths")
+    assert editor.apply(editor.resolve(action).edit.changes[editor.uri]).text == costs + pipeline(1000, 2)
+    assert "cycles in place of 683,434 (-39.8%)" in editor.take(types.WINDOW_SHOW_MESSAGE).message
 
 
 def test_a_pass_that_refuses_says_why(editor):

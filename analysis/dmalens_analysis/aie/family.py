@@ -1,5 +1,6 @@
 """AMD's `aie` and `aiex` dialects: devices, their fifos and cores, and the sequences that drive them."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
 from dmalens_analysis.aie.entries import design_entries, is_design
@@ -22,6 +23,7 @@ from dmalens_sim.model.request import Request
 if TYPE_CHECKING:
     from dmalens_analysis.edit.passes import Pass
     from dmalens_analysis.ide.facts import Facts
+    from dmalens_analysis.tuning import Tuning
 
 
 def _add_traced_costs(file: File, request: Request) -> None:
@@ -101,6 +103,12 @@ class AieFamily(Family):
 
         fixes = rewrites.fixes_for_rewrite(simulated, hazard) or amounts.fixes_for_amounts(simulated, hazard)
         return fixes or arbiters.fixes_for_arbiter(simulated, hazard) or hangs.fixes_for(simulated, hazard)
+
+    def tune(self, file: File, entries: list[Op], requests: Callable[[File], Request]) -> "list[Tuning]":
+        from dmalens_analysis.aie.passes.tune_depths import tune
+
+        own = set(self.designs(file))
+        return tune(file, [entry for entry in entries if entry in own], requests)
 
 
 FAMILY: Final = AieFamily()

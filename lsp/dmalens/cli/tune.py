@@ -3,6 +3,7 @@
 import argparse
 import gc
 import sys
+from functools import partial
 
 from dmalens.cli.console import FOUND, OK, say, write_bytes
 from dmalens.cli.jobs import Planner
@@ -11,8 +12,8 @@ from dmalens.cli.worker import unified_diff
 from dmalens.reports import tuning
 from dmalens.settings import SettingsError
 from dmalens.sources import STDIN, read_source, replace_source
-from dmalens_analysis.aie.passes.tune_depths import edited_text, tune
 from dmalens_analysis.subjects import File
+from dmalens_analysis.tuning import edited_text
 from dmalens_parser.document import Document
 from dmalens_sim.model.request import BadInputError
 
@@ -24,10 +25,13 @@ def tune_command(options: argparse.Namespace) -> int:
     source = read_source(job.path, job.name)
     file = File(Document(source.data), job.settings.config())
     entries = chosen_entries(file, options.entry, job.name)
+    requests = partial(request_from, options, name=job.name)
     try:
-        tunings = tune(file, entries, lambda edited: request_from(options, edited, job.name))
+        tunings = [one for family in file.families for one in family.tune(file, entries, requests)]
     except BadInputError as error:
         raise SettingsError(f"{job.name}: {error}") from None
+    if not tunings:
+        raise SettingsError(f"{job.name}: nothing to tune: it has no design with object fifos")
     data = edited_text(file, [edit for one in tunings for edit in one.edits])
     if wants_files(options):
         simulated(options, job, Document(data))

@@ -4,7 +4,7 @@ import json
 
 from dmalens.model import range_of
 from dmalens.reports.timing import costs_of, costs_text, indented_table
-from dmalens_analysis.aie.passes.tune_depths import DepthChange, Tuning, on_assumed_kernels
+from dmalens_analysis.tuning import DepthChange, Tuning, on_assumed_kernels
 from dmalens_analysis.wording import plain
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name

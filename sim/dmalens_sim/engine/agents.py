@@ -25,10 +25,10 @@ class UndecidedError(Exception):
         self.reason = reason
 
 
-class Link:
+class Leg:
     """The last stretch of the path that sets a time: `owner` was at work from the end of the one `before` it."""
 
-    def __init__(self, before: "Link | None", owner: "Agent", time: int, via: object = None) -> None:
+    def __init__(self, before: "Leg | None", owner: "Agent", time: int, via: object = None) -> None:
         self.before = before
         self.owner = owner
         self.time = time
@@ -44,7 +44,7 @@ class Stamp:
         self.time = time
         self.pace = 0  # On a stream, `time` is that of the first byte, and each of the others comes so much later.
         self.giver: Agent | None = None  # These two are known only in a timed run.
-        self.path: Link | None = None
+        self.path: Leg | None = None
 
 
 class Gauge:
@@ -94,7 +94,7 @@ class Schedule:
         self.now = 0  # when a new agent begins
         # A timed run gives the times that a run of single bytes would, whatever is skipped.
         self.is_timed = False
-        self.origin: Link | None = None  # the path that leads to `now`
+        self.origin: Leg | None = None  # the path that leads to `now`
         self.horizon = NEVER  # Nothing after it is counted.
         self.stamped: list[Semaphore] = []  # those that have been given a time
         self.folds = 0  # how often it has skipped
@@ -152,6 +152,10 @@ class Agent:
     def place(self) -> Op:
         """Returns the op that it is running or blocked at."""
         return self.op
+
+    def totals(self) -> list[Gauge]:
+        """Returns what a skip must add to, even if it leaves the agent's own state out."""
+        return [self.busy]
 
     def keep_times(self, key: list[object], gauges: list[Gauge], stamps: list[Stamp]) -> None:
         """Adds what decides only when it acts, and the stamps that it keeps outside any semaphore."""
@@ -212,7 +216,7 @@ class Agent:
             wait = self.waits.get(giver) or self.waits.setdefault(giver, Wait())
             wait.heard_at = schedule.steps
             if ready > self.time:
-                wait.held_at, self.path = schedule.steps, Link(stamp.path, giver, time, via)
+                wait.held_at, self.path = schedule.steps, Leg(stamp.path, giver, time, via)
                 wait.value += schedule.before_horizon(self.time, max(time, self.time))
         if time > self.time:
             if schedule.on_stall is not None:

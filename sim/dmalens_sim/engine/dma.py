@@ -54,7 +54,7 @@ class DmaChannel(Sender):
         self.jobs.append(job)
         self.last_job = job
         if len(self.routes) > 1:
-            self.last_with_id.update({descriptor.packet: job for descriptor in job.chain})
+            self.last_with_id.update({one.own_header if one.packet is None else one.packet: job for one in job.chain})
         if job.pushed is not None:
             self.owner.record_change(self, "queue", job.op, job.pushed.time, 1)
         if self.queue is not None:
@@ -84,11 +84,11 @@ class DmaChannel(Sender):
         self.runs_left.epoch += 1
         self.moved_before_job.value = self.moved.value
         if job.pushed is not None:
+            began = max(self.time, job.pushed.time)
             self.learn(job.pushed, 0, self._lock_time())
-            began, cycles = self.time, self.start_ups[int(self._has_started)]
+            self.spend(self.start_ups[int(self._has_started)])
             self._has_started = True
-            if cycles:
-                self.spend(cycles)
+            if self.time > began and self.owner.activities is not None:
                 self.owner.record(self, f"starts {job.name}", began)
 
     def _lock_time(self) -> int:
@@ -127,13 +127,13 @@ class DmaChannel(Sender):
     def _open(self, descriptor: Descriptor) -> bool:
         acquire = descriptor.acquire
         # A descriptor whose lock came in good time follows the one before without a gap.
-        self.reaction = self._lock_time()
+        self.reaction, busy = self._lock_time(), self.busy.value
         is_open = acquire is None or acquire.lock.try_acquire(self, acquire.value, acquire.exact)
         self.reaction = 0
         if not is_open:
             return False
         self.phase = MOVING
-        self._began = self.time
+        self._began = self.time - (self.busy.value - busy)
         self._shift = descriptor.iteration * descriptor.iteration_stride
         descriptor.iteration = (descriptor.iteration + 1) % descriptor.iteration_size
         length = descriptor.length * descriptor.times
@@ -151,8 +151,11 @@ class DmaChannel(Sender):
             number = self._own_header(descriptor)
         route = route or self.routes.get(number)
         if route is None and self.routes:
-            what = "no packet header" if number is None else f"packet id {number}"
-            raise UndecidedError(descriptor.op, f"{self.name} has no route for a transfer with {what}")
+            if number is None:
+                raise UndecidedError(
+                    descriptor.op, "this has no `packet`, and the header in its first word is not known"
+                )
+            raise UndecidedError(descriptor.op, f"{self.name} has no route for a transfer with packet id {number}")
         route = route or Route([])
         if route.obstacle is not None:
             raise route.obstacle

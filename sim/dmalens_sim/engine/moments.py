@@ -7,9 +7,9 @@ or is held up by one that moves on less far.
 
 from typing import Final
 
-from dmalens_sim.engine.agents import NEVER, Agent, Gauge, Link, Schedule, Stamp
+from dmalens_sim.engine.agents import NEVER, Agent, Gauge, Leg, Schedule, Stamp
 from dmalens_sim.engine.levels import Level
-from dmalens_sim.engine.paths import Leap, Round
+from dmalens_sim.engine.paths import Leap, SkippedRound
 
 FOR_EVER: Final = -1
 
@@ -33,34 +33,34 @@ class Moments:
             gauges.extend(agent.waits.values())
             agent.keep_times(key, gauges, self._stamps)
         self._lags += [0] * (len(self._stamps) - len(self._lags))
-        self._links: list[Link] = []
+        self._legs: list[Leg] = []
         for agent in agents:
-            agent.path = Link(agent.path, agent, agent.time)
-            self._links.append(agent.path)
+            agent.path = Leg(agent.path, agent, agent.time)
+            self._legs.append(agent.path)
         for stamp in self._stamps:
             assert stamp.giver is not None
             key.append(stamp.giver)
-            stamp.path = Link(stamp.path, stamp.giver, stamp.time)
-            self._links.append(stamp.path)
+            stamp.path = Leg(stamp.path, stamp.giver, stamp.time)
+            self._legs.append(stamp.path)
 
     def size(self) -> int:
-        return len(self._links)
+        return len(self._legs)
 
     def _changes(self, before: "Moments") -> dict[Agent, int]:
-        return {agent: self._links[at].time - before._links[at].time for at, agent in enumerate(self._agents)}
+        return {agent: self._legs[at].time - before._legs[at].time for at, agent in enumerate(self._agents)}
 
     def rounds_after(self, before: "Moments") -> int:
         """Returns how often the times can change again as they did since that state, which has the same key."""
         own, first = self._changes(before), len(self._agents)
         given = own.copy()
         for at, stamp in enumerate(self._stamps):
-            link, lag = self._links[first + at], self._lags[at] - before._lags[at]
-            change = link.time - before._links[first + at].time + lag
+            leg, lag = self._legs[first + at], self._lags[at] - before._lags[at]
+            change = leg.time - before._legs[first + at].time + lag
             if stamp is not before._stamps[at]:
-                if lag or change != own.get(link.owner, 0):
+                if lag or change != own.get(leg.owner, 0):
                     return 0
             elif change:
-                given[link.owner] = change  # It has given nothing since, and its one long transfer is being used up.
+                given[leg.owner] = change  # It has given nothing since, and its one long transfer is being used up.
         rounds, horizon = FOR_EVER, self._schedule.horizon
         for agent, change in own.items():
             for giver, wait in agent.waits.items():
@@ -78,16 +78,16 @@ class Moments:
         own, first = self._changes(before), len(self._agents)
         most = max(own.values())
         times = [agent.time for agent, change in own.items() if change == most]
-        skipped = Round(before._links, self._links, rounds)
+        skipped = SkippedRound(before._legs, self._legs, rounds)
         self._schedule.folds += 1
         for at, agent in enumerate(self._agents):
             if own[agent]:
-                agent.move_on(before._links[at].time, own[agent] * rounds)
+                agent.move_on(before._legs[at].time, own[agent] * rounds)
                 agent.path = Leap(skipped, at, agent.time)
         for at, stamp in enumerate(self._stamps):
-            link = self._links[first + at]
+            leg = self._legs[first + at]
             if stamp is not before._stamps[at]:
-                stamp.time = link.time + own.get(link.owner, 0) * rounds
+                stamp.time = leg.time + own.get(leg.owner, 0) * rounds
                 stamp.path = Leap(skipped, first + at, stamp.time)
         return Fold(min(times) - most, max(times), most * rounds)
 

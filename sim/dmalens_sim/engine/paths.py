@@ -1,6 +1,6 @@
 """The critical path of a timed run: who was at work in each moment that its end had to wait for."""
 
-from dmalens_sim.engine.agents import Agent, Link
+from dmalens_sim.engine.agents import Agent, Leg
 
 
 class Shares:
@@ -21,54 +21,54 @@ class Shares:
         self.vias.update(other.vias)
 
 
-class Replay(Link):
+class Replay(Leg):
     """A stretch that went just as an earlier one did."""
 
-    def __init__(self, before: Link | None, owner: Agent, time: int, shares: Shares) -> None:
+    def __init__(self, before: Leg | None, owner: Agent, time: int, shares: Shares) -> None:
         super().__init__(before, owner, time)
         self.shares = shares
 
 
-class Round:
+class SkippedRound:
     """The paths of all the times in a state, at the start and at the end of a round that is skipped `count` times."""
 
-    def __init__(self, starts: list[Link], ends: list[Link], count: int) -> None:
+    def __init__(self, starts: list[Leg], ends: list[Leg], count: int) -> None:
         self.starts = starts
         self.ends = ends
         self.count = count
 
 
-class Leap(Link):
+class Leap(Leg):
     """The path of one of those times, through the skipped rounds. It is followed only if it is the critical one."""
 
-    def __init__(self, skipped: Round, index: int, time: int) -> None:
+    def __init__(self, skipped: SkippedRound, index: int, time: int) -> None:
         super().__init__(skipped.ends[index], skipped.ends[index].owner, time)
         self.skipped = skipped
         self.index = index
 
 
-def follow(last: Link, stops: dict[Link, int], shares: Shares, passed: list[Link] | None = None) -> Link | None:
+def follow(last: Leg, stops: dict[Leg, int], shares: Shares, passed: list[Leg] | None = None) -> Leg | None:
     """Adds up the path that ends there, back to one of the stops or to its start. Returns that stop."""
-    link: Link | None = last
-    while link is not None and link not in stops:
-        before = link.before
-        if isinstance(link, Leap):
-            before = _through(link, shares)
-        elif isinstance(link, Replay):
-            shares.add(link.shares, 1)
+    leg: Leg | None = last
+    while leg is not None and leg not in stops:
+        before = leg.before
+        if isinstance(leg, Leap):
+            before = _through(leg, shares)
+        elif isinstance(leg, Replay):
+            shares.add(leg.shares, 1)
         else:
-            shares.give(link.owner, link.time - (0 if before is None else before.time))
-            shares.vias[link.via] = None
+            shares.give(leg.owner, leg.time - (0 if before is None else before.time))
+            shares.vias[leg.via] = None
             if passed is not None:
-                passed.append(link)
-        link = before
-    return link
+                passed.append(leg)
+        leg = before
+    return leg
 
 
-def _through(leap: Leap, shares: Shares) -> Link:
+def _through(leap: Leap, shares: Shares) -> Leg:
     """Each time of a round's end comes from one of its start. Going back, the path soon comes round to the same."""
     ends, left, at = leap.skipped.ends, leap.skipped.count, leap.index
-    stops, total = {link: index for index, link in enumerate(leap.skipped.starts)}, shares.total
+    stops, total = {leg: index for index, leg in enumerate(leap.skipped.starts)}, shares.total
     seen: list[int] = []
     rounds: list[Shares] = []
     while left and at not in seen:

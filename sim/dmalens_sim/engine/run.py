@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_sim.engine.agents import NEVER, Agent, Gauge, Link, Schedule, Semaphore, Stamp, UndecidedError
+from dmalens_sim.engine.agents import NEVER, Agent, Gauge, Leg, Schedule, Semaphore, Stamp, UndecidedError
 from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.levels import Level
 from dmalens_sim.engine.moments import FOR_EVER, Fold, Moments, shown
@@ -201,7 +201,7 @@ class Run:
         self.levels = None if self.levels is None else []
         if self.driver is not None:
             schedule.now = self.driver.time
-            schedule.origin = Link(self.driver.path, self.driver, schedule.now) if schedule.is_timed else None
+            schedule.origin = Leg(self.driver.path, self.driver, schedule.now) if schedule.is_timed else None
         self._exact.forget()
         self._anywhere.forget()
 
@@ -267,7 +267,7 @@ class Run:
         for agent in self.schedule.agents:
             key.append(agent.done)
             if agent is left_out:
-                gauges.append(agent.busy)
+                gauges += agent.totals()
             elif not agent.done:
                 key.append(agent.queued)
                 agent.describe(key, gauges)

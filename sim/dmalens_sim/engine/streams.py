@@ -173,6 +173,9 @@ class Relay(Sender):
         if length:
             self._packets.append((route, length, packet))
 
+    def held(self) -> list[Packet]:
+        return [packet for packet in [self.packet, *[one[2] for one in self._packets]] if packet is not None]
+
     def post(self, route: Route, packet: Packet, stamp: Stamp) -> None:
         """Takes a whole packet of a header and one word, such as a token."""
         self.expect(route, 2 * HEADER, packet)

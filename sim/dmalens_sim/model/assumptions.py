@@ -19,7 +19,7 @@ DEFAULTS: Final = {
     "first-write-cycles": 480,
     "later-read-cycles": 290,
     "later-write-cycles": 180,
-    "host-bytes-per-cycle": 15,
+    "host-bytes-per-cycle": 0,  # Unless it is given, it follows from the device and the clock.
     "clock-mhz": 1800,
     "dispatch-us": 160,
     "transfer-bytes-per-cycle": 64,

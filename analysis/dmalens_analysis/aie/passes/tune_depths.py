@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Final, NamedTuple
+from typing import Final
 
 from dmalens_analysis.aie.entries import design_entries
 from dmalens_analysis.aie.fixes.depths import depth_edits
 from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError, offered
-from dmalens_analysis.edit.splices import apply_fixes
-from dmalens_analysis.findings import ERROR, WARNING, Edit, Fix
+from dmalens_analysis.findings import ERROR, WARNING
 from dmalens_analysis.simulation import request_for, run_entry
 from dmalens_analysis.subjects import File
+from dmalens_analysis.tuning import DepthChange, Tuning, edited_text, on_assumed_kernels, total_cycles
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
@@ -19,60 +19,10 @@ from dmalens_sim.aie.run.runs import Runs
 from dmalens_sim.aie.run.wiring import Buffering
 from dmalens_sim.aie.timing.depths import Depths, Groups
 from dmalens_sim.aie.timing.search import Search
-from dmalens_sim.model.hazards import counted, in_prose
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, UNDECIDED, Outcome
 from dmalens_sim.model.request import BadInputError, Request
 
 _RUNS_OF_BUDGET: Final = 4  # The search may take so many times `max-steps`.
-
-
-class DepthChange(NamedTuple):
-    name: str
-    fifos: list[Op]
-    before: int
-    after: int
-    added_bytes: int
-    gain: int | None  # the cycles that the tuned design would take more without it; None if it would hang
-
-
-class Tuning:
-    """What the search found for one device. Without `changes`, `remarks` say why."""
-
-    def __init__(self, entries: list[Op]) -> None:
-        self.entries = entries
-        self.before: list[Outcome] = []
-        self.after: list[Outcome] = []  # of the edited file
-        self.changes: list[DepthChange] = []
-        self.edits: list[Edit] = []
-        self.memory = (0, 0)  # of the pools that can be changed
-        self.tries = 0
-        self.remarks: list[str] = []
-        self.has_failed = False
-
-    def cycles(self) -> tuple[int | None, int | None]:
-        return _total(self.before), _total(self.after or self.before)
-
-    def summary(self) -> str:
-        before, after = self.cycles()
-        memory = f"{self.memory[1] - self.memory[0]:+,} bytes of fifos"
-        if after is None or not self.changes:
-            return "; ".join(self.remarks)
-        if before is None:
-            return f"it hangs as written, and completes in {after:,} cycles with {memory}"
-        return f"{after:,} cycles in place of {before:,} ({after / max(before, 1) - 1:+.1%}), with {memory}"
-
-    def assumed(self) -> list[str]:
-        timings = [outcome.timing for outcome in self.after or self.before if outcome.timing is not None]
-        return list(dict.fromkeys([name for timing in timings for name in timing.assumed]))
-
-    def fail(self, reason: str) -> "Tuning":
-        self.remarks, self.has_failed = [reason], True
-        return self
-
-
-def _total(outcomes: list[Outcome]) -> int | None:
-    cycles = [outcome.cycles for outcome in outcomes if outcome.cycles is not None]
-    return sum(cycles) if cycles and len(cycles) == len(outcomes) else None
 
 
 def tune(file: File, entries: list[Op], requests: Callable[[File], Request]) -> list[Tuning]:
@@ -148,7 +98,7 @@ class _Tuner:
         after = [
             run_entry(edited.file, design_entries(edited.file)[places.index(one)], request) for one in tuning.entries
         ]
-        before, now = _total(tuning.before), _total(after)
+        before, now = total_cycles(tuning.before), total_cycles(after)
         if (
             now is None
             or (before is not None and now > before)
@@ -182,15 +132,6 @@ def _changes(search: Search, best: Depths, hangs: bool) -> list[DepthChange]:
                 DepthChange(group.name(), fifos, group.objects, best[at], more * group.bytes_of_an_object(), gain)
             )
     return sorted(changes, key=lambda change: -(change.gain or 0))
-
-
-def edited_text(file: File, edits: list[Edit]) -> bytes:
-    return apply_fixes(file.document.data, [Fix("", edits, safe=True)])[0] if edits else file.document.data
-
-
-def on_assumed_kernels(names: list[str]) -> str:
-    listed = in_prose([f"`@{name}`" for name in names]) if len(names) < 4 else counted(len(names), "kernel")
-    return f"the cycles of {listed} are a guess, so no fifo was made shallower; give them with `kernel-cycles`"
 
 
 def _rewrite(call: PassCall) -> PassResult:

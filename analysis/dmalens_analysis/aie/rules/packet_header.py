@@ -25,9 +25,13 @@ def check(scope: Scope, transfer: Transfer) -> Finding | None:
     design, routes = routed
     own = (transfer.tile.key(), "DMA", transfer.channel)
     ways = next((found for end, found in routes.outgoing.items() if (end[0].key(), *end[1:]) == own), {})
+    number, span = header_of(transfer.op, transfer.holder), transfer.op.head_span()
+    for (source, packet), (op, cause) in routes.lost.items() if number is not None else []:
+        if (source[0].key(), *source[1:]) == own and packet in (None, number):
+            message = f"this sends packet id {number}, which is lost in a switch: {cause}"
+            return Finding(WARNING, span, message, [Note(op.head_span(), "its route ends here")], "it never arrives")
     if not ways or None in ways:
         return None
-    number, span = header_of(transfer.op, transfer.holder), transfer.op.head_span()
     notes = [Note(next(iter(ways.values()))[0].op.head_span(), "a route from this channel")]
     ids = in_prose([str(one) for one in ways][:_MOST_IDS_LISTED])
     routed_ids = f"its channel has routes only for id{'s' * (len(ways) > 1)} {ids}"
@@ -38,16 +42,26 @@ def check(scope: Scope, transfer: Transfer) -> Finding | None:
         return None
     word, is_forwarded = FirstWord(design, transfer), _gets_header(scope, routes, transfer)
     is_unrouted = word.header() is not None and word.header() not in ways
-    if number is None and is_unrouted and not is_forwarded and not word.may_be_any:
+    if number is None and _is_written_from_afar(scope, transfer):
+        return None
+    if number is None and is_unrouted and not word.may_be_any:
         message = f"this has no `packet`, so its first word is its header, with id {word.header()}; {routed_ids}"
         return Finding(WARNING, span, message, notes, "give it a `packet`")
-    if number is None and not word.could_be_header() and not is_forwarded:
+    if number is None and not word.could_be_header():
         message = f"this sends no packet header and nothing writes one into its buffer, but {routed_ids}"
         return Finding(WARNING, span, message, notes, "its first word is taken for the header; give it a `packet`")
     if number is not None and (is_forwarded or word.header() == number) and _is_one_long(scope, transfer, ways[number]):
         message = "this adds a packet header to a buffer that begins with one, so its receiver gets a word too many"
         return Finding(WARNING, span, message, [], "leave out its `packet`, or begin one word later")
     return None
+
+
+def _is_written_from_afar(scope: Scope, sender: Transfer) -> bool:
+    """Whatever a stream or a sequence puts into the buffer may begin with a header."""
+    if any(one.direction == S2MM and one.buffer is sender.buffer for one in scope.transfers):
+        return True
+    name = None if sender.buffer is None else sender.buffer.owner.string("sym_name")
+    return any(symbol.name == name for op in scope.op.descendants() for symbol in op.syntax.symbols)
 
 
 def _gets_header(scope: Scope, routes: Routes, sender: Transfer) -> bool:
@@ -88,8 +102,9 @@ RULE: Final = AieRule(
     severity="warning",
     explanation="""
 A switch routes a packet by its first word. A descriptor with a `packet` adds that word. Without one, the buffer must
-begin with it: as an initial value, from a core, or from a stream that keeps its headers. The host is trusted with its
-own buffers. A header is taken to be there twice if the buffer begins with one, and its receiver expects a word less.
+begin with it: as an initial value, from a core, a stream or the sequence. The host is trusted with its own buffers. In
+a routed file, an id must get through each switch on its way. A header is taken to be there twice if the buffer begins
+with one, and its receiver expects a word less.
 """,
     bad=_program(""),
     good=_program("{packet = #aie.packet_info<pkt_type = 0, pkt_id = 3>}"),

@@ -71,12 +71,28 @@ class Routes:
         self.incoming: dict[End, list[End]] = {}
         self._design = design
         self._inside: dict[tuple[End, bool], list[Op]] = {}  # by a switch's input, and whether it is the shim's mux
+        # By source and packet id: the op of a switch beyond which nothing leads on, and why.
+        self.lost: dict[tuple[End, int | None], tuple[Op, str]] = {}
+        self.switched = {design.tile(box) for box in design.named("aie.switchbox")}
+        self._add_switches()
+        self._routed = {source for source, _ in self._inside if source[1] not in _NEIGHBOURS}
+        self.has_unrouted = (
+            False  # Some flow is left for the router, which may also finish the routes that are written.
+        )
         for op in design.named("aie.flow"):
             delivery = Delivery(_end(design.tile(op, "dest"), op, "dest_"), op, False, True)
-            self._add(_end(design.tile(op, "source"), op, "source_"), None, delivery)
+            self._add_flow(_end(design.tile(op, "source"), op, "source_"), None, delivery)
         for op in design.named("aie.packet_flow"):
             self._add_packet_flow(op)
-        self._add_switches()
+        if self.has_unrouted:
+            self.lost = {}
+
+    def _add_flow(self, source: End, packet: int | None, delivery: Delivery) -> None:
+        """The router leaves the flows in the file. What it has written into the switches is what counts."""
+        ways = self.outgoing.get(source, {}) if source in self._routed else {}
+        if not any(known.switches for known in ways.get(packet, []) + ways.get(None, [])):
+            self.has_unrouted = True
+            self._add(source, packet, delivery)
 
     def _add(self, source: End, packet: int | None, delivery: Delivery) -> None:
         deliveries = self.outgoing.setdefault(source, {}).setdefault(packet, [])
@@ -93,7 +109,7 @@ class Routes:
         for source in [end for op, end in ends if op.spec.name == "aie.packet_source"]:
             for dest in [end for op, end in ends if op.spec.name == "aie.packet_dest"]:
                 for packet in packets:
-                    self._add(source, packet, Delivery(dest, flow, True, flag(flow, "keep_pkt_header")))
+                    self._add_flow(source, packet, Delivery(dest, flow, True, flag(flow, "keep_pkt_header")))
 
     def _add_switches(self) -> None:
         for name in ("aie.switchbox", "aie.shim_mux"):
@@ -130,9 +146,25 @@ class Routes:
                 rule = first_match(op, packet or 0) if op.regions else None
                 amsel = None if rule is None else maker(rule.operand("amsel"))
                 hop = step.hop if amsel is None else Hop(step.at, amsel, step.hop, step.circuits)
-                for exit in masters_of(amsel) if op.regions else [op]:
+                exits = masters_of(amsel) if op.regions else [op]
+                if not exits:
+                    cause = (
+                        f"no rule of {port_name(step.at)} matches it" if rule is None else "no `aie.masterset` takes it"
+                    )
+                    self.lost.setdefault((source, packet), (rule or op, cause))
+                for exit in exits:
                     pending += self._leave(step, exit, hop, found)
+        for last in [one for one in found if self._is_dead_end(one.end)]:
+            cause = f"the switch beyond {port_name(last.end)} has nothing for that input"
+            self.lost.setdefault((source, packet), (last.op, cause))
         return found
+
+    def _is_dead_end(self, end: End) -> bool:
+        tile, bundle, _ = end
+        if bundle not in _NEIGHBOURS or tile.column is None or tile.row is None:
+            return False
+        beyond = (tile.column + _NEIGHBOURS[bundle][0], tile.row + _NEIGHBOURS[bundle][1])
+        return any((other.column, other.row) == beyond for other in self.switched)
 
     def _leave(self, step: _Reached, exit: Op, hop: Hop | None, found: list[Delivery]) -> list[_Reached]:
         tile, is_packet = step.at[0], hop is not step.hop

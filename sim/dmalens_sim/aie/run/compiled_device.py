@@ -40,7 +40,7 @@ class CompiledDevice:
         self.absent = {tile for tile in design.tiles() if tile.kind is TileKind.CORE and tile not in self.cores}
         self.has_opaque_core = any(tile.core is not None for tile in self.absent)
         self._contentions: dict[tuple[End, ...], Contention] = {}
-        self._headers: dict[Op, int | None] = {}
+        self._headers: dict[Op, FirstWord] = {}
         self._out_of_order: set[End] | None = None
         self._fits: bool | None = None
 
@@ -50,11 +50,9 @@ class CompiledDevice:
             self._contentions[key] = Contention(self.routes, sources)
         return self._contentions[key]
 
-    def own_header(self, descriptor: Op) -> int | None:
-        """Returns the packet id that the first word of what it sends is sure to have."""
+    def first_word(self, descriptor: Op) -> FirstWord | None:
         if descriptor not in self._headers and descriptor.effect() is Aie.DESCRIPTOR:
-            written = WrittenDescriptor(descriptor, Form.STATIC, CONSTANTS)
-            self._headers[descriptor] = FirstWord(self.design, written).header()
+            self._headers[descriptor] = FirstWord(self.design, WrittenDescriptor(descriptor, Form.STATIC, CONSTANTS))
         return self._headers.get(descriptor)
 
     def is_out_of_order(self, end: End) -> bool:

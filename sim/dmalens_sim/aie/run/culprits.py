@@ -11,7 +11,7 @@ from dmalens_sim.aie.run.copies import odd_cores, odd_transfers
 from dmalens_sim.aie.run.cores import Core, UseLock
 from dmalens_sim.aie.run.explain import MOST_PLACES, WaitChain, involved, lead
 from dmalens_sim.aie.run.host import Host
-from dmalens_sim.aie.run.loops import outermost_loop, unfinished_loop
+from dmalens_sim.aie.run.loops import misplaced_releases, outermost_loop, unfinished_loop
 from dmalens_sim.aie.run.packets import blame_switch
 from dmalens_sim.aie.run.shortfall import missing_bytes
 from dmalens_sim.engine.agents import Agent
@@ -43,6 +43,8 @@ def name_culprit(hazard: Hang, host: Host) -> None:
             hazard.lengths = [(odd.op, odd.amount or 0)]
             return
     cores = [odd for core, odd in odd_cores(list(host.network.cores.values())).items() if core in agents]
+    if not cores and blame_release(hazard, host, agents):
+        return
     if not cores and (blame_drain(hazard, host, agents) or _has_ended(hazard, host)):
         return
     if _falls_short(hazard, host):
@@ -79,14 +81,25 @@ def _volume_of(host: Host, memory: Memory, sends: bool) -> int:
     return sum([pattern_of(one.shape, 0).count() * one.shape[0] * one.times for one in log])
 
 
+def _moves_whole_buffers(host: Host) -> bool:
+    uses = {(one.memory, one.channel.port is None) for one in host.passages.log}
+    return all(_volume_of(host, memory, sends) % (memory.size or 1) == 0 for memory, sends in uses)
+
+
+def blame_release(hazard: Hang, host: Host, agents: list[Agent]) -> bool:
+    flaws = misplaced_releases([one for one in agents if isinstance(one, Core)], _moves_whole_buffers(host))
+    if flaws and not hazard.late_starts:
+        lead(hazard, *flaws[0])
+    return bool(flaws) and not hazard.late_starts
+
+
 def blame_loop(hazard: Hang, host: Host, agents: list[Agent]) -> None:
     """A core that stops within an inner loop counts otherwise than the transfers. If those are whole, it leads."""
     loops = [unfinished_loop(one) for one in agents if isinstance(one, Core)]
     for loop in [loop for loop in loops if loop is not None][:1]:
         hazard.notes.insert(1, note(loop.op, loop.text))
         del hazard.notes[MOST_PLACES:]
-        uses = {(one.memory, one.channel.port is None) for one in host.passages.log}
-        if all(_volume_of(host, memory, sends) % (memory.size or 1) == 0 for memory, sends in uses):
+        if _moves_whole_buffers(host):
             advice = "the transfers move whole buffers, so check how often this loop runs"
             lead(hazard, *(loop.flaw or (loop.op, loop.text, advice)))
 
@@ -137,7 +150,9 @@ def _is_passed_over(hazard: Hang, receiver: Agent) -> bool:
     own, job = [sender.last_with_id[number] for number in ids if number in sender.last_with_id], sender.last_job
     if not own and job is not None and not hazard.late_starts:
         cause = f"no transfer on {sender.name} has packet id {ids[0]}, which leads to {receiver.name}"
-        lead(hazard, job.chain[-1].op, f"{cause}; {job.name} has id {job.chain[-1].packet}", "check the packet ids")
+        number = job.chain[-1].own_header if job.chain[-1].packet is None else job.chain[-1].packet
+        cause += "" if number is None else f"; {job.name} has id {number}"
+        lead(hazard, job.chain[-1].op, cause, "check the packet ids")
         return True
     full = None if last.waiting is None else last.waiting.meaning
     ahead = [job for number, job in sender.last_with_id.items() if sender.routes.get(number) is last.route]

@@ -16,6 +16,7 @@ from dmalens_sim.engine.agents import Agent, Semaphore, UndecidedError
 from dmalens_sim.engine.dma import MOVING, DmaChannel
 from dmalens_sim.engine.jobs import ENDLESS
 from dmalens_sim.engine.locks import Lock
+from dmalens_sim.engine.streams import Port
 from dmalens_sim.engine.switches import SwitchInput
 from dmalens_sim.model.hazards import AnyKind, Kind, note, part_of, words
 
@@ -55,6 +56,10 @@ class WaitChain:
         hazard.message = f"{opening}: {'; '.join(shown)}"
         if hazard.late_starts:
             hazard.advice = f"{'set that lock' if self._later_setting() else 'start that transfer'} before this point"
+        elif self.is_cycle and self._waits_for_itself():
+            hazard.advice = (
+                "only that core releases this lock; check that it takes the right one, and the lock's `init`"
+            )
         elif self.is_cycle:
             way_out = (
                 "a deeper fifo, or another order of acquires," if hazard.tight_pools else "another order of acquires"
@@ -66,6 +71,10 @@ class WaitChain:
             hazard.notes.insert(0, self._at_its_number(hazard.notes.pop()))
         del hazard.notes[MOST_PLACES:]
         return hazard
+
+    def _waits_for_itself(self) -> bool:
+        last = self.agents[-1]
+        return isinstance(last, Core) and last.waiting is not None and last.waiting.providers == [last]
 
     def loose_end(self, kind: AnyKind, op: Op, message: str) -> Hang:
         """Returns the hazard of a transfer that is stuck after the sequence has ended."""
@@ -97,6 +106,8 @@ class WaitChain:
         lock = None if waiting is None or waiting.providers else waiting.meaning
         if isinstance(lock, Lock) and self._host is not None and lock in self._host.network.set_by_host:
             return lock.op, f"the sequence has set {lock.name} already, and the core has come round to it again"
+        if isinstance(lock, Port) and waiting is lock.data:
+            return self.agents[-1].op, f"no route leads to {self.agents[-1].name}"
         if not isinstance(lock, PoolLock):
             return (lock.op, f"nothing releases {lock.name}") if isinstance(lock, Lock) else None
         tile = lock.pool.tile

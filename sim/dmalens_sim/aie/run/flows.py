@@ -94,6 +94,8 @@ class Flows:
     def _is_open(self, dest: End) -> bool:
         """Returns whether something that the file does not describe may send to it."""
         senders = self._routes.incoming.get(dest, [])
+        if not senders and self._driven is not None and dest[0] in self._routes.switched:
+            return self._routes.has_unrouted  # Otherwise its switch shows that nothing leads here.
         return not senders or any(bundle != "DMA" or not self._is_described(tile) for tile, bundle, _ in senders)
 
     def _deliveries_to(self, dest: End) -> list[tuple[End, int | None, Delivery]]:
@@ -105,9 +107,16 @@ class Flows:
         ways, senders = self._deliveries_to(dest), self._routes.incoming.get(dest, [])
         is_measured = dest[0].kind is TileKind.CORE and self._compiled.design.target.architecture is AIE2P
         is_switched = any(source in self._contention.sources and one.last_hop for source, _, one in ways)
+        is_from_shim = (
+            is_measured and len(senders) == 1 and senders[0][0].kind is TileKind.SHIM and ways[0][1] is not None
+        )
         if is_switched:
-            port = Port(self._last_queue(is_measured) + self._link_bytes() * min([one.circuits for _, _, one in ways]))
-        elif is_measured and len(senders) == 1 and senders[0][0].kind is TileKind.SHIM and ways[0][1] is not None:
+            held = self._last_queue(is_measured)
+            # More was measured where one shim's packets part in front of a core, and meet no others.
+            if is_from_shim and self._wiring.max_buffering and not self._contention.shared:
+                held = max(held, _MEASURED_BYTES)
+            port = Port(held + self._link_bytes() * min([one.circuits for _, _, one in ways]))
+        elif is_from_shim:
             port = Port(_MEASURED_BYTES)
         else:
             lengths = [len(one.switches) or switches_between(source[0], dest[0]) for source, _, one in ways]

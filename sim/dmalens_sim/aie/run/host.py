@@ -16,7 +16,7 @@ from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.run.passages import Passages
 from dmalens_sim.aie.run.resolver import Resolver
 from dmalens_sim.aie.run.traffic import Traffic
-from dmalens_sim.engine.agents import Countdown, Gauge, Stamp, UndecidedError
+from dmalens_sim.engine.agents import Countdown, Gauge, UndecidedError
 from dmalens_sim.engine.dma import ACQUIRING, DmaChannel
 from dmalens_sim.engine.jobs import Job
 from dmalens_sim.engine.loop_registers import LoopRegisters
@@ -235,12 +235,13 @@ class Host(Processor):
         self.is_dropping = not guarded and channel.slots.value == 0
         if channel.slots.value == 0:
             return channel.slots.block(self)
+        channel.slots.wait_for_first(self)  # A push that is not lost has found room, guarded or not.
         channel.slots.take(self if guarded else None, 1)
         self.pay(job.op)
         job.pushed = self.stamp()
         self.passages.add(self.journal.add_push(task, job, guarded, True))
         if self.owner.levels is not None and self.schedule.ordered:
-            self.traffic.note(self.network, self.journal.unfinished)
+            self.traffic.note(self.network, self.journal.unfinished, self.paid.value)
         channel.push(job)
         task.last_job = job
         self._pass_landmark(2 * channel.id)
@@ -381,6 +382,9 @@ class Host(Processor):
             self.passages.pass_back_to(target)
         return super().jump(target)
 
+    def totals(self) -> list[Gauge]:
+        return [self.busy, self.paid]
+
     def mark(self) -> Mark:
         return Mark(self)
 
@@ -396,7 +400,4 @@ class Host(Processor):
     def describe(self, key: list[object], gauges: list[Gauge]) -> None:
         super().describe(key, gauges)
         key += [self.loads, len(self.holders())]
-        gauges.append(self.runs_to_push)
-
-    def keep_times(self, key: list[object], gauges: list[Gauge], stamps: list[Stamp]) -> None:
-        gauges.append(self.paid)
+        gauges += [self.runs_to_push, self.paid]

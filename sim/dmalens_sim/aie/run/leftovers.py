@@ -5,7 +5,7 @@ from typing import Final
 from dmalens_sim.aie.model.fifos import PRODUCER
 from dmalens_sim.aie.model.hazards import AieKind, Hang
 from dmalens_sim.aie.run.copies import odd_cores, odd_transfers
-from dmalens_sim.aie.run.culprits import blame_drain, blame_loop
+from dmalens_sim.aie.run.culprits import blame_drain, blame_loop, blame_release
 from dmalens_sim.aie.run.explain import MOST_PLACES, lead
 from dmalens_sim.aie.run.host import Host
 from dmalens_sim.aie.run.loops import unfinished_loop
@@ -83,6 +83,9 @@ def surplus(host: Host, before: Rest) -> list[Hang]:
     kept = [one for one in holders if one.pool in pools and one.held == max(one.pool.filled)]
     if len(kept) == len(pools) and not rings and not drains:
         keeper = kept[0].gives.keeper
+        mid_round = [] if keeper is not None else _mid_round(host, before)
+        if mid_round:
+            return mid_round
         hazard.may_be_meant = keeper is None
         hazard.advice = "the core goes on with it in the next dispatch, as a sliding window does"
         if keeper is not None:
@@ -159,7 +162,7 @@ def _balance(network: Network, pool: Pool) -> str:
         if holder.takes.counts_full:
             return f"{where} got {counted(given + left, 'object')}; the core acquired {taken:,} and released {given:,}"
         if pool.end == PRODUCER and not pool.fifo.is_in_shared_memory():
-            return f"the core released {counted(given, 'object')} of {where}, and {given - left:,} have left it"
+            return f"the core released {counted(given, 'object')} of {where}, and {given - left:,} left it"
     return f"{where} still holds {counted(left, 'object')}"
 
 
@@ -174,7 +177,7 @@ def _name_culprit(hazard: Hang, host: Host) -> None:
         lead(hazard, odd.op, odd.text, hazard.advice)
         hazard.trips = [] if odd.amount is None else [(odd.op, odd.amount)]
         return
-    if blame_drain(hazard, host, [*network.wiring.channels]):
+    if blame_release(hazard, host, [*network.cores.values()]) or blame_drain(hazard, host, [*network.wiring.channels]):
         return
     for fifo in [fifo for fifo in network.compiled.fifos.values() if fifo.repeats > 1][:1]:
         lead(hazard, fifo.op, f"{fifo.name} sends each object {fifo.repeats} times", hazard.advice)

@@ -32,16 +32,34 @@ def unfinished_loop(core: Core) -> UnfinishedLoop | None:
     found = UnfinishedLoop(head.op, f"{core.name} stops after {done:,} of the {trips:,} rounds of this loop")
     inside, around = steps[head.top : head.target], steps[outer.top : head.top] + steps[head.target : outer.target]
     found.has_frame = any(step.signal(core) is not None for step in around) and trips < _ENDLESS
-    acquires = [step for step in inside if isinstance(step, Acquire)]
-    taken = {step.holder for step in acquires if core.holders[step.holder].takes.counts_full}
-    taken -= {step.holder for step in inside if isinstance(step, Release)}
-    for step in [step for step in around if isinstance(step, Release) and step.holder in taken]:
-        fifo = core.holders[step.holder].pool.fifo
-        cause = f"{fifo.name} is acquired in each round of a loop, and released only here"
-        found.flaw = (step.op, cause, "each round then gets the same object; move the release into the loop")
     for branch in [step for step in inside if isinstance(step, JumpUnless)][:1]:
         cause = f"this branch changes how much {core.name} takes and gives"
         found.flaw = (branch.op, cause, "what is sent must be acquired and released, even where the work is skipped")
+    return found
+
+
+def misplaced_releases(cores: list[Core], of_outputs: bool) -> list[tuple[Op, str, str]]:
+    """Finds the releases that stand just behind a loop which acquires their fifo, each with a cause and advice.
+
+    An output is often held so on purpose, to gather a sum.
+    """
+    found: list[tuple[Op, str, str]] = []
+    for core in cores:
+        steps = core.program.steps
+        heads = [
+            step for step in steps if isinstance(step, LeaveLoop) and 1 < (CONSTANTS.trips(step.op) or 0) < _ENDLESS
+        ]
+        for head in heads:
+            inside = steps[head.top : head.target]
+            taken = {step.holder for step in inside if isinstance(step, Acquire)}
+            taken -= {step.holder for step in inside if isinstance(step, Release)}
+            # To acquire again what is held already is how some generators keep a result or a weight at hand.
+            taken -= {step.holder for step in steps[: head.top] if isinstance(step, Acquire)}
+            for step in [step for step in steps[head.target :] if isinstance(step, Release) and step.holder in taken]:
+                holder = core.holders[step.holder]
+                cause = f"{holder.pool.fifo.name} is acquired in each round of a loop, and released only here"
+                advice = "each round then gets the same object; move the release into the loop"
+                found += [(step.op, cause, advice)] if holder.takes.counts_full or of_outputs else []
     return found
 
 

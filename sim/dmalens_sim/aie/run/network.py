@@ -50,6 +50,7 @@ class Network:
         self.doubt: UndecidedError | None = None  # why a hang or a fault could not be trusted
         self.racy_steering: UndecidedError | None = None  # the same, where a race is to blame
         self.parameter_races: list[Memory] = []  # found while nothing was in doubt
+        self.unsure_headers: list[Op] = []  # descriptors whose own header a core may overwrite
         self.set_by_host: dict[Lock, Op | None] = {}  # with the op that did so while others could be using it
         self.exact_uses: dict[Lock, Op] = {}
         self.shared_locks: list[tuple[Lock, list[Agent]]] = []  # whose acquirers are taken to keep in step
@@ -179,7 +180,10 @@ class Network:
                 self._filled.update([] if channel.port is None else [descriptor.memory])
                 descriptor.memory.needs_kernel = descriptor.memory not in self._filled
             if descriptor.packet is None and channel.routes and None not in channel.routes:
-                descriptor.own_header = self.compiled.own_header(descriptor.op)
+                word = self.compiled.first_word(descriptor.op)
+                descriptor.own_header = None if word is None else word.header()
+                if word is not None and descriptor.own_header is not None and word.may_be_any:
+                    self.unsure_headers += [] if descriptor.op in self.unsure_headers else [descriptor.op]
             if descriptor.length == 0:
                 self.distrust(descriptor.op, "what a descriptor of length 0 does is not documented")
             for use in (descriptor.acquire, descriptor.release):

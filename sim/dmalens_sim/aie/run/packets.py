@@ -35,13 +35,22 @@ def blame_switch(hazard: Hang, host: Host) -> bool:
     for one in inputs:
         behind = [arrival.packet for arrival in one.inlet.arrivals or [] if arrival.packet is not one.packet]
         behind += [near.packet for near in _before(one) if near.packet is not None]
-        behind = [packet for packet in behind if packet.number in one.ways]
+        behind = [packet for packet in behind + _unsent(one) if packet.number in one.ways]
         other = next((packet for packet in behind if one.packet and packet.number != one.packet.number), None)
         if other is not None and one.way is not None and one.ways[other.number].ports != one.way.ports:
             cause = f"{named(other)} is behind {named(one.packet)} on the link into {one.name}, and that cannot go on"
             lead(hazard, other.op, cause, _OWN_LINK)
             return True
     return False
+
+
+def _unsent(switch: SwitchInput) -> list[Packet]:
+    """Returns the packets that the sender of its first has yet to get into a switch."""
+    sender = None if switch.packet is None else switch.packet.sender
+    if not isinstance(sender, DmaChannel) or switch.packet is None or switch.packet.token is not None:
+        return []
+    queued = [Packet(one.op, sender, job.name, one.packet) for job in sender.jobs for one in job.chain]
+    return ([] if sender.relay is None else sender.relay.held()) + queued
 
 
 def _beyond(waiter: SwitchInput) -> list[Agent]:

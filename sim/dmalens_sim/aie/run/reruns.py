@@ -10,7 +10,7 @@ from dmalens_parser.spec import Effect, Role
 from dmalens_sim.aie.run.host import Host, PastRun
 from dmalens_sim.aie.run.journal import Task
 from dmalens_sim.aie.run.traffic import volumes
-from dmalens_sim.engine.agents import Link
+from dmalens_sim.engine.agents import Leg
 from dmalens_sim.engine.memory import Memory, View
 from dmalens_sim.engine.paths import Replay, follow
 from dmalens_sim.engine.program import Jump, Processor, Step
@@ -66,7 +66,7 @@ class SkipRerun(Jump):
         self.original = original
         self.sequence = sequence
         self.arguments = arguments
-        self.start: Link | None = None  # of the path through the run that is under way
+        self.start: Leg | None = None  # of the path through the run that is under way
 
     def key(self, host: Host) -> object:
         """Only how the buffers lie against each other decides whether two transfers race."""
@@ -86,12 +86,12 @@ class SkipRerun(Jump):
         done = agent.runs_done.get(self.key(agent))
         if done is None or not run.skips_steady_states or run.activities is not None or agent.is_rehearsing:
             agent.run_began = (agent.time, run.elapsed.value)
-            self.start = agent.path = Link(agent.path, agent, agent.time) if run.schedule.is_timed else None
+            self.start = agent.path = Leg(agent.path, agent, agent.time) if run.schedule.is_timed else None
             return True
         ran = done.sequence
         agent.passages.doubts[None] = "a run that repeats an earlier one was skipped"
         if run.schedule.is_timed:
-            agent.path = Replay(Link(agent.path, agent, agent.time), agent, agent.time + done.time, done.shares)
+            agent.path = Replay(Leg(agent.path, agent, agent.time), agent, agent.time + done.time, done.shares)
         agent.time += done.time
         agent.traffic.moved = [agent.traffic.moved[side] + done.moved[side] for side in (0, 1)]
         run.elapsed.value += done.skipped
@@ -113,11 +113,11 @@ class NoteRun(Step):
     def run(self, agent: Processor) -> bool:
         assert isinstance(agent, Host)
         skip, (time, skipped) = self.skip, agent.run_began
-        moved = [sum(volumes(agent.network, writes)) for writes in (False, True)]
+        moved = [sum(volumes(agent.network, writes).values()) for writes in (False, True)]
         done = PastRun(skip.sequence, agent.time - time, agent.owner.elapsed.value - skipped, moved)
         agent.runs_done[skip.key(agent)] = done
         if skip.start is not None:
-            follow(Link(agent.path, agent, agent.time), {skip.start: 0}, done.shares)
+            follow(Leg(agent.path, agent, agent.time), {skip.start: 0}, done.shares)
         for register in range(self.first, self.end):
             if isinstance(agent.registers[register], Task):
                 agent.registers[register] = None  # A task would keep its whole device in memory.

@@ -102,7 +102,8 @@ class Runs:
             self._sample(buffering, tried, sorted(racers), self.steps + self.request.model.max_steps // 4)
         failed = [one for one in tried if one.failed]
         if not failed and (scripts or not tried):
-            raise UndecidedError(racer, "senders or acquirers race here, in more orders than were tried")
+            passed = "; none of those hangs" * bool(tried)
+            raise UndecidedError(racer, f"senders or acquirers race here, in more orders than were tried{passed}")
         chosen = (failed or tried)[0]
         if buffering is Buffering.LIKELY:
             self._shown = chosen

@@ -12,12 +12,14 @@ from dmalens_sim.aie.run.network import Network
 from dmalens_sim.engine.dma import DmaChannel
 from dmalens_sim.model.assumptions import Model
 
-_BYTES_PER_CYCLE_OF_AIE2P: Final = 26
+# Megabytes a second in each direction, as others have measured them on npu1 and on npu2.
+_RATE: Final = 27_000
+_RATE_OF_AIE2P: Final = 47_000
 
 
 def host_bytes_per_cycle(model: Model, target: Target) -> int:
-    is_newer = target.architecture is AIE2P and "host-bytes-per-cycle" not in model.given
-    return _BYTES_PER_CYCLE_OF_AIE2P if is_newer else model.settings["host-bytes-per-cycle"]
+    rate = _RATE_OF_AIE2P if target.architecture is AIE2P else _RATE
+    return model.given.get("host-bytes-per-cycle", max(rate // model.settings["clock-mhz"], 1))
 
 
 def _uses_host_memory(network: Network, channel: DmaChannel) -> bool:
@@ -26,9 +28,9 @@ def _uses_host_memory(network: Network, channel: DmaChannel) -> bool:
     return is_fed and network.wiring.tiles[channel].kind is TileKind.SHIM
 
 
-def volumes(network: Network, writes: bool) -> list[int]:
+def volumes(network: Network, writes: bool) -> dict[DmaChannel, int]:
     channels = [one for one in network.wiring.channels if (one.port is not None) == writes]
-    return [one.moved.value for one in channels if _uses_host_memory(network, one)]
+    return {one: one.moved.value for one in channels if _uses_host_memory(network, one)}
 
 
 class Traffic:
@@ -38,8 +40,11 @@ class Traffic:
         self.moved = [0, 0]  # by the devices that have been settled
         self.paces: dict[Op, tuple[int, int]] = {}  # by device
         self._at_once = [0, 0]
+        self._firsts: dict[DmaChannel, int] = {}  # the cycles of the sequence's ops before each was first started
 
-    def note(self, network: Network, unfinished: list[PushCommand]) -> None:
+    def note(self, network: Network, unfinished: list[PushCommand], cycles: int) -> None:
+        """The last of those has just been pushed."""
+        self._firsts.setdefault(unfinished[-1].channel, cycles)
         channels = [one for one in {push.channel for push in unfinished} if _uses_host_memory(network, one)]
         writing = len([one for one in channels if one.port is not None])
         self._at_once = [max(self._at_once[0], len(channels) - writing), max(self._at_once[1], writing)]
@@ -50,9 +55,12 @@ class Traffic:
         limit, paces = host_bytes_per_cycle(run.model, network.design.target), list(self.paces.get(device, (0, 0)))
         for side in (0, 1):
             moved = volumes(network, bool(side))
-            most = max(moved, default=0)
-            self.moved[side] += sum(moved)
-            if most and limit:
-                shared = min(sum(moved), most * self._at_once[side])
+            most, total = max(moved.values(), default=0), sum(moved.values())
+            self.moved[side] += total
+            starts = {channel: cycles for channel, cycles in self._firsts.items() if channel in moved}
+            if most and limit and starts:
+                # Until the busiest begins, the others have the memory to themselves.
+                lead = max([starts.get(one, 0) for one in moved if moved[one] == most]) - min(starts.values())
+                shared = min(total - max(lead, 0) * limit, most * self._at_once[side])
                 paces[side] = max(paces[side], -(-run.schedule.parts * shared // (most * limit)))
-        self.paces[device], self._at_once = (paces[0], paces[1]), [0, 0]
+        self.paces[device], self._at_once, self._firsts = (paces[0], paces[1]), [0, 0], {}

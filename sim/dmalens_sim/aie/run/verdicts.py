@@ -23,6 +23,7 @@ from dmalens_sim.model.hazards import Hazard, Kind
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome
 
 QUEUE_OVERFLOW: Final = "queue-overflow"
+_HEADER_STAYS: Final = "the core's other writes leave the header in the first word of this buffer as it is"
 _LOADED: Final = "a channel that was idle has read the descriptor that this overwrites, as it does when it starts"
 
 
@@ -70,6 +71,8 @@ def _judge(outcome: Outcome, ending: Ending, host: Host | None, network: Network
     else:
         faults = _cycle(network)
         outcome.status = DEADLOCK if faults else COMPLETED
+    if doubt is None and faults and network.unsure_headers:
+        raise UndecidedError(network.unsure_headers[0], "this sends its first word as its header, and that may change")
     if doubt is not None and faults:
         raise doubt
     if doubt is None and is_ordered:
@@ -141,7 +144,10 @@ def conclude(outcome: Outcome, host: Host | None, network: Network) -> None:
     run = network.run
     if outcome.status == COMPLETED:
         outcome.assumptions = [*network.pools.assumptions]
-        flows = [op for op in network.design.named("aie.packet_flow") if carries_data(op)]
+        ways = [found for by_id in network.compiled.routes.outgoing.values() for found in by_id.values()]
+        unrouted = {delivery.op for deliveries in ways for delivery in deliveries}
+        flows = [op for op in network.design.named("aie.packet_flow") if carries_data(op) and op in unrouted]
+        outcome.assumptions += [(op, _HEADER_STAYS) for op in network.unsure_headers[:1]]
         if len(flows) > 1:
             outcome.assumptions.append((flows[0], "the router parts the packet flows that could block each other"))
         for op, end in network.flows.open_ends if host is not None else []:

@@ -5,7 +5,7 @@ from typing import Final
 
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.design import Tile
-from dmalens_sim.aie.model.targets import Target, TileKind
+from dmalens_sim.aie.model.targets import WORD, Target, TileKind
 from dmalens_sim.engine.dma import DmaChannel
 from dmalens_sim.engine.run import Run
 from dmalens_sim.engine.streams import Port, Relay, Route, Sender
@@ -45,14 +45,15 @@ class Wiring:
         """Returns the end of a route through so many switches."""
         model = self.run.model
         most = model.route_bytes + model.link_bytes * max(switches - _SWITCHES_OF_A_ROUTE, 0)
-        port = Port(self._held(most))
+        port = Port(self._held(most, switches))
         port.data.delay = switches * SWITCH_CYCLES * self.run.schedule.parts
         return port
 
-    def _held(self, most: int) -> int:
-        """The one route that was measured holds as much as one link is documented to."""
+    def _held(self, most: int, switches: int = 0) -> int:
+        """The one route that was measured holds as much as one link is documented to, besides the words under way."""
+        model = self.run.model
         if self.buffering is Buffering.REAL:
-            return min(most, self.run.model.link_bytes)
+            return min(most, model.link_bytes + switches * SWITCH_CYCLES * WORD)
         return most if self.max_buffering else 0
 
     def channel(self, name: str, op: Op, tile: Tile, port: Port | None) -> DmaChannel:

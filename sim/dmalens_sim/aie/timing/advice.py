@@ -127,6 +127,10 @@ class _Adviser:
             copies = " and their copies" if any(len(group.pools) > 1 for group in changed) else ""
             text = f"let `dmalens tune` deepen {names}{copies} together"
             self._timing.changes.append(Change(text, changed[0].pools[0][0].op, gain))
+            together = f". Along with other fifos, it would {_worth(gain, self._lap.cycles())}"
+            for name in [fifo.name_at(end) for group in changed for fifo, end in group.pools]:
+                op, alone = self._timing.one_more[name]
+                self._timing.one_more[name] = (op, alone + together)
 
     def _gain_of(self, groups: Groups, depths: Depths) -> int | None:
         lap = None if self._runs.steps > self._last_step else lap_with(self._runs, groups, depths)

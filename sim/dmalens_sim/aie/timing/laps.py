@@ -1,15 +1,19 @@
 """One timed run of a design whose verdict is known."""
 
+from typing import Final
+
 from dmalens_sim.aie.run.compiled_device import CompiledDevice
 from dmalens_sim.aie.run.pools import PoolLock
 from dmalens_sim.aie.run.runs import Runs
 from dmalens_sim.aie.run.wiring import Buffering
 from dmalens_sim.aie.timing.depths import Depths, Groups
 from dmalens_sim.aie.timing.kinds import FifoEnd
-from dmalens_sim.engine.agents import NEVER, Link
+from dmalens_sim.engine.agents import NEVER, Leg
 from dmalens_sim.engine.paths import Shares, follow
 from dmalens_sim.engine.run import Ending
 from dmalens_sim.model.assumptions import Model
+
+_MORE_BUDGETS: Final = 3  # A state with its times takes longer to compare, and to come round.
 
 
 class Lap:
@@ -20,6 +24,7 @@ class Lap:
         run = self.run = runs.new_run(Buffering.REAL, [], model)
         self._runs = runs
         run.keep_time(horizon)
+        run.allow(_MORE_BUDGETS * run.allowance)
         run.levels, run.activities = [] if measures else None, [] if traced else None
         self.ending, self.host, self.network = runs.go(run, Buffering.REAL, [])
         runs.steps += run.schedule.steps
@@ -36,10 +41,10 @@ class Lap:
     def cycles(self) -> int:
         return self.end // self.run.schedule.parts
 
-    def shares(self, passed: list[Link] | None = None) -> Shares:
+    def shares(self, passed: list[Leg] | None = None) -> Shares:
         shares = Shares()
         if self.last is not None:
-            follow(Link(self.last.path, self.last, self.end), {}, shares, passed)
+            follow(Leg(self.last.path, self.last, self.end), {}, shares, passed)
         return shares
 
     def tight_pools(self) -> set[FifoEnd]:

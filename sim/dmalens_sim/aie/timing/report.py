@@ -9,7 +9,7 @@ from dmalens_sim.aie.timing.advice import advise
 from dmalens_sim.aie.timing.kinds import Kinds
 from dmalens_sim.aie.timing.laps import Lap
 from dmalens_sim.aie.timing.usage import kinds_of, measure
-from dmalens_sim.engine.agents import NEVER, Agent, Link
+from dmalens_sim.engine.agents import NEVER, Agent, Leg
 from dmalens_sim.engine.program import Work
 from dmalens_sim.engine.run import Ending
 from dmalens_sim.engine.streams import source_of
@@ -72,7 +72,7 @@ def _note_costs(timing: Timing, lap: Lap) -> None:
 
 
 def _add_path(timing: Timing, lap: Lap) -> None:
-    passed: list[Link] = []
+    passed: list[Leg] = []
     shares, run, network = lap.shares(passed), lap.run, lap.network
     kinds, of_ends = kinds_of(network), Kinds(network.compiled).ends
     labels: dict[Agent, tuple[object, str]] = {agent: (kind, agent.name) for agent, kind in kinds.items()}
@@ -98,7 +98,7 @@ def _add_path(timing: Timing, lap: Lap) -> None:
     on_array = [agent for agent in times if agent in labels and stages[labels[agent][0]].cycles]
     longest = max(on_array, key=lambda agent: (stages[labels[agent][0]].cycles, times[agent]), default=None)
     timing.bottleneck = None if longest is None else longest.name
-    for link in passed[::-1] if run.activities is not None else []:
-        start = 0 if link.before is None else run.shown(link.before.time, link.before.folds)
-        if start < run.shown(link.time, link.folds):
-            timing.critical.append((source_of(link.owner).name, start, run.shown(link.time, link.folds)))
+    for leg in passed[::-1] if run.activities is not None else []:
+        start = 0 if leg.before is None else run.shown(leg.before.time, leg.before.folds)
+        if start < run.shown(leg.time, leg.folds):
+            timing.critical.append((source_of(leg.owner).name, start, run.shown(leg.time, leg.folds)))
