@@ -22,6 +22,7 @@ EXAMPLES = {
     "legacy_queue.mlir": ["dropped-push"],
     "transpose.mlir": ["runs-once"],
     "double_buffer.mlir": [],
+    "single_buffers.mlir": [],
     "wait_before_fill.mlir": ["deadlock"],
 }
 

@@ -105,6 +105,8 @@ def test_a_header_may_come_in_with_the_data():
     ]
     text = design(declarations, transfer("fill", "in", 17), transfer("drain", "out", 16), wait())
     assert [(one.severity, one.code) for one in check(text)] == [("hint", "undecided")]
+    (message,) = messages(text.replace("len = 16", "len = 17"), "packet-header")
+    assert "its receiver expects all its words as data" in message
 
 
 def test_a_payload_that_begins_like_a_header_is_let_be_if_its_length_is_right():

@@ -16,6 +16,7 @@ from dmalens_sim.aie.model.transfers import Transfer, transfers_of
 from dmalens_sim.model.hazards import in_prose
 
 _MOST_IDS_LISTED: Final = 8
+_NO_HEADER: Final = "its first word is taken for the header; give it a `packet`"
 
 
 def check(scope: Scope, transfer: Transfer) -> Finding | None:
@@ -43,14 +44,19 @@ def check(scope: Scope, transfer: Transfer) -> Finding | None:
     word, is_forwarded = FirstWord(design, transfer), _gets_header(scope, routes, transfer)
     is_unrouted = word.header() is not None and word.header() not in ways
     if number is None and _is_written_from_afar(scope, transfer):
-        return None
+        size, taken = _bytes(transfer), _taken(scope, [one for found in ways.values() for one in found])
+        if is_forwarded or size <= WORD or not taken or any(one % size or one % (size - WORD) == 0 for one in taken):
+            return None
+        message = f"this sends no packet header, and its receiver expects all its words as data, but {routed_ids}"
+        return Finding(WARNING, span, message, notes, _NO_HEADER)
     if number is None and is_unrouted and not word.may_be_any:
         message = f"this has no `packet`, so its first word is its header, with id {word.header()}; {routed_ids}"
         return Finding(WARNING, span, message, notes, "give it a `packet`")
     if number is None and not word.could_be_header():
         message = f"this sends no packet header and nothing writes one into its buffer, but {routed_ids}"
-        return Finding(WARNING, span, message, notes, "its first word is taken for the header; give it a `packet`")
-    if number is not None and (is_forwarded or word.header() == number) and _is_one_long(scope, transfer, ways[number]):
+        return Finding(WARNING, span, message, notes, _NO_HEADER)
+    has_own = number is not None and (is_forwarded or word.header() == number)
+    if has_own and _taken(scope, ways[number]) == {_bytes(transfer) - WORD}:
         message = "this adds a packet header to a buffer that begins with one, so its receiver gets a word too many"
         return Finding(WARNING, span, message, [], "leave out its `packet`, or begin one word later")
     return None
@@ -82,13 +88,17 @@ def _may_send_headers(scope: Scope, tile: object) -> bool:
     return any(header_of(one.op, one.holder) is not None for one in senders)
 
 
-def _is_one_long(scope: Scope, sender: Transfer, deliveries: list[Delivery]) -> bool:
+def _bytes(transfer: Transfer) -> int:
+    return (transfer.length or 0) * transfer.unit
+
+
+def _taken(scope: Scope, deliveries: list[Delivery]) -> set[int]:
+    """Returns the lengths of the descriptors that get these packets without their headers."""
     ends = {(one.end[0].key(), one.end[2]) for one in deliveries if not one.keeps_header}
     of_sequences = [op for op in scope.op.descendants() if is_configure(op) or op.effect() is Aie.MEMCPY]
     takers = scope.transfers + [one for op in of_sequences if is_whole(op) for one in transfers_of(op, scope.target)]
     takers = [one for one in takers if one.direction == S2MM]
-    lengths = {(one.length or 0) * one.unit for one in takers if one.tile and (one.tile.key(), one.channel) in ends}
-    return lengths == {(sender.length or 0) * sender.unit - WORD}
+    return {_bytes(one) for one in takers if one.tile and (one.tile.key(), one.channel) in ends}
 
 
 def _program(attributes: str) -> str:
