@@ -346,3 +346,31 @@ def test_a_kernel_comment_that_names_no_kernel_says_so():
     assert (
         only(stating("@maek"))[0] == "hint[unchecked]: not checked: the effects of `maek`, as no kernel has that name"
     )
+
+
+def test_a_core_that_is_left_within_a_loop_is_a_warning_even_if_it_holds_an_input_around_it():
+    body = [acquire("weights", "Consume"), times(4, *COPY), release("weights", "Consume")]
+    declarations = [*ENDS, fifo("weights", "shim", "a"), core("a", *body)]
+    text = round_trip(declarations, transfer("load", "weights", 256), fed=768, drained=768)
+    assert (
+        only(text)[0]
+        == f"warning[left-behind]: when the sequence ends, {CORE} stops after 3 of the 4 rounds of this loop"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (round_trip([*ENDS, core("a", times(4, GET, OPEN, DROP), SEND)]), SEND),
+        (round_trip([*ENDS, core("a", OPEN, times(4, GET), DROP, SEND)], drained=256), DROP),
+        (round_trip([*ENDS, core("a", times(4, GET, OPEN, SEND), DROP)]).replace("memref<1024x", "memref<2048x"), DROP),
+    ],
+)
+def test_a_release_behind_its_loop_is_blamed_at_either_end_and_whatever_the_buffers_hold(text, line):
+    message, _, cause = only(text)
+    assert message.endswith("is acquired in each round of a loop, and released only here") and cause == line
+
+
+def test_a_core_that_takes_a_lock_which_only_it_gives_is_told_so():
+    (found,) = check(sending(take("full"), CALL, GIVE))
+    assert found.help.startswith("only that core releases this lock")
