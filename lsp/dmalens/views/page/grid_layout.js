@@ -101,7 +101,8 @@ export function layOut(tiles, connections) {
   const [xs, ys] = [ranks(tiles.map((tile) => tile.cell[0])), ranks(tiles.map((tile) => -tile.cell[1]))];
   const cells = tiles.map((_, index) => ({ x: xs[index], y: ys[index], right: [], below: [] }));
   const [columnGaps, rowGaps] = [xs, ys].map((all) => Array.from(new Set(all), () => []));
-  const parts = ({ legs, ...whole }) => (legs.length ? legs.map(([source, to]) => ({ source, targets: [to] })) : [whole]);
+  const parts = ({ legs, ...whole }) =>
+    legs.length ? legs.map(([source, to]) => ({ source, targets: [to] })) : [whole];
   const trunks = connections.map((one) => parts(one).map((part) => plan(part, cells, columnGaps, rowGaps)));
   const laneWidth = connections.length <= MOST_LABELLED ? LABELLED_LANE : LANE;
   const [lefts, tops] = [offsets(columnGaps, TILE.width, laneWidth), offsets(rowGaps, TILE.height, LANE)];
