@@ -20,7 +20,7 @@ CORE = ["parser/dmalens_parser", "sim/dmalens_sim", "analysis/dmalens_analysis"]
 COLD = re.compile(
     r"/(passes|fixes|ide|pictures|edit|timing)/"
     r"|/dialects/(?!.*(effects|registry)\.py)"
-    r"|/(__init__|family|families|traced_costs|tuning|facts|boxes|pairing|spelling|values|target_table)\.py"
+    r"|/(__init__|family|families|expected|traced_costs|tuning|facts|boxes|pairing|spelling|values|target_table)\.py"
 )
 # How hard the optimiser works on a module, by the name of its C file. The first match counts. Most rules look only at
 # the few ops of their kind, and are compiled because they then load in a fraction of the time.

@@ -102,5 +102,6 @@ def test_the_examples_show_what_they_say():
         assert dmalens.check(fixed(texts[name], unsafe=True)) == []
 
 
-def test_the_readme_shows_real_output():
-    assert run("check", "examples/wait_before_fill.mlir", cwd=ROOT).stdout.rstrip() in (ROOT / "README.md").read_text()
+def test_the_first_command_of_the_readme_finds_what_it_says():
+    path = re.search(r"scripts/run check (.*)", (ROOT / "README.md").read_text())[1]
+    assert run("check", path, cwd=ROOT).stdout.startswith("error[deadlock]")

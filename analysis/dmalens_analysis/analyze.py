@@ -9,14 +9,17 @@ from dmalens_analysis.family import Family
 from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.rule import Rule, guarded, internal_error
 from dmalens_analysis.rules.registry import SHARED
+from dmalens_analysis.rules.suppression_comments import Complaint, complaints
 from dmalens_analysis.simulation import Simulated, designs_of, request_for, run_entry, unreadable_part
 from dmalens_analysis.subjects import File, Part
-from dmalens_analysis.suppressions import is_suppressed, may_suppress
+from dmalens_analysis.suppressions import lines_of, may_suppress, suppressions_in
 from dmalens_parser.document import Document
-from dmalens_parser.ir import Op, Unit
+from dmalens_parser.ir import Op, Span, Unit
+from dmalens_parser.lines import CHARACTERS
+from dmalens_parser.navigation import op_at
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.run import CancelledError
-from dmalens_sim.model.outcome import COMPLETED, Outcome
+from dmalens_sim.model.outcome import COMPLETED, UNDECIDED, Outcome
 from dmalens_sim.model.request import BadInputError, Request
 
 _OF_NAMES: Final = ("undefined-value", "undefined-symbol", "undefined-block", "redefined-name", "internal-error")
@@ -34,13 +37,41 @@ def analyze(
     return Analysis(document, config, cancelled).findings(simulate)
 
 
-def reported(findings: list[Finding], document: Document, config: Config) -> list[Finding]:
+def visible(findings: list[Finding], document: Document, config: Config) -> list[Finding]:
     """Returns the findings that are selected, and not silenced by a comment."""
     findings = [finding for finding in findings if config.reports(finding.code)]
     if findings and may_suppress(document.data):
         lines = document.lines()
-        findings = [finding for finding in findings if not is_suppressed(finding, lines)]
-    return findings
+        comments = suppressions_in(lines)
+        findings = [finding for finding in findings if not comments.silence(finding.code, lines_of(finding, lines))]
+    silences = config.silences
+    return findings if silences is None else [finding for finding in findings if not silences(finding)]
+
+
+def reported(findings: list[Finding], document: Document, config: Config) -> list[Finding]:
+    """Returns the visible findings, each with the severity that the settings give it."""
+    return [_regraded(finding, config) for finding in visible(findings, document, config)]
+
+
+def _regraded(finding: Finding, config: Config) -> Finding:
+    """The finding itself may be cached, and the choice of what to simulate goes by its own severity."""
+    severity = config.severities.get(finding.code, finding.severity)
+    if severity == finding.severity:
+        return finding
+    copy = Finding(severity, finding.span, finding.message, finding.notes, finding.advice)
+    copy.code, copy.fixes, copy.cause = finding.code, finding.fixes, finding.cause
+    copy.was_search_cut, copy.needs_run = finding.was_search_cut, finding.needs_run
+    return copy
+
+
+def _on_comment(complaint: Complaint, document: Document) -> Finding:
+    at, lines = complaint.at, document.lines()
+    start, end = lines.offset(at.line, at.start, CHARACTERS), lines.offset(at.line, at.end, CHARACTERS)
+    chunk = op_at(document, start).chunk()
+    span = Span(chunk, start - chunk.start(), end - chunk.start())
+    finding = Finding(complaint.severity, span, complaint.message, advice=complaint.advice)
+    finding.code = complaint.code
+    return finding
 
 
 def _place(finding: Finding) -> tuple[int, str, str]:
@@ -58,7 +89,32 @@ class Analysis:
         findings = self.run()
         if simulate and self.file.config.simulate:
             findings = self.with_simulation(findings)
-        return reported(findings, self.file.document, self.file.config)
+        shown, idle = reported(findings, self.file.document, self.file.config), self.on_suppressions(findings)
+        return sorted(shown + idle, key=_place) if idle else shown
+
+    def on_suppressions(self, findings: list[Finding]) -> list[Finding]:
+        """Returns what is reported of the comments that silence none of these findings."""
+        document, config = self.file.document, self.file.config
+        if not may_suppress(document.data):
+            return []
+        lines = document.lines()
+        comments = suppressions_in(lines)
+        for finding in findings:
+            comments.silence(finding.code, lines_of(finding, lines))
+        found = [_on_comment(one, document) for one in complaints(comments, self.rules, self.was_sought)]
+        return [_regraded(finding, config) for finding in found if config.reports(finding.code)]
+
+    def was_sought(self, code: str | None) -> bool:
+        """Returns whether all findings of the rule, or with None of every rule, have been looked for."""
+        file, config = self.file, self.file.config
+        is_selected = config.select is None and not config.ignore if code is None else config.reports(code)
+        if not is_selected or file.has_deferred or file.document.problems():
+            return False
+        rules = [rule for rule in self.rules if code is None or rule.code == code]
+        if not any(rule.on_outcome is not None or rule.may_be_settled for rule in rules):
+            return True
+        decided = {outcome.entry for outcome in self.outcomes if outcome.status != UNDECIDED}
+        return config.simulate and all(decided.issuperset(family.linted(file)) for family in file.families)
 
     def run(self) -> list[Finding]:
         """Returns the findings of the quick rules, whether they are reported or not."""
@@ -107,7 +163,7 @@ class Analysis:
     def with_simulation(self, quick: list[Finding]) -> list[Finding]:
         """Adds what the runs find to the quick findings, and takes away those that a run proves wrong."""
         file, findings = self.file, list[Finding]()
-        shown = reported(quick, file.document, file.config)
+        shown = visible(quick, file.document, file.config)
         if not self._on_outcome() and self.unsettled_codes().isdisjoint([finding.code for finding in shown]):
             return quick
         request = request_for(file, file.cancelled)

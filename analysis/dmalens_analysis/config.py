@@ -1,8 +1,10 @@
 """The settings that an analysis depends on."""
 
 import re
+from collections.abc import Callable
 from typing import Final, NamedTuple
 
+from dmalens_analysis.findings import Finding
 from dmalens_parser.history import TODAY, Compilers
 from dmalens_sim.model.assumptions import Model
 
@@ -62,6 +64,8 @@ class Config:
         self.simulate = simulate
         self.kernels: dict[str, list[str]] = {}  # by a pattern of names: what each does with its arguments
         self.kernel_traces: list[KernelTrace] = []
+        self.severities: dict[str, str] = {}  # by code, in place of a rule's own
+        self.silences: Callable[[Finding], bool] | None = None  # by the comments of the source that made the IR
         self.wants_times = False  # The cycles of each run are shown beside its findings.
         self.wants_fixes = False  # The user has asked for them, so a search for one may take long.
         self.defers_runs = False  # Someone else runs the functions that cannot be proven right.

@@ -9,6 +9,7 @@ ERROR: Final = "error"
 WARNING: Final = "warning"
 INFO: Final = "info"
 HINT: Final = "hint"
+SEVERITIES: Final = (ERROR, WARNING, INFO, HINT)  # the worst first
 
 
 class Edit:
@@ -46,6 +47,7 @@ class Finding:
         self.notes = notes or []
         self.advice = advice  # the way out
         self.fixes = [] if fix is None else [fix]
+        self.cause: Op | None = None  # what is to be changed, if that is not the op where it shows
         self.follows: Op | None = None  # It is left out if the types or the name of that op are at fault.
         self.repeats: list[tuple[str, Op]] = []  # It is left out if one of these, by code and op, is found.
         self.was_search_cut = False  # A longer search may find a fix.

@@ -11,10 +11,14 @@ from dmalens_parser.symbols import lookup
 _STRING: Final = r'"(?:[^"\\]|\\.)*"'
 _PART: Final = re.compile(
     rf"(?P<file>{_STRING})\s*:\s*(?P<line>\d{{1,9}})(?:\s*:\s*(?P<column>\d{{1,9}}))?"
+    r"(?:\s*to\s*(?P<end_line>\d{1,9})?\s*:\s*(?P<end_column>\d{1,9}))?"
     rf"|(?P<name>{_STRING})\s*\(|{_STRING}|(?P<alias>#[\w$.-]+)|(?P<at>\bat\b)|(?P<close>\))"
 )
 _LIBRARY: Final = re.compile(r"[\\/](?:site|dist)-packages[\\/]|[\\/]python[\\/]aie[\\/]|[\\/]lib[\\/]python\d")
 _MOST_SHOWN: Final = 4
+# A location of this name is where an object of IRON was made, and not where it later became an op.
+OBJECT: Final = "iron:"
+IN_THE_IR: Final = "in the generated IR"
 
 
 class Origin(NamedTuple):
@@ -27,16 +31,28 @@ class Origin(NamedTuple):
     is_caller: bool
 
 
-def origins_of(op: Op) -> list[Origin]:
+class Frame(NamedTuple):
+    origin: Origin
+    end: tuple[int, int] | None  # the line and the column, if the location is a range
+
+
+def is_library(path: str) -> bool:
+    return _LIBRARY.search(path) is not None
+
+
+def frames_of(op: Op) -> list[Frame]:
     """Returns the op's source frames, innermost first. Those of installed packages are a last resort."""
     location = op.syntax.location
     if location is None:
         return []
-    frames = [frame for frame in _frames(op, location.text) if frame.line and _is_file(frame.path)]
-    chosen = [frame for frame in frames if not _LIBRARY.search(frame.path)] or frames
+    frames = [frame for frame in _frames(op, location.text) if frame.origin.line and _is_file(frame.origin.path)]
+    return [frame for frame in frames if not is_library(frame.origin.path)] or frames
+
+
+def origins_of(op: Op) -> list[Origin]:
     by_line: dict[tuple[str, int], Origin] = {}
-    for frame in chosen:
-        by_line.setdefault((frame.path, frame.line), frame if by_line else frame._replace(is_caller=False))
+    for origin in [frame.origin for frame in frames_of(op)]:
+        by_line.setdefault((origin.path, origin.line), origin if by_line else origin._replace(is_caller=False))
     return list(by_line.values())[:_MOST_SHOWN]
 
 
@@ -44,9 +60,9 @@ def _is_file(path: str) -> bool:
     return path not in ("", "-") and not path.startswith("<")
 
 
-def _frames(op: Op, text: str) -> list[Origin]:
+def _frames(op: Op, text: str) -> list[Frame]:
     """Aliases are expanded in place, each once, so neither a cycle nor a deep chain can run away."""
-    frames: list[Origin] = []
+    frames: list[Frame] = []
     pending = list(_PART.finditer(text))[::-1]
     expanded: set[str] = set()
     name: str | None = None
@@ -54,7 +70,9 @@ def _frames(op: Op, text: str) -> list[Origin]:
     while pending:
         part = pending.pop()
         if part["file"]:
-            frames.append(Origin(_unquoted(part["file"]), int(part["line"]), int(part["column"] or 0), name, is_caller))
+            origin = Origin(_unquoted(part["file"]), int(part["line"]), int(part["column"] or 0), name, is_caller)
+            end = (int(part["end_line"] or part["line"]), int(part["end_column"])) if part["end_column"] else None
+            frames.append(Frame(origin, end))
             name = None
         elif part["name"]:
             name = name or _unquoted(part["name"])
@@ -77,4 +95,5 @@ def _unquoted(string: str) -> str:
 
 def describe(origin: Origin) -> str:
     how = "called from" if origin.is_caller else "generated from"
-    return f"{how} here" + (f" (`{origin.name}`)" if origin.name else "")
+    name = (origin.name or "").removeprefix(OBJECT).removeprefix("py:")
+    return f"{how} here" + (f" (`{name}`)" if name else "")

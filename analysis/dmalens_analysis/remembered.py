@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from dmalens_analysis.analyze import Analysis, reported
+from dmalens_analysis.analyze import Analysis, visible
 from dmalens_analysis.findings import ERROR, Finding
 from dmalens_analysis.simulation import request_for
 from dmalens_analysis.subjects import File
@@ -31,7 +31,7 @@ class _Fingerprint:
         )
         self._symbols: dict[str, str] = {}
         # Which entry points are run depends on the errors that the user sees.
-        errors = [one.span.op for one in reported(quick, document, file.config) if one.severity == ERROR]
+        errors = [one.span.op for one in visible(quick, document, file.config) if one.severity == ERROR]
         self.key: list[object] = [file.config, named, [self.numbers.get(op) for op in errors], len(document.problems())]
         self.key += [request.kernels, request.model.kernels, request.model.kernel_cycles]
         self.key.append(hash(tuple([self._of(op) for op in self.ops])))

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config, KernelTrace, compilers_named
 from dmalens_analysis.families import all_families
+from dmalens_analysis.findings import SEVERITIES
 from dmalens_analysis.rules.registry import all_rules
 from dmalens_sim.model.assumptions import DEFAULTS, Model
 from dmalens_sim.model.kernels import EFFECTS
 
+COMMAND_LINE = "command line"
 FILE_NAMES = ("dmalens.toml", "pyproject.toml")
 KEYS = (
     "toolchain",
@@ -17,21 +19,49 @@ KEYS = (
     "max-pushes",
     "select",
     "ignore",
+    "per-file-ignores",
+    "extend-per-file-ignores",
+    "severity",
     "exclude",
     "simulate",
     "args",
     "watch",
     "kernels",
     "kernel-traces",
+    "python",
+    "script-args",
     *DEFAULTS,
 )
 
+_OF_CODES = ("select", "ignore", "per-file-ignores", "extend-per-file-ignores", "severity")
 # A split writes one op for each push.
 _MOST_PUSHES = 1_000_000
 
 
 class SettingsError(ValueError):
     """A setting, or the file that holds it, is wrong. The message names both."""
+
+
+class ForFiles(NamedTuple):
+    """Words that apply to the files that match a pattern, or with a leading `!` to all others."""
+
+    pattern: str
+    folder: str
+    words: tuple[str, ...]
+
+    def applies_to(self, path: str) -> bool:
+        return _matches(path, self.pattern.removeprefix("!"), self.folder) != self.pattern.startswith("!")
+
+
+def _matches(path: str, pattern: str, folder: str) -> bool:
+    """Returns whether the pattern matches the path below the folder, or any file or folder name in it."""
+    from fnmatch import fnmatch
+
+    parts = os.path.relpath(path, folder or os.curdir).split(os.sep)
+    names = [*parts, *("/".join(parts[: end + 1]) for end in range(1, len(parts)))]
+    pattern = pattern.removeprefix("./").rstrip("/")
+    # A `**/` may stand for no folder at all.
+    return any(fnmatch(name, pattern) or fnmatch(name, pattern.replace("**/", "")) for name in names)
 
 
 class Settings(NamedTuple):
@@ -49,6 +79,10 @@ class Settings(NamedTuple):
     kernels: tuple[tuple[str, tuple[str, ...]], ...] = ()
     kernel_costs: tuple[tuple[str, int], ...] = ()
     kernel_traces: tuple[KernelTrace, ...] = ()
+    per_file_ignores: tuple[ForFiles, ...] = ()
+    severity: tuple[tuple[str, str], ...] = ()
+    python: str | None = None
+    script_args: tuple[ForFiles, ...] = ()
 
     def updated(self, values: Mapping[str, object], source: str, is_file: bool = False) -> "Settings":
         """Returns these settings with the values that are not None. `ignore` and `args` add to what is there."""
@@ -68,6 +102,16 @@ class Settings(NamedTuple):
         changes["kernel_costs"] = (*self.kernel_costs, *costs.items())
         traces = [_trace(one, self.folder if is_file else "", source) for one in changes.get("kernel_traces", ())]
         changes["kernel_traces"] = (*traces, *self.kernel_traces)
+        changes["severity"] = (*self.severity, *changes.get("severity", ()))
+        folder = os.getcwd() if source == COMMAND_LINE else self.folder
+        for name in [
+            name for name in ("per_file_ignores", "extend_per_file_ignores", "script_args") if name in changes
+        ]:
+            changes[name] = tuple(ForFiles(pattern, folder, words) for pattern, words in changes[name])
+        more = changes.pop("extend_per_file_ignores", ())
+        changes["per_file_ignores"] = (*changes.get("per_file_ignores", self.per_file_ignores), *more)
+        if os.path.dirname(changes.get("python", "")):
+            changes["python"] = os.path.join(folder, os.path.expanduser(changes["python"]))
         return self._replace(model=(*self.model, *figures), **changes)
 
     def config(self) -> Config:
@@ -77,17 +121,20 @@ class Settings(NamedTuple):
         config = Config(self.toolchain, device, self.max_pushes, select, ignore, model, arguments, self.simulate)
         config.kernels = {name: list(effects) for name, effects in self.kernels}
         config.kernel_traces = list(self.kernel_traces)
+        config.severities = dict(self.severity)
         return config
 
-    def excludes(self, path: str) -> bool:
-        """Returns whether a pattern matches the path below the settings file, or any file or folder name in it."""
-        if not self.exclude:
-            return False
-        from fnmatch import fnmatch
+    def ignored_in(self, path: str) -> tuple[str, ...]:
+        return tuple(code for one in self.per_file_ignores if one.applies_to(path) for code in one.words)
 
-        parts = os.path.relpath(path, self.folder).split(os.sep)
-        names = [*parts, *("/".join(parts[: end + 1]) for end in range(1, len(parts)))]
-        return any(fnmatch(name, pattern.rstrip("/")) for name in names for pattern in self.exclude)
+    def for_file(self, path: str | None) -> "Settings":
+        return self._replace(ignore=self.ignore + self.ignored_in(path)) if path else self
+
+    def arguments_of(self, script: str) -> tuple[str, ...]:
+        return next((one.words for one in self.script_args if one.applies_to(script)), ())
+
+    def excludes(self, path: str) -> bool:
+        return any(_matches(path, pattern, self.folder) for pattern in self.exclude)
 
 
 def unknown(what: str, name: str, known: Iterable[str], lister: str = "") -> str:
@@ -142,11 +189,21 @@ def _checked(key: str, value: object) -> object:
         for effect in [effect for effects in value.values() for effect in effects if effect not in EFFECTS]:
             raise SettingsError(f"in `{key}`, " + unknown("effect", str(effect), EFFECTS))
         return tuple((str(name).lstrip("@"), tuple(effects)) for name, effects in value.items())
+    if key in ("per-file-ignores", "extend-per-file-ignores", "script-args"):
+        if not isinstance(value, dict):
+            raise SettingsError(f"`{key}` must be a table of patterns and lists, not {value!r}")
+        return tuple((str(pattern), _strings(key, words)) for pattern, words in value.items())
+    if key == "severity":
+        if not isinstance(value, dict):
+            raise SettingsError(f"`{key}` must be a table of rules and severities, not {value!r}")
+        for level in [level for level in value.values() if level not in SEVERITIES]:
+            raise SettingsError(f"in `{key}`, " + unknown(key, str(level), SEVERITIES))
+        return tuple(zip(_strings(key, list(value)), value.values(), strict=True))
     if key == "max-pushes":
         if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= _MOST_PUSHES:
             raise SettingsError(f"`{key}` must be a whole number from 1 to {_MOST_PUSHES}, not {value!r}")
         return value
-    if key in ("toolchain", "device"):
+    if key in ("toolchain", "device", "python"):
         if not isinstance(value, str):
             raise SettingsError(f"`{key}` must be a string, not {value!r}")
         if key == "toolchain" and value != AUTO and compilers_named(value) is None:
@@ -154,10 +211,14 @@ def _checked(key: str, value: object) -> object:
         if key == "device" and value not in (devices := [one for family in all_families() for one in family.devices()]):
             raise SettingsError(unknown(key, value, devices, "dmalens targets"))
         return value
+    return _strings(key, value)
+
+
+def _strings(key: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise SettingsError(f"`{key}` must be a list of strings, not {value!r}")
     for code in value:
-        if key in ("select", "ignore") and code not in all_rules():
+        if key in _OF_CODES and code not in all_rules():
             raise SettingsError(f"in `{key}`, " + unknown("rule", code, all_rules(), "dmalens rule"))
     return tuple(value)
 

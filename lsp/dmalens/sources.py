@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 STDIN = "-"
+UNNAMED = "<stdin>"
 MAX_BYTES = 1 << 30
 
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
@@ -66,6 +67,11 @@ def find_generator(named: str, generated: str) -> str | None:
         folders.append(folder)
     paths = (os.path.normpath(os.path.join(folder, named)) for folder in [*folders, os.getcwd()])
     return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def shortened(path: str) -> str:
+    """Returns the path from the current folder, if it lies below that."""
+    return os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), ""))
 
 
 def _read_whole(file: BinaryIO, name: str) -> bytes:

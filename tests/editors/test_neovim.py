@@ -10,6 +10,7 @@ import pytest
 from support import ROOT, need
 from support.browser import PATIENCE_SECONDS
 from support.editors import install_dmalens, private_environment, process_group
+from support.iron import with_stand_in
 
 SCENARIOS = Path(__file__).parent / "neovim"
 
@@ -30,6 +31,8 @@ def neovims():
 def test_scenario(nvim, scenario, tmp_path):
     need(nvim, "needs Neovim 0.11 or later on PATH")
     workspace = shutil.copytree(ROOT / "examples", tmp_path / "my désigns")
+    if scenario == "script":
+        with_stand_in(workspace)
     plugin = shutil.copytree(ROOT / "editors/nvim", tmp_path / "plugin")
     install_dmalens(tmp_path / "bin")
     environment = private_environment(tmp_path / "home", tmp_path / "bin")

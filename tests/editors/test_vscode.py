@@ -16,6 +16,7 @@ from dmalens.version import VERSION
 from support import ROOT, fixed, need, vscode
 from support.browser import chromium
 from support.editors import install_dmalens, until, write_program
+from support.iron import SHORT, with_stand_in
 from support.vscode import words
 
 EXTENSION = ROOT / "editors/vscode"
@@ -207,6 +208,41 @@ def test_nothing_in_an_untrusted_workspace_is_run(start, workspace, on_path):
     window.command("Workspaces: Manage Workspace Trust")
     window.page.get_by_role("button", name=re.compile("^Trust\\b")).first.click()
     until(lambda: servers(inside[1]), "the workspace's own dmalens")
+
+
+def test_a_python_design_is_checked_on_command_and_on_saving(start, workspace, on_path):
+    with_stand_in(workspace)
+    window = start("design.py", path=[on_path], settings={"dmalens.runOnSave": True}, size=(1700, 860))
+    expect(window.line("def sequence")).to_be_visible()
+    assert not (on_path / "runs").exists()
+
+    window.command("dmalens: Check Python Design")
+    expect(window.status).to_contain_text("deadlock")
+    expect(window.errors).to_have_count(1)
+    expect(window.pictures.locator("main")).to_contain_text("lines_in")
+    window.shoot("python")
+    window.pictures.get_by_text("waits for a fourth object").first.click()
+    expect(window.cursor).to_contain_text("Ln 18, Col 16")
+
+    window.go_to(24, 12)
+    window.quick_fix("Make this transfer 1,024 elements long")
+    expect(window.status).to_contain_text("not checked since this edit")
+    window.press("Control+s")
+    expect(window.status).to_contain_text("completes")
+    expect(window.errors).to_have_count(0)
+    expect(window.pictures.locator("header")).to_contain_text("completed")
+
+
+def test_python_in_an_untrusted_workspace_is_not_run(start, workspace, on_path):
+    with_stand_in(workspace, f"open('was-run', 'w')\n{SHORT}")
+    window = start("design.py", path=[on_path], trusted=False, settings={"dmalens.runOnSave": True})
+    window.go_to(2, 1)
+    window.press("Enter")
+    window.press("Control+s")
+    until(lambda: "\n\n" in (workspace / "design.py").read_text()[:30], "the file to be saved")
+    window.command("dmalens: Check Python Design")
+    expect(window.toast).to_contain_text("until you trust this workspace")
+    assert not (workspace / "was-run").exists() and not (on_path / "runs").exists()
 
 
 def test_the_manifest_follows_the_program():

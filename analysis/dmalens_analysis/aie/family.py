@@ -99,9 +99,10 @@ class AieFamily(Family):
         return simulate(entry, request)
 
     def fixes(self, simulated: Simulated, hazard: Hazard) -> list[Fix]:
-        from dmalens_analysis.aie.fixes import amounts, arbiters, hangs, rewrites
+        from dmalens_analysis.aie.fixes import amounts, arbiters, hangs, rewrites, tokens
 
         fixes = rewrites.fixes_for_rewrite(simulated, hazard) or amounts.fixes_for_amounts(simulated, hazard)
+        fixes = fixes or tokens.fixes_for_unfinished(simulated, hazard)
         return fixes or arbiters.fixes_for_arbiter(simulated, hazard) or hangs.fixes_for(simulated, hazard)
 
     def tune(self, file: File, entries: list[Op], requests: Callable[[File], Request]) -> "list[Tuning]":

@@ -23,7 +23,7 @@ def reporter(kind: AnyKind) -> Callable[[Simulated], list[Finding]]:
         for hazard in simulated.outcome.hazards:
             if hazard.kind is kind:
                 finding = Finding(hazard.severity(), hazard.op.head_span(), hazard.message, hazard.notes, hazard.advice)
-                finding.repeats = hazard.repeats
+                finding.repeats, finding.cause = hazard.repeats, hazard.cause
                 simulated.was_cut_short = False
                 finding.fixes = simulated.family.fixes(simulated, hazard)
                 finding.was_search_cut = simulated.was_cut_short and not finding.fixes

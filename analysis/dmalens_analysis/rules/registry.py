@@ -5,14 +5,16 @@ from typing import Final
 
 from dmalens_analysis.families import all_families
 from dmalens_analysis.rule import Rule, rules_in
-from dmalens_analysis.rules import hazards
+from dmalens_analysis.rules import hazards, suppression_comments
 
 _OF_THE_TEXT: Final = """
 syntax_error unknown_clause undefined_value undefined_block undefined_symbol redefined_name misspelt_name type_mismatch
 invalid_op unread_spelling unwritten_memory internal_error
 """
 
-SHARED: Final[list[Rule]] = rules_in("dmalens_analysis.rules", _OF_THE_TEXT) + hazards.RULES
+SHARED: Final[list[Rule]] = (
+    rules_in("dmalens_analysis.rules", _OF_THE_TEXT) + suppression_comments.RULES + hazards.RULES
+)
 
 
 @cache

@@ -34,7 +34,17 @@ vim.api.nvim_create_autocmd('LspAttach', {
   end,
 })
 
-local subcommands = { 'fix', 'pictures', 'simulate' }
+vim.api.nvim_create_autocmd('BufWritePost', {
+  group = group,
+  pattern = '*.py',
+  callback = function(event)
+    if vim.g.dmalens_run_on_save then
+      require('dmalens.script').on_save(event.buf)
+    end
+  end,
+})
+
+local subcommands = { 'fix', 'pictures', 'run', 'simulate' }
 
 vim.api.nvim_create_user_command('Dmalens', function(command)
   local name, entry = command.fargs[1], command.fargs[2]

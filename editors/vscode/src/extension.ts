@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { registerFileCommands } from "./commands";
+import { Scripts } from "./scripts";
 import { isServed, Server } from "./server";
 import { createStatusItem } from "./status";
 
@@ -14,13 +15,17 @@ export function activate(context: vscode.ExtensionContext): void {
   const server = new Server(log, context.extensionPath);
   const restart = () => (running = server).restart();
   const restartIfRunning = () => running?.restart();
+  const start = () => {
+    if (running === undefined) void restart();
+  };
   const startIfNeeded = () => {
-    if (running === undefined && (vscode.workspace.textDocuments.some(isServed) || watchesFolders())) void restart();
+    if (vscode.workspace.textDocuments.some(isServed) || watchesFolders()) start();
   };
   context.subscriptions.push(
     log,
     createStatusItem(server),
     registerFileCommands(server),
+    new Scripts(server, start),
     vscode.commands.registerCommand("dmalens.restart", restart),
     vscode.commands.registerCommand("dmalens.showLog", () => {
       log.show();

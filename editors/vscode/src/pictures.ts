@@ -21,16 +21,34 @@ export class PicturesPanel {
 
   /** There is one panel, which shows the file that was last in front. */
   static show(server: Server, document: vscode.TextDocument, entry: string | undefined): void {
+    this.reveal(server, document).follow(document, entry);
+  }
+
+  /** The page of a script comes from running it, which the panel never does by itself. */
+  static showScript(server: Server, document: vscode.TextDocument, html: string, wasAsked: boolean): void {
+    const current = wasAsked ? this.reveal(server, document) : this.shows(document) ? this.current : undefined;
+    if (current !== undefined) {
+      current.page.dispose();
+      current.follow(document);
+      current.take(html);
+    }
+  }
+
+  static shows(document: vscode.TextDocument): boolean {
+    return this.current?.document === document;
+  }
+
+  private static reveal(server: Server, document: vscode.TextDocument): PicturesPanel {
     if (this.current === undefined) {
       const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
       const options = { enableScripts: true, localResourceRoots: [] };
       const panel = vscode.window.createWebviewPanel("dmalens.pictures", "Pictures", place, options);
-      this.current = new PicturesPanel(server, panel, document, entry);
+      this.current = new PicturesPanel(server, panel, document, undefined);
     }
     const { panel } = this.current;
     const wouldCover = !panel.visible && panel.viewColumn === vscode.window.activeTextEditor?.viewColumn;
     panel.reveal(wouldCover ? vscode.ViewColumn.Beside : undefined, true);
-    this.current.follow(document, entry);
+    return this.current;
   }
 
   private constructor(
@@ -48,7 +66,9 @@ export class PicturesPanel {
       }),
       panel.webview.onDidReceiveMessage((message: PageMessage) => this.receive(message)),
       vscode.workspace.onDidChangeTextDocument((event) => {
-        if (event.document === this.document && event.contentChanges.length > 0) this.reload(EDIT_PAUSE_MS);
+        if (event.document !== this.document || event.contentChanges.length === 0) return;
+        if (isServed(this.document)) this.reload(EDIT_PAUSE_MS);
+        else this.entitle(" (out of date)");
       }),
       vscode.workspace.onDidSaveTextDocument((saved) => {
         if (saved.fileName.endsWith(".toml")) this.reload(EDIT_PAUSE_MS);
@@ -82,16 +102,14 @@ export class PicturesPanel {
 
   private reload(pause: number): void {
     this.isStale = !this.panel.visible;
-    if (this.isStale || this.document.isClosed) {
+    if (this.isStale || this.document.isClosed || !isServed(this.document)) {
       return;
     }
     this.page.start(
       pause,
       (token) => this.server.execute<{ html: string }>("dmalens.pictures", this.subject(), token),
       ({ html }) => {
-        this.hasPage = true;
-        this.entitle("");
-        this.panel.webview.html = html;
+        this.take(html);
       },
       (error) => {
         if (this.entry !== undefined) {
@@ -105,8 +123,14 @@ export class PicturesPanel {
     );
   }
 
+  private take(html: string): void {
+    this.hasPage = true;
+    this.entitle("");
+    this.panel.webview.html = html;
+  }
+
   private sendPattern(): void {
-    if (this.panel.visible && this.editor() !== undefined) {
+    if (this.panel.visible && isServed(this.document) && this.editor() !== undefined) {
       this.pattern.start(
         CURSOR_PAUSE_MS,
         (token) => this.server.execute("dmalens.pattern", this.subject(), token),

@@ -20,6 +20,7 @@ export interface FileStatus {
 export interface Subject {
   uri: string;
   entry?: string;
+  show?: string;
   position?: { line: number; character: number };
 }
 
@@ -130,7 +131,7 @@ export class Server {
   }
 }
 
-async function offerTrust(problem: string): Promise<void> {
+export async function offerTrust(problem: string): Promise<void> {
   if (await vscode.window.showWarningMessage(problem, "Manage Workspace Trust")) {
     await vscode.commands.executeCommand("workbench.trust.manage");
   }

@@ -10,7 +10,7 @@ export function createStatusItem(server: Server): vscode.Disposable {
   item.command = "dmalens.showMenu";
 
   function show(): void {
-    const document = documentInFront();
+    const document = documentInFront((one) => isServed(one) || files.has(one.uri.toString()));
     const health = server.health;
     if (document === undefined) {
       item.hide();
@@ -35,6 +35,14 @@ export function createStatusItem(server: Server): vscode.Disposable {
     vscode.window.onDidChangeVisibleTextEditors(show),
     vscode.languages.onDidChangeDiagnostics(show),
     vscode.workspace.onDidOpenTextDocument(show),
+    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      const uri = document.uri.toString();
+      // The server hears of no edit of a script, so its verdict is of the text that was run.
+      if (contentChanges.length > 0 && !isServed(document) && files.has(uri)) {
+        files.set(uri, { uri, state: "idle", verdict: "not checked since this edit" });
+        show();
+      }
+    }),
     vscode.workspace.onDidCloseTextDocument((document) => files.delete(document.uri.toString())),
     server.onHealth(() => {
       files.clear();
@@ -48,10 +56,10 @@ export function createStatusItem(server: Server): vscode.Disposable {
 }
 
 /** While the pictures or the output have the focus, that is the file beside them. */
-export function documentInFront(): vscode.TextDocument | undefined {
+export function documentInFront(isWanted = isServed): vscode.TextDocument | undefined {
   const active = vscode.window.activeTextEditor;
   const editors = active && active.document.uri.scheme !== "output" ? [active] : vscode.window.visibleTextEditors;
-  return editors.map((editor) => editor.document).find(isServed);
+  return editors.map((editor) => editor.document).find(isWanted);
 }
 
 function describe(status: FileStatus | undefined, uri: vscode.Uri): string {
@@ -60,7 +68,7 @@ function describe(status: FileStatus | undefined, uri: vscode.Uri): string {
   }
   const ours = vscode.languages.getDiagnostics(uri).filter((finding) => finding.source === "dmalens");
   const has = (severity: vscode.DiagnosticSeverity) => ours.some((finding) => finding.severity === severity);
-  let icon = status.verdict?.startsWith("undecided") ? "question" : "check";
+  let icon = /^(undecided|not checked)/.test(status.verdict ?? "") ? "question" : "check";
   if (has(vscode.DiagnosticSeverity.Error)) {
     icon = "error";
   } else if (has(vscode.DiagnosticSeverity.Warning)) {
@@ -70,6 +78,10 @@ function describe(status: FileStatus | undefined, uri: vscode.Uri): string {
 }
 
 async function showMenu(server: Server): Promise<void> {
+  const forScript = [
+    { label: "$(graph) Check Python Design", command: "dmalens.checkScript" },
+    { label: "$(play) Simulate Python Design", command: "dmalens.simulateScript" },
+  ];
   const forFile = [
     { label: "$(graph) Show Pictures", command: "dmalens.showPictures" },
     { label: "$(play) Simulate", command: "dmalens.runSimulation" },
@@ -82,7 +94,7 @@ async function showMenu(server: Server): Promise<void> {
   ];
   const health = server.health;
   const choice = await vscode.window.showQuickPick<{ label: string; command: string; argument?: string }>(
-    health.state === "running" ? [...forFile, ...forServer] : forServer,
+    health.state === "running" ? [...(documentInFront() ? forFile : forScript), ...forServer] : forServer,
     { placeHolder: health.state === "starting" ? "dmalens is starting" : health.detail.replace("\n", " at ") },
   );
   if (choice !== undefined) {

@@ -51,6 +51,13 @@ def _cost(text: str) -> tuple[str, int]:
     return pattern, int(cycles)
 
 
+def _add_cost_options(parser: argparse.ArgumentParser) -> None:
+    about = "the cycles of a call of the kernels whose names match, or of any other"
+    parser.add_argument("--kernel-cycles", type=_cost, action="append", default=[], metavar="[PATTERN=]N", help=about)
+    about = "read the cycles of kernels from the JSON of mlir-aie's trace parser"
+    parser.add_argument("--kernel-trace", action="append", metavar="[PATTERN=]FILE", help=about)
+
+
 def _add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="FILE", help="a file, or - for standard input")
     parser.add_argument("--entry", metavar="NAME", help="only this sequence, device or function")
@@ -58,15 +65,46 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--arg", action="append", default=[], metavar="VALUE", help=about)
     about = "run each sequence this often, each time on the array as it was left (default: 1)"
     parser.add_argument("--dispatches", type=_positive, default=1, metavar="N", help=about)
-    about = "the cycles of a call of the kernels whose names match, or of any other"
-    parser.add_argument("--kernel-cycles", type=_cost, action="append", default=[], metavar="[PATTERN=]N", help=about)
-    about = "read the cycles of kernels from the JSON of mlir-aie's trace parser"
-    parser.add_argument("--kernel-trace", action="append", metavar="[PATTERN=]FILE", help=about)
+    _add_cost_options(parser)
     parser.add_argument("--output-format", choices=("text", "json"), default="text")
     parser.add_argument("--trace", metavar="OUT", help="write a Chrome trace, which Perfetto opens")
     about = "write a page with the timeline, the tiles and the access patterns"
     parser.add_argument("--html", metavar="OUT", help=about)
     _add_target_options(parser)
+
+
+def _for_files(text: str) -> list[tuple[str, str]]:
+    pairs = [one.strip().rpartition(":") for one in text.split(",")]
+    if not all(pattern for pattern, _, _ in pairs):
+        raise argparse.ArgumentTypeError(f"expected PATTERN:CODE, or several with commas, not `{text}`")
+    return [(pattern, code) for pattern, _, code in pairs]
+
+
+def _add_check_options(check: argparse.ArgumentParser) -> None:
+    check.add_argument("--output-format", choices=FORMATS, default="full")
+    check.add_argument("--statistics", action="store_true", help="print how many findings each rule has, and not them")
+    check.add_argument("--fix", action="store_true", help="apply the safe fixes")
+    check.add_argument("--unsafe-fixes", action="store_true", help="with --fix or --diff, the unsafe ones too")
+    check.add_argument("--diff", action="store_true", help="print what --fix would change, and change nothing")
+    check.add_argument("--select", type=_codes, action="extend", metavar="CODES", help="report only these rules")
+    check.add_argument("--ignore", type=_codes, action="extend", metavar="CODES", help="do not report these rules")
+    for flag, about in (("", "in place of"), ("extend-", "besides")):
+        about = f"do not report these rules in the files that match, {about} those of the settings"
+        check.add_argument(
+            f"--{flag}per-file-ignores", type=_for_files, action="extend", metavar="PATTERN:CODE", help=about
+        )
+    about = "report a rule as error, warning, info or hint"
+    check.add_argument("--severity", type=_named, action="append", default=[], metavar="CODE=LEVEL", help=about)
+    check.add_argument("--baseline", metavar="FILE", help="report only the findings that are not in this file")
+    check.add_argument("--write-baseline", metavar="FILE", help="accept today's findings, by writing them there")
+    check.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
+    check.add_argument("--watch", action="store_true", help="check again whenever a file changes")
+    check.add_argument(
+        "--simulate", action=argparse.BooleanOptionalAction, help="run whole designs after the quick rules (default)"
+    )
+    about = "a run-time value to simulate with"
+    check.add_argument("--arg", type=_named, action="append", default=[], metavar="NAME=VALUE", help=about)
+    _add_target_options(check)
 
 
 class _PassHelp(argparse.Action):
@@ -90,20 +128,26 @@ def _parser() -> argparse.ArgumentParser:
 
     check = commands.add_parser("check", help="report the faults in files", allow_abbrev=False)
     check.add_argument("paths", nargs="*", metavar="PATH", help="files, folders, or - for standard input (default: .)")
-    check.add_argument("--output-format", choices=FORMATS, default="full")
-    check.add_argument("--fix", action="store_true", help="apply the safe fixes")
-    check.add_argument("--unsafe-fixes", action="store_true", help="with --fix or --diff, the unsafe ones too")
-    check.add_argument("--diff", action="store_true", help="print what --fix would change, and change nothing")
-    check.add_argument("--select", type=_codes, action="extend", metavar="CODES", help="report only these rules")
-    check.add_argument("--ignore", type=_codes, action="extend", metavar="CODES", help="do not report these rules")
-    check.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
-    check.add_argument("--watch", action="store_true", help="check again whenever a file changes")
-    check.add_argument(
-        "--simulate", action=argparse.BooleanOptionalAction, help="run whole designs after the quick rules (default)"
+    _add_check_options(check)
+    about = "accept a finding on an op that has an `expected-error` or `expected-warning` comment"
+    check.add_argument("--expected", action="store_true", help=about)
+
+    usage = "dmalens run [OPTION...] (SCRIPT | -m MODULE) [ARG...]"
+    about = "run a Python script, and check each design before it reaches the compiler"
+    run = commands.add_parser("run", help=about, description=about, usage=usage, allow_abbrev=False)
+    run.add_argument("script", nargs=argparse.REMAINDER, metavar="SCRIPT", help="what follows it is its own arguments")
+    run.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
+    about = "the interpreter that has IRON (default: that of the active virtual environment, or else dmalens's own)"
+    run.add_argument("--python", help=about)
+    run.add_argument(
+        "--dry", action="store_true", help="compile nothing and touch no device; --device names the one to assume"
     )
-    about = "a run-time value to simulate with"
-    check.add_argument("--arg", type=_named, action="append", default=[], metavar="NAME=VALUE", help=about)
-    _add_target_options(check)
+    run.add_argument("--save-ir", metavar="OUT", help="write the IR of the designs, with their locations")
+    run.add_argument("--sim", action="store_true", help="also print the report of `dmalens sim` for each design")
+    run.add_argument("--html", metavar="OUT", help="write the pictures of the last design, beside its Python")
+    _add_cost_options(run)
+    _add_check_options(run)
+    run.add_argument("--expected", action="store_true", help=argparse.SUPPRESS)  # Generated IR has no such comments.
 
     sim = commands.add_parser("sim", help="simulate a design, and say where it hangs", allow_abbrev=False)
     _add_run_options(sim)
@@ -142,6 +186,10 @@ def _dispatch(options: argparse.Namespace) -> int:
         from dmalens.cli.check import check_command
 
         return check_command(options)
+    if options.command == "run":
+        from dmalens.cli.run import run_command
+
+        return run_command(options)
     if options.command == "opt":
         from dmalens.cli.opt import opt_command
 

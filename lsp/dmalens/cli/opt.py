@@ -5,10 +5,9 @@ import sys
 
 from dmalens.cli.console import FOUND, OK, complain, wants_colour, write_bytes
 from dmalens.cli.jobs import Planner
-from dmalens.cli.worker import report_of
+from dmalens.cli.worker import read_ir, report_of
 from dmalens.reports import render
 from dmalens.settings import Settings, SettingsError, unknown
-from dmalens.sources import read_source
 from dmalens_analysis.edit.passes import Option, Pass, passes_named
 from dmalens_analysis.families import all_passes
 from dmalens_parser.document import Document
@@ -52,7 +51,7 @@ def _parse_pass(written: str, settings: Settings) -> list[tuple[Pass, Settings, 
 def opt_command(options: argparse.Namespace) -> int:
     job = Planner(options).job(options.path)
     pipeline = [step for written in options.passes for step in _parse_pass(written, job.settings)]
-    source = read_source(job.path, job.name)
+    source = read_ir(job)
     data = source.data
     for step, settings, values in pipeline:
         result = step.run(Document(data), settings.config(), values)

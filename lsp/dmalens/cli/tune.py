@@ -7,9 +7,10 @@ from functools import partial
 
 from dmalens.cli.console import FOUND, OK, say, write_bytes
 from dmalens.cli.jobs import Planner
-from dmalens.cli.sim import chosen_entries, request_from, simulated, wants_files
+from dmalens.cli.sim import request_from, simulated, wants_files
 from dmalens.cli.worker import unified_diff
 from dmalens.reports import tuning
+from dmalens.runs import chosen_entries
 from dmalens.settings import SettingsError
 from dmalens.sources import STDIN, read_source, replace_source
 from dmalens_analysis.subjects import File

@@ -31,9 +31,20 @@ def watch(options: argparse.Namespace) -> int:
                 reports = {stamp: reports[stamp] for stamp in stamps}
                 if sys.stdout.isatty():
                     sys.stdout.write("\x1b[2J\x1b[H")
-                present(list(reports.values()), planner.errors, options)
-                say(f"[{time.strftime('%X')}] Watching for changes. Ctrl-C stops.")
+                present(list(reports.values()), planner, options, sys.stdout)
+                _announce()
             gc.collect()
             time.sleep(_INTERVAL_SECONDS)
     except KeyboardInterrupt:
         return OK
+
+
+def await_change(paths: list[str]) -> None:
+    stamps = list(map(stamp_of, paths))
+    _announce()
+    while list(map(stamp_of, paths)) == stamps:
+        time.sleep(_INTERVAL_SECONDS)
+
+
+def _announce() -> None:
+    say(f"[{time.strftime('%X')}] Watching for changes. Ctrl-C stops.")

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from dmalens.baselines import matched
 from dmalens.cli.console import Progress
 from dmalens.cli.jobs import Job
 from dmalens.collector import make_old
 from dmalens.model import located
 from dmalens.reports import FileReport
-from dmalens.reports.terminal import shown_lines
-from dmalens.sources import STDIN, Source, SourceError, read_source, replace_source
+from dmalens.sources import STDIN, UNNAMED, Source, SourceError, read_source, replace_source
 from dmalens_analysis import findings as core
 from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.config import Config
@@ -30,12 +30,22 @@ class Mode(NamedTuple):
     fix: bool
     diff: bool
     unsafe: bool
+    expected: bool = False
 
 
 def report_of(name: str, document: Document, found: list[core.Finding]) -> FileReport:
-    findings = [located(finding, name, document.lines()) for finding in found]
-    lines = {number: document.lines().text(number - 1) for finding in findings for number in shown_lines(finding)}
-    return FileReport(name, findings, lines)
+    return FileReport(name, [located(finding, name, document.lines()) for finding in found])
+
+
+def read_ir(job: Job) -> Source:
+    """Raises SourceError. A generator that crashed leaves a pipe empty, and that must not pass."""
+    if job.path.endswith(".py"):
+        raise SourceError(f"{job.name}: this is Python, not IR; `dmalens run --dry {job.name}` checks its designs")
+    source = read_source(job.path, job.name)
+    if job.name == UNNAMED and not source.data.strip():
+        way_out = "if it is an editor's buffer, name it with `--stdin-filename`"
+        raise SourceError(f"standard input is empty; did the program that feeds it fail? ({way_out})")
+    return source
 
 
 def check_file(job: Job, mode: Mode, progress: Progress | None = None) -> FileReport:
@@ -44,18 +54,18 @@ def check_file(job: Job, mode: Mode, progress: Progress | None = None) -> FileRe
     if progress is not None:
         progress.show(f"Reading {job.name}", _size(job) >= _WORTH_PROCESSES)
     try:
-        return _check(job, read_source(job.path, job.name), mode, progress)
+        return _check(job, read_ir(job), mode, progress)
     except SourceError as error:
-        return FileReport(job.name, [], {}, str(error))
+        return FileReport(job.name, [], str(error))
     except MemoryError:
-        return FileReport(job.name, [], {}, f"{job.name}: not checked: out of memory")
+        return FileReport(job.name, [], f"{job.name}: not checked: out of memory")
     except Exception as error:
-        return FileReport(job.name, [], {}, f"{job.name}: internal error: {type(error).__name__}: {error}")
+        return FileReport(job.name, [], f"{job.name}: internal error: {type(error).__name__}: {error}")
 
 
-def _find(
-    document: Document, config: Config, name: str, progress: Progress | None, proofs: dict[Document, tuple[int, int]]
-) -> list[core.Finding]:
+def analysed(
+    document: Document, config: Config, name: str, progress: Progress | None
+) -> tuple[list[core.Finding], Analysis]:
     has_begun = False
 
     def between_steps() -> bool:
@@ -72,18 +82,34 @@ def _find(
         return False
 
     analysis = Analysis(document, config, between_steps)
-    found = analysis.findings()
-    proofs[document] = analysis.proofs()
-    return found
+    return analysis.findings(), analysis
 
 
 def _check(job: Job, source: Source, mode: Mode, progress: Progress | None) -> FileReport:
     config, document = job.settings.config(), Document(source.data)
     config.wants_fixes = mode.fix or mode.diff
-    proofs: dict[Document, tuple[int, int]] = {}
-    find = partial(_find, config=config, name=job.name, progress=progress, proofs=proofs)
+    reports: dict[Document, FileReport] = {}
+
+    def find(document: Document) -> list[core.Finding]:
+        every, analysis = analysed(document, config, job.name, progress)
+        found = every
+        if mode.expected:
+            from dmalens_analysis.expected import unexpected
+
+            found = unexpected(every, document.lines())
+        report = report_of(job.name, document, found)
+        old = matched(report.findings, job.accepted)
+        new = [index for index in range(len(found)) if index not in old]
+        reports[document] = report._replace(
+            findings=[report.findings[index] for index in new],
+            proofs=analysis.proofs(),
+            accepted=len(every) - len(new),
+            stale=len(job.accepted) - len(old),
+        )
+        return [found[index] for index in new]
+
     found = find(document)
-    report = report_of(job.name, document, found)._replace(proofs=proofs[document])
+    report = reports[document]
     if not (mode.fix or mode.diff):
         return report
     fixed = fix_all(document, find, mode.unsafe, found)
@@ -96,8 +122,7 @@ def _check(job: Job, source: Source, mode: Mode, progress: Progress | None) -> F
         except SourceError as error:
             return report._replace(error=str(error))
     output = source.encoded(data) if job.path == STDIN else b""
-    report = report_of(job.name, fixed.document, fixed.findings)
-    return report._replace(fixed=fixed.count, output=output, proofs=proofs[fixed.document])
+    return reports[fixed.document]._replace(fixed=fixed.count, output=output)
 
 
 def unified_diff(name: str, old: bytes, new: bytes) -> bytes:
@@ -136,7 +161,7 @@ def check_files(jobs: list[Job], mode: Mode, progress: Progress) -> Iterator[Fil
             done += 1
     except BrokenExecutor:
         cause = "not checked: a worker process was killed, perhaps for lack of memory"
-        yield from (FileReport(job.name, [], {}, f"{job.name}: {cause}") for job in jobs[done:])
+        yield from (FileReport(job.name, [], f"{job.name}: {cause}") for job in jobs[done:])
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -12,18 +12,20 @@ class FileReport(NamedTuple):
 
     path: str
     findings: list[Finding]
-    lines: dict[int, str]  # those that the findings point at, by number
     error: str | None = None
     fixed: int = 0
     output: bytes = b""  # a diff, or the fixed text of standard input
     proofs: tuple[int, int] = (0, 0)  # how many of its designs were run to their end, and how many were not
+    accepted: int = 0  # findings that a baseline or an `expected-error` comment accounts for
+    stale: int = 0  # entries of the baseline that no finding matches any more
 
 
 def render(reports: list[FileReport], output_format: str, colour: bool) -> str:
     if output_format in ("full", "concise"):
         from dmalens.reports import terminal
 
-        return terminal.full(reports, colour) if output_format == "full" else terminal.concise(reports, colour)
+        write = terminal.full if output_format == "full" else terminal.concise
+        return "".join(write(report.findings, colour) for report in reports)
     from dmalens.reports import machine
 
     findings = [finding for report in reports for finding in report.findings]

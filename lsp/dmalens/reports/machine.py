@@ -2,10 +2,13 @@
 
 import json
 import os
+from collections import Counter
 
-from dmalens.model import Finding, Fix, Range
+from dmalens.baselines import Accepted
+from dmalens.model import Elsewhere, Finding, Fix, Range, Related
+from dmalens.sources import find_generator, shortened
 from dmalens.version import VERSION
-from dmalens_analysis.origins import Origin, describe
+from dmalens_analysis.origins import IN_THE_IR, Origin, describe, is_library
 from dmalens_analysis.rules.registry import all_rules
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice", "hint": "notice"}
@@ -31,18 +34,44 @@ def _escape(text: str, is_property: bool = False) -> str:
     return text.replace(":", "%3A").replace(",", "%2C") if is_property else text
 
 
+def _python_line(finding: Finding) -> Origin | None:
+    """Generated IR is seldom in the repository, where an annotation must be to show. Its generator is."""
+    origin = next(iter(finding.origins), None)
+    if origin is None or not origin.path.endswith(".py") or is_library(origin.path) or origin.path == finding.path:
+        return None
+    path = find_generator(origin.path, finding.path)
+    if path is None:
+        return None if os.path.isabs(origin.path) else origin
+    return origin._replace(path=shortened(path))
+
+
+def _path_of(note: Related | Elsewhere, finding: Finding) -> str:
+    return note.path if isinstance(note, Elsewhere) else finding.path
+
+
 def github(findings: list[Finding]) -> str:
     commands = []
     for finding in findings:
-        at = finding.range
-        place = f"file={_escape(finding.path, True)},line={at.line},endLine={at.end_line}"
-        if at.line == at.end_line:  # GitHub takes columns only within one line
-            place += f",col={at.column},endColumn={at.end_column}"
-        lines = [finding.message, *(f"line {note.range.line}: {note.message}" for note in finding.related)]
-        lines += [f"{origin.path}:{origin.line}: {describe(origin)}" for origin in finding.origins]
+        at, source = finding.range, _python_line(finding)
+        shown, lines = finding.path if source is None else source.path, [finding.message]
+        place = f"file={_escape(shown, True)},line={at.line if source is None else source.line}"
+        if source is not None:
+            lines.append(f"{finding.path}:{at.line}: {IN_THE_IR}")
+        else:  # GitHub takes columns only within one line.
+            place += f",endLine={at.end_line}" + f",col={at.column},endColumn={at.end_column}" * (
+                at.line == at.end_line
+            )
+        for note in finding.related:
+            path = _path_of(note, finding)
+            lines.append(f"{'line ' if path == shown else f'{path}:'}{note.range.line}: {note.message}")
+        lines += [f"{origin.path}:{origin.line}: {describe(origin)}" for origin in _other_origins(finding, source)]
         message = _escape("\n".join(lines + ([f"help: {finding.help}"] if finding.help else [])))
         commands.append(f"::{_GITHUB_LEVELS[finding.severity]} {place},title=dmalens ({finding.code})::{message}\n")
     return "".join(commands)
+
+
+def _other_origins(finding: Finding, source: Origin | None) -> list[Origin]:
+    return finding.other_origins()[source is not None :]
 
 
 def _artifact(path: str) -> dict[str, str]:
@@ -71,33 +100,50 @@ def _sarif_fix(path: str, fix: Fix) -> dict[str, object]:
     }
 
 
-def _sarif_origin(origin: Origin) -> dict[str, object]:
-    place = {"artifactLocation": _artifact(origin.path), "region": {"startLine": origin.line}}
-    return {"message": {"text": describe(origin)}, "physicalLocation": place}
+def _line(origin: Origin) -> dict[str, object]:
+    return {"physicalLocation": {"artifactLocation": _artifact(origin.path), "region": {"startLine": origin.line}}}
 
 
-def _sarif_result(finding: Finding) -> dict[str, object]:
-    related = [{"message": {"text": note.message}, **_location(finding.path, note.range)} for note in finding.related]
-    related += [_sarif_origin(origin) for origin in finding.origins]
+def _sarif_result(finding: Finding, seen: Counter[tuple[str, str]]) -> dict[str, object]:
+    from hashlib import sha256
+
+    own, source = _location(finding.path, finding.range), _python_line(finding)
+    related = [(note.message, _location(_path_of(note, finding), note.range)) for note in finding.related]
+    related += [(describe(origin), _line(origin)) for origin in _other_origins(finding, source)]
+    related += [(IN_THE_IR, own)] * (source is not None)
+    shape = Accepted.of(finding).shape()
+    key = finding.path if source is None else source.path, shape
+    seen[key] += 1
     return {
         "ruleId": finding.code,
         "level": _SARIF_LEVELS[finding.severity],
         "message": {"text": finding.message + (f"\nhelp: {finding.help}" if finding.help else "")},
-        "locations": [_location(finding.path, finding.range)],
-        "relatedLocations": [{"id": number, **place} for number, place in enumerate(related)],
+        "locations": [own if source is None else _line(source)],
+        "relatedLocations": [
+            {"id": at, "message": {"text": text}, **place} for at, (text, place) in enumerate(related)
+        ],
+        "partialFingerprints": {"dmalens/v1": f"{sha256(shape.encode()).hexdigest()[:16]}:{seen[key]}"},
         "fixes": [_sarif_fix(finding.path, fix) for fix in finding.fixes],
     }
 
 
 def sarif(findings: list[Finding]) -> str:
+    from dmalens.manual import rule_page
+
     rules = [
-        {"id": rule.code, "shortDescription": {"text": rule.summary}, "fullDescription": {"text": rule.explanation}}
+        {
+            "id": rule.code,
+            "shortDescription": {"text": rule.summary},
+            "fullDescription": {"text": rule.explanation},
+            "help": {"text": f"{rule.summary}\n\n{rule.explanation}", "markdown": rule_page(rule)},
+        }
         for rule in all_rules().values()
     ]
+    seen = Counter[tuple[str, str]]()
     run = {
         "tool": {"driver": {"name": "dmalens", "version": VERSION, "rules": rules}},
         "columnKind": "unicodeCodePoints",
-        "results": [_sarif_result(finding) for finding in findings],
+        "results": [_sarif_result(finding, seen) for finding in findings],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2) + "\n"

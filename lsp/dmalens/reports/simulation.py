@@ -1,6 +1,7 @@
 """The output of `dmalens sim`: text, JSON, and a trace for Perfetto."""
 
 import json
+from collections.abc import Callable
 from typing import NamedTuple
 
 from dmalens.model import range_of
@@ -61,7 +62,7 @@ def _coverage_rows(coverage: Coverage) -> list[list[str]]:
     return rows or [[coverage.name, "not known" if coverage.doubt else "none", "", elements, coverage.doubt]]
 
 
-def _usage_table(outcome: Outcome) -> list[str]:
+def _usage_table(outcome: Outcome, reworded: Callable[[str], str]) -> list[str]:
     """A row of copies has the figures of the busiest, and the highest peak."""
     busiest = sorted(outcome.usage, key=lambda usage: -usage.busy)
     peaks: dict[object, int] = {}
@@ -82,27 +83,30 @@ def _usage_table(outcome: Outcome) -> list[str]:
     ]
     head = ["channel or core", "busy", "busy cycles", "bytes", "peak queue", "stalled", "mostly by"]
     kept = [at for at in range(len(head)) if any(row[at] for row in rows)]
-    return indented_table([head[at] for at in kept], [[row[at] for at in kept] for row in rows])
+    return indented_table([head[at] for at in kept], [[row[at] for at in kept] for row in rows], reworded)
 
 
 class Report(NamedTuple):
     path: str
     lines: Lines
+    # For IR that was generated: where its source wrote an op, and a text in the source's names.
+    source_of: Callable[[Op], str | None] = lambda op: None
+    reworded: Callable[[str], str] = str
 
     def as_json(self, outcomes: list[Outcome]) -> str:
-        return json.dumps({"runs": [self._run(outcome) for outcome in outcomes]})
+        return json.dumps({"runs": [self.fields(outcome) for outcome in outcomes]})
 
     def as_text(self, outcomes: list[Outcome]) -> str:
-        return "\n\n".join("\n".join(self._text(outcome)) for outcome in outcomes)
+        return "\n\n".join(self.reworded("\n".join(self._text(outcome))) for outcome in outcomes)
 
     def _range(self, op: Op) -> dict[str, int]:
         return range_of(op.head_span(), self.lines)._asdict()
 
     def _place(self, op: Op) -> str:
         at = range_of(op.head_span(), self.lines)
-        return f"{self.path}:{at.line}:{at.column}"
+        return self.source_of(op) or f"{self.path}:{at.line}:{at.column}"
 
-    def _run(self, outcome: Outcome) -> dict[str, object]:
+    def fields(self, outcome: Outcome) -> dict[str, object]:
         bottleneck = bottleneck_of(outcome)
         return {
             "entry": symbol_name(outcome.entry),
@@ -165,7 +169,7 @@ class Report(NamedTuple):
             rest = stages[_MOST_STAGES - 1 :]
             stages[_MOST_STAGES - 1 :] = [(f"{len(rest)} more stages", sum(cycles for _, cycles in rest))]
         body = [[name, share(cycles, outcome), f"{cycles:,}"] for name, cycles in stages]
-        rows += indented_table(["critical path", "share", "cycles"], body)
+        rows += indented_table(["critical path", "share", "cycles"], body, self.reworded)
         rows += ["", "  What would gain most:"] * bool(timing.changes)
         rows += [f"    {self._place(one.op)}: {change_text(one, outcome)}" for one in timing.changes[:MOST_CHANGES]]
         costs = costs_text(timing) if outcome.timing else []
@@ -181,12 +185,14 @@ class Report(NamedTuple):
             rows.append(f"  {self._place(hazard.op)}: {hazard.severity()}[{hazard.kind.value}]: {hazard.message}")
         rows += [f"  {self._place(op)}: this assumes that {text}" for op, text in outcome.assumptions]
         rows += [f"  {self._place(op)}: not checked: {text}" for op, text in outcome.unchecked]
-        rows += self._first_screen(outcome) + _usage_table(outcome)
+        rows += self._first_screen(outcome) + _usage_table(outcome, self.reworded)
         fullest = [(name, (depth, peak)) for name, depth, peak in sorted(outcome.pools, key=lambda pool: -pool[2])]
         pools = [[name, str(depth), str(peak)] for name, (depth, peak) in folded(outcome, fullest)]
         covered = [row for one in outcome.coverage for row in _coverage_rows(one)]
-        rows += indented_table(["fifo", "objects", "most filled"], pools)
-        rows += indented_table(["argument", "use", "elements", "of", "where (# all, + some, . none)"], covered)
+        rows += indented_table(["fifo", "objects", "most filled"], pools, self.reworded)
+        rows += indented_table(
+            ["argument", "use", "elements", "of", "where (# all, + some, . none)"], covered, self.reworded
+        )
         ops = [[name, f"{count:,}", f"{fired:,}"] for name, count, fired in _op_counts(outcome)]
         rows += indented_table(["op", "count", "firings"], ops)
         for index, output in enumerate(_outputs(outcome)):

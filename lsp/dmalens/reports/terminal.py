@@ -4,8 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from dmalens.model import Finding, Range
-from dmalens.reports import FileReport
+from dmalens.model import Elsewhere, Finding, Range, Related, shown_lines
 from dmalens.sources import find_generator
 from dmalens_analysis.origins import Origin, describe
 from dmalens_sim.model.hazards import in_prose
@@ -14,7 +13,6 @@ _SEVERITY_STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "hint": 
 _BOLD = "1"
 _FRAME = "1;34"
 _WIDTH = 120  # of an excerpt; longer lines are cut around what is marked
-_MAX_LINES = 3  # shown of a range that has more
 _FEWEST_GROUPED = 3
 _OF_A_COPY = re.compile(r"`[^`]*`|\(\d+, \d+\)")
 _DIGITS = re.compile(r"_?\d+")
@@ -32,15 +30,6 @@ class _Label(NamedTuple):
     marker: str
     style: str
     message: str
-
-
-def shown_lines(finding: Finding) -> list[int]:
-    ranges = [finding.range, *(note.range for note in finding.related)]
-    return sorted({line for at in ranges for line in _lines_of(at)})
-
-
-def _lines_of(at: Range) -> range:
-    return range(at.line, min(at.end_line + 1, at.line + _MAX_LINES))
 
 
 def printable(text: str) -> str:
@@ -83,20 +72,18 @@ def _headline(finding: Finding, paint: _Paint) -> str:
     return paint(_SEVERITY_STYLES[finding.severity], f"{finding.severity}[{finding.code}]")
 
 
-def concise(reports: list[FileReport], colour: bool) -> str:
+def concise(findings: list[Finding], colour: bool) -> str:
     paint = _Paint(colour)
     return "".join(
         f"{paint(_BOLD, _place(finding))}: {_headline(finding, paint)}: {printable(finding.message)}"
-        + "".join(f" (from {_origin_place(origin, finding.path)})" for origin in finding.origins[:1])
+        + "".join(f" (from {_origin_place(origin, finding.path)})" for origin in finding.other_origins()[:1])
         + "\n"
-        for report in reports
-        for finding in report.findings
+        for finding in findings
     )
 
 
-def full(reports: list[FileReport], colour: bool) -> str:
-    paint = _Paint(colour)
-    return "".join(_block(group, report.lines, paint) for report in reports for group in _grouped(report.findings))
+def full(findings: list[Finding], colour: bool) -> str:
+    return "".join(_block(group, _Paint(colour)) for group in _grouped(findings))
 
 
 def _grouped(findings: list[Finding]) -> list[list[Finding]]:
@@ -104,18 +91,26 @@ def _grouped(findings: list[Finding]) -> list[list[Finding]]:
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
         shape = _OF_A_COPY.sub(lambda name: _DIGITS.sub("", name[0]), finding.message)
-        groups.setdefault((finding.code, finding.severity, shape, finding.help), []).append(finding)
+        groups.setdefault((finding.path, finding.code, finding.severity, shape, finding.help), []).append(finding)
     firsts = {id(group[0]): group for group in groups.values() if len(group) >= _FEWEST_GROUPED}
     rest = {id(finding) for group in firsts.values() for finding in group[1:]}
     return [firsts.get(id(finding), [finding]) for finding in findings if id(finding) not in rest]
 
 
-def _block(group: list[Finding], lines: dict[int, str], paint: _Paint) -> str:
+def _block(group: list[Finding], paint: _Paint) -> str:
     finding = group[0]
+    lines, origins = finding.excerpt, finding.other_origins()
     labels = [_Label(finding.range, "^", _SEVERITY_STYLES[finding.severity], "")]
-    labels += [_Label(note.range, "-", _FRAME, printable(note.message)) for note in finding.related]
-    numbers = shown_lines(finding)
-    margin = " " * len(str(max(numbers + [origin.line for origin in finding.origins])))
+    labels += [
+        _Label(note.range, "-", _FRAME, printable(note.message))
+        for note in finding.related
+        if isinstance(note, Related)
+    ]
+    # A note on the finding's own range needs no second line of marks.
+    if same := next((label for label in labels[1:] if label.at == finding.range), None):
+        labels = [labels[0]._replace(message=same.message), *(label for label in labels[1:] if label is not same)]
+    numbers = list(lines)
+    margin = " " * len(str(max(numbers + [origin.line for origin in origins])))
     bar = paint(_FRAME, f"{margin} |")
     rows = [
         _headline(finding, paint) + paint(_BOLD, f": {printable(finding.message)}"),
@@ -125,10 +120,12 @@ def _block(group: list[Finding], lines: dict[int, str], paint: _Paint) -> str:
     for previous, number in zip([numbers[0] - 1, *numbers], numbers, strict=False):
         if number > previous + 1:
             rows.append(paint(_FRAME, "..."))
-        source, marks = _excerpt(number, lines[number], [label for label in labels if number in _lines_of(label.at)])
+        source, marks = _excerpt(number, lines[number], [label for label in labels if number in shown_lines(label.at)])
         rows.append(f"{paint(_FRAME, f'{number:>{len(margin)}} |')} {source}".rstrip())
         rows += [f"{bar} {' ' * column}{paint(style, mark)}" for column, mark, style in marks]
-    for origin in finding.origins:
+    for note in [note for note in finding.related if isinstance(note, Elsewhere)]:
+        rows += [bar, f"{margin}{paint(_FRAME, ':::')} {printable(f'{note.path}:{note.range.line}: {note.message}')}"]
+    for origin in origins:
         rows += [bar, f"{margin}{paint(_FRAME, ':::')} {_origin_place(origin, finding.path)}"]
         rows[-1] += f": {printable(describe(origin))}"
         if text := _origin_line(origin, finding.path):
@@ -137,9 +134,10 @@ def _block(group: list[Finding], lines: dict[int, str], paint: _Paint) -> str:
     if len(group) > 1:
         others = list(dict.fromkeys(str(one.range.line) for one in group[1:]))
         where = f"line{'s' * (len(others) > 1)} {in_prose(others)}"
+        where = "the same line" if others == [str(finding.range.line)] else where
         footer.insert(0, ("also", f"{len(group) - 1} more like this, on {where}"))
     for fix in finding.fixes:
-        footer.append(("fix", f"{fix.title} (`--fix{'' if fix.safety == 'safe' else ' --unsafe-fixes'}`)"))
+        footer.append(("fix", f"{printable(fix.title)} (`--fix{'' if fix.safety == 'safe' else ' --unsafe-fixes'}`)"))
     if footer:
         rows.append(bar)
     rows += [f"{paint(_FRAME, f'{margin} =')} {paint(_BOLD, kind)}: {text}" for kind, text in footer]
@@ -160,7 +158,7 @@ def _excerpt(number: int, text: str, labels: list[_Label]) -> tuple[str, list[tu
     marks = []
     for label in labels:
         start, end = (min(max(column, left), right) for column in _columns(number, text, label.at))
-        message = f" {label.message}" if label.message and number == _lines_of(label.at)[-1] else ""
+        message = f" {label.message}" if label.message and number == shown_lines(label.at)[-1] else ""
         mark = label.marker * max(_width(printable(text[start:end])), 1) + message
         marks.append((len(before) + _width(printable(text[left:start])), mark, label.style))
     return before + printable(text[left:right]) + ("..." if len(text) > right else ""), marks

@@ -15,8 +15,8 @@ _MOST_KERNELS = 4
 Row = TypeVar("Row")
 
 
-def indented_table(head: list[str], body: list[list[str]]) -> list[str]:
-    lines = table([head, *([plain(cell) for cell in row] for row in body)]).split("\n")
+def indented_table(head: list[str], body: list[list[str]], reworded: Callable[[str], str] = str) -> list[str]:
+    lines = table([head, *([plain(reworded(cell)) for cell in row] for row in body)]).split("\n")
     return ["", *(f"  {line}" for line in lines)] if body else []
 
 

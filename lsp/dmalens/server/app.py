@@ -18,6 +18,8 @@ from dmalens.server.actions import Actions
 from dmalens.server.build_folders import BuildFolders
 from dmalens.server.client import Client
 from dmalens.server.client_settings import SECTION, ClientSettings
+from dmalens.server.pushed import Pushed
+from dmalens.server.script_runs import ScriptRuns
 from dmalens.server.transport import Transport, take_standard_streams
 from dmalens.server.workspace import Workspace
 from dmalens.settings import FILE_NAMES
@@ -45,22 +47,22 @@ class _Protocol(LanguageServerProtocol):
 def create_workspace() -> Workspace:
     server = LanguageServer("dmalens", VERSION, types.TextDocumentSyncKind.Incremental, protocol_cls=_Protocol)
     workspace = Workspace(server)
-    builds = BuildFolders(workspace)
-    _follow_documents(workspace, builds)
-    _follow_settings(workspace, builds)
-    commands.register(workspace, Actions(workspace))
+    pushed = Pushed(workspace)
+    _follow_documents(workspace, pushed)
+    _follow_settings(workspace, BuildFolders(workspace, pushed))
+    commands.register(workspace, Actions(workspace), ScriptRuns(workspace, pushed))
     for requests in (annotations, navigation, structure, symbols, writing):
         requests.register(workspace)
     return workspace
 
 
-def _follow_documents(workspace: Workspace, builds: BuildFolders) -> None:
+def _follow_documents(workspace: Workspace, pushed: Pushed) -> None:
     server = workspace.server
 
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
     def did_open(params: types.DidOpenTextDocumentParams) -> None:
         workspace.open(params.text_document)
-        builds.show()
+        pushed.show()
 
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
     def did_change(params: types.DidChangeTextDocumentParams) -> None:
@@ -69,7 +71,7 @@ def _follow_documents(workspace: Workspace, builds: BuildFolders) -> None:
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def did_close(params: types.DidCloseTextDocumentParams) -> None:
         workspace.close(params.text_document.uri)
-        builds.show()
+        pushed.show()
 
     @server.feature(types.TEXT_DOCUMENT_DIAGNOSTIC, types.DiagnosticOptions(False, False, "dmalens"))
     def pull(params: types.DocumentDiagnosticParams) -> types.RelatedFullDocumentDiagnosticReport:

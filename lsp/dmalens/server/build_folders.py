@@ -13,6 +13,7 @@ from lsprotocol import types
 
 from dmalens.server import jobs
 from dmalens.server.open_file import Text
+from dmalens.server.pushed import Placed, Pushed
 from dmalens.server.worker import JobError
 from dmalens.server.workspace import Workspace
 from dmalens.settings import Settings
@@ -28,7 +29,7 @@ class _Checked(NamedTuple):
     stamp: Stamp
     settings: Settings
     own: list[types.Diagnostic]
-    at_origins: list[tuple[str, types.Diagnostic]]
+    at_origins: list[Placed]
 
 
 def _stamps(folders: list[str]) -> dict[str, Stamp]:
@@ -37,13 +38,13 @@ def _stamps(folders: list[str]) -> dict[str, Stamp]:
 
 
 class BuildFolders:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, pushed: Pushed) -> None:
         self._workspace = workspace
+        self._pushed = pushed
         self._worker = workspace.new_worker()
         self._folders: list[str] = []
         self._task: asyncio.Task[None] | None = None
         self._checked: dict[str, _Checked] = {}
-        self._shown: dict[str, list[types.Diagnostic]] = {}
 
     def follow_settings(self) -> None:
         workspace = self._workspace
@@ -57,23 +58,11 @@ class BuildFolders:
                 self._task.cancel()
             self._folders, self._checked = folders, {}
             self._task = asyncio.get_running_loop().create_task(self._watch()) if folders else None
-            self.show()
+            self._show()
 
-    def show(self) -> None:
-        """Publish what has changed. An open file has the findings of the editor's text instead."""
-        if not self._checked and not self._shown:
-            return
-        client = self._workspace.client
-        opened = {Path(file.path).as_uri() for file in self._workspace.files.values() if file.path}
-        wanted: dict[str, list[types.Diagnostic]] = {}
-        for path, checked in self._checked.items():
-            for uri, diagnostic in [(Path(path).as_uri(), own) for own in checked.own] + checked.at_origins:
-                if uri not in opened:
-                    wanted.setdefault(uri, []).append(diagnostic)
-        for uri in sorted(wanted.keys() | self._shown.keys()):
-            if wanted.get(uri) != self._shown.get(uri) and (uri not in opened or client.pulls_diagnostics()):
-                client.publish(uri, wanted.get(uri, []))
-        self._shown = wanted
+    def _show(self) -> None:
+        own = [(Path(path).as_uri(), one) for path, checked in self._checked.items() for one in checked.own]
+        self._pushed.replace("", own + [one for checked in self._checked.values() for one in checked.at_origins])
 
     async def _watch(self) -> None:
         earlier: dict[str, Stamp] | None = None
@@ -84,7 +73,7 @@ class BuildFolders:
             stale: list[tuple[str, Stamp, Settings]] = []
             current: dict[str, _Checked] = {}
             for path, stamp in stamps.items():
-                settings, checked = self._workspace.settings_for(os.path.dirname(path)), self._checked.get(path)
+                settings, checked = self._workspace.settings_of(path), self._checked.get(path)
                 if checked is not None and (checked.stamp, checked.settings) == (stamp, settings):
                     current[path] = checked
                 # One that differs from a moment ago is still being written.
@@ -92,7 +81,7 @@ class BuildFolders:
                     stale.append((path, stamp, settings))
             if len(current) < len(self._checked):
                 self._checked = current
-                self.show()
+                self._show()
             for path, stamp, settings in stale:
                 await self._check(path, stamp, settings)
             earlier = stamps
@@ -120,4 +109,4 @@ class BuildFolders:
             checked.at_origins.extend(found for found in serious if found is not None)
         if stamp_of(path) == stamp:
             self._checked[path] = checked
-            self.show()
+            self._show()

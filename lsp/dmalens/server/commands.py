@@ -10,13 +10,15 @@ from dmalens.server import jobs
 from dmalens.server.actions import APPLY_REWRITE, Actions
 from dmalens.server.client import failure
 from dmalens.server.open_file import OpenFile
+from dmalens.server.script_runs import ScriptRuns
 from dmalens.server.worker import JobError
 from dmalens.server.workspace import Workspace
 
 SIMULATE = "dmalens.simulate"
 PICTURES = "dmalens.pictures"
 PATTERN = "dmalens.pattern"
-COMMANDS = [SIMULATE, PICTURES, PATTERN, APPLY_REWRITE]
+RUN_SCRIPT = "dmalens.runScript"
+COMMANDS = [SIMULATE, PICTURES, PATTERN, APPLY_REWRITE, RUN_SCRIPT]
 
 
 def _offset(file: OpenFile, argument: dict[str, Any]) -> int | None:
@@ -28,7 +30,7 @@ def _offset(file: OpenFile, argument: dict[str, Any]) -> int | None:
     raise JsonRpcInvalidParams("`position` needs a `line` and a `character`, counted from 0")
 
 
-def register(workspace: Workspace, actions: Actions) -> None:
+def register(workspace: Workspace, actions: Actions, scripts: ScriptRuns) -> None:
     worker = workspace.new_worker()
 
     @workspace.server.feature(types.WORKSPACE_EXECUTE_COMMAND)
@@ -41,6 +43,8 @@ def register(workspace: Workspace, actions: Actions) -> None:
         if command == APPLY_REWRITE:
             await actions.apply(argument)
             return None
+        if command == RUN_SCRIPT:
+            return await scripts.run(argument["uri"], argument.get("show") or None, params.work_done_token)
         file, entry = workspace.files.get(argument["uri"]), argument.get("entry") or None
         if file is None:
             raise failure(f"{argument['uri']} is not open")

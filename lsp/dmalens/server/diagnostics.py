@@ -13,7 +13,7 @@ from dmalens.server.open_file import Text
 from dmalens.server.snapshots import Snapshot
 from dmalens.sources import find_generator
 from dmalens_analysis.findings import ERROR, HINT, INFO, WARNING
-from dmalens_analysis.origins import Origin, describe
+from dmalens_analysis.origins import IN_THE_IR, Origin, describe
 from dmalens_analysis.rules.registry import all_rules
 
 _SEVERITIES = {
@@ -60,7 +60,7 @@ class Diagnostics:
         source = origin_location(finding.origins[0], text) if finding.origins else None
         if source is None:
             return None
-        related = types.DiagnosticRelatedInformation(text.location(finding.at), "in the generated IR")
+        related = types.DiagnosticRelatedInformation(text.location(finding.at), IN_THE_IR)
         return source.uri, self._diagnostic(finding, source.range, [related])
 
     def close(self) -> None:
@@ -70,12 +70,23 @@ class Diagnostics:
     def _diagnostic(
         self, finding: Snapshot, at: types.Range, related: list[types.DiagnosticRelatedInformation]
     ) -> types.Diagnostic:
+        return self.made(finding.code, finding.severity, finding.message, finding.advice, at, related)
+
+    def made(
+        self,
+        code: str,
+        severity: str,
+        message: str,
+        advice: str,
+        at: types.Range,
+        related: list[types.DiagnosticRelatedInformation],
+    ) -> types.Diagnostic:
         return types.Diagnostic(
             range=at,
-            message=finding.message + (f"\nhelp: {finding.advice}" if finding.advice else ""),
-            severity=_SEVERITIES[finding.severity],
-            code=finding.code,
-            code_description=self._explanation(finding.code),
+            message=message + (f"\nhelp: {advice}" if advice else ""),
+            severity=_SEVERITIES[severity],
+            code=code,
+            code_description=self._explanation(code),
             source="dmalens",
             related_information=related or None,
         )

@@ -1,9 +1,9 @@
 """What the workers do. Arguments and results cross between processes, so they are plain values."""
 
-import json
 from functools import partial
 
 from dmalens.reports.timing import worth_by_fifo
+from dmalens.runs import chosen_entries, run_entries
 from dmalens.server.snapshots import Run, Simulation, Snapshot, snapshot
 from dmalens.server.worker import Bench, JobError
 from dmalens.settings import Settings
@@ -30,6 +30,7 @@ def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> 
     full = bench.remembered.with_simulation(analysis, quick) if config.simulate else quick
     of_quick, of_full = {one for one in quick if not one.needs_run}, set(full)
     added = [snapshot(one) for one in reported([one for one in full if one not in of_quick], document, config)]
+    added += [snapshot(one) for one in analysis.on_suppressions(full)]
     runs = {outcome.entry.start(): Run(outcome.status, outcome.duration()) for outcome in analysis.outcomes}
     linted = [entry for family in analysis.file.families for entry in family.linted(analysis.file)]
     added += [one._replace(fixes=[]) for one in before.added if _was_not_run(analysis, one, added)]
@@ -95,7 +96,6 @@ def index(bench: Bench, paths: list[str], unit: str) -> list[list[Indexed]]:
 
 def pictures(bench: Bench, data: bytes, settings: Settings, name: str, entry: str | None, offset: int | None) -> str:
     from dmalens import views
-    from dmalens.cli.sim import chosen_entries
 
     document, config = bench.load(data, settings)
     if entry is not None:
@@ -107,18 +107,12 @@ def pictures(bench: Bench, data: bytes, settings: Settings, name: str, entry: st
 
 
 def simulate(bench: Bench, data: bytes, settings: Settings, name: str, entry: str | None) -> dict[str, object]:
-    from dmalens.cli.sim import chosen_entries
     from dmalens.reports.simulation import Report
 
-    file = File(*bench.load(data, settings))
-    request = request_for(file, bench.is_cancelled)
-    request.advises = True
-    try:
-        outcomes = [run_entry(file, op, request) for op in chosen_entries(file, entry, name)]
-    except BadInputError as error:
-        raise JobError(f"{name}: {error}") from None
-    report = Report(name, file.document.lines())
-    return {"text": report.as_text(outcomes), "runs": json.loads(report.as_json(outcomes))["runs"]}
+    analysis = Analysis(*bench.load(data, settings), bench.is_cancelled)
+    outcomes = run_entries(analysis, name, entry)[0]
+    report = Report(name, analysis.file.document.lines())
+    return {"text": report.as_text(outcomes), "runs": [report.fields(outcome) for outcome in outcomes]}
 
 
 def fix_everything(bench: Bench, data: bytes, settings: Settings, simulates: bool) -> list[Replacement]:

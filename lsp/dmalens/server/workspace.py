@@ -82,7 +82,7 @@ class Workspace:
         gc.disable()
         try:
             file = self.files[item.uri] = OpenFile(item, self.client.column_unit())
-            file.use(self.settings_for(os.path.dirname(file.path or "")))
+            file.use(self.settings_of(file.path))
             self._check(file)
         finally:
             make_old()
@@ -111,14 +111,15 @@ class Workspace:
 
     def reload_settings(self) -> None:
         self._finder = None
-        changed = [
-            file for file in self.files.values() if file.use(self.settings_for(os.path.dirname(file.path or "")))
-        ]
+        changed = [file for file in self.files.values() if file.use(self.settings_of(file.path))]
         for file in changed:
             self._check(file)
         if changed:
             stale = (types.WORKSPACE_CODE_LENS_REFRESH, types.WORKSPACE_INLAY_HINT_REFRESH)
             self.client.refresh(types.WORKSPACE_DIAGNOSTIC_REFRESH, *stale)
+
+    def settings_of(self, path: str | None) -> Settings:
+        return self.settings_for(os.path.dirname(path or "")).for_file(path)
 
     def settings_for(self, folder: str) -> Settings:
         root = next(iter(self.folders()), None)

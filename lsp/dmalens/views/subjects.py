@@ -18,6 +18,8 @@ from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome
 from dmalens_sim.model.request import BadInputError
 
+Retell = Callable[[Data], Data]  # puts the data in terms of the source that generated the IR
+
 
 def _names(ops: list[Op]) -> list[str]:
     """Namesakes are told apart by their devices, or else by number: an edit does not change those."""
@@ -56,7 +58,9 @@ def _data(file: File, outcomes: list[Outcome], offset: int | None) -> Data:
     return {"subjects": subjects, "subject": _first_shown(ops, runs, offset)} | data
 
 
-def _page(file: File, name: str, outcomes: list[Outcome], offset: int | None, is_linted: bool) -> str:
+def _page(
+    file: File, name: str, outcomes: list[Outcome], offset: int | None, is_linted: bool, retell: Retell | None = None
+) -> str:
     data = _data(file, outcomes, offset) | {
         "name": name,
         "source": decode(file.document.data),
@@ -64,7 +68,7 @@ def _page(file: File, name: str, outcomes: list[Outcome], offset: int | None, is
         "pattern": None if offset is None else pattern_at(file.document, file.config, offset),
         "linted": is_linted,
     }
-    return page(name, data)
+    return page(name, data if retell is None else retell(data))
 
 
 def render(document: Document, config: Config, name: str, outcomes: list[Outcome], offset: int | None = None) -> str:
@@ -78,6 +82,7 @@ def pictures(
     name: str,
     offset: int | None = None,
     cancelled: Callable[[], bool] | None = None,
+    retell: Retell | None = None,
 ) -> str:
     """Simulates the file as the linter does, with no arguments, and gives the page."""
     file = File(document, config)
@@ -89,4 +94,4 @@ def pictures(
             outcomes.append(run_entry(file, entry, request, any_inputs=True))
         except BadInputError as error:
             outcomes.append(Outcome(entry).give_up(UndecidedError(entry, str(error))))
-    return _page(file, name, outcomes, offset, is_linted=True)
+    return _page(file, name, outcomes, offset, is_linted=True, retell=retell)

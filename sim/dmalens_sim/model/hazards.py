@@ -35,6 +35,7 @@ class Hazard:
         self.advice = advice
         self.blocked: list[tuple[str, Op, str]] = []  # of a hang: each agent, its op, and what it waits for
         self.held: tuple[str, str] | None = None  # for pictures: the site of what a stalled agent keeps, and its name
+        self.cause: Op | None = None  # what is to be changed, if that is not the op where it shows
         self.may_be_meant = False
         self.repeats: list[tuple[str, Op]] = []  # quick findings, by code and op, that would say the same
 

@@ -17,7 +17,7 @@ end
 vim.cmd('Dmalens simulate nowhere')
 user.await_notice('nowhere')
 vim.cmd('Dmalens paint')
-user.await_notice('there are fix, pictures, simulate')
+user.await_notice('there are fix, pictures, run, simulate')
 user.same(vim.fn.getcompletion('Dmalens p', 'cmdline'), { 'pictures' })
 
 vim.cmd('Dmalens pictures')

@@ -7,11 +7,14 @@ from dmalens_analysis.aie.subjects import Sequence
 from dmalens_analysis.edit.names import Names
 from dmalens_analysis.edit.text import insert_after, insert_before, remove_attribute, set_attribute, written
 from dmalens_analysis.findings import Edit, Fix
+from dmalens_analysis.simulation import Simulated
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Block, Op
 from dmalens_sim.aie.model.channels import MM2S, channel_of, channel_symbol
+from dmalens_sim.aie.model.hazards import Hang
 from dmalens_sim.aie.model.tasks import configures_of, flag, task_name
 from dmalens_sim.aie.queues.events import Event
+from dmalens_sim.model.hazards import Hazard, Kind
 
 _MAX_NEW_WAITS: Final = 16
 
@@ -66,14 +69,35 @@ def add_missing_waits(sequence: Sequence, event: Event, ever_waits: bool) -> Fix
     return Fix(f"Add the missing wait{'s' if several else ''}", edits, safe=False) if edits else None
 
 
+def fixes_for_unfinished(simulated: Simulated, hazard: Hazard) -> list[Fix]:
+    """Makes a task that would end, if only it were waited for, issue a token, and waits for that."""
+    start, block = hazard.op, hazard.op.block
+    if hazard.kind is not Kind.UNFINISHED or isinstance(hazard, Hang) or start.effect() is not Aie.START:
+        return []
+    configures, task = configures_of(start), task_operand(start)
+    if block is None or task is None or len(configures) != 1 or flag(start, "no_token"):
+        return []
+    frees = [op for op in block.ops if op.effect() is Aie.FREE and configures_of(op) == configures]
+    last = _before_frees(block.ops[: block.ops.index(frees[0])] if frees else block.ops) or start
+    edits = [] if flag(configures[0], "issue_token") else [set_attribute(configures[0], "issue_token", "true")]
+    title = "Add `issue_token = true`, and wait for it" if edits else "Add the missing wait"
+    edits.append(insert_after(simulated.file, last, [on_task("dma_await_task", task, start)]))
+    fix = Fix(title, edits, safe=False)
+    after = simulated.try_fix(fix)
+    is_better = simulated.is_mended(after) and len(after.hazards) < len(simulated.outcome.hazards)
+    return [fix] if is_better else []
+
+
+def _before_frees(ops: list[Op]) -> Op | None:
+    """Returns the last op but for the frees and the terminator that close them."""
+    return next((op for op in reversed(ops) if not op.spec.terminator and op.effect() is not Aie.FREE), None)
+
+
 def _wait_at_end(sequence: Sequence, block: Block, pushes: list[Op], names: Names) -> Edit | None:
     """Puts a wait after everything that starts a transfer, and before the frees that close the block."""
-    index = len(block.ops)
-    while index > 0 and (block.ops[index - 1].spec.terminator or block.ops[index - 1].effect() is Aie.FREE):
-        index -= 1
-    if index == 0:
+    last = _before_frees(block.ops)
+    if last is None:
         return None
-    last = block.ops[index - 1]
     waits = [_wait_for(sequence, push, last, names) for push in pushes]
     return insert_after(sequence.file, last, [line for wait in waits for line in wait]) if all(waits) else None
 

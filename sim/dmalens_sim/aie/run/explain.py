@@ -69,6 +69,7 @@ class WaitChain:
             hazard.message = f"{opening}: {causes[-1]}"
         if hazard.notes and not self.is_cycle:
             hazard.notes.insert(0, self._at_its_number(hazard.notes.pop()))
+            hazard.cause = hazard.notes[0].span.op
         del hazard.notes[MOST_PLACES:]
         return hazard
 
@@ -83,6 +84,7 @@ class WaitChain:
         if cause is not None:
             self._advise_on_partner(hazard)
             hazard.message, hazard.notes = f"{message}, as {cause[1]}", [note(*cause)]
+            hazard.cause = cause[0]
         return hazard
 
     def _advise_on_partner(self, hazard: Hang) -> bool:
@@ -264,6 +266,6 @@ def explain_hang(host: Host) -> Hang:
 
 
 def lead(hazard: Hang, op: Op, cause: str, advice: str) -> None:
-    hazard.message, hazard.advice = f"{hazard.opening}: {cause}", advice
+    hazard.message, hazard.advice, hazard.cause = f"{hazard.opening}: {cause}", advice, op
     others = [one for one in hazard.notes if one.span.op is not op]
     hazard.notes = ([note(op, cause), *others] if op is not hazard.op else others)[:MOST_PLACES]
