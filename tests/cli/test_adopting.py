@@ -96,8 +96,9 @@ def test_what_is_no_baseline_is_neither_read_nor_replaced(tree, flag, text, word
     ("pattern", "left"), [("test/*", 1), ("b.mlir", 2), ("**/deep/*.mlir", 2), ("test/**/*.mlir", 1), ("!test/**", 2)]
 )
 def test_per_file_ignores(tree, pattern, left):
-    assert len(codes("--per-file-ignores", f"{pattern}:await-without-token", cwd=tree)) == left
-    (tree / "pyproject.toml").write_text(f'[tool.dmalens.per-file-ignores]\n"{pattern}" = ["await-without-token"]')
+    flags = ("--no-simulate", "--per-file-ignores", f"{pattern}:await-without-token")
+    assert len(codes(*flags, cwd=tree)) == left
+    (tree / "pyproject.toml").write_text(f'[tool.dmalens]\nsimulate = false\n[tool.dmalens.per-file-ignores]\n"{pattern}" = ["await-without-token"]')
     assert len(codes("..", cwd=tree / "test")) == left
     assert len(codes("--per-file-ignores", "x:deadlock", cwd=tree)) == 3
     assert len(codes("--extend-per-file-ignores", "x:deadlock", cwd=tree)) == left
@@ -116,7 +117,7 @@ def test_a_severity_for_each_rule(tree):
     "comment", ["noqa", "noqa: await-without-token", "file-ignore[await-without-token]", "file-ignore"]
 )
 def test_a_comment_for_the_whole_file(comment):
-    check_findings(f"{BROKEN}// dmalens: {comment}\n")
+    check_findings(f"{BROKEN}// dmalens: {comment}\n", simulate=False)
 
 
 def test_suppressions_that_do_nothing_are_reported():

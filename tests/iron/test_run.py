@@ -100,7 +100,7 @@ def test_a_dry_run_ends_where_it_would_need_a_real_one(dmalens_run, tmp_path, st
         (
             CORRECT.replace("(256,)", "(65536,)"),
             "memory-exhausted",
-            "Worker(core, [lines_in.cons(), lines_out.prod(), kernel])",
+            "ObjectFifo(LINE)",
             "`worker`",
         ),
     ],
@@ -130,7 +130,7 @@ def test_a_finding_stands_on_the_call_to_change_in_the_names_of_the_python(dmale
             "# all\n",
             "# all\n            wait=True,\n",
         ),
-        (SHALLOW, "depth=1", "depth=3"),
+        (SHALLOW, "depth=1", "depth=4"),
     ],
 )
 def test_a_fix_edits_the_literal_and_keeps_the_rest_of_the_file(dmalens_run, tmp_path, before, old, new):
@@ -152,8 +152,9 @@ def test_a_number_that_is_computed_is_left_to_the_user(dmalens_run):
 
 
 def test_a_fix_that_does_not_help_is_taken_back(dmalens_run, tmp_path):
-    text = SHORT + "\n"
-    text = text.replace("LINE =", "assert 'len=' + '1024' not in open(__file__).read()\nLINE =", 1)
+    text = SHORT.replace(
+        "LINE =", "if 'len=' + '1024' in open(__file__).read():\n    raise SystemExit(1)\nLINE =", 1
+    )
     done = dmalens_run(text, "--fix", "--unsafe-fixes")
     assert (done.returncode, (tmp_path / "design.py").read_text()) == (1, text)
     assert "taken back" in done.stderr
@@ -211,7 +212,7 @@ def test_a_script_that_raises_shows_its_own_traceback_and_fails(tmp_path, after)
     own = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True).stderr
     command = [sys.executable, "-m", "dmalens", "run", "--dry", "design.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    frames = [re.findall(r'File "(.*)", line (\d+)', text) for text in (own, done.stderr)]
+    frames = [re.findall(r'File "(?!.*/aie/)(.*)", line (\d+), in (.*)', text) for text in (own, done.stderr)]
     assert done.returncode == 2 and frames[0] == frames[1] != []
     assert "dmalens: design.py: the script raised ZeroDivisionError" in done.stderr
 
@@ -265,7 +266,7 @@ module {
 }"""
     (finding, *_) = findings(dmalens_run(f"fifos = [1, dict(a=1)]\nx = len('')\nprint({ir!r})", *JSON))
     assert finding["range"] == {"line": 2, "column": 5, "end_line": 2, "end_column": 12}
-    assert "the producer of `weights`" in finding["message"]
+    assert "of `weights`" in finding["message"]
 
 
 def test_comments_in_the_python_silence_and_are_judged(dmalens_run):

@@ -112,7 +112,8 @@ class Capture:
 
         @functools.wraps(original)
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
-            return hook(original, *arguments, **keywords)
+            # A module that imported this by name keeps it when the hooks are undone.
+            return hook(original, *arguments, **keywords) if self in sys.meta_path else original(*arguments, **keywords)
 
         # A function may have been imported into other modules by now.
         for one in [holder] if isinstance(holder, type) else list(sys.modules.values()):
@@ -160,7 +161,8 @@ class Capture:
     # Where the objects were made.
 
     def is_users(self, path: str) -> bool:
-        return not path.startswith((self._root or __file__, __file__, "<frozen "))
+        is_standard = path.startswith(os.path.dirname(os.__file__)) and "-packages" not in path
+        return not is_standard and not path.startswith((self._root or __file__, __file__, "<frozen "))
 
     def _user_frame(self) -> Any:
         frame: Any = sys._getframe()

@@ -67,7 +67,7 @@ class Designs:
 
     def judge_comments(self) -> None:
         """Only the script's own comments are judged: those of a module that it imports may serve another script."""
-        for file in [file for file in self.sources.files() if file.path == shortened(self._script)]:
+        if (file := self.sources.file(os.path.abspath(self._script))) is not None:
             config = self._settings.config()
             for one in complaints(file.suppressions, [], self._was_sought):
                 at = Range(one.at.line + 1, one.at.start + 1, one.at.line + 1, one.at.end + 1)
