@@ -72,9 +72,7 @@ def test_objects_that_stay_in_a_fifo_are_balanced():
     )
     assert found.code == "volume-mismatch"
     assert found.message == "the sequence leaves 1 object of `@out` in the array: `@on` sends each object 2 times"
-    assert "the core released 2 objects of `@out` on (0, 2), and 1 left it" in [
-        one.message for one in found.related
-    ]
+    assert "the core released 2 objects of `@out` on (0, 2), and 1 left it" in [one.message for one in found.related]
 
 
 def test_an_output_that_stops_early_is_blamed_and_lengthened():

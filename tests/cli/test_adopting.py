@@ -98,7 +98,9 @@ def test_what_is_no_baseline_is_neither_read_nor_replaced(tree, flag, text, word
 def test_per_file_ignores(tree, pattern, left):
     flags = ("--no-simulate", "--per-file-ignores", f"{pattern}:await-without-token")
     assert len(codes(*flags, cwd=tree)) == left
-    (tree / "pyproject.toml").write_text(f'[tool.dmalens]\nsimulate = false\n[tool.dmalens.per-file-ignores]\n"{pattern}" = ["await-without-token"]')
+    (tree / "pyproject.toml").write_text(
+        f'[tool.dmalens]\nsimulate = false\n[tool.dmalens.per-file-ignores]\n"{pattern}" = ["await-without-token"]'
+    )
     assert len(codes("..", cwd=tree / "test")) == left
     assert len(codes("--per-file-ignores", "x:deadlock", cwd=tree)) == 3
     assert len(codes("--extend-per-file-ignores", "x:deadlock", cwd=tree)) == left

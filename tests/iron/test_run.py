@@ -152,9 +152,7 @@ def test_a_number_that_is_computed_is_left_to_the_user(dmalens_run):
 
 
 def test_a_fix_that_does_not_help_is_taken_back(dmalens_run, tmp_path):
-    text = SHORT.replace(
-        "LINE =", "if 'len=' + '1024' in open(__file__).read():\n    raise SystemExit(1)\nLINE =", 1
-    )
+    text = SHORT.replace("LINE =", "if 'len=' + '1024' in open(__file__).read():\n    raise SystemExit(1)\nLINE =", 1)
     done = dmalens_run(text, "--fix", "--unsafe-fixes")
     assert (done.returncode, (tmp_path / "design.py").read_text()) == (1, text)
     assert "taken back" in done.stderr

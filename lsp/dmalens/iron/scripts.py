@@ -131,7 +131,8 @@ class Session:
             self.was_stopped = self.stops and fails(self.designs.findings, self._strict)
             return not self.was_stopped
         if "raised" in message:
-            self.failure, self.failed_at = self.failure or f"the script raised {message['raised']}", message["at"]
+            raised = f"the script raised {message['raised']} (at {shortened(message['at'])})"
+            self.failure, self.failed_at = self.failure or raised, message["at"]
         elif "missing" in message:
             self.failure = remark_on(message)
             return not self.script.dry  # It could not be kept from the compiler.

@@ -4,7 +4,7 @@ from functools import partial
 
 from dmalens.reports.timing import worth_by_fifo
 from dmalens.runs import chosen_entries, run_entries
-from dmalens.server.snapshots import Run, Simulation, Snapshot, snapshot
+from dmalens.server.snapshots import Ending, Simulation, Snapshot, snapshot
 from dmalens.server.worker import Bench, JobError
 from dmalens.settings import Settings
 from dmalens.sources import SourceError, read_source
@@ -31,7 +31,7 @@ def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> 
     of_quick, of_full = {one for one in quick if not one.needs_run}, set(full)
     added = [snapshot(one) for one in reported([one for one in full if one not in of_quick], document, config)]
     added += [snapshot(one) for one in analysis.on_suppressions(full)]
-    runs = {outcome.entry.start(): Run(outcome.status, outcome.duration()) for outcome in analysis.outcomes}
+    runs = {outcome.entry.start(): Ending(outcome.status, outcome.duration()) for outcome in analysis.outcomes}
     linted = [entry for family in analysis.file.families for entry in family.linted(analysis.file)]
     added += [one._replace(fixes=[]) for one in before.added if _was_not_run(analysis, one, added)]
     not_run = set(linted) - {outcome.entry for outcome in analysis.outcomes}

@@ -5,7 +5,7 @@ import tempfile
 from typing import NamedTuple
 
 from dmalens.model import Elsewhere, Finding
-from dmalens.server.snapshots import Run
+from dmalens.server.snapshots import Ending
 from dmalens.server.worker import Bench
 from dmalens.settings import Settings
 from dmalens.sources import read_source
@@ -18,7 +18,7 @@ _MOST_OUTPUT = 100_000  # bytes, from its end
 class ScriptResult(NamedTuple):
     findings: list[Finding]  # with absolute paths, where their files are in `sources`
     sources: dict[str, bytes]
-    runs: list[Run]
+    runs: list[Ending]
     failure: str | None
     failed_at: str | None
     output: str
@@ -44,7 +44,7 @@ def run(bench: Bench, path: str, settings: Settings, show: str) -> ScriptResult:
     sources = {os.path.abspath(file.path): "\n".join(file.lines).encode() for file in designs.sources.files()}
     if path not in sources:
         sources[path] = read_source(path, path).data
-    runs = [Run(one.status, one.duration()) for design in designs.designs for one in design.analysis.outcomes]
+    runs = [Ending(one.status, one.duration()) for design in designs.designs for one in design.analysis.outcomes]
     shown: dict[str, object] = {}
     if designs.designs and show == "pictures":
         shown = {"html": showing.page(designs.designs[-1], path)}

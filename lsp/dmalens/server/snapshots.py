@@ -70,7 +70,7 @@ def snapshot(finding: Finding) -> Snapshot:
     return Snapshot(finding.code, finding.severity, at, start, *words, notes, fixes, origins_of(op), *marks)
 
 
-class Run(NamedTuple):
+class Ending(NamedTuple):
     status: str
     cycles: int | None
 
@@ -80,7 +80,7 @@ class Simulation(NamedTuple):
 
     added: list[Snapshot]
     dismissed: list[Snapshot]
-    runs: dict[int, Run]  # by the start of the entry point
+    runs: dict[int, Ending]  # by the start of the entry point
     # Of the quick findings that a run might have withdrawn: the code and the op's start of each that stands.
     upheld: frozenset[tuple[str, int]] = frozenset()
     doubted: frozenset[str] = frozenset()  # the codes of which it withdrew any

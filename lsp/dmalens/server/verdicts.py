@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dmalens.model import Finding
-from dmalens.server.snapshots import Run, Snapshot
+from dmalens.server.snapshots import Ending, Snapshot
 from dmalens_analysis.findings import ERROR, WARNING
 from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED
@@ -11,7 +11,7 @@ from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, UNDECIDED
 _WORST_FIRST = (DEADLOCK, FAULT, UNDECIDED, COMPLETED)
 
 
-def verdict(findings: Sequence[Snapshot | Finding], runs: list[Run], is_pending: bool = False) -> str:
+def verdict(findings: Sequence[Snapshot | Finding], runs: list[Ending], is_pending: bool = False) -> str:
     run = min(runs, key=lambda run: _WORST_FIRST.index(run.status), default=None)
     if run is not None and run.status in (DEADLOCK, FAULT):
         return run.status

@@ -77,12 +77,13 @@ def fixes_for_unfinished(simulated: Simulated, hazard: Hazard) -> list[Fix]:
     configures, task = configures_of(start), task_operand(start)
     if block is None or task is None or len(configures) != 1 or flag(start, "no_token"):
         return []
+    if flag(configures[0], "issue_token"):  # The rules about tokens then offer the wait.
+        return []
     frees = [op for op in block.ops if op.effect() is Aie.FREE and configures_of(op) == configures]
     last = _before_frees(block.ops[: block.ops.index(frees[0])] if frees else block.ops) or start
-    edits = [] if flag(configures[0], "issue_token") else [set_attribute(configures[0], "issue_token", "true")]
-    title = "Add `issue_token = true`, and wait for it" if edits else "Add the missing wait"
-    edits.append(insert_after(simulated.file, last, [on_task("dma_await_task", task, start)]))
-    fix = Fix(title, edits, safe=False)
+    wait = insert_after(simulated.file, last, [on_task("dma_await_task", task, start)])
+    token = set_attribute(configures[0], "issue_token", "true")
+    fix = Fix("Add `issue_token = true`, and wait for it", [token, wait], safe=False)
     after = simulated.try_fix(fix)
     is_better = simulated.is_mended(after) and len(after.hazards) < len(simulated.outcome.hazards)
     return [fix] if is_better else []
