@@ -18,7 +18,7 @@ from dmalens_sim.engine.jobs import ENDLESS
 from dmalens_sim.engine.locks import Lock
 from dmalens_sim.engine.streams import Port
 from dmalens_sim.engine.switches import SwitchInput
-from dmalens_sim.model.hazards import AnyKind, Kind, note, part_of, words
+from dmalens_sim.model.hazards import AnyKind, Kind, counted, note, part_of, words
 
 _ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _STARTS: Final = (Aie.START, Aie.MEMCPY, Aie.CONFIGURE_AND_START, Aie.PUSH)
@@ -172,6 +172,9 @@ class WaitChain:
         verb, total = "sent" if channel.port is None else "took", channel.moved.value
         who = job.name if job.total() == total else f"the transfers on {channel.name}"
         amount = part_of(total, total + short_by) if short_by else f"{words(total)} in all"
+        if job.pushed is None and job.op.get("iter_count") is not None:
+            amount += f", as it ends after {counted(job.runs, 'round')} of its {counted(len(job.chain), 'object')}"
+            hazard.advice = "`iter_count` counts rounds through all the objects of the fifo; raise it, or the depth"
         return [(job.op, f"{who} {verb} {amount}")]
 
     def _later_setting(self) -> Op | None:
