@@ -230,6 +230,12 @@ def test_iter_count_stops_the_receiving_end_after_its_own_smaller_pool(objects, 
     assert outcome(design(declared, *round_trip(256 * objects))).status == status
 
 
+def test_a_hang_names_the_iter_count_that_ends_a_fifo():
+    short = fifo("out", "a", "shim", attributes="{iter_count = 2 : i32}")
+    (found,) = check(design([*FEED, short, BACK[1]], *round_trip(256 * 5)))
+    assert found.message.endswith("sent 1,024 words in all, as `iter_count` ends it after 2 rounds")
+
+
 @pytest.mark.parametrize(("objects", "status"), [(1, "completed"), (2, "deadlock")])
 def test_a_core_gets_its_parameters_once_in_a_dispatch(objects, status):
     waiting = BACK[1].replace("%on0 =", "aiex.wait_scratchpad_parameters\n%on0 =")

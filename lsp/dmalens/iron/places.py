@@ -102,7 +102,7 @@ class Places:
             return self._of_symbol(symbol, [op])
         if op.syntax.name.endswith("tile"):  # A link and a runtime make tiles too, and are none.
             is_named = site.callee() in ("Tile", "tile", "logical_tile", "Worker") and self.is_alone(op)
-            return (is_named and site.variable()) or name[1:]
+            return (is_named and site.variable()) or (f"tile_{name[1:]}" if name[1:].isdigit() else name[1:])
         return site.variable() or _short(site.call)
 
     def _of_argument(self, value: Value, site: Site) -> str | None:

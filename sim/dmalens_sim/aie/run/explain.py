@@ -173,7 +173,7 @@ class WaitChain:
         who = job.name if job.total() == total else f"the transfers on {channel.name}"
         amount = part_of(total, total + short_by) if short_by else f"{words(total)} in all"
         if job.pushed is None and job.op.get("iter_count") is not None:
-            amount += f", as it ends after {counted(job.runs, 'round')} of its {counted(len(job.chain), 'object')}"
+            amount += f", as `iter_count` ends it after {counted(job.runs, 'round')}"
             hazard.advice = "`iter_count` counts rounds through all the objects of the fifo; raise it, or the depth"
         return [(job.op, f"{who} {verb} {amount}")]
 
