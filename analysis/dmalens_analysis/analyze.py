@@ -10,6 +10,7 @@ from dmalens_analysis.findings import ERROR, WARNING, Finding
 from dmalens_analysis.rule import Rule, guarded, internal_error
 from dmalens_analysis.rules.registry import SHARED
 from dmalens_analysis.rules.suppression_comments import Complaint, complaints
+from dmalens_analysis.rules.syntax_error import of_colour_codes
 from dmalens_analysis.simulation import Simulated, designs_of, request_for, run_entry, unreadable_part
 from dmalens_analysis.subjects import File, Part
 from dmalens_analysis.suppressions import lines_of, may_suppress, suppressions_in
@@ -126,7 +127,9 @@ class Analysis:
         findings += self._check_parts()
         for family in file.families:
             findings += family.check(file, self.rules)
-        return _in_order(findings)
+        findings = _in_order(findings)
+        coloured = of_colour_codes(findings, file)
+        return findings if coloured is None else [coloured]
 
     def _check_parts(self) -> list[Finding]:
         """Most units have no finding and no context. A set of those spares an edit the look into each one's cache."""

@@ -90,7 +90,7 @@ def _frames(op: Op, text: str) -> list[Frame]:
 
 
 def _unquoted(string: str) -> str:
-    return Cursor(string.encode().decode("latin-1")).string() or ""
+    return Cursor(string.encode(errors="replace").decode("latin-1")).string() or ""
 
 
 def describe(origin: Origin) -> str:

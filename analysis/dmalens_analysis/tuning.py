@@ -42,8 +42,8 @@ class Tuning:
         if after is None or not self.changes:
             return "; ".join(self.remarks)
         if before is None:
-            return f"it hangs as written, and completes in {after:,} cycles with {memory}"
-        return f"{after:,} cycles in place of {before:,} ({after / max(before, 1) - 1:+.1%}), with {memory}"
+            return f"it hangs as written, and completes in {counted(after, 'cycle')} with {memory}"
+        return f"{counted(after, 'cycle')} in place of {before:,} ({after / max(before, 1) - 1:+.1%}), with {memory}"
 
     def assumed(self) -> list[str]:
         timings = [outcome.timing for outcome in self.after or self.before if outcome.timing is not None]

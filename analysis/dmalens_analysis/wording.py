@@ -10,6 +10,7 @@ def notes_at(ops: list[Op], message: str, but: Op | None = None, most: int = 4) 
 
 
 def table(rows: list[list[str]]) -> str:
+    rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
     lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
     return "\n".join(line.rstrip() for line in lines)
@@ -17,3 +18,9 @@ def table(rows: list[list[str]]) -> str:
 
 def plain(name: str) -> str:
     return name.replace("`", "")
+
+
+def printable(text: str) -> str:
+    """Text from a file must not drive a terminal, or begin a line of its own in a log."""
+    text = text.replace("\t", "    ")
+    return text if text.isprintable() else "".join([char if char.isprintable() else "\ufffd" for char in text])

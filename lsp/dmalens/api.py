@@ -1,6 +1,7 @@
 """The Python API."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 from dmalens.collector import collector_paused
@@ -111,6 +112,7 @@ def simulate(
     from dmalens.runs import check_names, run_entries
     from dmalens_analysis.simulation import request_for
     from dmalens_sim.model.outcome import Outcome
+    from dmalens_sim.model.request import Request
 
     document = Document(_data(text, "simulate"))
     costs = dict(kernel_cycles) if isinstance(kernel_cycles, Mapping) else kernel_cycles
@@ -122,21 +124,26 @@ def simulate(
     check_names(args or {}, document, path)
     positional = None if inputs is None else [_elements(one) for one in inputs]
 
-    def run(traces: bool) -> list[Outcome]:
+    def run(traces: bool) -> tuple[Analysis, list[Outcome], Request]:
         analysis = Analysis(document, config)
         request = request_for(analysis.file)
         request.positional, request.dispatches, request.traces = positional, dispatches, traces
-        return run_entries(analysis, path, entry, request)[0]
+        return analysis, run_entries(analysis, path, entry, request)[0], request
 
-    def page(index: int) -> Callable[[], str]:
+    def page(index: int) -> str:
         from dmalens import views
 
-        return lambda: views.render(document, config, path, [run(traces=True)[index]])
+        analysis, outcomes, request = run(traces=True)
+        return views.render(analysis, path, [outcomes[index]], request)
 
     report = Report(path, document.lines())
     return [
-        Run(json.loads(json.dumps(report.fields(outcome)), object_hook=Record), report.as_text([outcome]), page(index))
-        for index, outcome in enumerate(run(traces=False))
+        Run(
+            json.loads(json.dumps(report.fields(outcome)), object_hook=Record),
+            report.as_text([outcome]),
+            partial(page, index),
+        )
+        for index, outcome in enumerate(run(traces=False)[1])
     ]
 
 

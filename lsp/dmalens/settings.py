@@ -1,7 +1,7 @@
 """Settings: their checks, and the file that holds them."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from dmalens_analysis.config import AUTO, DEFAULT_MAX_PUSHES, TOOLCHAINS, Config, KernelTrace, compilers_named
@@ -36,6 +36,8 @@ KEYS = (
 _OF_CODES = ("select", "ignore", "per-file-ignores", "extend-per-file-ignores", "severity")
 # A split writes one op for each push.
 _MOST_PUSHES = 1_000_000
+
+Complain = Callable[[str], None]
 
 
 class SettingsError(ValueError):
@@ -223,7 +225,29 @@ def _strings(key: str, value: object) -> tuple[str, ...]:
     return tuple(value)
 
 
-def _load(path: str) -> Settings | None:
+def usable(values: Mapping[str, object], base: Settings, source: str, complain: Complain) -> dict[str, object]:
+    """Returns the values without those that are wrong. Of a list or a table, only the wrong entries go."""
+
+    def is_right(key: str, value: object) -> bool:
+        try:
+            base.updated({key: value}, source, is_file=bool(base.folder))
+        except SettingsError as error:
+            complain(f"{error} (left out meanwhile)")
+            return False
+        return True
+
+    kept: dict[str, object] = {}
+    for key, value in values.items():
+        if value and isinstance(value, list):
+            value = [item for item in value if is_right(key, [item])] or None
+        elif value and isinstance(value, dict):
+            value = {name: item for name, item in value.items() if is_right(key, {name: item})} or None
+        if is_right(key, value):
+            kept[key] = value
+    return kept
+
+
+def _load(path: str, complain: Complain | None) -> Settings | None:
     """Returns the file's table, or None for a pyproject.toml with nothing for dmalens."""
     is_shared = os.path.basename(path) == "pyproject.toml"
     try:
@@ -245,13 +269,15 @@ def _load(path: str) -> Settings | None:
         table = tools["dmalens"]
     if not isinstance(table, dict):
         raise SettingsError(f"{path}: `tool.dmalens` must be a table")
-    return Settings(folder=os.path.dirname(path)).updated(table, path, is_file=True)
+    base = Settings(folder=os.path.dirname(path))
+    return base.updated(table if complain is None else usable(table, base, path, complain), path, is_file=True)
 
 
 class SettingsFinder:
-    """Finds the nearest settings file above a folder, reading each only once."""
+    """Finds the nearest settings file above a folder, reading each only once. With `complain`, it is lenient."""
 
-    def __init__(self, fallback_folder: str | None) -> None:
+    def __init__(self, fallback_folder: str | None, complain: Complain | None = None) -> None:
+        self._complain = complain
         self._fallback_folder = fallback_folder
         self._found: dict[str, Settings | None] = {}
 
@@ -265,7 +291,7 @@ class SettingsFinder:
     def _nearest(self, folder: str) -> Settings | None:
         if folder not in self._found:
             paths = [os.path.join(folder, name) for name in FILE_NAMES]
-            here = (_load(path) for path in paths if os.path.isfile(path))
+            here = (_load(path, self._complain) for path in paths if os.path.isfile(path))
             settings = next((found for found in here if found is not None), None)
             parent = os.path.dirname(folder)
             self._found[folder] = self._nearest(parent) if settings is None and parent != folder else settings

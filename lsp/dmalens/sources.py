@@ -4,7 +4,7 @@ import codecs
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 STDIN = "-"
@@ -23,7 +23,7 @@ class SourceError(Exception):
 class Source(NamedTuple):
     path: str
     raw: bytes
-    data: bytes  # UTF-8, with no byte-order mark
+    data: bytes  # with no byte-order mark, and as UTF-8 if it was UTF-16
     mark: bytes
     encoding: str
 
@@ -69,6 +69,12 @@ def find_generator(named: str, generated: str) -> str | None:
     return next((path for path in paths if os.path.isfile(path)), None)
 
 
+def is_below(path: str, folders: Iterable[str]) -> bool:
+    """Links are followed, so that one in a repository cannot lead out of it."""
+    real = os.path.realpath(path)
+    return any(real.startswith(os.path.join(os.path.realpath(folder), "")) for folder in folders)
+
+
 def shortened(path: str) -> str:
     """Returns the path from the current folder, if it lies below that."""
     return os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), ""))
@@ -106,7 +112,7 @@ def read_source(path: str, name: str) -> Source:
     if encoding == "utf-8" and b"\0" in data:
         raise SourceError(f"{name}: this is a binary file (NUL at byte {raw.index(0)}), not MLIR text")
     try:
-        if encoding != "utf-8" or not data.isascii():
+        if encoding != "utf-8":
             data = data.decode(encoding).encode()
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding).count("\n") + 1

@@ -10,13 +10,16 @@ CHARACTERS: Final = "utf-32"
 
 _BREAK: Final = re.compile(rb"\r\n?|\n")
 
+KEEP_BYTES: Final = "surrogateescape"
+
 
 def decode(data: bytes) -> str:
-    return data.decode("utf-8", "replace")
+    """MLIR takes any bytes in a comment or a string. Each that is not UTF-8 is one character, and encodes as itself."""
+    return data.decode("utf-8", KEEP_BYTES)
 
 
 def _width(text: str, unit: str) -> int:
-    return len(text.encode("utf-16-le")) // 2 if unit == UTF16 else len(text)
+    return len(text.encode("utf-16-le", "replace")) // 2 if unit == UTF16 else len(text)
 
 
 class Lines:
@@ -63,10 +66,11 @@ class Lines:
         if unit == UTF8:
             before = text[:column].decode("utf-8", "ignore")
         elif unit == UTF16:
-            before = decode(text).encode("utf-16-le")[: 2 * column].decode("utf-16-le", "ignore")
+            fitting = decode(text).encode("utf-16-le", "replace")[: 2 * column].decode("utf-16-le", "ignore")
+            before = decode(text)[: len(fitting)]
         else:
             before = decode(text)[:column]
-        return start + len(before.encode())
+        return start + len(before.encode("utf-8", KEEP_BYTES))
 
     def update(self, data: bytes, start: int, old_end: int, new_end: int) -> None:
         """Follow an edit that gave `data`."""

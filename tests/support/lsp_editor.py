@@ -13,11 +13,15 @@ from support import COMMAND
 CURSOR = "‸"
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
 PUBLISH = types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS
+LITERALS = {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix", "refactor", "source"]}}}
+EVERY_KIND = {"valueSet": list(range(1, 26))}
 MODERN = {
     "textDocument": {
-        "completion": {"completionItem": {"snippetSupport": True}},
-        "codeAction": {"resolveSupport": {"properties": ["edit"]}},
-        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+        "completion": {"completionItem": {"snippetSupport": True}, "completionItemKind": EVERY_KIND},
+        "codeAction": {"resolveSupport": {"properties": ["edit"]}} | LITERALS,
+        "hover": {"contentFormat": ["markdown", "plaintext"]},
+        "signatureHelp": {"signatureInformation": {"parameterInformation": {"labelOffsetSupport": True}}},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True, "symbolKind": EVERY_KIND},
         "rename": {"prepareSupport": True},
     },
     "window": {"workDoneProgress": True},

@@ -7,13 +7,13 @@ import re
 from typing import Final
 
 from dmalens_analysis.edit.names import Names
-from dmalens_analysis.edit.splices import KEEP_BYTES, Splice, ordered, splice_of
+from dmalens_analysis.edit.splices import Splice, ordered, splice_of
 from dmalens_analysis.edit.text import edit_between, insert_after, insert_before, remove_op
 from dmalens_analysis.findings import Edit
 from dmalens_analysis.subjects import File
 from dmalens_parser.attributes import Attr, Use
 from dmalens_parser.ir import Op, Region, Value
-from dmalens_parser.lines import indentation, line_start
+from dmalens_parser.lines import KEEP_BYTES, indentation, line_start
 from dmalens_parser.tokens import STRING_OR_COMMENT, comments_in, region_offsets
 from dmalens_parser.walks import function_around, users_in
 

@@ -1,11 +1,9 @@
 """Puts edits into a file's bytes."""
 
 from bisect import bisect_left
-from typing import Final
 
 from dmalens_analysis.findings import Edit, Fix
-
-KEEP_BYTES: Final = "surrogateescape"
+from dmalens_parser.lines import KEEP_BYTES
 
 
 class Splice:

@@ -5,7 +5,6 @@ from dmalens_analysis.findings import Edit
 from dmalens_analysis.subjects import File
 from dmalens_analysis.suppressions import may_suppress
 from dmalens_parser.attributes import IntAttr, UnitAttr
-from dmalens_parser.cursor import as_unicode
 from dmalens_parser.ir import Op, Span
 from dmalens_parser.lines import decode, indentation, line_start
 from dmalens_parser.tokens import comments_in
@@ -18,7 +17,7 @@ def edit_between(op: Op, start: int, end: int, text: str) -> Edit:
 
 
 def written(op: Op, start: int, end: int) -> str:
-    return as_unicode(op.syntax.text[start:end])
+    return decode(op.syntax.text[start:end].encode("latin-1"))
 
 
 def location_of(op: Op) -> str:

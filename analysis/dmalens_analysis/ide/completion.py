@@ -4,6 +4,7 @@ import re
 from typing import Final
 
 from dmalens_analysis.ide.expectation import Place, open_brackets
+from dmalens_analysis.ide.facts import facts_of
 from dmalens_analysis.ide.forms import Signature, Snippet, field_of, leaves
 from dmalens_analysis.ide.habits import Habits
 from dmalens_analysis.ide.names import values_of
@@ -241,15 +242,17 @@ def _types(place: Place) -> list[Item]:
 
 
 def _symbols(place: Place, fields: list[str]) -> list[Item]:
-    items: list[Item] = []
+    near, items, facts = list[Item](), list[Item](), facts_of(place.spec)
     for region in symbol_regions([region.owner for region in _regions_around(place)]):
         for name, ops in (region.symbols or {}).items():
             for op in ops:
                 is_defined = op.spec is not ALIAS and op is not place.op and (op.regions or not op.syntax.guessed)
                 if is_defined and (not fields or any(fits_symbol(place.spec, field, op) for field in fields)):
                     label = f"@{name}" if BARE_NAME.fullmatch(name) else f'@"{name}"'
-                    items.append(Item(label, SYMBOL, op.syntax.name))
-    return items
+                    (near if facts.is_near(op, place.region.owner) else items).append(
+                        Item(label, SYMBOL, op.syntax.name)
+                    )
+    return near + items
 
 
 def _blocks(place: Place) -> list[Item]:

@@ -4,6 +4,7 @@ from typing import Final
 
 from dmalens_analysis.families import families_of
 from dmalens_analysis.ide.quantities import listed
+from dmalens_analysis.pictures.iterations import Given
 from dmalens_analysis.pictures.places import Data
 from dmalens_analysis.subjects import File
 from dmalens_parser.ir import Op, Value
@@ -63,6 +64,18 @@ class Facts:
         """Returns one of the kinds in `outline`, for an op that the outline would otherwise miss."""
         return ""
 
+    def outline_detail(self, file: File, op: Op) -> str:
+        """Returns the few words beside a channel in the outline."""
+        return ""
+
+    def unit_of(self, spec: OpSpec, field: str) -> str:
+        """Returns what the field's numbers count."""
+        return ""
+
+    def is_near(self, named: Op, around: Op) -> bool:
+        """Returns whether the symbol is likelier than others to be meant inside that op."""
+        return False
+
     def words(self, spec: OpSpec, field: str) -> dict[str, str]:
         """Returns the words that a field may be and that its record cannot list, each with a description."""
         return {}
@@ -78,7 +91,7 @@ class Facts:
     def fits_symbol(self, spec: OpSpec, field: str, named: Op) -> bool:
         return True
 
-    def pattern(self, file: File, op: Op) -> Data | None:
+    def pattern(self, file: File, op: Op, given: Given) -> Data | None:
         """Returns the picture of what a transfer accesses."""
         return None
 

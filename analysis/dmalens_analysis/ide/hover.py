@@ -4,6 +4,7 @@ from typing import Final
 
 from dmalens_analysis.ide.facts import facts_of
 from dmalens_analysis.ide.forms import Signature, forms_of
+from dmalens_analysis.ide.markdown import fenced, markdown
 from dmalens_analysis.ide.names import Name, name_at
 from dmalens_analysis.ide.quantities import listed
 from dmalens_analysis.origins import describe, origins_of
@@ -16,6 +17,7 @@ from dmalens_parser.spec import ALIAS, LABEL, Effect
 from dmalens_parser.tokens import Offsets, token_at
 from dmalens_parser.types import ShapedType
 from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.hazards import counted
 
 _LONGEST_QUOTE: Final = 200
 
@@ -38,10 +40,10 @@ def hover(file: File, offset: int) -> tuple[Offsets, str] | None:
     parts = [op.spec.summary, _facts(file, op)]
     if op.syntax.fault is not None and op.spec.summary:
         forms = [Signature(op.spec, op.syntax.name, form).text for form in forms_of(op.spec)]
-        parts.append("```\n" + "\n".join(forms) + "\n```")
+        parts.append(fenced(forms))
     if not any(parts):
         return None
-    return op.name_span().offsets(), _joined([f"**`{op.spec.name or op.syntax.name}`**", *parts])
+    return op.name_span().offsets(), _joined([f"**{markdown(f'`{op.spec.name or op.syntax.name}`')}**", *parts])
 
 
 def fifo_at(file: File, offset: int) -> Op | None:
@@ -60,18 +62,17 @@ def _of_name(file: File, name: Name) -> str:
     op, value = name.target, name.value
     end = op.end() if op.spec is ALIAS else op.head_span().offsets()[1]
     quote = " ".join(decode(file.document.data[op.start() : min(end, op.start() + 4 * _LONGEST_QUOTE)]).split())
-    quote = quote if len(quote) <= _LONGEST_QUOTE else quote[:_LONGEST_QUOTE] + " ..."
+    quote = quote if len(quote) <= _LONGEST_QUOTE else quote[:_LONGEST_QUOTE].rstrip("0123456789") + " ..."
     found = None if value is None else value.type()
-    if value is not None and found is not None:
-        quote = f"{value.definition.name} : {found.text}\n{quote}"
-    parts = [f"```mlir\n{quote.replace('```', '` ` `')}\n```"]
+    typed = [] if value is None or found is None else [f"{value.definition.name} : {found.text}"]
+    parts = [fenced([*typed, quote], "mlir")]
     if isinstance(found, ShapedType) and (count := found.element_count()) is not None and not found.element.aliases:
         size = count * found.element.exact_size()
-        parts.append(f"{count:,} elements" + (f", {size:,} bytes" if size else ""))
+        parts.append(counted(count, "element") + (f", {counted(size, 'byte')}" if size else ""))
     if value is not None and op.effect() is Effect.COMPUTE and (constant := CONSTANTS.value(value)) is not None:
-        parts.append(f"Always {constant}")
+        parts.append(f"Always {constant:,}")
     if value is not None and value.block is not None:
-        parts += facts_of(value.block.region.owner.spec).about_value(file, value)
+        parts += [markdown(line) for line in facts_of(value.block.region.owner.spec).about_value(file, value)]
     if (value is None or value.is_result) and op.spec is not LABEL and op.spec is not ALIAS:
         parts += [op.spec.summary, _facts(file, op)]
     return _joined(parts)
@@ -96,4 +97,4 @@ def _facts(file: File, op: Op) -> str:
     for origin in origins_of(op):
         words = describe(origin).replace("here", f"`{origin.path}:{origin.line}`", 1)
         facts.append(words[0].upper() + words[1:])
-    return "\n".join([f"- {fact}" for fact in facts])
+    return "\n".join([f"- {markdown(fact)}" for fact in facts])

@@ -4,6 +4,7 @@ import re
 from typing import Final, NamedTuple
 
 from dmalens_analysis.ide.facts import FactsByDialect
+from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import decode
@@ -39,24 +40,28 @@ class Symbol(NamedTuple):
     is_global: bool  # worth finding from another file
 
 
-def symbols_of(document: Document) -> list[Symbol]:
-    """Returns the symbols in the order of the text."""
+def symbols_of(document: Document, file: File | None = None) -> list[Symbol]:
+    """Returns the symbols in the order of the text. With `file`, their details have the numbers that a hover has."""
     found: list[Symbol] = []
     for chunk in document.chunks():
-        _add_symbols(document.data, chunk, -1, 0, found, FactsByDialect())
+        _add_symbols(document.data, chunk, -1, 0, found, FactsByDialect(), file)
     return found
 
 
-def _add_symbols(data: bytes, around: Op, parent: int, depth: int, found: list[Symbol], known: FactsByDialect) -> None:
+def _add_symbols(
+    data: bytes, around: Op, parent: int, depth: int, found: list[Symbol], known: FactsByDialect, file: File | None
+) -> None:
     at_top = around.spec.container
     for region in around.regions:
         for op in region.entries:
             kind = _kind(op, at_top, known)
             if kind:
                 found.append(_symbol(data, op, kind, parent, found[parent].name if parent >= 0 else ""))
+            if kind == CHANNEL and file is not None and (detail := known.of(op.spec).outline_detail(file, op)):
+                found[-1] = found[-1]._replace(detail=detail)
             if op.regions:
                 nests = bool(kind) and depth < _MOST_NESTED
-                _add_symbols(data, op, len(found) - 1 if nests else parent, depth + int(nests), found, known)
+                _add_symbols(data, op, len(found) - 1 if nests else parent, depth + int(nests), found, known, file)
 
 
 def _is_named(op: Op) -> bool:
@@ -82,7 +87,8 @@ def _kind(op: Op, at_top: bool, known: FactsByDialect) -> str:
 def _symbol(data: bytes, op: Op, kind: str, parent: int, parent_name: str) -> Symbol:
     start, end = op.head_span().offsets()
     detail = " ".join(decode(data[start : min(end, start + 4 * _LONGEST_DETAIL)]).split())
-    detail = detail if len(detail) <= _LONGEST_DETAIL else detail[:_LONGEST_DETAIL] + "..."
+    if len(detail) > _LONGEST_DETAIL:  # A number that is cut short would be another number.
+        detail = detail[:_LONGEST_DETAIL].rstrip("0123456789") + "..."
     name, span, is_global = detail.partition(" attributes")[0], op.name_span(), False
     if op.spec is LABEL or op.spec is ALIAS:
         name, detail = op.syntax.name, ""

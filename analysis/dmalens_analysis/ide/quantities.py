@@ -30,7 +30,7 @@ def moved(elements: int, unit: int, element: str) -> str:
     if not unit:
         return counted(elements, "element")
     size = elements * unit
-    return f"{size:,} bytes ({f'{short_size(size)}, ' if size >= 1024 else ''}{elements:,} x `{element}`)"
+    return f"{counted(size, 'byte')} ({f'{short_size(size)}, ' if size >= 1024 else ''}{elements:,} x `{element}`)"
 
 
 def describe_walk(walk: Pattern, buffer: str, capacity: int | None) -> list[str]:
@@ -39,7 +39,7 @@ def describe_walk(walk: Pattern, buffer: str, capacity: int | None) -> list[str]
     if walk.is_contiguous():
         return [f"Pattern: {extent}, in order"]
     steps = [str(walk.element(walk.indices_at(step))) for step in range(min(walk.count(), _FIRST_STEPS))]
-    loops = [f"{size} x stride {stride}" for size, stride in walk.merged().dimensions]
+    loops = [f"{size:,} x stride {stride:,}" for size, stride in walk.merged().dimensions]
     return [
         f"Pattern, outermost first: {'; '.join(loops)}. It spans {extent}",
         f"Order: {', '.join(steps)}{', ...' if walk.count() > _FIRST_STEPS else ''}",

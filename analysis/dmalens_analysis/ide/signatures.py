@@ -1,6 +1,7 @@
 """Signature help: the forms of the op that is being written, and the part of one that the cursor is at."""
 
 from dmalens_analysis.ide.expectation import Place, Reading
+from dmalens_analysis.ide.facts import facts_of
 from dmalens_analysis.ide.forms import Signature, field_of, is_legacy
 from dmalens_analysis.ide.vocabulary import words_of
 from dmalens_parser.document import Document
@@ -23,6 +24,11 @@ class Form:
 
 
 def _describe(spec: OpSpec, element: Element) -> str:
+    unit = facts_of(spec).unit_of(spec, field_of(element))
+    return _kind(spec, element) + (f", {unit}" if unit else "")
+
+
+def _kind(spec: OpSpec, element: Element) -> str:
     name = field_of(element)
     if words := words_of(spec, name):
         return f"`{name}`: one of " + ", ".join([f"`{word}`" for word in words])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Op, Span
 from dmalens_parser.lines import CHARACTERS, Lines
 
 Data = dict[str, Any]
@@ -10,5 +10,9 @@ Data = dict[str, Any]
 
 def place(op: Op, lines: Lines) -> Data:
     """Returns where a click leads."""
-    line, column = lines.position(op.name_span().offsets()[0], CHARACTERS)
+    return place_of(op.name_span(), lines)
+
+
+def place_of(span: Span, lines: Lines) -> Data:
+    line, column = lines.position(span.offsets()[0], CHARACTERS)
     return {"line": line + 1, "column": column + 1}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dmalens_analysis.pictures.places import Data
 from dmalens_parser.types import DYNAMIC
-from dmalens_sim.model.folding import FirstIteration
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.patterns import Dimensions, Pattern
 
 # The script's numbers are doubles.
@@ -79,7 +79,7 @@ def side_of(buffer: Buffer, offset: int | None, dimensions: Dimensions, notes: l
     repeats = prod(count for count, stride in walk.dimensions if stride == 0)
     again = [f"Every element is {verb} {repeats:,} times, by a stride of 0."] if repeats > 1 else []
     overrun, overlap = [] if offset is None else _overrun(walk, size), _overlap(walk, verb) + again
-    volume = f"{steps:,} element{'s' * (steps != 1)}" + (f" ({steps * unit:,} bytes)" if unit else "")
+    volume = f"{steps:,} element{'s' * (steps != 1)}" + (f" ({counted(steps * unit, 'byte')})" if unit else "")
     shown = [(count, stride) for count, stride in walk.dimensions if count > 1] or [(1, 1)]
     form = f"sizes `{[count for count, _ in shown]}`, strides `{[stride for _, stride in shown]}`"
     start = "an offset that is only known at run time (drawn as 0)" if offset is None else f"offset {offset:,}"
@@ -101,9 +101,8 @@ def side_of(buffer: Buffer, offset: int | None, dimensions: Dimensions, notes: l
         "writes": writes,
         "repeats": repeats,
         "overrun": bool(overrun),
+        "furthest": [
+            at for at in (walk.lowest(), walk.highest()) if overrun and not 0 <= at < (size or _LARGEST_DRAWN)
+        ],
         "overlap": len(overlap) > (0 if writes else len(again)),
     }
-
-
-def iteration_notes(first: FirstIteration) -> list[str]:
-    return ["This is the first iteration of the loops that it depends on."] if first.used_a_loop else []

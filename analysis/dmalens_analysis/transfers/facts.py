@@ -2,6 +2,7 @@
 
 from dmalens_analysis.ide.facts import BYTES, Facts, Hint
 from dmalens_analysis.ide.quantities import moved, short_size
+from dmalens_analysis.pictures.iterations import Given
 from dmalens_analysis.pictures.places import Data
 from dmalens_analysis.subjects import File
 from dmalens_analysis.transfers.pairing import Completions, completions
@@ -57,12 +58,15 @@ class TransferFacts(Facts):
             facts.append(f"In chunks of {counted(sizes[2], 'element')}, {sizes[1]:,} apart")
         return facts
 
+    def unit_of(self, spec: OpSpec, field: str) -> str:
+        return "in elements" if field in ("count", "stride", "chunk", "pad") else ""
+
     def hints(self, file: File, op: Op) -> list[Hint]:
         volume = _volume_of(op)
         if volume is None or not volume[1].element.exact_size():
             return []
         size = volume[0] * volume[1].element.exact_size()
-        return [Hint(op, BYTES, short_size(size), f"Moves {size:,} bytes")]
+        return [Hint(op, BYTES, short_size(size), f"Moves {counted(size, 'byte')}")]
 
     def completions(self, op: Op) -> Completions:
         unit = op.nearest_unit()
@@ -77,5 +81,5 @@ class TransferFacts(Facts):
             return memref_type(value) is not None
         return is_token(value) if field in ("token", "tokens") else None
 
-    def pattern(self, file: File, op: Op) -> Data | None:
-        return function_pattern(op)
+    def pattern(self, file: File, op: Op, given: Given) -> Data | None:
+        return function_pattern(op, given)

@@ -18,7 +18,11 @@ export function registerFileCommands(server: Server): vscode.Disposable {
     onFile("dmalens.runSimulation", (document, entry) =>
       simulate(server, { uri: document.uri.toString(), entry }, report),
     ),
-    onFile("dmalens.fixAll", fixAll),
+    onFile("dmalens.fixAll", (document) =>
+      fixAll(server, document).catch((error: unknown) => {
+        void vscode.window.showErrorMessage(`Nothing was fixed. ${(error as Error).message}`);
+      }),
+    ),
   );
 }
 
@@ -49,7 +53,8 @@ async function simulate(server: Server, subject: Subject, report: vscode.OutputC
   });
 }
 
-async function fixAll(document: vscode.TextDocument): Promise<void> {
+async function fixAll(server: Server, document: vscode.TextDocument): Promise<void> {
+  await server.ready();
   const { uri, version } = document;
   const everything = new vscode.Range(0, 0, document.lineCount, 0);
   const actions = await vscode.commands.executeCommand<vscode.CodeAction[]>(
@@ -60,6 +65,7 @@ async function fixAll(document: vscode.TextDocument): Promise<void> {
     1, // how many to resolve
   );
   const edit = actions[0]?.edit;
+  await server.ready(); // VS Code takes a server that has just gone for one with nothing to offer.
   if (edit === undefined || edit.size === 0) {
     void vscode.window.showInformationMessage("No finding in this file has a safe fix.");
   } else if (document.version !== version || !(await vscode.workspace.applyEdit(edit))) {

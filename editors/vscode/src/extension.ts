@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { registerFileCommands } from "./commands";
+import { PicturesPanel } from "./pictures";
 import { Scripts } from "./scripts";
 import { isServed, Server } from "./server";
 import { createStatusItem } from "./status";
@@ -25,6 +26,7 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     createStatusItem(server),
     registerFileCommands(server),
+    PicturesPanel.restoreWith(server, context.workspaceState),
     new Scripts(server, start),
     vscode.commands.registerCommand("dmalens.restart", restart),
     vscode.commands.registerCommand("dmalens.showLog", () => {

@@ -5,6 +5,8 @@ import * as vscode from "vscode";
 import { LatestRequest } from "./latest";
 import { isServed, Server, Subject } from "./server";
 
+const VIEW_TYPE = "dmalens.pictures";
+const OPTIONS = { enableScripts: true, localResourceRoots: [] };
 const EDIT_PAUSE_MS = 500;
 const CURSOR_PAUSE_MS = 80;
 
@@ -12,6 +14,7 @@ type PageMessage = { type: "ready" } | { type: "reveal"; line: number; column?: 
 
 export class PicturesPanel {
   private static current: PicturesPanel | undefined;
+  private static memory: vscode.Memento | undefined;
   private readonly page = new LatestRequest();
   private readonly pattern = new LatestRequest();
   private readonly listeners: vscode.Disposable[];
@@ -34,6 +37,25 @@ export class PicturesPanel {
     }
   }
 
+  /** After a reload, VS Code brings the panel back with the page's own state, and the file is remembered here. */
+  static restoreWith(server: Server, memory: vscode.Memento): vscode.Disposable {
+    this.memory = memory;
+    return vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+      deserializeWebviewPanel: async (panel) => {
+        try {
+          const { uri, entry } = memory.get<Subject>(VIEW_TYPE, { uri: "" });
+          const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri, true));
+          panel.webview.options = OPTIONS;
+          this.current?.panel.dispose();
+          this.current = new PicturesPanel(server, panel, document, entry);
+          this.current.follow(document, entry);
+        } catch {
+          panel.dispose(); // Its file has gone.
+        }
+      },
+    });
+  }
+
   static shows(document: vscode.TextDocument): boolean {
     return this.current?.document === document;
   }
@@ -41,8 +63,7 @@ export class PicturesPanel {
   private static reveal(server: Server, document: vscode.TextDocument): PicturesPanel {
     if (this.current === undefined) {
       const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
-      const options = { enableScripts: true, localResourceRoots: [] };
-      const panel = vscode.window.createWebviewPanel("dmalens.pictures", "Pictures", place, options);
+      const panel = vscode.window.createWebviewPanel(VIEW_TYPE, "Pictures", place, OPTIONS);
       this.current = new PicturesPanel(server, panel, document, undefined);
     }
     const { panel } = this.current;
@@ -91,11 +112,14 @@ export class PicturesPanel {
   private follow(document: vscode.TextDocument, entry?: string): void {
     if (document !== this.document || !this.hasPage) {
       this.hasPage = false;
-      this.panel.webview.html = notice("Simulating…");
+      this.panel.webview.html = notice(
+        isServed(document) ? "Simulating…" : "“Check Python Design” runs this file again.",
+      );
     }
     this.document = document;
     this.entry = entry;
     this.column = this.editor()?.viewColumn;
+    void PicturesPanel.memory?.update(VIEW_TYPE, { uri: document.uri.toString(), entry });
     this.entitle("");
     this.reload(0);
   }
@@ -107,15 +131,16 @@ export class PicturesPanel {
     }
     this.page.start(
       pause,
-      (token) => this.server.execute<{ html: string }>("dmalens.pictures", this.subject(), token),
-      ({ html }) => {
-        this.take(html);
+      (token) => this.server.execute<{ html: string; isHalfTyped: boolean }>("dmalens.pictures", this.subject(), token),
+      ({ html, isHalfTyped }) => {
+        if (isHalfTyped && this.hasPage) this.entitle(" (out of date)");
+        else this.take(html);
       },
       (error) => {
         if (this.entry !== undefined) {
           this.follow(this.document); // it may have been renamed
         } else if (this.hasPage) {
-          this.entitle(" (out of date)"); // a half-typed line should not take the picture away
+          this.entitle(" (out of date)");
         } else {
           this.panel.webview.html = notice(error.message);
         }

@@ -14,6 +14,7 @@ export interface FileStatus {
   uri: string;
   state: "analyzing" | "simulating" | "idle";
   verdict?: string | null;
+  level?: "error" | "warning" | "unknown" | "clear";
 }
 
 /** The argument of the server's commands. */
@@ -64,13 +65,21 @@ export class Server {
     }
   }
 
-  async execute<Result>(command: string, subject: Subject, token: vscode.CancellationToken): Promise<Result> {
+  /** Waits for a server that is starting. Throws an error that says why there is none. */
+  async ready(): Promise<LanguageClient> {
     await this.lastChange;
+    // After a crash, the client starts the server again by itself.
+    if (this.health.state === "starting") await this.client?.start();
     if (this.client === undefined || this.health.state === "down") {
       throw new Error(this.health.state === "down" ? this.health.detail : "The server is restarting.");
     }
+    return this.client;
+  }
+
+  async execute<Result>(command: string, subject: Subject, token: vscode.CancellationToken): Promise<Result> {
+    const client = await this.ready();
     const params = { command, arguments: [subject] };
-    return (await this.client.sendRequest(ExecuteCommandRequest.type, params, token)) as Result;
+    return (await client.sendRequest(ExecuteCommandRequest.type, params, token)) as Result;
   }
 
   private async startClient(): Promise<void> {
@@ -96,6 +105,10 @@ export class Server {
         documentSelector: DOCUMENTS,
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
+        middleware: {
+          provideCompletionItem: async (document, position, context, token, next) =>
+            withSignatureHelp(await next(document, position, context, token)),
+        },
       },
     );
     client.onNotification("dmalens/status", (status: FileStatus) => {
@@ -129,6 +142,18 @@ export class Server {
     this.health = health;
     this.healthChanged.fire(health);
   }
+}
+
+type Completions = vscode.CompletionItem[] | vscode.CompletionList | null | undefined;
+
+/** A snippet types the bracket that would have opened the help. */
+function withSignatureHelp(found: Completions): Completions {
+  for (const item of Array.isArray(found) ? found : (found?.items ?? [])) {
+    if (item.kind === vscode.CompletionItemKind.Function) {
+      item.command = { title: "Show the op's forms", command: "editor.action.triggerParameterHints" };
+    }
+  }
+  return found;
 }
 
 export async function offerTrust(problem: string): Promise<void> {

@@ -20,7 +20,7 @@ export function createStatusItem(server: Server): vscode.Disposable {
     item.backgroundColor = isDown ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
     item.tooltip = health.state === "starting" ? undefined : health.detail;
     if (health.state === "running") {
-      item.text = describe(files.get(document.uri.toString()), document.uri);
+      item.text = describe(files.get(document.uri.toString()));
     } else {
       item.text = isDown ? "$(circle-slash) dmalens: not running" : "$(loading~spin) dmalens: starting";
     }
@@ -33,7 +33,6 @@ export function createStatusItem(server: Server): vscode.Disposable {
     vscode.commands.registerCommand("dmalens.showMenu", () => showMenu(server)),
     vscode.window.onDidChangeActiveTextEditor(show),
     vscode.window.onDidChangeVisibleTextEditors(show),
-    vscode.languages.onDidChangeDiagnostics(show),
     vscode.workspace.onDidOpenTextDocument(show),
     vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
       const uri = document.uri.toString();
@@ -62,19 +61,13 @@ export function documentInFront(isWanted = isServed): vscode.TextDocument | unde
   return editors.map((editor) => editor.document).find(isWanted);
 }
 
-function describe(status: FileStatus | undefined, uri: vscode.Uri): string {
+const ICONS = { error: "error", warning: "warning", unknown: "question", clear: "check" };
+
+function describe(status: FileStatus | undefined): string {
   if (status?.state !== "idle") {
     return `$(loading~spin) dmalens: ${status?.state ?? "analyzing"}`;
   }
-  const ours = vscode.languages.getDiagnostics(uri).filter((finding) => finding.source === "dmalens");
-  const has = (severity: vscode.DiagnosticSeverity) => ours.some((finding) => finding.severity === severity);
-  let icon = /^(undecided|not checked)/.test(status.verdict ?? "") ? "question" : "check";
-  if (has(vscode.DiagnosticSeverity.Error)) {
-    icon = "error";
-  } else if (has(vscode.DiagnosticSeverity.Warning)) {
-    icon = "warning";
-  }
-  return status.verdict ? `$(${icon}) dmalens: ${status.verdict}` : `$(${icon}) dmalens`;
+  return `$(${ICONS[status.level ?? "unknown"]}) dmalens: ${status.verdict?.replaceAll("`", "") ?? "no verdict"}`;
 }
 
 async function showMenu(server: Server): Promise<void> {

@@ -5,7 +5,7 @@ import sys
 import time
 from typing import TextIO
 
-from dmalens.reports.terminal import printable
+from dmalens_analysis.wording import printable
 
 OK = 0
 FOUND = 1
@@ -28,7 +28,7 @@ def write_bytes(data: bytes) -> None:
 def say(message: str) -> None:
     """Writes to the person, not to whatever reads standard output."""
     sys.stdout.flush()
-    print(message, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def complain(message: str) -> None:

@@ -10,6 +10,7 @@ from dmalens.cli.worker import unified_diff
 from dmalens.settings import SettingsError
 from dmalens.sources import STDIN, SourceError, read_source, replace_source
 from dmalens_analysis.ide.formatting import format_document, formatted
+from dmalens_analysis.wording import printable
 from dmalens_parser.document import Document
 from dmalens_sim.model.hazards import counted
 
@@ -28,7 +29,7 @@ def _format(job: Job, options: argparse.Namespace, errors: list[str]) -> bool:
         write_bytes(unified_diff(job.name, source.data, data))
     elif options.check:
         if replacements:
-            print(f"Would reformat {job.name}")
+            print(f"Would reformat {printable(job.name)}")
     elif job.path == STDIN:
         write_bytes(source.encoded(data))
     elif replacements:

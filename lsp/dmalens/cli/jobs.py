@@ -5,7 +5,7 @@ import os
 from typing import NamedTuple
 
 from dmalens.baselines import Accepted, Baseline
-from dmalens.settings import COMMAND_LINE, Settings, SettingsError, SettingsFinder
+from dmalens.settings import COMMAND_LINE, FILE_NAMES, Settings, SettingsError, SettingsFinder
 from dmalens.sources import STDIN, UNNAMED, mlir_files
 
 
@@ -28,6 +28,10 @@ class Job(NamedTuple):
     name: str  # as it is reported
     settings: Settings
     accepted: tuple[Accepted, ...] = ()  # by a baseline
+
+    def inputs(self) -> list[str]:
+        settings = [os.path.join(self.settings.folder, name) for name in FILE_NAMES]
+        return [self.path, *settings, *(trace.path for trace in self.settings.kernel_traces)]
 
 
 class Planner:

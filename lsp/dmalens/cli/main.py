@@ -13,6 +13,7 @@ from dmalens.settings import SettingsError, unknown
 from dmalens.sources import SourceError
 from dmalens.version import VERSION, build_kind
 from dmalens_analysis.simulation import is_count
+from dmalens_analysis.wording import printable
 
 _INTERRUPTED = 130
 
@@ -238,7 +239,8 @@ def main(arguments: list[str] | None = None) -> int:
     except BrokenPipeError:
         return FAILED
     except OSError as error:
-        print(f"dmalens: {f'{error.filename}: {error.strerror}' if error.filename else error}", file=sys.stderr)
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        print(f"dmalens: {printable(cause)}", file=sys.stderr)  # Standard output may be what failed.
         return FAILED
     except Exception as error:
         complain(f"internal error: {type(error).__name__}: {error}; this is a bug in dmalens, not in the file")
@@ -248,6 +250,10 @@ def main(arguments: list[str] | None = None) -> int:
 
 def run() -> NoReturn:
     gc.disable()  # commands that keep running collect between files, or turn it on again
+    sys.stderr = sys.stderr or io.StringIO()
+    if not sys.stdout:
+        print("dmalens: standard output is closed", file=sys.stderr, flush=True)
+        os._exit(FAILED)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

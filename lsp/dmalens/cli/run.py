@@ -2,7 +2,7 @@
 
 import argparse
 import gc
-import os
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +11,7 @@ from typing import TextIO
 from dmalens.cli.check import check_report_options, present
 from dmalens.cli.console import OK, complain, say, wants_colour
 from dmalens.cli.jobs import Planner
+from dmalens.cli.outputs import STDOUT, check_outputs, write_output
 from dmalens.cli.watch import await_change
 from dmalens.iron.designs import Designs
 from dmalens.iron.mending import mend
@@ -18,13 +19,13 @@ from dmalens.iron.scripts import Script, Session
 from dmalens.model import Finding
 from dmalens.reports import FileReport, render
 from dmalens.settings import SettingsError
-from dmalens.sources import SourceError
 from dmalens_sim.model.hazards import counted
 
 
 def run_command(options: argparse.Namespace) -> int:
     gc.enable()
     gc.set_threshold(200_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the script ends too
     words = options.script if options.module is None else options.module + options.script
     words = words[words[:1] == ["--"] :]
     if not words:
@@ -58,11 +59,16 @@ def _run_once(words: list[str], options: argparse.Namespace) -> tuple[int, list[
     planner, is_module, mends = Planner(options), options.module is not None, options.fix or options.diff
     job = planner.job(words[0])
     settings, accepts = job.settings, options.write_baseline is not None
+    outputs = [options.save_ir, options.html]
+    check_outputs([*outputs, options.write_baseline], [*job.inputs(), *filter(None, [options.baseline])])
     arguments = tuple(words[1:]) or settings.arguments_of(job.path)
     script = Script(job.path, arguments, is_module, settings.python, options.dry or mends or accepts, settings.device)
     # In a build, standard output is the script's, and may be the IR on its way to the compiler.
     is_text = options.output_format in ("full", "concise") and not (options.statistics or options.diff)
     stream = sys.stderr if options.output_format == "full" and is_text and not script.dry else sys.stdout
+    echoed = sys.stdout if options.output_format == "full" and is_text else sys.stderr
+    if STDOUT in outputs:
+        stream = echoed = sys.stderr
     is_live = is_text and not script.dry  # A warning is of most use before the compiler and the device have run.
 
     def show(findings: list[Finding]) -> None:
@@ -78,7 +84,7 @@ def _run_once(words: list[str], options: argparse.Namespace) -> tuple[int, list[
         session.run(echo)
         return session
 
-    session = run(_echo_to(sys.stdout if options.output_format == "full" and is_text else sys.stderr))
+    session = run(_echo_to(echoed))
     report = FileReport(job.name, [])
     if mends:
         session, report = mend(session, run, report, options.unsafe_fixes, options.diff)
@@ -100,13 +106,10 @@ def _write_outputs(designs: Designs, options: argparse.Namespace, stream: TextIO
         return
     from dmalens.iron import showing
 
+    check_outputs([options.save_ir, options.html], [design.path for design in designs.designs])
     if options.save_ir:
-        if any(os.path.realpath(design.path) == os.path.realpath(options.save_ir) for design in designs.designs):
-            raise SourceError(f"{options.save_ir}: not written: the script reads its design from there")
-        with open(options.save_ir, "wb") as file:
-            file.write(designs.ir())
+        write_output(options.save_ir, designs.ir())
     if options.sim:
         print(f"{showing.report_text(designs.designs)}\n", file=stream)
     if options.html:
-        with open(options.html, "w", encoding="utf-8", newline="") as page:
-            page.write(showing.page(designs.designs[-1]))
+        write_output(options.html, showing.page(designs.designs[-1]).encode())

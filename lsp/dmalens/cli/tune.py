@@ -7,7 +7,8 @@ from functools import partial
 
 from dmalens.cli.console import FOUND, OK, say, write_bytes
 from dmalens.cli.jobs import Planner
-from dmalens.cli.sim import request_from, simulated, wants_files
+from dmalens.cli.outputs import STDOUT, check_outputs
+from dmalens.cli.sim import report_stream, request_from, simulated, wants_files
 from dmalens.cli.worker import unified_diff
 from dmalens.reports import tuning
 from dmalens.runs import chosen_entries
@@ -22,6 +23,8 @@ from dmalens_sim.model.request import BadInputError
 def tune_command(options: argparse.Namespace) -> int:
     gc.enable()
     gc.set_threshold(200_000)
+    takes_stdout = options.diff or (options.fix and options.path == STDIN)
+    check_outputs([options.trace, options.html, STDOUT if takes_stdout else None], [options.path])
     job = Planner(options).job(options.path)
     source = read_source(job.path, job.name)
     file = File(Document(source.data), job.settings.config())
@@ -44,7 +47,8 @@ def tune_command(options: argparse.Namespace) -> int:
         write_bytes(source.encoded(data))
     elif options.fix and data != source.data:
         replace_source(source, data, "tuned")
-    print(report, file=sys.stderr if options.diff or (options.fix and job.path == STDIN) else sys.stdout)
+    print(report, file=sys.stderr if takes_stdout else report_stream(options))
     if data != source.data and not options.diff and options.output_format == "text":
-        say("\nThe changes were made." if options.fix else "\n`--diff` shows the changes, and `--fix` makes them.")
+        say("")
+        say("The changes were made." if options.fix else "`--diff` shows the changes, and `--fix` makes them.")
     return FOUND if all(one.has_failed for one in tunings) else OK

@@ -148,6 +148,7 @@ def check_files(jobs: list[Job], mode: Mode, progress: Progress) -> Iterator[Fil
     if workers < 2 or any(job.path == STDIN for job in jobs) or sum(map(_size, jobs)) < _WORTH_PROCESSES:
         yield from (check_file(job, mode, progress) for job in jobs)
         return
+    import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     done = 0
@@ -163,11 +164,22 @@ def check_files(jobs: list[Job], mode: Mode, progress: Progress) -> Iterator[Fil
         cause = "not checked: a worker process was killed, perhaps for lack of memory"
         yield from (FileReport(job.name, [], f"{job.name}: {cause}") for job in jobs[done:])
     finally:
+        # After Ctrl-C, the files that the workers have begun could take minutes.
+        for worker in multiprocessing.active_children() if done < len(jobs) else []:
+            worker.kill()
         pool.shutdown(cancel_futures=True)
 
 
 def _start_worker() -> None:
+    import multiprocessing
     import signal
+    import threading
+
+    def end_with_the_parent() -> None:
+        if (parent := multiprocessing.parent_process()) is not None:
+            parent.join()
+            os._exit(1)
 
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops the pool
+    threading.Thread(target=end_with_the_parent, daemon=True).start()

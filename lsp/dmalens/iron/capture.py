@@ -224,7 +224,10 @@ class Capture:
 
     def _check(self, text: str, name: str = "", path: str = "") -> None:
         if text not in self._passed:
-            self._send({"design": self._located.get(text, text), "plain": text, "name": name, "path": path})
+            files = {getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())}
+            imported = "\n".join(one for one in files if isinstance(one, str))
+            located = self._located.get(text, text)
+            self._send({"design": located, "plain": text, "name": name, "path": path, "imported": imported})
             self._passed.add(text)
 
     def _print(self, original: Any, module: Any) -> str:

@@ -39,7 +39,7 @@ class Designs:
     def __init__(self, script: str, settings: Settings, accepted: tuple[Accepted, ...] = (), saved: str = "") -> None:
         self.designs: list[Design] = []
         self.findings: list[Finding] = []  # but for those that are accepted
-        self.sources = Sources()
+        self.sources = Sources([os.curdir, os.path.dirname(script) or os.curdir, settings.folder or os.curdir])
         self.cancelled: Callable[[], bool] | None = None
         self.wants_fixes = False
         self.accepted = self.stale = 0
@@ -52,6 +52,7 @@ class Designs:
     def check(self, message: Message) -> list[Finding]:
         """Returns what is new in this design. A fault that the designs of a loop share is reported once."""
         document = Document(message["design"].encode(errors="replace"))
+        self.sources.imported.update(map(os.path.abspath, message.get("imported", "").splitlines()))
         places, config = Places(document, self.sources), self._settings.config()
         config.wants_fixes, config.wants_times = self.wants_fixes, self.cancelled is not None
         config.silences = lambda finding: any(

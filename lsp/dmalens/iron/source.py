@@ -9,7 +9,7 @@ import warnings
 from typing import NamedTuple
 
 from dmalens.model import Range
-from dmalens.sources import shortened
+from dmalens.sources import is_below, shortened
 from dmalens_analysis.origins import Frame
 from dmalens_analysis.suppressions import Suppressions
 
@@ -88,9 +88,11 @@ def argument_of(call: ast.Call, names: tuple[str, ...], position: int | None = N
 
 
 class Sources:
-    """Reads each file once. Only Python is read, so that a location cannot bring any other file into a log."""
+    """Reads each file once. Only the user's own Python is read, so that IR cannot bring other files into a log."""
 
-    def __init__(self) -> None:
+    def __init__(self, folders: list[str]) -> None:
+        self.imported: set[str] = set()  # by the script; these may lie anywhere
+        self._folders = folders
         self._files: dict[str, PythonFile | None] = {}
         self._sites: dict[Frame, Site | None] = {}
 
@@ -107,7 +109,9 @@ class Sources:
         if path not in self._files:
             linecache.checkcache(path)  # It also holds the cells of a notebook.
             try:
-                self._files[path] = PythonFile(path, linecache.getlines(path)) if path.endswith(".py") else None
+                is_own = path in self.imported or is_below(path, self._folders) or not os.path.exists(path)
+                is_read = is_own and os.path.realpath(path).endswith(".py")
+                self._files[path] = PythonFile(path, linecache.getlines(path)) if is_read else None
             except (SyntaxError, ValueError):
                 self._files[path] = None
         return self._files[path]

@@ -10,6 +10,7 @@ from dmalens.sources import find_generator, shortened
 from dmalens.version import VERSION
 from dmalens_analysis.origins import IN_THE_IR, Origin, describe, is_library
 from dmalens_analysis.rules.registry import all_rules
+from dmalens_analysis.wording import printable
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice", "hint": "notice"}
 _SARIF_LEVELS = {"error": "error", "warning": "warning", "info": "note", "hint": "note"}
@@ -30,7 +31,7 @@ def json_list(findings: list[Finding]) -> str:
 
 
 def _escape(text: str, is_property: bool = False) -> str:
-    text = text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    text = printable(text).replace("%", "%25")
     return text.replace(":", "%3A").replace(",", "%2C") if is_property else text
 
 
@@ -65,7 +66,7 @@ def github(findings: list[Finding]) -> str:
             path = _path_of(note, finding)
             lines.append(f"{'line ' if path == shown else f'{path}:'}{note.range.line}: {note.message}")
         lines += [f"{origin.path}:{origin.line}: {describe(origin)}" for origin in _other_origins(finding, source)]
-        message = _escape("\n".join(lines + ([f"help: {finding.help}"] if finding.help else [])))
+        message = "%0A".join(map(_escape, lines + ([f"help: {finding.help}"] if finding.help else [])))
         commands.append(f"::{_GITHUB_LEVELS[finding.severity]} {place},title=dmalens ({finding.code})::{message}\n")
     return "".join(commands)
 
@@ -122,7 +123,7 @@ def _sarif_result(finding: Finding, seen: Counter[tuple[str, str]]) -> dict[str,
         "relatedLocations": [
             {"id": at, "message": {"text": text}, **place} for at, (text, place) in enumerate(related)
         ],
-        "partialFingerprints": {"dmalens/v1": f"{sha256(shape.encode()).hexdigest()[:16]}:{seen[key]}"},
+        "partialFingerprints": {"dmalens/v1": f"{sha256(shape.encode(errors='replace')).hexdigest()[:16]}:{seen[key]}"},
         "fixes": [_sarif_fix(finding.path, fix) for fix in finding.fixes],
     }
 

@@ -19,12 +19,13 @@ from dmalens.reports.timing import (
     speed_of,
     speed_text,
 )
-from dmalens_analysis.wording import plain
+from dmalens_analysis.wording import plain, printable
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.run import Doing
 from dmalens_sim.model.coverage import Coverage
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, shown
 from dmalens_sim.model.timing import Timing
 
@@ -33,8 +34,12 @@ _MOST_STAGES = 6
 _BAR = 32  # characters
 
 
-def _outputs(outcome: Outcome) -> list[str]:
+def outputs_of(outcome: Outcome) -> list[str]:
     return [",".join(map(shown, values)) for values in outcome.outputs]
+
+
+def shortened_output(output: str) -> str:
+    return output if len(output) <= _LONGEST_OUTPUT else output[:_LONGEST_OUTPUT].rpartition(",")[0] + ",..."
 
 
 def _blocked(outcome: Outcome) -> list[tuple[str, Op, str]]:
@@ -97,7 +102,7 @@ class Report(NamedTuple):
         return json.dumps({"runs": [self.fields(outcome) for outcome in outcomes]})
 
     def as_text(self, outcomes: list[Outcome]) -> str:
-        return "\n\n".join(self.reworded("\n".join(self._text(outcome))) for outcome in outcomes)
+        return "\n\n".join(self.reworded("\n".join(map(printable, self._text(outcome)))) for outcome in outcomes)
 
     def _range(self, op: Op) -> dict[str, int]:
         return range_of(op.head_span(), self.lines)._asdict()
@@ -114,7 +119,7 @@ class Report(NamedTuple):
             "reason": outcome.reason(),
             "range": None if (op := outcome.culprit()) is None else self._range(op),
             "cycles": outcome.cycles,
-            "outputs": _outputs(outcome),
+            "outputs": outputs_of(outcome),
             "blocked": [
                 {"agent": plain(agent), "message": text, "range": self._range(op)}
                 for agent, op, text in _blocked(outcome)
@@ -176,7 +181,7 @@ class Report(NamedTuple):
         return rows + [""] * bool(costs) + [f"  {line}" for line in costs]
 
     def _text(self, outcome: Outcome) -> list[str]:
-        estimate = "" if outcome.duration() is None else f", in an estimated {outcome.cycles:,} cycles"
+        estimate = "" if outcome.duration() is None else f", in an estimated {counted(outcome.cycles or 0, 'cycle')}"
         rows = [f"@{symbol_name(outcome.entry)}: {outcome.status}{estimate}"]
         if (culprit := outcome.culprit()) is not None:
             rows.append(f"  {self._place(culprit)}: {outcome.reason()}")
@@ -195,9 +200,8 @@ class Report(NamedTuple):
         )
         ops = [[name, f"{count:,}", f"{fired:,}"] for name, count, fired in _op_counts(outcome)]
         rows += indented_table(["op", "count", "firings"], ops)
-        for index, output in enumerate(_outputs(outcome)):
-            text = output if len(output) <= _LONGEST_OUTPUT else output[:_LONGEST_OUTPUT].rpartition(",")[0] + ",..."
-            rows += [""] * (index == 0) + [f"  output {index}: {text}"]
+        for index, output in enumerate(outputs_of(outcome)):
+            rows += [""] * (index == 0) + [f"  output {index}: {shortened_output(output)}"]
         return rows
 
 

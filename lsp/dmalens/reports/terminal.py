@@ -5,8 +5,9 @@ import re
 from typing import NamedTuple
 
 from dmalens.model import Elsewhere, Finding, Range, Related, shown_lines
-from dmalens.sources import find_generator
+from dmalens.sources import find_generator, is_below
 from dmalens_analysis.origins import Origin, describe
+from dmalens_analysis.wording import printable
 from dmalens_sim.model.hazards import in_prose
 
 _SEVERITY_STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "hint": "1;32"}
@@ -32,12 +33,6 @@ class _Label(NamedTuple):
     message: str
 
 
-def printable(text: str) -> str:
-    """Text from a file must not be able to drive the terminal."""
-    text = text.replace("\t", "    ")
-    return text if text.isprintable() else "".join(char if char.isprintable() else "\ufffd" for char in text)
-
-
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
@@ -57,11 +52,13 @@ def _origin_place(origin: Origin, generated: str) -> str:
 
 
 def _origin_line(origin: Origin, generated: str) -> str:
-    """Only Python is quoted, so that IR cannot bring any other file into a log."""
+    """Only Python below the current folder or the IR's is quoted, so that IR cannot bring other files into a log."""
     import linecache
 
     path = find_generator(origin.path, generated)
     if path is None or not os.path.realpath(path).endswith(".py"):
+        return ""
+    if not is_below(path, [os.curdir, os.path.dirname(generated) or os.curdir]):
         return ""
     linecache.checkcache(path)
     text = linecache.getline(path, origin.line).rstrip()

@@ -35,7 +35,7 @@ def bottleneck_text(outcome: Outcome) -> str:
     usage, path = bottleneck_of(outcome), outcome.timing.path if outcome.timing else []
     if usage is None:
         return ""
-    busy = f"{usage.name}, busy for {usage.busy:,} cycles."
+    busy = f"{usage.name}, busy for {counted(usage.busy, 'cycle')}."
     if path and path[0].is_sequence:
         ops = f"The sequence's own ops and waits take {share(path[0].cycles, outcome)} of the time."
         return f"{ops} The bottleneck on the array is {busy}"
@@ -61,7 +61,8 @@ def speed_text(timing: Timing) -> str:
 
 
 def change_text(change: Change, outcome: Outcome) -> str:
-    return f"{change.text}, to gain {'up to ' * change.is_bound}{change.gain:,} cycles ({share(change.gain, outcome)})"
+    gain = f"{'up to ' * change.is_bound}{counted(change.gain, 'cycle')}"
+    return f"{change.text}, to gain {gain} ({share(change.gain, outcome)})"
 
 
 def _kernels(names: list[str], each: Callable[[str], str]) -> str:
@@ -73,17 +74,21 @@ def costs_text(timing: Timing) -> list[str]:
     """Says which costs were assumed, and what holds whatever the kernels really take."""
     lines, given = [], [name for name in timing.kernels if name not in timing.assumed]
     if timing.assumed:
-        guess = f"{timing.kernels[timing.assumed[0]]:,} cycles a call"
+        guess = f"{counted(timing.kernels[timing.assumed[0]], 'cycle')} a call"
         lines.append(
             f"Assumed: {guess} for {_kernels(timing.assumed, '`@{}`'.format)}. `--kernel-cycles` gives the real ones."
         )
     if timing.bound is not None:
         alone = "Data movement and the other kernels" if given else "Data movement alone"
-        lines.append(f"{alone} would take {timing.bound:,} cycles.")
+        lines.append(f"{alone} would take {counted(timing.bound, 'cycle')}.")
     if timing.bound is not None and timing.break_even is not None:
-        above = f"Above about {timing.break_even:,} cycles a call" if timing.break_even else "However fast they are"
+        above = (
+            f"Above about {counted(timing.break_even, 'cycle')} a call"
+            if timing.break_even
+            else "However fast they are"
+        )
         lines[-1] += f" {above}, compute is the limit."
-    stated = [_kernels(given, lambda name: f"`@{name}` {timing.kernels[name]:,} cycles")] * bool(given)
+    stated = [_kernels(given, lambda name: f"`@{name}` {counted(timing.kernels[name], 'cycle')}")] * bool(given)
     stated += [f"`{name}` {value:,}" for name, (value, is_given) in timing.costs.items() if is_given]
     lines += [f"Given: {'; '.join(stated)}."] * bool(stated)
     if not all(is_given for _, is_given in timing.costs.values()):

@@ -5,7 +5,7 @@ import json
 from dmalens.model import range_of
 from dmalens.reports.timing import costs_of, costs_text, indented_table
 from dmalens_analysis.tuning import DepthChange, Tuning, on_assumed_kernels
-from dmalens_analysis.wording import plain
+from dmalens_analysis.wording import plain, printable
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
 from dmalens_sim.model.timing import Timing
@@ -36,7 +36,7 @@ def _text(tuning: Tuning, lines: Lines) -> list[str]:
 
 
 def as_text(tunings: list[Tuning], lines: Lines) -> str:
-    return "\n\n".join("\n".join(_text(tuning, lines)) for tuning in tunings)
+    return "\n\n".join("\n".join(map(printable, _text(tuning, lines))) for tuning in tunings)
 
 
 def _device(tuning: Tuning, lines: Lines) -> dict[str, object]:

@@ -1,6 +1,9 @@
 """Code actions: the fixes of findings, silencing one, fixing all, and passes as refactorings."""
 
+import asyncio
 import logging
+import uuid
+from collections.abc import Sequence
 from typing import Any
 
 from lsprotocol import types
@@ -24,6 +27,7 @@ APPLY_REWRITE = "dmalens.applyRewrite"
 _QUICK_FIX = types.CodeActionKind.QuickFix.value
 _REWRITE = types.CodeActionKind.RefactorRewrite.value
 _FIX_ALL = f"{types.CodeActionKind.SourceFixAll.value}.dmalens"
+_POLL_SECONDS = 0.05
 _NO_PASS = -1  # some editors drop a null from an action's data
 _SEARCH = -2
 # The compiler cannot read the file either, so there is nothing to gain by silencing these.
@@ -35,6 +39,7 @@ class Actions:
         self._workspace = workspace
         self._client = workspace.client
         self._worker = workspace.new_worker()
+        self._offered: dict[str, tuple[OpenFile, int, types.WorkspaceEdit]] = {}  # last, as commands
         options = types.CodeActionOptions([_QUICK_FIX, _REWRITE, _FIX_ALL], resolve_provider=True)
 
         async def resolve(action: types.CodeAction) -> types.CodeAction:
@@ -47,15 +52,40 @@ class Actions:
 
     async def apply(self, plan: dict[str, Any]) -> None:
         """For editors that cannot resolve an action."""
-        if (edit := await self._rewrite_or_explain(plan)) is not None:
+        if "edit" in plan:
+            file, version, offered = self._offered.get(str(plan["edit"]), (None, 0, None))
+            if file is None or file.version != version or self._workspace.files.get(file.uri) is not file:
+                raise outdated()
+        if (edit := offered if "edit" in plan else await self._rewrite_or_explain(plan)) is not None:
             await self._workspace.server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit))
 
-    async def _offer(self, file: OpenFile, params: types.CodeActionParams) -> list[types.CodeAction]:
+    async def _offer(
+        self, file: OpenFile, params: types.CodeActionParams
+    ) -> Sequence[types.CodeAction | types.Command]:
+        """A client that knows no code action gets commands, each of which asks it to make an edit."""
+        has_literals = bool(self._client.can("text_document.code_action.code_action_literal_support"))
+        actions = await self._actions(file, params)
+        if has_literals:
+            return actions
+        self._offered = {str(uuid.uuid4()): (file, file.version, one.edit) for one in actions if one.edit is not None}
+        keys = iter(self._offered)
+        plans = [{"uri": file.uri, "edit": next(keys)} if one.edit else one.data for one in actions]
+        return [
+            one.command or types.Command(one.title, APPLY_REWRITE, arguments=[plan])
+            for one, plan in zip(actions, plans, strict=True)
+            if one.disabled is None
+        ]
+
+    async def _actions(self, file: OpenFile, params: types.CodeActionParams) -> list[types.CodeAction]:
         only = [str(getattr(kind, "value", kind)) for kind in params.context.only or []]
 
         def is_wanted(kind: str) -> bool:
             return not only or any(f"{kind}.".startswith(f"{asked}.") or not asked for asked in only)
 
+        # Whoever asks for all fixes is told that there is none only once the run has had its say. A save does not wait.
+        is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
+        while only and is_wanted(_FIX_ALL) and not is_automatic and (file.timer or file.simulating):
+            await asyncio.sleep(_POLL_SECONDS)
         start, end = file.offsets(params.range)
         actions = self._quick_fixes(file, start, end) if is_wanted(_QUICK_FIX) else []
         planned = _refactorings(file, start) if is_wanted(_REWRITE) else []

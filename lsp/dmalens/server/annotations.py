@@ -9,8 +9,10 @@ from dmalens.server.verdicts import verdict
 from dmalens.server.workspace import Workspace
 from dmalens_analysis.ide.hints import hints_between
 from dmalens_analysis.ide.hover import fifo_at, hover
+from dmalens_analysis.ide.markdown import markdown, plain_text
 from dmalens_analysis.rules.registry import all_rules
 from dmalens_analysis.simulation import designs_of, entry_points
+from dmalens_analysis.wording import printable
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import symbol_name
 from dmalens_parser.walks import holder_of
@@ -29,29 +31,30 @@ def register(workspace: Workspace) -> None:
         return _lenses(file) if workspace.client_settings.code_lens else []
 
     async def hover_with_advice(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
-        found, fifo = _hover(file, params), fifo_at(file.subject(), file.offset(params.position))
+        offset = file.offset(params.position)
+        found, fifo = _hover(file, offset), fifo_at(file.subject(), offset)
+        if found is None:
+            return None
         lines = [] if fifo is None else await workspace.worth_of_object(file, fifo.start())
-        if lines and found is not None and isinstance(found.contents, types.MarkupContent):
-            own, rule, rest = found.contents.value.partition(_RULE)
-            found.contents.value = "".join([own, *(f"\n- {line}" for line in lines), rule, rest])
-        return found
+        text = "".join([found[1], *(f"\n- {markdown(line)}" for line in lines)])
+        if types.MarkupKind.Markdown in (workspace.client.can("text_document.hover.content_format") or ()):
+            return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), found[0])
+        return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, plain_text(text)), found[0])
 
     workspace.answer(types.TEXT_DOCUMENT_HOVER, hover_with_advice)
     workspace.answer(types.TEXT_DOCUMENT_INLAY_HINT, hints)
     workspace.answer(types.TEXT_DOCUMENT_CODE_LENS, lenses)
 
 
-def _hover(file: OpenFile, params: types.HoverParams) -> types.Hover | None:
-    """The editor shows a finding's message above this, so here is why its rule exists."""
-    offset = file.offset(params.position)
+def _hover(file: OpenFile, offset: int) -> tuple[types.Range, str] | None:
+    """The editor shows a finding's message above this, so first comes why its rule exists."""
     found = hover(file.subject(), offset)
     here = {one.code: one.at for one in file.findings() if one.at[0] <= offset < one.at[1] and one.code in all_rules()}
-    parts = [found[1]] if found else []
-    parts += [f"**{code}**: {all_rules()[code].summary}\n\n{all_rules()[code].explanation}" for code in here]
+    parts = [f"**{code}**: {all_rules()[code].summary}\n\n{all_rules()[code].explanation}" for code in here]
+    parts += [found[1]] if found else []
     if not parts:
         return None
-    at = found[0] if found else next(iter(here.values()))
-    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, _RULE.join(parts)), file.range(at))
+    return file.range(found[0] if found else next(iter(here.values()))), _RULE.join(parts)
 
 
 async def _hints(file: OpenFile, at: types.Range, kinds: list[str]) -> list[types.InlayHint]:
@@ -64,7 +67,7 @@ async def _hints(file: OpenFile, at: types.Range, kinds: list[str]) -> list[type
             parts = labels.setdefault(hint.offset, [])
             location = None if hint.leads_to is None else file.location(hint.leads_to.name_span().offsets())
             parts += [types.InlayHintLabelPart(_BETWEEN)] * bool(parts)
-            parts.append(types.InlayHintLabelPart(hint.text, hint.about, location))
+            parts.append(types.InlayHintLabelPart(printable(hint.text), printable(hint.about), location))
     return [types.InlayHint(file.position(offset), parts, padding_left=True) for offset, parts in labels.items()]
 
 
@@ -81,8 +84,7 @@ def _lenses(file: OpenFile) -> list[types.CodeLens]:
         siblings = [(one.start(), one.end()) for one in entries if one is not op and one.parent is scope] if own else []
         own = [one for one in own if not any(start <= one.at[0] < end for start, end in siblings)]
         run = file.simulation.runs.get(op.start())
-        is_pending = run is None and file.simulating is not None and op in simulated
-        title = verdict(own, [run] if run else [], is_pending) + f"{_BETWEEN}show pictures"
+        title = verdict(own, [run] if run else [], file.gap([op], simulated)).text + f"{_BETWEEN}show pictures"
         command = types.Command(title, SHOW_PICTURES, arguments=[{"uri": file.uri, "entry": symbol_name(op)}])
         lenses.append(types.CodeLens(file.range(op.name_span().offsets()), command))
     return lenses

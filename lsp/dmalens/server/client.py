@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -10,6 +10,9 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from dmalens_analysis.wording import printable
+
+_LAST_OF_THE_FIRST_KINDS = 18
 _REFRESHES = {
     types.WORKSPACE_DIAGNOSTIC_REFRESH: "diagnostics",
     types.WORKSPACE_CODE_LENS_REFRESH: "code_lens",
@@ -37,6 +40,10 @@ class Client:
             found = getattr(found, name, None)
         return found
 
+    def kinds(self, capability: str) -> Container[int]:
+        """A client that lists no kinds of symbol or completion knows those of the protocol's first version."""
+        return {int(kind) for kind in self.can(f"{capability}.value_set") or range(1, _LAST_OF_THE_FIRST_KINDS + 1)}
+
     def pulls_diagnostics(self) -> bool:
         """One that cannot be told to ask again would never see the simulator's findings, so it is pushed to."""
         return bool(self.can("text_document.diagnostic") and self.can("workspace.diagnostics.refresh_support"))
@@ -54,7 +61,7 @@ class Client:
                 self.server.protocol.send_request(method)
 
     def show(self, message: str, kind: types.MessageType = types.MessageType.Warning) -> None:
-        self.server.window_show_message(types.ShowMessageParams(kind, f"dmalens: {message}"))
+        self.server.window_show_message(types.ShowMessageParams(kind, f"dmalens: {printable(message)}"))
 
     def complain_once(self, message: str) -> None:
         if message not in self._complaints:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from dmalens.settings import KEYS, Settings, SettingsError
+from dmalens.settings import KEYS, Settings, usable
 from dmalens_analysis.ide.facts import KINDS
 
 SECTION = "dmalens"
@@ -37,13 +37,7 @@ class ClientSettings:
     def __init__(self, complain: Callable[[str], None], *sections: object) -> None:
         """Later sections win. A wrong value is reported and left out; other keys are the editor's own."""
         given = {key: value for section in sections for key, value in _flattened(section).items()}
-        self.overrides: dict[str, object] = {}
-        for key in KEYS:
-            try:
-                Settings().updated({key: given.get(key)}, _SOURCE)
-                self.overrides[key] = given.get(key)
-            except SettingsError as error:
-                complain(f"{error} (ignored meanwhile)")
+        self.overrides = usable({key: given.get(key) for key in KEYS}, Settings(), _SOURCE, complain)
         self.hints = [kind for kind in KINDS if given.get(f"{_HINTS}.{kind}") is not False]
         self.code_lens = given.get(_LENS) is not False
 

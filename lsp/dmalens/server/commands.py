@@ -56,10 +56,12 @@ def register(workspace: Workspace, actions: Actions, scripts: ScriptRuns) -> Non
 
             return None if offset is None else views.pattern_at(file.document, file.config, offset)
         data, settings, name = file.document.data, file.settings, os.path.basename(file.path or file.uri)
+        is_half_typed = bool(file.document.problems())
         try:
             async with workspace.client.progress(f"Simulating {name}", params.work_done_token):
                 if command == SIMULATE:
                     return await worker.run(jobs.simulate, data, settings, name, entry)
-                return {"html": await worker.run(jobs.pictures, data, settings, name, entry, offset)}
+                html = await worker.run(jobs.pictures, data, settings, name, entry, offset)
+                return {"html": html, "isHalfTyped": is_half_typed}
         except JobError as error:
             raise failure(str(error)) from None

@@ -15,6 +15,7 @@ from dmalens.sources import find_generator
 from dmalens_analysis.findings import ERROR, HINT, INFO, WARNING
 from dmalens_analysis.origins import IN_THE_IR, Origin, describe
 from dmalens_analysis.rules.registry import all_rules
+from dmalens_analysis.wording import printable
 
 _SEVERITIES = {
     ERROR: types.DiagnosticSeverity.Error,
@@ -46,7 +47,9 @@ class Diagnostics:
         self._explanation = lru_cache(maxsize=None)(self._write_page)
 
     def of(self, text: Text, finding: Snapshot) -> types.Diagnostic:
-        related = [types.DiagnosticRelatedInformation(text.location(at), message) for at, message in finding.notes]
+        related = [
+            types.DiagnosticRelatedInformation(text.location(at), printable(message)) for at, message in finding.notes
+        ]
         for origin in finding.origins:
             if (location := origin_location(origin, text)) is not None:
                 related.append(types.DiagnosticRelatedInformation(location, describe(origin)))
@@ -83,7 +86,7 @@ class Diagnostics:
     ) -> types.Diagnostic:
         return types.Diagnostic(
             range=at,
-            message=message + (f"\nhelp: {advice}" if advice else ""),
+            message=printable(message) + (f"\nhelp: {printable(advice)}" if advice else ""),
             severity=_SEVERITIES[severity],
             code=code,
             code_description=self._explanation(code),

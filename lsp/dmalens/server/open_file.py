@@ -9,11 +9,14 @@ from pygls.uris import to_fs_path
 from dmalens.collector import collector_paused
 from dmalens.server.client import outdated
 from dmalens.server.snapshots import NO_SIMULATION, Offsets, Simulation, Snapshot, snapshot
+from dmalens.server.verdicts import SIMULATING
 from dmalens.settings import Settings
 from dmalens_analysis.analyze import Analysis
 from dmalens_analysis.config import Config
+from dmalens_analysis.findings import ERROR, WARNING
 from dmalens_analysis.ide.differences import Replacement, differences
 from dmalens_analysis.subjects import File
+from dmalens_analysis.suppressions import may_suppress
 from dmalens_parser.builder import Change
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
@@ -86,7 +89,9 @@ class OpenFile(Text):
         # The simulation is of an earlier text, and stands in until there is one of this.
         self._is_carried = True
         self._quick: list[Snapshot] | None = None
-        self._has_work = False  # for a worker
+        self._has_work = self._has_deferred = self._has_failed = False  # all of the worker
+        self._simulated: list[Op] = []
+        self._broken: set[Op] = set()  # the chunks that cannot be read whole
         self._unsettled: set[str] = set()  # the codes of the quick findings that a run of this file may withdraw
 
     def use(self, settings: Settings) -> bool:
@@ -122,8 +127,16 @@ class OpenFile(Text):
                 self._quick = [snapshot(finding) for finding in analysis.findings(simulate=False)]
                 file = analysis.file
                 # A design that is half typed may not look like one for a moment.
-                is_design = bool(self.simulation.runs) or any(family.linted(file) for family in file.families)
+                self._simulated = [entry for family in file.families for entry in family.linted(file)]
+                is_design = bool(self.simulation.runs or self._simulated)
                 self._unsettled = analysis.unsettled_codes() if is_design and self.config.simulate else set()
+                # Most texts have no error and hide none, and are spared the look at every unit.
+                may_hide = self.config.ignore or self.config.select is not None or self.config.severities
+                may_be_broken = (
+                    may_hide or may_suppress(self.document.data) or any(one.severity == ERROR for one in self._quick)
+                )
+                self._broken = {one.span.op.chunk() for one in self.document.problems()} if may_be_broken else set()
+                self._has_deferred = file.has_deferred
                 self._has_work = file.has_deferred or (is_design and self.config.simulate)
         return self._quick
 
@@ -143,13 +156,33 @@ class OpenFile(Text):
         self._quick_findings()
         return self._has_work or self.simulation != NO_SIMULATION
 
-    def take(self, simulation: Simulation) -> None:
-        self.simulation, self._is_carried = simulation, False
+    def take(self, simulation: Simulation, has_failed: bool = False) -> None:
+        self.simulation, self._is_carried, self._has_failed = simulation, False, has_failed
+
+    def gap(self, ops: list[Op], simulated: set[Op]) -> str:
+        """Says why there is no whole verdict on these entry points and functions, or nothing if there is one."""
+        wanted = [op for op in ops if op in simulated]
+        if self.needs_worker() and self._is_carried and (wanted or self._has_deferred):
+            return SIMULATING
+        if any(op.chunk() in self._broken for op in ops):
+            return "not checked: the file has an error"
+        if wanted and not self.config.simulate:
+            return "not simulated: `simulate` is off"
+        if self._has_failed and (wanted or self._has_deferred):
+            return "not simulated: the simulator failed"
+        if all(op.start() in self.simulation.runs for op in wanted):
+            return ""
+        is_spoiled = any(finding.severity in (ERROR, WARNING) for finding in self.findings())
+        return f"not simulated: {'another finding comes first' if is_spoiled else 'no rule needs it'}"
+
+    def gap_in_all(self) -> str:
+        simulated = self.simulated()
+        return self.gap([*self.document.chunks(), *simulated], set(simulated))
 
     def simulated(self) -> list[Op]:
         """Returns the entry points that the simulator runs when it checks the file."""
-        file = File(self.document, self.config)
-        return [entry for family in file.families for entry in family.linted(file)]
+        self._quick_findings()
+        return self._simulated
 
     async def in_turns(self, first: int, end: int) -> AsyncIterator[tuple[int, int]]:
         """A range of lines in pieces, between which other messages are handled. An edit ends the request."""

@@ -19,6 +19,7 @@ class ScriptResult(NamedTuple):
     findings: list[Finding]  # with absolute paths, where their files are in `sources`
     sources: dict[str, bytes]
     runs: list[Ending]
+    gap: str
     failure: str | None
     failed_at: str | None
     output: str
@@ -63,4 +64,5 @@ def run(bench: Bench, path: str, settings: Settings, show: str) -> ScriptResult:
         )
         for one in designs.findings
     ]
-    return ScriptResult(findings, sources, runs, session.failure, session.failed_at, output, shown)
+    gap = "not simulated" * (len(runs) < sum(designs.proofs()))
+    return ScriptResult(findings, sources, runs, gap, session.failure, session.failed_at, output, shown)

@@ -12,7 +12,7 @@ from dmalens.server import script_job
 from dmalens.server.client import failure
 from dmalens.server.open_file import Text, path_of
 from dmalens.server.pushed import Placed, Pushed
-from dmalens.server.verdicts import verdict
+from dmalens.server.verdicts import UNKNOWN, Verdict, verdict
 from dmalens.server.worker import JobError
 from dmalens.server.workspace import STATUS, Workspace
 from dmalens_parser.lines import CHARACTERS, Lines
@@ -36,7 +36,7 @@ class ScriptRuns:
         task = self._running[path] = asyncio.current_task()
         workspace.reload_settings()
         workspace.server.protocol.notify(STATUS, {"uri": uri, "state": "analyzing"})
-        said, placed = "not checked", list[Placed]()
+        said, placed = Verdict("not checked", UNKNOWN), list[Placed]()
         try:
             async with workspace.client.progress(f"Running {os.path.basename(path)}", token):
                 result = await self._worker.run(script_job.run, path, workspace.settings_of(path), str(show))
@@ -45,7 +45,7 @@ class ScriptRuns:
             placed = [self._placed(finding, texts, path) for finding in result.findings]
             actions = [one for pair in zip(result.findings, placed, strict=True) for one in _actions(*pair, texts)]
             if result.failure is None:
-                said = verdict(result.findings, result.runs)
+                said = verdict(result.findings, result.runs, result.gap)
             else:
                 name, _, line = (result.failed_at or "").rpartition(":")
                 name, at = (name, Range(int(line), 1, int(line), _TOP.end_column)) if name in texts else (path, _TOP)
@@ -53,7 +53,7 @@ class ScriptRuns:
                 problem.source = "dmalens"
                 placed.append((texts[name].uri, problem))
             return {
-                "verdict": said,
+                "verdict": said.text,
                 "failure": result.failure,
                 "output": result.output,
                 "actions": actions,
@@ -64,7 +64,9 @@ class ScriptRuns:
             if self._running.get(path) is task:
                 del self._running[path]
                 self._pushed.replace(path, placed)
-                workspace.server.protocol.notify(STATUS, {"uri": uri, "state": "idle", "verdict": said})
+                workspace.server.protocol.notify(
+                    STATUS, {"uri": uri, "state": "idle", "verdict": said.text, "level": said.level}
+                )
 
     def _placed(self, finding: Finding, texts: dict[str, Text], script: str) -> Placed:
         """One that has no place in the Python stands at the top of the script."""

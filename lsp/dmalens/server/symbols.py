@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections.abc import Container
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from dmalens.server.worker import JobError
 from dmalens.server.workspace import Workspace
 from dmalens.sources import Stamp, mlir_files, stamp_of
 from dmalens_analysis.ide import outline
+from dmalens_analysis.wording import printable
 
 _KINDS = {
     outline.CONTAINER: types.SymbolKind.Module,
@@ -26,6 +28,8 @@ _KINDS = {
     outline.VARIABLE: types.SymbolKind.Variable,
 }
 
+_OLDER_KINDS = {outline.TILE: types.SymbolKind.Class, outline.TASK: types.SymbolKind.Method}
+
 _MOST_RESULTS = 256
 _MOST_INDEXED_FILES = 5000
 _LARGEST_INDEXED = 4 << 20
@@ -37,9 +41,10 @@ _SEARCH_SECONDS = 20.0
 
 def register(workspace: Workspace) -> None:
     def document_symbols(file: OpenFile, _: object) -> object:
+        kinds = workspace.client.kinds("text_document.document_symbol.symbol_kind")
         if workspace.client.can("text_document.document_symbol.hierarchical_document_symbol_support"):
-            return _symbol_tree(file)
-        return [_information(one, file.location(one.name_at)) for one in outline.symbols_of(file.document)]
+            return _symbol_tree(file, kinds)
+        return [_information(one, file.location(one.name_at), kinds) for one in outline.symbols_of(file.document)]
 
     workspace.answer(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, document_symbols)
     index = _Index(workspace)
@@ -49,17 +54,24 @@ def register(workspace: Workspace) -> None:
         return await index.search(params.query)
 
 
-def _information(symbol: outline.Symbol, location: types.Location) -> types.SymbolInformation:
+def _kind(symbol: outline.Symbol, known: Container[int]) -> types.SymbolKind:
+    kind = _KINDS[symbol.kind]
+    return kind if kind in known else _OLDER_KINDS.get(symbol.kind, types.SymbolKind.Variable)
+
+
+def _information(symbol: outline.Symbol, location: types.Location, kinds: Container[int]) -> types.SymbolInformation:
     return types.SymbolInformation(
-        location, symbol.name, _KINDS[symbol.kind], container_name=symbol.parent_name or None
+        location, printable(symbol.name), _kind(symbol, kinds), container_name=symbol.parent_name or None
     )
 
 
-def _symbol_tree(file: OpenFile) -> list[types.DocumentSymbol]:
+def _symbol_tree(file: OpenFile, kinds: Container[int]) -> list[types.DocumentSymbol]:
     children: dict[int, list[types.DocumentSymbol]] = {-1: []}
-    for index, symbol in enumerate(outline.symbols_of(file.document)):
+    for index, symbol in enumerate(outline.symbols_of(file.document, file.subject())):
         at, name_at, inside = file.range(symbol.at), file.range(symbol.name_at), children.setdefault(index, [])
-        made = types.DocumentSymbol(symbol.name, _KINDS[symbol.kind], at, name_at, symbol.detail, children=inside)
+        made = types.DocumentSymbol(
+            printable(symbol.name), _kind(symbol, kinds), at, name_at, symbol.detail, children=inside
+        )
         children[symbol.parent].append(made)
     return children[-1]
 
@@ -95,9 +107,10 @@ class _Index:
             for symbol, start, end in symbols
             if (closeness := _closeness(query, symbol.name)) is not None
         ]
+        kinds = self._workspace.client.kinds("workspace.symbol.symbol_kind")
         matches.sort(key=lambda match: match[0])
         return [
-            _information(symbol, types.Location(uri, types.Range(types.Position(*start), types.Position(*end))))
+            _information(symbol, types.Location(uri, types.Range(types.Position(*start), types.Position(*end))), kinds)
             for _, uri, symbol, start, end in matches[:_MOST_RESULTS]
         ]
 

@@ -123,7 +123,7 @@ class Workspace:
 
     def settings_for(self, folder: str) -> Settings:
         root = next(iter(self.folders()), None)
-        self._finder = self._finder or SettingsFinder(root)
+        self._finder = self._finder or SettingsFinder(root, self.client.complain_once)
         try:
             settings = self._finder.for_folder(folder or None)
         except SettingsError as error:
@@ -186,7 +186,7 @@ class Workspace:
             file.take(await worker.run(jobs.check, file.document.data, file.settings, file.simulation))
         except JobError as error:
             self.client.complain_once(f"the simulator gave no result: {error}")
-            file.take(NO_SIMULATION)
+            file.take(NO_SIMULATION, has_failed=True)
         file.simulating = None
         if _shown(file) != before:
             if self.client.pulls_diagnostics():
@@ -200,7 +200,9 @@ class Workspace:
     def _report(self, file: OpenFile, state: str) -> None:
         status: dict[str, object] = {"uri": file.uri, "state": state}
         if state == "idle":
-            status["verdict"] = verdict(file.findings(), list(file.simulation.runs.values()))
+            status["verdict"], status["level"] = verdict(
+                file.findings(), list(file.simulation.runs.values()), file.gap_in_all()
+            )
         if status != file.status:
             file.status = status
             self.server.protocol.notify(STATUS, status)

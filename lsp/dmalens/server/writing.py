@@ -1,10 +1,14 @@
 """Requests that help to write: completion, signature help and formatting."""
 
+from collections.abc import Container
+
 from lsprotocol import types
 
+from dmalens.server.client import Client
 from dmalens.server.open_file import OpenFile
 from dmalens.server.workspace import Workspace
 from dmalens_analysis.ide import completion
+from dmalens_analysis.ide.differences import Replacement
 from dmalens_analysis.ide.formatting import format_document
 from dmalens_analysis.ide.signatures import forms_at
 from dmalens_analysis.subjects import File
@@ -24,15 +28,29 @@ _KINDS = {
 def register(workspace: Workspace) -> None:
     def complete(file: OpenFile, params: types.CompletionParams) -> types.CompletionList:
         snippets = workspace.client.can("text_document.completion.completion_item.snippet_support")
-        return _complete(file, file.offset(params.position), bool(snippets))
+        kinds = workspace.client.kinds("text_document.completion.completion_item_kind")
+        return _complete(file, file.offset(params.position), bool(snippets), kinds)
+
+    def signatures(file: OpenFile, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
+        ability = "text_document.signature_help.signature_information.parameter_information.label_offset_support"
+        return _signatures(file, params, bool(workspace.client.can(ability)))
+
+    def format_all(file: OpenFile, _: object) -> list[types.TextEdit]:
+        return file.edits(_replacements(file, workspace.client))
+
+    def format_range(file: OpenFile, params: types.DocumentRangeFormattingParams) -> list[types.TextEdit]:
+        """Whole lines, but not one that the range only reaches the start of."""
+        lines, (start, end) = file.lines, file.offsets(params.range)
+        start, end = lines.start(lines.line_of(start)), lines.end(lines.line_of(max(end - 1, start)))
+        return file.edits(edit for edit in _replacements(file, workspace.client) if start <= edit[0] and edit[1] <= end)
 
     workspace.answer(types.TEXT_DOCUMENT_COMPLETION, complete, types.CompletionOptions(list("%@^#!.")))
-    workspace.answer(types.TEXT_DOCUMENT_SIGNATURE_HELP, _signatures, types.SignatureHelpOptions(list("([<,"), [" "]))
-    workspace.answer(types.TEXT_DOCUMENT_FORMATTING, _format)
-    workspace.answer(types.TEXT_DOCUMENT_RANGE_FORMATTING, _format_range)
+    workspace.answer(types.TEXT_DOCUMENT_SIGNATURE_HELP, signatures, types.SignatureHelpOptions(list("([<,"), [" "]))
+    workspace.answer(types.TEXT_DOCUMENT_FORMATTING, format_all)
+    workspace.answer(types.TEXT_DOCUMENT_RANGE_FORMATTING, format_range)
 
 
-def _complete(file: OpenFile, offset: int, snippets: bool) -> types.CompletionList:
+def _complete(file: OpenFile, offset: int, snippets: bool, kinds: Container[int]) -> types.CompletionList:
     start, found = completion.complete(File(file.document, file.config), offset, snippets)
     typed, items = file.range((start, offset)), []
     for rank, item in enumerate(found):
@@ -40,7 +58,7 @@ def _complete(file: OpenFile, offset: int, snippets: bool) -> types.CompletionLi
         items.append(
             types.CompletionItem(
                 item.label,
-                kind=_KINDS[item.kind],
+                kind=_KINDS[item.kind] if _KINDS[item.kind] in kinds else types.CompletionItemKind.Value,
                 detail=item.detail or None,
                 documentation=item.about or None,
                 sort_text=f"{rank:04}",
@@ -51,7 +69,7 @@ def _complete(file: OpenFile, offset: int, snippets: bool) -> types.CompletionLi
     return types.CompletionList(len(items) == completion.MOST_ITEMS, items)
 
 
-def _signatures(file: OpenFile, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
+def _signatures(file: OpenFile, params: types.SignatureHelpParams, by_offsets: bool) -> types.SignatureHelp | None:
     forms = forms_at(file.document, file.offset(params.position))
     if not forms:
         return None
@@ -59,7 +77,10 @@ def _signatures(file: OpenFile, params: types.SignatureHelpParams) -> types.Sign
         types.SignatureInformation(
             form.text,
             form.summary,
-            [types.ParameterInformation((start, end), about) for start, end, about in form.parameters],
+            [
+                types.ParameterInformation((start, end) if by_offsets else form.text[start:end], about)
+                for start, end, about in form.parameters
+            ],
             # One past the last marks none.
             len(form.parameters) if form.active < 0 else form.active,
         )
@@ -69,12 +90,10 @@ def _signatures(file: OpenFile, params: types.SignatureHelpParams) -> types.Sign
     return types.SignatureHelp(signatures, active, signatures[active].active_parameter)
 
 
-def _format(file: OpenFile, _: object) -> list[types.TextEdit]:
-    return file.edits(format_document(file.document)[0])
-
-
-def _format_range(file: OpenFile, params: types.DocumentRangeFormattingParams) -> list[types.TextEdit]:
-    """Whole lines, but not one that the range only reaches the start of."""
-    lines, (start, end) = file.lines, file.offsets(params.range)
-    start, end = lines.start(lines.line_of(start)), lines.end(lines.line_of(max(end - 1, start)))
-    return file.edits(edit for edit in format_document(file.document)[0] if start <= edit[0] and edit[1] <= end)
+def _replacements(file: OpenFile, client: Client) -> list[Replacement]:
+    replacements, obstacles = format_document(file.document)
+    for obstacle in obstacles[:1]:
+        part = "that part is" if len(file.document.chunks()) > 1 else "the file is"
+        line = file.lines.line_of(obstacle.span.offsets()[0]) + 1
+        client.show(f"line {line}: {obstacle.message}, so {part} not formatted")
+    return replacements

@@ -2,6 +2,7 @@
 
 from math import ceil
 
+from dmalens.reports.simulation import outputs_of, shortened_output
 from dmalens.reports.timing import (
     MOST_CHANGES,
     bottleneck_text,
@@ -62,7 +63,7 @@ def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
     culprit, failed = outcome.culprit(), outcome.status in (DEADLOCK, FAULT)
     chain = outcome.hazards[0].blocked if failed else []
     reason = headline(outcome.reason() or "", [text for _, _, text in chain])
-    warnings = [hazard for hazard in outcome.hazards[failed:] if not hazard.may_be_meant]
+    warnings = outcome.hazards[failed:]
     return {
         "entry": name,
         "status": outcome.status,
@@ -71,8 +72,15 @@ def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
         "advice": outcome.hazards[0].advice if failed else "",
         "held": outcome.hazards[0].held if failed else None,
         "chain": [{"agent": agent, "text": text} | place(op, lines) for agent, op, text in chain],
-        "warnings": [{"text": hazard.message} | place(hazard.op, lines) for hazard in warnings],
+        "closesOn": next((at + 1 for at, step in enumerate(chain) if step[0] == outcome.hazards[0].closes_on), None),
+        "outputs": [shortened_output(output) for output in outputs_of(outcome)],
+        "warnings": [
+            {"text": hazard.message, "severity": hazard.severity(), "code": hazard.kind.value} | place(hazard.op, lines)
+            for hazard in warnings
+        ],
         "coverage": [row for one in outcome.coverage for row in _coverage(one)],
+        "notes": [{"text": f"this assumes that {text}"} | place(op, lines) for op, text in outcome.assumptions]
+        + [{"text": f"not checked: {text}"} | place(op, lines) for op, text in outcome.unchecked],
         "timing": _timing(outcome, lines),
         "timeline": timeline_of(outcome, lines),
     }

@@ -4,7 +4,7 @@ Times leave out the steady states that the simulator skipped. Each of those is a
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -12,15 +12,17 @@ from dmalens_analysis.pictures.places import Data, place
 from dmalens_analysis.wording import plain
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
+from dmalens_parser.symbols import symbol_name
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.program import Processor
 from dmalens_sim.engine.run import MAX_ACTIVITIES, Activity, Doing
-from dmalens_sim.engine.streams import Relay
+from dmalens_sim.engine.streams import Relay, awaited
 from dmalens_sim.engine.switches import SwitchInput
 from dmalens_sim.model.outcome import Outcome
 from dmalens_sim.model.timing import Timing
 
 _KINDS = ("sequence", "core", "queue", "channel", "op")
+_MOST_UNSEEN = 32
 
 Stretch = tuple[int, int, Activity]
 
@@ -41,6 +43,16 @@ def _in_order(activities: list[Activity]) -> list[Stretch]:
 def _short(name: str) -> str:
     """Names are written for messages, and a track's has a narrow column."""
     return re.sub(r"^the |(?<=^MM2S )channel |(?<=^S2MM )channel |(?<= )(on|of tile) (?=[(%])", "", plain(name))
+
+
+def _row_name(agent: Agent) -> str:
+    where = "in" if agent.track == "op" else "on"
+    return _short(agent.name if agent.site in agent.name else f"{agent.name} {where} {agent.site}")
+
+
+def _written_names(op: Op) -> list[str]:
+    symbol = symbol_name(op)
+    return [value.definition.name for value in op.results[:1]] + ([f"@{symbol}"] if symbol else [])
 
 
 def _natural(name: str) -> list[str]:
@@ -109,6 +121,8 @@ class _Recording:
             self._critical[name] += [start, end]
         self._label_numbers: dict[tuple[str, Op | None, Agent | None], int] = {}
         self.labels: list[Data] = []
+        self._rows: set[Agent] = set()
+        self._awaited_by: dict[Agent, Counter[Agent]] = {}
         for one in outcome.activities:
             if one.agent is not None and not isinstance(one.agent, (Relay, SwitchInput)):
                 self._of_agent[one.agent][one.doing].append(one)
@@ -119,6 +133,7 @@ class _Recording:
         """An agent that never did a thing has no track, unless a hang involves it."""
         agents = [agent for agent, did in self._of_agent.items() if _took_part(agent, did) or agent.name in blocked]
         agents.sort(key=lambda agent: (_KINDS.index(self._kind(agent)), _order(agent)))
+        self._rows = set(agents)
         yield from map(self._agent_track, agents)
         for name in sorted(self._of_pool, key=_natural):
             changes = self._of_pool[name]
@@ -137,8 +152,9 @@ class _Recording:
         track = {
             "kind": self._kind(agent),
             "agent": agent.name,
-            "name": _short(agent.name if agent.site in agent.name else f"{agent.name} on {agent.site}"),
-            "busy": len(did[Doing.WORK]) if agent.track == "op" else sum(one.amount for one in did[Doing.END]),
+            "name": _row_name(agent),
+            "written": _written_names(agent.op),
+            "busy": sum(one.amount for one in did[Doing.END]),
             "spans": self._spans(agent, did),
             "levels": _levels(did[Doing.CHANGE]),
         }
@@ -172,13 +188,33 @@ class _Recording:
         return flat
 
     def _label(self, activity: Activity) -> int:
-        key = (activity.name, activity.op, activity.cause)
+        party = self._party(activity)
+        key = (activity.name, activity.op, party)
         if key not in self._label_numbers:
             self._label_numbers[key] = len(self.labels)
-            text = activity.name if activity.cause is None else f"waits for {_short(activity.cause.name)}"
+            text = activity.name or ("waits" if party is None else f"waits for {_row_name(party)}")
             label = {"text": plain(text), "stall": activity.doing is Doing.STALL}
             self.labels.append(label | self._place(activity.op))
         return self._label_numbers[key]
+
+    def _party(self, stall: Activity) -> Agent | None:
+        """Returns the other row that a stall is for. Buffering, a switch and an implied fork have none."""
+        agent, cause = stall.agent, stall.cause
+        if agent is None or cause is None:
+            return None
+        party = awaited(agent, cause)
+        for _ in range(_MOST_UNSEEN):
+            if party in self._rows or (party := self._behind(party, agent)) is agent:
+                break
+        return party if party in self._rows and party is not agent else None
+
+    def _behind(self, unseen: Agent, waiter: Agent) -> Agent:
+        """Returns whom an agent without a row waited for longest, or else the waiter."""
+        if unseen not in self._awaited_by:
+            waits = self._awaited_by[unseen] = Counter({one: wait.value for one, wait in unseen.waits.items()})
+            for stall in [] if waits else self._of_agent.get(unseen, {}).get(Doing.STALL, []):
+                waits.update({} if stall.cause is None else {stall.cause: stall.end - stall.start})
+        return next((one for one, _ in self._awaited_by[unseen].most_common() if one is not waiter), waiter)
 
     def _place(self, op: Op | None) -> Data:
         return {} if op is None else place(op, self._lines)

@@ -166,7 +166,7 @@ class Run:
 
     def _record_stall(self, agent: Agent, stamp: Stamp, end: int) -> None:
         agents = self.schedule.agents
-        cause = agents[stamp.agent] if stamp.agent < len(agents) else None
+        cause = stamp.giver or (agents[stamp.agent] if stamp.agent < len(agents) else None)
         self._note(Doing.STALL, agent, "", agent.time, end).cause = cause
 
     def shown(self, time: int, folds: int) -> int:

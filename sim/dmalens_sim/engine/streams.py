@@ -217,3 +217,11 @@ class Relay(Sender):
 def source_of(agent: Agent) -> Agent:
     """Returns the channel behind a relay or a switch, if only one sends through it."""
     return agent.source if isinstance(agent, Sender) and agent.source is not None else agent
+
+
+def awaited(agent: Agent, giver: Agent) -> Agent:
+    """A sender that waits for room in its own relay really waits for the receiver that the relay waits for."""
+    if source_of(giver) is not agent or giver is agent:
+        return source_of(giver)
+    others = [other for other in giver.waits if other is not agent]
+    return source_of(max(others, key=lambda other: giver.waits[other].value)) if others else agent

@@ -104,6 +104,9 @@ class Node(Agent):
         """Take operands and offer results, or block and return False."""
         raise NotImplementedError
 
+    def record_unfinished(self) -> None:
+        self.busy.value = self.firings  # A firing is drawn as one cycle, and not all of them may have been recorded.
+
     def has(self, channels: list[Wire]) -> bool:
         for channel in channels:
             if not channel.tokens:

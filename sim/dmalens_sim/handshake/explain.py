@@ -113,6 +113,9 @@ class BlockedNodes:
                 hazard.blocked.append((node.name, node.op, text))
                 is_telling = _holds_tokens(node) or node.op is hazard.op
                 causes += [text] if at >= self.held and is_telling else []
+        named = [name for name, _, _ in hazard.blocked]
+        onward = [node.name for node, _ in self.waits[self.held :] if node.name in named]
+        hazard.closes_on = onward[0] if self.is_cycle and onward else None
         if not self.is_cycle and self.waits:
             causes.append(_ending(self.last, self.waits[-1][1]))
             hazard.blocked.append((self.last.name, self.last.op, causes[-1]))

@@ -7,7 +7,7 @@ from dmalens_parser.dialects.handshake.types import tuple_elements
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import resolve_type
 from dmalens_parser.spec import Effect
-from dmalens_parser.symbols import resolve_alias
+from dmalens_parser.symbols import resolve_alias, symbol_name
 from dmalens_parser.types import Type
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.contents import new_view
@@ -126,7 +126,11 @@ class NodeNetwork:
                 exits = [self._exit(op, instance) for _ in op.operands]
                 takers += zip(exits, op.operands)  # noqa: B905
             elif kind == "instance" and callee is not None and is_circuit(callee):
+                first = len(self.nodes)
                 inner_entries, inner_exits = self._build(self._bench.circuits[callee], op, {})
+                name = (f"{op.results[0].definition.name} = " if op.results else "") + f"@{symbol_name(callee)}"
+                for inner in self.nodes[first:]:
+                    inner.site = f"{inner.site} in {name}" if inner.site else name
                 takers += zip(inner_entries, op.operands)  # noqa: B905
                 makers += [(node, _result(op, index)) for index, node in enumerate(inner_exits)]
             else:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Final
 
-from dmalens_parser.applied import Applied, dimensions
+from dmalens_parser.applied import Applied, application, dimensions
 from dmalens_parser.attributes import Attr, IntAttr, Use
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import resolve_alias
+from dmalens_parser.walks import ancestors
 from dmalens_sim.model.arithmetic import compute, constant_result, trip_count
 from dmalens_sim.model.dataflow import first_values
 
@@ -100,22 +101,43 @@ class Folder(Numbers):
         return possible.pop() if len(possible) == 1 else None
 
 
-class FirstIteration(Folder):
-    """Folds values as they are when each loop is in its first iteration."""
+class Iteration(Folder):
+    """Folds values as they are in one iteration of each loop: the first, unless `given` has another."""
 
-    def __init__(self) -> None:
-        super().__init__(self._first)
-        self.used_a_loop = False
+    def __init__(self, given: dict[Value, int]) -> None:
+        super().__init__(self._counter)
+        self.given = given  # counters and arguments
+        self.counters: dict[Value, int] = {}  # those that were asked for
 
-    def _first(self, value: Value) -> int | None:
+    def _counter(self, value: Value) -> int | None:
         if value.is_result or value.block is None or value.block.index > 0:
-            return None
+            return self.given.get(value)
         loop = value.block.region.owner
-        if value.index > 0 and loop.effect() is not Effect.AFFINE_PARALLEL:
-            return None
-        first = self.bounds(loop, value.index)[0]
-        self.used_a_loop = self.used_a_loop or first is not None
-        return first
+        is_counter = value.index == 0 or loop.effect() is Effect.AFFINE_PARALLEL
+        first = self.bounds(loop, value.index)[0] if is_counter else None
+        if first is not None:
+            self.counters[value] = self.given.get(value, first)
+        return self.given.get(value, first)
+
+    def reaches(self, op: Op) -> bool | None:
+        """Returns whether the branches around the op lead to it, or None if that is not known."""
+        verdicts: list[bool | None] = []
+        for inner in [op, *ancestors(op)]:
+            branch, block = inner.parent, inner.block
+            if branch is None or block is None:
+                continue
+            holds: bool | None = None
+            if branch.effect() is Effect.IF:
+                condition = self.field(branch, "condition")
+                holds = None if condition is None else condition != 0
+            elif branch.effect() is Effect.AFFINE_IF:
+                applied = application(branch)
+                inputs = None if applied is None else self.values(applied.operands)
+                holds = None if applied is None or inputs is None else applied.map.contains(inputs)
+            elif branch.effect() is not Effect.SWITCH:
+                continue
+            verdicts.append(None if holds is None else holds == (block.region is branch.regions[0]))
+        return False if False in verdicts else None if None in verdicts else True
 
 
 class _Constants(Numbers):

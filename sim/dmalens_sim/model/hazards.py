@@ -34,6 +34,7 @@ class Hazard:
         self.notes = notes or []
         self.advice = advice
         self.blocked: list[tuple[str, Op, str]] = []  # of a hang: each agent, its op, and what it waits for
+        self.closes_on: str | None = None  # the agent of `blocked` that its last one waits for, in a cycle
         self.held: tuple[str, str] | None = None  # for pictures: the site of what a stalled agent keeps, and its name
         self.cause: Op | None = None  # what is to be changed, if that is not the op where it shows
         self.may_be_meant = False
@@ -63,7 +64,7 @@ def part_of(done: int, whole: int) -> str:
 
 
 def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count} {one if count == 1 else many or one + 's'}"
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def in_prose(parts: list[str]) -> str:

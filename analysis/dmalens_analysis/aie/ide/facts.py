@@ -3,13 +3,15 @@
 from typing import Final
 
 from dmalens_analysis.aie.ide.hints import push_hints, transfer_hints
-from dmalens_analysis.aie.ide.hover import Hover
+from dmalens_analysis.aie.ide.hover import Hover, real_depths
 from dmalens_analysis.aie.pictures.grid import device_of, grid_of
 from dmalens_analysis.aie.pictures.patterns import aie_pattern
 from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.aie.survey import trace_of
 from dmalens_analysis.ide import outline
 from dmalens_analysis.ide.facts import Facts, Hint
+from dmalens_analysis.ide.quantities import short_size
+from dmalens_analysis.pictures.iterations import Given
 from dmalens_analysis.pictures.places import Data
 from dmalens_analysis.subjects import File
 from dmalens_parser.dialects.aie.effects import Aie, has_aie_effect
@@ -17,8 +19,11 @@ from dmalens_parser.dialects.aie.trace import WORDS
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.spec import Effect, OpSpec
 from dmalens_parser.types import INDEX
+from dmalens_parser.walks import ancestors
+from dmalens_sim.aie.model.budgets import Budgets
 from dmalens_sim.aie.model.channels import channel_symbol
-from dmalens_sim.aie.model.design import declared
+from dmalens_sim.aie.model.design import Design, declared
+from dmalens_sim.aie.model.fifos import PRODUCER
 from dmalens_sim.aie.model.targets import TARGETS
 from dmalens_sim.aie.model.tasks import configures_of, descriptors_of, is_configure, task_name
 from dmalens_sim.model.outcome import Outcome
@@ -27,10 +32,24 @@ _TILES: Final = ("tile", "producer", "consumers", "via")
 _CHANNELS: Final = ("alloc", "metadata")
 _FIFOS: Final = ("objFifo_name", "objfifo", "fifoIns", "fifoOuts")
 
+_IN_ELEMENTS: Final = "offset offsets len strides src_offsets dst_offsets pad_dimensions"
+_LAYOUTS: Final = "dimensions dimensionsToStream dimensionsFromStreamPerConsumer"
+_UNITS: Final = (
+    dict.fromkeys(_IN_ELEMENTS.split(), "in elements")
+    | dict.fromkeys(_LAYOUTS.split(), "outermost first, with strides in elements")
+    | dict.fromkeys(["elemNumber", "size"], "in objects")
+    | dict.fromkeys(["address", "addr", "arg_plus"], "in bytes")
+    | {"sizes": "in steps, outermost first", "repeat_count": "in runs after the first"}
+)
+_OWN_UNITS: Final = {
+    ("aiex.npu.dma_memcpy_nd", "offsets"): "in steps of each dimension's stride",
+}
+
 
 class AieFacts(Facts):
     def __init__(self) -> None:
         self._static_ids: dict[Op, dict[object, dict[int, Op]]] = {}  # by device
+        self._budgets: dict[Op, Budgets] = {}
 
     def about(self, file: File, op: Op) -> list[str]:
         target = target_in(file, op)
@@ -67,6 +86,28 @@ class AieFacts(Facts):
         if effect is Aie.CONFIGURE or effect is Aie.CONFIGURE_AND_START:
             return outline.TASK
         return outline.TILE if effect is Aie.TILE else ""
+
+    def outline_detail(self, file: File, op: Op) -> str:
+        device, target = op.parent, target_in(file, op)
+        if device is None or target is None or op.effect() is not Aie.FIFO:
+            return ""
+        if device not in self._budgets:
+            self._budgets[device] = Budgets(Design(device, target, to_run=False))
+        fifo = self._budgets[device].fifos.get(op)
+        if fifo is None:
+            return ""
+        depths = dict.fromkeys([str(depth) for _, depth in real_depths(fifo, self._budgets[device])])
+        return f"objects of {short_size(fifo.bytes_at(PRODUCER))}" + (
+            f", depth {' and '.join(depths)}" if depths else ""
+        )
+
+    def unit_of(self, spec: OpSpec, field: str) -> str:
+        return _OWN_UNITS.get((spec.name, field), _UNITS.get(field, ""))
+
+    def is_near(self, named: Op, around: Op) -> bool:
+        """A core can use only the fifos that have an end on its tile."""
+        cores = [op for op in [around, *ancestors(around)] if op.spec.name == "aie.core"]
+        return bool(cores) and cores[0].operand("tile") in named.operands
 
     def words(self, spec: OpSpec, field: str) -> dict[str, str]:
         if spec.name.startswith("aie.trace."):
@@ -113,8 +154,8 @@ class AieFacts(Facts):
             return effect is Aie.SEQUENCE
         return named.spec.name.endswith(field.rpartition("_")[2]) if field.endswith(("parameter", "lock")) else True
 
-    def pattern(self, file: File, op: Op) -> Data | None:
-        return aie_pattern(op, target_in(file, op))
+    def pattern(self, file: File, op: Op, given: Given) -> Data | None:
+        return aie_pattern(op, target_in(file, op), given)
 
     def transfers_behind(self, op: Op) -> list[Op]:
         """Returns the descriptors of the task that an op configures, is part of, starts or awaits."""

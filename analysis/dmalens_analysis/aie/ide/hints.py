@@ -24,7 +24,7 @@ def transfer_hints(op: Op, target: Target, statics: dict[Op, dict[object, dict[i
     transfer = transfer_at(op, target)
     if transfer is not None and transfer.unit and transfer.length is not None and transfer.length >= 0:
         size = transfer.length * transfer.unit
-        hints.append(Hint(op, BYTES, short_size(size), f"Moves {size:,} bytes in each run"))
+        hints.append(Hint(op, BYTES, short_size(size), f"Moves {counted(size, 'byte')} in each run"))
     device = op.enclosing(Aie.DEVICE) or op.enclosing(Effect.MODULE)
     if device is not None and op.effect() is Aie.DESCRIPTOR and op.get("bd_id") is None:
         if device not in statics:

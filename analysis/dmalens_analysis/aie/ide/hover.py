@@ -2,13 +2,14 @@
 
 from typing import Final
 
+from dmalens_analysis.aie.ide.uses import ids_of_sequences, uses_of
 from dmalens_analysis.aie.survey import trace_of
 from dmalens_analysis.ide.quantities import MOST_LISTED, describe_walk, listed, moved, short_size
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
 from dmalens_parser.symbols import lookup
-from dmalens_sim.aie.model.budgets import Budgets, Resource, buffer_bytes
+from dmalens_sim.aie.model.budgets import Budgets, buffer_bytes
 from dmalens_sim.aie.model.channels import MM2S, SHIM_SUFFIX, Channel, channel_of, channel_symbol
 from dmalens_sim.aie.model.descriptors import Form
 from dmalens_sim.aie.model.design import PROGRAMS, Design, Tile, declared, tile_behind
@@ -49,6 +50,16 @@ def descriptor_ids(op: Op, statics: dict[object, dict[int, Op]]) -> list[int]:
     return [number for taken in statics.values() for number, holder in taken.items() if holder is op]
 
 
+def real_depths(fifo: Fifo, budgets: Budgets) -> list[tuple[int, int]]:
+    """Returns each end that has a pool of its own, with the objects that it gets."""
+    ends = [
+        end
+        for end, tile in enumerate(fifo.tiles[: 1 if fifo.is_in_shared_memory() else None])
+        if tile.kind is not TileKind.SHIM
+    ]
+    return [(end, budgets.objects[fifo.op, end]) for end in ends if (fifo.op, end) in budgets.objects]
+
+
 class Hover:
     def __init__(self, op: Op, target: Target, legacy: bool) -> None:
         self._legacy = legacy
@@ -69,7 +80,7 @@ class Hover:
             return self._fifo(op if effect is Aie.FIFO else declared(op, "objFifo_name"))
         if name == "aie.buffer" and (size := buffer_bytes(op)):
             tile = tile_behind(op.operand("tile"), self._target)
-            return [f"{size:,} bytes" + ("" if tile is None else f" of {tile.describe()}")]
+            return [f"{counted(size, 'byte')}" + ("" if tile is None else f" of {tile.describe()}")]
         if effect is Aie.DESCRIPTOR or effect is Aie.MEMCPY:
             transfer = transfer_at(op, self._target)
             return [] if transfer is None else self._transfer(transfer)
@@ -88,11 +99,8 @@ class Hover:
         facts = [f"A {tile.kind.value} of `{self._target.name}`"]
         if tile.kind is TileKind.SHIM and tile.column is not None and tile.column not in self._target.dma_columns:
             return [*facts, "It has no DMA"]
-        for resource in (Resource.MM2S, Resource.S2MM, Resource.DESCRIPTORS, Resource.LOCKS, Resource.MEMORY):
-            holders = listed(list(dict.fromkeys([holding.name for holding in budget.holdings[resource]])))
-            if budget.capacity(resource):
-                use = f"{budget.used(resource):,} of {budget.capacity(resource):,} {resource.value}"
-                facts.append(use + (f": {holders}" if holders else ""))
+        for use in uses_of(budget, ids_of_sequences(self._design, self._legacy)[tile.key()]):
+            facts.append(use.describe() + (f": {listed(use.holders)}" if use.holders else ""))
         return [*facts, self._limits(tile.kind, budget.limits)]
 
     def _limits(self, kind: TileKind, limits: TileLimits) -> str:
@@ -111,14 +119,12 @@ class Hover:
         way = {True: ", through shared memory", False: ", by DMA", None: ""}[fifo.is_in_shared_memory()]
         facts = [
             f"{fifo.name}: from {fifo.tiles[PRODUCER].describe()} to {ends}{way}",
-            f"An object is {fifo.bytes_at(PRODUCER):,} bytes (`{fifo.type.text}`)",
+            f"An object is {counted(fifo.bytes_at(PRODUCER), 'byte')} (`{fifo.type.text}`)",
         ]
-        for end, tile in enumerate(fifo.tiles[: 1 if fifo.is_in_shared_memory() else MOST_LISTED + 1]):
-            depth = budgets.objects.get((fifo.op, end))
-            if depth is not None and tile.kind is not TileKind.SHIM:
-                where = "" if fifo.is_in_shared_memory() else f" on {tile.describe()}"
-                size = short_size(depth * fifo.bytes_at(end))
-                facts.append(f"Real depth{where}: {depth} ({size}){_why_depth(fifo, end, depth)}")
+        for end, depth in real_depths(fifo, budgets)[: MOST_LISTED + 1]:
+            where = "" if fifo.is_in_shared_memory() else f" on {fifo.tiles[end].describe()}"
+            size = short_size(depth * fifo.bytes_at(end))
+            facts.append(f"Real depth{where}: {depth} ({size}){_why_depth(fifo, end, depth)}")
         return facts
 
     def _transfer(self, transfer: Transfer) -> list[str]:
@@ -150,7 +156,7 @@ class Hover:
         if chain and all(one.unit and one.length is not None for one in chain):
             size, runs = sum([one.unit * (one.length or 0) for one in chain]), run_count(op) or 1
             total = f", {size * runs:,} in all" if runs > 1 else ""
-            facts.append(f"Moves {size:,} bytes in each run{total}, with {counted(len(chain), 'descriptor')}")
+            facts.append(f"Moves {counted(size, 'byte')} in each run{total}, with {counted(len(chain), 'descriptor')}")
         tokens = {flag(configure, "issue_token") and not flag(op, "no_token") for configure in configures}
         return facts + (["Issues a token" if True in tokens else "Issues no token"] if len(tokens) == 1 else [])
 

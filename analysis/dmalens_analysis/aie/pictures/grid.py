@@ -1,8 +1,9 @@
 """A device's tiles with their budgets, and what connects them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import chain
 
+from dmalens_analysis.aie.ide.uses import Use, ids_of_sequences, uses_of
 from dmalens_analysis.aie.pictures import connections as wires
 from dmalens_analysis.aie.subjects import target_in
 from dmalens_analysis.pictures.places import Data, place
@@ -11,13 +12,10 @@ from dmalens_analysis.wording import plain
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_parser.spec import Effect
-from dmalens_sim.aie.model.budgets import Budget, Budgets, Resource
+from dmalens_sim.aie.model.budgets import Budgets, Resource
 from dmalens_sim.aie.model.design import Design, Tile
 from dmalens_sim.aie.model.routes import Routes
 from dmalens_sim.aie.model.targets import Target, TileKind
-from dmalens_sim.aie.model.transfers import transfers_of
-from dmalens_sim.aie.queues.paths import follow
-from dmalens_sim.aie.queues.setting import Setting
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.model.hazards import counted
 
@@ -37,31 +35,9 @@ def device_of(op: Op) -> Op | None:
     return holder if holder is not None and holder.regions else None
 
 
-def _ids_of_sequences(design: Design, legacy: bool) -> dict[object, int]:
-    """Returns, by tile, the most descriptor ids that any one sequence uses."""
-    device, target = design.device, design.target
-    setting = Setting(device, target, not legacy)
-    most: dict[object, int] = defaultdict(int)
-    for sequence in design.named("aie.runtime_sequence"):
-        assigned = follow(sequence, setting).ids
-        used: dict[object, set[int | None]] = defaultdict(set)
-        for transfer in [transfer for op in sequence.descendants() for transfer in transfers_of(op, target)]:
-            if transfer.tile is not None:
-                used[transfer.tile.key()].update(assigned.get(transfer.op) or [transfer.op.integer("id")])
-        for key, ids in used.items():
-            most[key] = max(most[key], len(ids - {None}))
-    return most
-
-
-def _gauges(budget: Budget, sequence_ids: int) -> list[Data]:
-    """What only some compilers would take is left out, so a tile that is shown as too full is too full."""
-    used = {kind: sum(holding.amount for holding in budget.holdings[kind] if holding.sure) for kind in _GAUGES}
-    used[Resource.DESCRIPTORS] += sequence_ids
-    return [
-        {"short": short, "name": kind.value, "used": used[kind], "limit": budget.capacity(kind)}
-        for kind, short in _GAUGES.items()
-        if budget.capacity(kind)
-    ]
+def _gauge(use: Use) -> Data:
+    numbers = {"used": use.used, "uncertain": use.uncertain, "limit": use.limit}
+    return {"short": _GAUGES[use.resource], "name": use.resource.value, "text": use.describe()} | numbers
 
 
 def _cells(tiles: list[Tile], target: Target) -> dict[object, tuple[int, int]]:
@@ -107,7 +83,7 @@ def grid_of(device: Op, file: File) -> Data | None:
         budgets.of(tile)
     numbers = {key: index for index, key in enumerate(budgets.by_tile)}
     cells = _cells([budget.tile for budget in budgets.by_tile.values()], target)
-    sequence_ids = _ids_of_sequences(design, file.legacy)
+    sequence_ids = ids_of_sequences(design, file.legacy)
     linked = wires.links_between(connections, design)
     tiles = [
         {
@@ -115,7 +91,8 @@ def grid_of(device: Op, file: File) -> Data | None:
             "kind": budget.tile.kind.name.lower(),
             "placed": budget.tile.column is not None and budget.tile.row is not None,
             "cell": cells[key],
-            "budgets": _gauges(budget, sequence_ids[key]),
+            "budgets": [_gauge(use) for use in uses_of(budget, sequence_ids[key])],
+            "written": [value.name() for value in budget.tile.op.results if budget.tile.op.effect() is Aie.TILE],
             **place(budget.tile.op, lines),
         }
         for key, budget in budgets.by_tile.items()

@@ -2,8 +2,9 @@
 
 from math import prod
 
+from dmalens_analysis.pictures.iterations import Given, drawn, iteration_notes
 from dmalens_analysis.pictures.places import Data
-from dmalens_analysis.pictures.sides import Buffer, iteration_notes, side_of, undrawn
+from dmalens_analysis.pictures.sides import Buffer, side_of, undrawn
 from dmalens_parser.dialects.aie.effects import Aie
 from dmalens_parser.ir import Op
 from dmalens_sim.aie.model.channels import MM2S, S2MM, channel_symbol
@@ -13,7 +14,7 @@ from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.aie.model.transfers import Transfer, transfer_at
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.model.folding import FirstIteration
+from dmalens_sim.model.folding import Iteration
 
 _VERBS = {MM2S: "Reads", S2MM: "Writes"}
 
@@ -27,20 +28,20 @@ def _buffer_name(transfer: Transfer) -> str:
     return "its buffer" if transfer.buffer is None else transfer.buffer.definition.name
 
 
-def _offset(transfer: Transfer, first: FirstIteration) -> int | None:
+def _offset(transfer: Transfer, iteration: Iteration) -> int | None:
     op = transfer.op
     if transfer.moves_at_run_time() or has_ambiguous_offsets(op):
         return None
     if transfer.offset is not None:
         return transfer.offset
     is_memcpy = transfer.form is Form.MEMCPY
-    offsets = first.listed(op, "offsets" if is_memcpy else "offset")
+    offsets = iteration.listed(op, "offsets" if is_memcpy else "offset")
     weights = transfer.strides if is_memcpy else [1]
     terms = [at * by for at, by in zip(offsets, weights, strict=False) if at is not None and by is not None]
     return sum(terms) if len(terms) == len(offsets) == len(weights) else None
 
 
-def _side(transfer: Transfer) -> Data:
+def _side(transfer: Transfer, iteration: Iteration) -> Data:
     shaped, inner = transfer.type, transfer.inner()
     title = f"{_VERBS.get(transfer.direction or '', 'Walks')} `{_buffer_name(transfer)}`"
     title += "" if shaped is None else f" : `{shaped.text}`"
@@ -52,10 +53,11 @@ def _side(transfer: Transfer) -> Data:
         notes.append(f"Its length is {transfer.length:,}, though these sizes make {run:,} a run.")
     if transfer.grows_at_run_time():
         notes.append("A parameter adds to its length at run time.")
-    first = FirstIteration()
-    offset = _offset(transfer, first)
+    offset = _offset(transfer, iteration)
     buffer = Buffer(title, None if shaped is None else shaped.shape, transfer.unit, transfer.direction == S2MM)
-    return side_of(buffer, offset, transfer.outer() + inner, notes + ([] if offset is None else iteration_notes(first)))
+    return side_of(
+        buffer, offset, transfer.outer() + inner, notes + ([] if offset is None else iteration_notes(iteration))
+    )
 
 
 def _fifo_sides(fifo: Fifo) -> list[Data]:
@@ -77,7 +79,7 @@ def _has_layout(fifo: Op) -> bool:
     return fifo.get("dimensionsToStream") is not None or fifo.get("dimensionsFromStreamPerConsumer") is not None
 
 
-def aie_pattern(op: Op, target: Target | None) -> Data | None:
+def aie_pattern(op: Op, target: Target | None, given: Given) -> Data | None:
     if target is None:
         return None
     if op.effect() is Aie.FIFO and op.parent is not None and _has_layout(op):
@@ -95,4 +97,7 @@ def aie_pattern(op: Op, target: Target | None) -> Data | None:
         f"@{symbol.name}" if symbol else "" if transfer.channel is None else f"{transfer.direction} {transfer.channel}"
     )
     ends = [channel, name] if transfer.direction == S2MM else [name, channel]
-    return {"title": " → ".join(filter(None, ends)), "sides": [_side(transfer)]}
+    return {
+        "title": " → ".join(filter(None, ends)),
+        "sides": drawn(op, given, lambda iteration: [_side(transfer, iteration)]),
+    }

@@ -8,7 +8,7 @@ const MOST_SCALE = 3;
 
 /** Until it is zoomed, it fits its frame as far as `leastScale` lets it. */
 export function diagram(name, { width, height, leastScale, label }, ...parts) {
-  const state = remembered(name, { scale: null, scroll: null });
+  const state = remembered(name, { scale: null, scroll: null, pinned: null });
   const drawing = shape("svg", { viewBox: `0 0 ${width} ${height}` }, parts);
   const frame = element("div", { class: "diagram scroller", tabindex: 0, "aria-label": label }, drawing);
   const fitting = () => Math.min((frame.offsetWidth - 4) / width, (frame.offsetHeight - 4) / height, 1.2);
@@ -41,15 +41,32 @@ export function diagram(name, { width, height, leastScale, label }, ...parts) {
     save();
   });
 
-  /** `related` gives the parts to light up with `part`, and `lines` its tip. */
+  const groups = new Map(); // by the heading of a part's tip: what lights up with it
+
+  function light(heading) {
+    const parts = groups.get(heading)?.() ?? [];
+    drawing.classList.toggle("pointing", parts.length > 0);
+    for (const lit of drawing.querySelectorAll(".lit")) lit.classList.remove("lit");
+    for (const part of parts) part.classList.add("lit");
+  }
+
+  function pin(heading) {
+    state.pinned = heading;
+    save();
+    light(heading);
+  }
+
+  /** `related` gives the parts to light up with `part`, and `lines` its tip. A click keeps them lit. */
   function explain(part, related, lines) {
+    const heading = lines.slice(0, 2).join();
     const enter = (x, y) => {
-      leave();
-      drawing.classList.add("pointing");
-      for (const other of [part, ...related()]) other.classList.add("lit");
+      groups.set(heading, () => [part, ...related()]);
+      light(heading);
       showTip(lines, x, y);
     };
+    groups.set(heading, () => [part, ...related()]);
     part.setAttribute("aria-label", lines.filter(Boolean).join(". "));
+    part.addEventListener("click", () => pin(state.pinned === heading ? null : heading));
     part.addEventListener("pointerenter", (event) => enter(event.clientX, event.clientY));
     part.addEventListener("focus", () => {
       const box = part.getBoundingClientRect();
@@ -59,14 +76,16 @@ export function diagram(name, { width, height, leastScale, label }, ...parts) {
   }
 
   function leave() {
-    drawing.classList.remove("pointing");
-    for (const lit of drawing.querySelectorAll(".lit")) lit.classList.remove("lit");
+    light(state.pinned);
     hideTip();
   }
+
+  frame.addEventListener("click", ({ target }) => target.closest(".part") || pin(null));
 
   /** The first time, `centre` is brought into view. */
   function draw([x, y] = [0, 0]) {
     resize();
+    light(state.pinned);
     frame.scrollTo(...(state.scroll ?? [x * scale() - frame.clientWidth / 2, y * scale() - frame.clientHeight / 2]));
   }
 

@@ -62,11 +62,6 @@ export function counted(count, noun) {
   return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-export function bytes(count) {
-  const power = Math.min(Math.floor(Math.log2(Math.max(count, 1)) / 10), 4);
-  return `${number(Math.round((count / 1024 ** power) * 10) / 10)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
-}
-
 export function clamp(value, least, most) {
   return Math.max(least, Math.min(value, most));
 }

@@ -1,7 +1,7 @@
 // The tiles of a device with their budgets, and the fifos and flows between them.
 
 import { arrowHead, diagram } from "./diagram.js";
-import { bytes, element, leadsTo, legend, number, shape, shorten } from "./dom.js";
+import { element, leadsTo, legend, shape, shorten } from "./dom.js";
 import { zoomButtons } from "./gestures.js";
 import { layOut, TILE } from "./grid_layout.js";
 
@@ -15,38 +15,37 @@ const KINDS = {
   cascade: "cascade",
 };
 
-function amount({ short, name, used, limit }) {
-  return short === "memory" ? `${bytes(used)} of ${bytes(limit)} of memory` : `${number(used)} of ${limit} ${name}`;
+/** What only some compilers, or another placement, would take does not make a tile too full. */
+function isOver({ used, uncertain, limit }) {
+  return used - uncertain > limit;
 }
 
 function gauge(budget, index) {
   const share = budget.used / Math.max(budget.limit, 1);
   const percent = share > 0 && share < 0.01 ? "<1" : Math.ceil(share * 100);
-  const level = budget.used > budget.limit ? " over" : "";
+  const level = isOver(budget) ? " over" : "";
+  const bar = (kind, amount) => {
+    const width = amount && Math.max(32 * Math.min(amount / Math.max(budget.limit, 1), 1), 2);
+    return shape("rect", { class: kind, x: 47, y: -2, width, height: 5, rx: 2 });
+  };
   return shape(
     "g",
     { class: `gauge${level}`, transform: `translate(8 ${34 + 15 * index})` },
     shape("text", { y: 3.5 }, budget.short),
     shape("rect", { x: 47, y: -2, width: 32, height: 5, rx: 2 }),
-    shape("rect", {
-      class: "used",
-      x: 47,
-      y: -2,
-      width: share && Math.max(32 * Math.min(share, 1), 2),
-      height: 5,
-      rx: 2,
-    }),
+    budget.uncertain > 0 && bar("uncertain", budget.used),
+    bar("used", budget.used - budget.uncertain),
     shape(
       "text",
       { x: TILE.width - 15, y: 3.5, "text-anchor": "end" },
-      budget.short === "memory" ? `${percent}%` : `${budget.used}/${budget.limit}`,
+      (budget.uncertain ? "~" : "") + (budget.short === "memory" ? `${percent}%` : `${budget.used}/${budget.limit}`),
     ),
   );
 }
 
 function tileShape(tile, [x, y], blocked, held) {
   const isUnused = tile.budgets.every((budget) => budget.used === 0);
-  const over = tile.budgets.some((budget) => budget.used > budget.limit);
+  const over = tile.budgets.some(isOver);
   const classes = [
     "part tile",
     tile.kind,
@@ -127,7 +126,7 @@ export function gridView(grid, name, run) {
   tiles.forEach((tile, index) => {
     const own = () =>
       connections.flatMap((connection, at) => (touched(connection).includes(index) ? withEnds(at) : []));
-    const budgets = tile.budgets.map(amount);
+    const budgets = tile.budgets.map((budget) => budget.text);
     picture.explain(boxes[index], own, [
       `${tile.kind} tile ${tile.name}${tile.placed ? "" : ", not placed yet"}`,
       ...budgets,
@@ -155,6 +154,7 @@ export function gridView(grid, name, run) {
   });
 
   const kinds = Object.entries(KINDS).filter(([kind]) => connections.some((connection) => connection.kind === kind));
+  const isUncertain = tiles.some((tile) => tile.budgets.some((budget) => budget.uncertain > 0));
   const marked = boxes.findIndex((box) => box.classList.contains("bad"));
   return {
     element: element(
@@ -164,7 +164,7 @@ export function gridView(grid, name, run) {
         "div",
         { class: "bar" },
         element("span", { class: "faint" }, grid.device),
-        legend(kinds),
+        legend([...kinds, isUncertain && ["uncertain", "~ depends on the compiler"]]),
         zoomButtons(picture.view),
       ),
       picture.frame,

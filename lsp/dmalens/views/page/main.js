@@ -8,7 +8,7 @@ import { data, followTheme, inEditor, remembered, reveal, save, tell } from "./h
 import { patternView } from "./pattern.js";
 import { sourcePane } from "./source.js";
 import { timelineView } from "./timeline.js";
-import { statusOf, verdictOf } from "./verdict.js";
+import { countsOf, findingsOf, statusOf, verdictOf } from "./verdict.js";
 
 const fileName = data.name.split(/[\\/]/).pop();
 const state = remembered("page", { tab: null, subject: null });
@@ -23,7 +23,7 @@ function viewsOf(subject) {
   const { name, run, grid, dataflow } = subject ?? {};
   return [
     dataflow && ["Dataflow", () => dataflowView(dataflow, name, run)],
-    run?.timeline && ["Timeline", () => timelineView(run)],
+    run?.timeline && ["Timeline", () => timelineView(run, data.grids[grid]?.tiles ?? [])],
     grid !== undefined && ["Tiles", () => gridView(data.grids[grid], name, run)],
     (!dataflow || data.patterns.length > 0) && ["Pattern", () => pattern],
   ].filter(Boolean);
@@ -45,12 +45,17 @@ function showSubject(index) {
     header.querySelector("select").focus();
     save();
   };
-  const names = data.subjects.map(({ name, run }) => (run ? `${name}: ${run.status}` : name));
+  const names = data.subjects.map((one) => {
+    const words = [one.run?.status, ...countsOf(findingsOf(one, data.findings)).map(([, text]) => text)].filter(
+      Boolean,
+    );
+    return words.length > 0 ? `${one.name}: ${words.join(", ")}` : one.name;
+  });
   refill(
     header,
     element("h1", { title: data.name }, fileName),
     names.length > 1 ? choice("Entry point", names, index, choose) : subject && link(subject, subject.name),
-    subject?.run && statusOf(subject.run),
+    statusOf(subject?.run, findingsOf(subject, data.findings)),
     subject?.dataflow && data.linted && element("span", { class: "faint" }, "on unknown or sample arguments"),
   );
   const views = viewsOf(subject);
@@ -66,8 +71,18 @@ function showSubject(index) {
   showTab(subject, views);
 }
 
+/** A hang shows best on the timeline, an overrun in its pattern, and a full tile among the tiles. */
+function tabOfWorst(subject, [worst]) {
+  if (!worst || countsOf([worst]).length === 0 || subject?.run?.chain.length > 0) return null;
+  const overruns = ({ sides }) => sides.some((side) => side.overrun);
+  if (worst.code === "out-of-bounds" && data.patterns.some(overruns)) return "Pattern";
+  return worst.code.endsWith("-exhausted") ? "Tiles" : null;
+}
+
 function showTab(subject, views) {
-  const [name, build] = views.find(([one]) => one === state.tab) ?? views[0];
+  const findings = findingsOf(subject, data.findings);
+  const wanted = state.tab ?? tabOfWorst(subject, findings);
+  const [name, build] = views.find(([one]) => one === wanted) ?? views[0];
   for (const tab of tabs.children) {
     tab.setAttribute("aria-selected", tab.textContent === name);
     tab.tabIndex = tab.textContent === name ? 0 : -1;
@@ -75,7 +90,10 @@ function showTab(subject, views) {
   hideTip();
   view = build();
   panel.setAttribute("aria-label", name);
-  refill(panel, subject?.run && (view !== pattern || views.length === 1) && verdictOf(subject.run), view.element);
+  const elsewhere = data.findings.filter((finding) => !findings.includes(finding));
+  // Beside a pattern, the story of the run would take its room.
+  const run = view !== pattern || views.length === 1 ? subject?.run : undefined;
+  refill(panel, verdictOf(run, findings, elsewhere, data.moreFindings), view.element);
   view.draw?.();
 }
 

@@ -162,6 +162,16 @@ function paintCells(on, { steps, again }) {
   });
 }
 
+/** A cell for many elements has the colour of the first, so a short overrun would not show by itself. */
+function paintFurthest({ pen, x, y, across, down, side, window, rowLength }) {
+  pen.fillStyle = OUTSIDE;
+  for (const at of across.block * down.block > 1 || across.size < 4 || down.size < 4 ? side.furthest : []) {
+    const row = Math.floor(at / rowLength);
+    const column = at - row * rowLength;
+    if (contains(window, row, column)) pen.fillRect(x(column + 0.5) - 4, y(row + 0.5) - 4, 8, 8);
+  }
+}
+
 /** The edge that an overrun crosses. */
 function paintEnd({ pen, colour, x, y, side, window, rowLength }) {
   const [row, column] = [Math.floor(side.size / rowLength), side.size % rowLength];
@@ -209,5 +219,6 @@ export function paintWalk(canvas, scene, layout, raster) {
   paintAxes(on);
   paintCells(on, raster);
   if (side.size !== null && side.highest >= side.size) paintEnd(on);
+  paintFurthest(on);
   if (scene.step < scene.walk.steps) paintStep(on);
 }

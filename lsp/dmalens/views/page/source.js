@@ -3,6 +3,7 @@
 import { button, element, refill } from "./dom.js";
 
 const LINE_HEIGHT = 18;
+const DOUBLE_CLICK_MS = 500;
 
 export function sourcePane(name, text, picked) {
   const lines = text.split(/\r\n?|\n/);
@@ -10,9 +11,13 @@ export function sourcePane(name, text, picked) {
   const sheet = element("div", {}, shown);
   const scroller = element("div", { class: "scroller", tabindex: 0, scroll: draw }, sheet);
   const title = element("span", { class: "grow" });
-  const close = button("×", "Close the source (Esc)", () => (pane.hidden = true));
+  const close = button("×", "Close the source (Esc)", () => {
+    clearTimeout(opening);
+    pane.hidden = true;
+  });
   const bar = element("div", { class: "bar" }, title, close);
-  const pane = element("aside", { class: "source", "aria-label": "Source", hidden: "" }, bar, scroller);
+  const pane = element("aside", { class: "source", "aria-label": "Source" }, bar, scroller);
+  let opening;
   let current = 0;
 
   function draw() {
@@ -41,10 +46,19 @@ export function sourcePane(name, text, picked) {
   new ResizeObserver(draw).observe(scroller);
   document.addEventListener("keydown", (event) => event.key === "Escape" && close.click());
   document.addEventListener("reveal", ({ detail: line }) => {
-    pane.hidden = false;
-    scroller.scrollTo(0, (line - 0.5) * LINE_HEIGHT - scroller.clientHeight / 2);
-    mark(line);
-    picked(line);
+    const open = () => {
+      pane.hidden = false;
+      scroller.scrollTo(0, (line - 0.5) * LINE_HEIGHT - scroller.clientHeight / 2);
+      mark(line);
+      picked(line);
+    };
+    // Opening moves the picture, which must not happen between two clicks on it.
+    clearTimeout(opening);
+    if (pane.hidden) opening = setTimeout(open, DOUBLE_CLICK_MS);
+    else open();
   });
+  // Where there is room beside the picture, it is open from the start, so that a click moves nothing.
+  pane.hidden = !matchMedia("(width >= 1300px)").matches;
+  title.textContent = name;
   return pane;
 }

@@ -1,11 +1,11 @@
 // The timeline: track names as elements, beside one canvas that paints only what is in view.
 
 import { oncePerFrame } from "./canvas.js";
-import { clamp, counted, element, leadsTo, legend, number, refill } from "./dom.js";
+import { choice, clamp, counted, element, leadsTo, legend, number, refill } from "./dom.js";
 import { hideTip, onDrag, pointIn, showTip, steer, zoomButtons } from "./gestures.js";
 import { remembered, reveal, save } from "./host.js";
 import { endsBlocked, paintAxis, paintRows } from "./timeline_paint.js";
-import { cycleAt, firstAbove, ROW, rowsOf, tracksOf } from "./tracks.js";
+import { cycleAt, firstAbove, ORDERS, ROW, rowsOf, tracksOf } from "./tracks.js";
 
 const FEWEST_CYCLES = 8;
 const HELP =
@@ -61,7 +61,7 @@ function notesOf({ folds, truncated }) {
   ].map((text) => text && element("p", { class: "note" }, text));
 }
 
-function nameOf(run, { track, level }) {
+function nameOf(run, { track, level }, pin) {
   const total = run.cycles ?? run.timeline.end + skippedIn(run.timeline.folds);
   const share = `${Math.min(Math.round((100 * track.busy) / Math.max(total, 1)), 100)}%`;
   const under = level && track.kind !== "fifo";
@@ -70,12 +70,14 @@ function nameOf(run, { track, level }) {
   const title = [`${track.name}: ${use}`, track.worth].filter(Boolean).join(". ");
   const name = element("button", { tabindex: -1, title, ...leadsTo(track) }, under ? "queue" : track.name);
   const marks = `${under ? " under" : ""}${track.critical && !level ? " critical" : ""}`;
-  return element("div", { class: `track${marks}` }, name, element("small", { title }, figure));
+  return element("div", { class: `track${marks}` }, name, !under && pin, element("small", { title }, figure));
 }
 
-export function timelineView(run) {
-  const state = remembered(`timeline ${run.entry}`, { range: null, filter: "", toggled: {}, scroll: 0 });
-  const tracks = tracksOf(run);
+export function timelineView(run, tiles) {
+  const orders = Object.keys(ORDERS);
+  const defaults = { range: null, filter: "", toggled: {}, scroll: 0, order: orders[0], pinned: [] };
+  const state = remembered(`timeline ${run.entry}`, defaults);
+  const tracks = tracksOf(run, tiles);
   const hangs = tracks.some((track) => endsBlocked(run, track));
   const extent = Math.max(run.timeline.end, FEWEST_CYCLES) * (hangs ? 1.5 : 1.02);
   const [axis, canvas] = [element("canvas", { class: "axis" }), element("canvas", { tabindex: 0, "aria-label": HELP })];
@@ -119,8 +121,18 @@ export function timelineView(run) {
     paintRows(canvas, { run, rows, from, to }, scroller.scrollTop, selected);
   }
 
+  function pinOf({ key, name }) {
+    const isPinned = state.pinned.includes(key);
+    const click = () => {
+      state.pinned = isPinned ? state.pinned.filter((other) => other !== key) : [...state.pinned, key];
+      arrange();
+    };
+    const title = `Pin ${name} to the top`;
+    return element("button", { class: "pin", title, "aria-label": title, "aria-pressed": String(isPinned), click });
+  }
+
   function arrange() {
-    [rows, selected] = [rowsOf(tracks, state.filter, state.toggled), null];
+    [rows, selected] = [rowsOf(tracks, state), null];
     const heading = ({ group, title, open, count }) => {
       const click = () => {
         state.toggled[group] = !open;
@@ -133,7 +145,7 @@ export function timelineView(run) {
     const empty = !rows.length && element("div", { class: "track faint" }, "No track matches");
     refill(
       names,
-      rows.map((row) => (row.track ? nameOf(run, row) : heading(row))),
+      rows.map((row) => (row.track ? nameOf(run, row, pinOf(row.track)) : heading(row))),
       empty,
     );
     save();
@@ -201,6 +213,7 @@ export function timelineView(run) {
   }
   canvas.addEventListener("blur", hideTip);
   canvas.addEventListener("click", (event) => {
+    if (event.detail > 1) return; // A double click is about the span of its first half.
     selected = under(event);
     if (selected) reveal(selected.place);
     redraw();
@@ -210,6 +223,10 @@ export function timelineView(run) {
     if (selected) show(selected.start - length, 3 * length);
   });
   onDrag(overview, (dx) => show(from + (dx / overview.clientWidth) * extent, to - from));
+  overview.addEventListener("click", (event) => {
+    const time = (pointIn(overview, event)[0] / overview.clientWidth) * extent;
+    if (event.target !== thumb) show(time - (to - from) / 2, to - from);
+  });
   scroller.addEventListener("scroll", () => {
     state.scroll = scroller.scrollTop;
     save();
@@ -227,6 +244,10 @@ export function timelineView(run) {
     "aria-label": "Filter tracks",
     value: state.filter,
   };
+  const sorting = choice("Order of the rows", orders, orders.indexOf(state.order), (index) => {
+    state.order = orders[index];
+    arrange();
+  });
   const has = (kind) => tracks.some((track) => track.kind === kind);
   const keys = legend([
     has("sequence") && ["sequence", "issuing"],
@@ -244,7 +265,7 @@ export function timelineView(run) {
     element: element(
       "section",
       { class: "timeline" },
-      element("div", { class: "bar" }, element("input", { ...filter, input }), zoomButtons(view)),
+      element("div", { class: "bar" }, element("input", { ...filter, input }), sorting, zoomButtons(view)),
       element("div", { class: "ruler" }, element("small", {}, "estimated cycles"), element("div", {}, overview, axis)),
       scroller,
       element("footer", {}, keys, notesOf(run.timeline)),

@@ -8,7 +8,7 @@ const BAR = ROW - 6;
 const WIDE = 5;
 const TICK_SPACING = 70;
 const MOST_LABELLED_FOLDS = 4;
-const CHAIN_WIDTH = 48;
+const CHAIN_WIDTH = 58;
 
 function surface(canvas, scene) {
   const prepared = prepare(canvas);
@@ -172,6 +172,8 @@ function paintEnding(on, track, top) {
 function paintChain(on, scroll) {
   const { pen, rows, colour, width } = on;
   const links = rows.flatMap((row, index) => (row.track?.steps && !row.level ? [[row.track, index]] : []));
+  links.sort(([one], [other]) => one.steps[0].number - other.steps[0].number);
+  const closing = links.find(([track]) => track.steps.some((step) => step.number === on.run.closesOn));
   const middle = (index) => (index + 0.5) * ROW - scroll;
   const left = width - CHAIN_WIDTH;
   links.forEach(([track, index], at) => {
@@ -184,11 +186,13 @@ function paintChain(on, scroll) {
     const numbers = new Set([track.steps[0].number, track.steps.at(-1).number]);
     pen.fillText([...numbers].join("–"), left + 15, middle(index) + 0.5, 26);
     pen.textAlign = "left";
-    if (at + 1 === links.length) return;
-    const [side, from, to] = [left + 31, middle(index) + 4, middle(links[at + 1][1]) - 3];
+    const next = links[at + 1] ?? closing;
+    if (!next) return;
+    const [side, from, to] = [left + 31, middle(index) + 4, middle(next[1]) - 3];
+    const bulge = side + (links[at + 1] ? 14 : 32);
     pen.strokeStyle = pen.fillStyle = colour("bad");
     pen.lineWidth = 1.4;
-    pen.stroke(new Path2D(`M${side} ${from}C${side + 14} ${from} ${side + 14} ${to} ${side + 4} ${to}`));
+    pen.stroke(new Path2D(`M${side} ${from}C${bulge} ${from} ${bulge} ${to} ${side + 4} ${to}`));
     pen.fill(new Path2D(`M${side - 1} ${to}l7 -3.5v7z`));
   });
 }

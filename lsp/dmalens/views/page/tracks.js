@@ -1,6 +1,7 @@
 // A timeline's data, unpacked, and arranged into the rows on show.
 
 const GROUPS = {
+  pinned: "Pinned",
   chain: "Wait chain",
   sequence: "Sequence",
   core: "Cores",
@@ -14,6 +15,23 @@ const FEW_TRACKS = 32;
 const UNGROUPED = 3;
 
 export const ROW = 22;
+export const ORDERS = {
+  "By name": () => 0,
+  "Busiest first": (track) => -(track.busy ?? track.peak),
+  "Most stalled first": (track) => -track.stalled,
+};
+
+function simplified(text) {
+  return text.trim().toLowerCase().replaceAll(", ", ",");
+}
+
+/** A track is also found by the names that the source has for its op, its tile, and its tasks and kernels. */
+function wordsOf(track, labels, tiles) {
+  const isOn = ({ name }) => `${track.name} `.includes(`${name} `);
+  const work = [...new Set(track.labels)].map((index) => labels[index]).filter((label) => !label.stall);
+  const names = [track.written ?? [], ...tiles.filter(isOn).map((tile) => tile.written), work.map(({ text }) => text)];
+  return simplified([track.name, ...names.flat()].join("\n"));
+}
 
 function unpack(track) {
   const [starts, ends, labels, times, levels] = [[], [], [], [], []];
@@ -31,8 +49,15 @@ function unpack(track) {
 }
 
 /** Those of a wait chain come first, in its order. `steps` are their entries in it. */
-export function tracksOf(run) {
+export function tracksOf(run, tiles) {
+  const { labels } = run.timeline;
   const tracks = run.timeline.tracks.map(unpack);
+  for (const track of tracks) {
+    const stalls = track.labels.map((label, at) => (labels[label].stall ? track.ends[at] - track.starts[at] : 0));
+    track.stalled = stalls.reduce((sum, length) => sum + length, 0);
+    track.words = wordsOf(track, labels, tiles);
+    track.key = `${track.kind} ${track.name}`;
+  }
   const chained = new Set();
   run.chain.forEach((step, index) => {
     const named = tracks.filter((track) => track.agent === step.agent);
@@ -45,11 +70,12 @@ export function tracksOf(run) {
 }
 
 /** A row is a group's heading, a track's spans, or the level of its queue or fifo. */
-export function rowsOf(tracks, filter, toggled) {
-  const wanted = filter.trim().toLowerCase().replaceAll(", ", ",");
-  const matching = tracks.filter((track) => track.name.toLowerCase().replaceAll(", ", ",").includes(wanted));
+export function rowsOf(tracks, { filter, toggled, order, pinned }) {
+  const groupOf = (track) => (pinned.includes(track.key) ? "pinned" : track.steps ? "chain" : track.kind);
+  const matching = tracks.filter((track) => groupOf(track) === "pinned" || track.words.includes(simplified(filter)));
   return Object.entries(GROUPS).flatMap(([group, title]) => {
-    const members = matching.filter((track) => (track.steps ? "chain" : track.kind) === group);
+    const members = matching.filter((track) => groupOf(track) === group);
+    if (group !== "chain") members.sort((one, other) => ORDERS[order](one) - ORDERS[order](other));
     const open = toggled[group] ?? (matching.length <= FEW_TRACKS || !["channel", "fifo"].includes(group));
     const rows = members.flatMap((track) => [
       ...(track.kind === "fifo" ? [] : [{ track }]),

@@ -1,6 +1,6 @@
 // How a run ended, and the chain of waits if it hung.
 
-import { element, link, number, prose, shape } from "./dom.js";
+import { counted, element, link, number, prose, shape } from "./dom.js";
 
 function sentence(text) {
   return text[0].toUpperCase() + text.slice(1);
@@ -14,9 +14,32 @@ function item(entry) {
   );
 }
 
-export function statusOf(run) {
-  const estimate = run.cycles !== null && element("span", { class: "faint" }, `about ${number(run.cycles)} cycles`);
-  return [element("span", { class: `badge ${run.status}` }, run.status), estimate];
+const SERIOUS = ["error", "warning"];
+
+/** Those of the quick rules and those of the run, the worst first. */
+export function findingsOf(subject, all) {
+  const rank = (finding) => (SERIOUS.includes(finding.severity) ? SERIOUS.indexOf(finding.severity) : SERIOUS.length);
+  return [...(subject?.findings.map((index) => all[index]) ?? all), ...(subject?.run?.warnings ?? [])].sort(
+    (one, other) => rank(one) - rank(other),
+  );
+}
+
+/** Such as "1 error", for each serious kind that there is. */
+export function countsOf(findings) {
+  const counts = SERIOUS.map((kind) => [kind, findings.filter((one) => one.severity === kind).length]);
+  return counts.filter(([, count]) => count > 0).map(([kind, count]) => [kind, counted(count, kind)]);
+}
+
+/** A run that completes is green only if nothing is wrong with it. */
+export function statusOf(run, findings) {
+  const counts = countsOf(findings);
+  const tone = run?.status === "completed" && counts.length > 0 ? "doubted" : run?.status;
+  const hasEstimate = run && run.cycles !== null;
+  return [
+    run && element("span", { class: `badge ${tone}` }, run.status),
+    counts.map(([kind, text]) => element("span", { class: `badge ${kind}` }, text)),
+    hasEstimate && element("span", { class: "faint" }, `about ${counted(run.cycles, "cycle")}`),
+  ];
 }
 
 /** A buffer from its first element to its last. A part is as high as the share of it that is reached. */
@@ -55,16 +78,50 @@ function timingOf({ bottleneck, path, changes, notes }) {
   );
 }
 
-export function verdictOf(run) {
-  if (!run.reason && !run.warnings.length && !run.coverage.length && !run.timing) return null;
-  return element(
+function findingList(label, findings) {
+  const entry = (finding) => {
+    const made = item({ ...finding, text: `${finding.severity}[${finding.code}]: ${finding.text}` });
+    made.className = finding.severity;
+    return made;
+  };
+  return findings.length > 0 && element("ul", { class: "warnings", "aria-label": label }, findings.map(entry));
+}
+
+function endingOf({ reason, chain, closesOn, advice }) {
+  return [
+    reason && element("ul", { class: "reason" }, item({ ...reason, text: sentence(reason.text) })),
+    chain.length > 1 && element("ol", { class: "chain", "aria-label": "Wait chain" }, chain.map(item)),
+    chain.length > 1 && closesOn && element("p", { class: "closing" }, `↩ and that waits for ${closesOn}, in a cycle`),
+    advice && element("p", { class: "faint" }, prose(`${sentence(advice)}.`)),
+  ];
+}
+
+function factsOf({ outputs, notes, timing, coverage }) {
+  const output = (text, index) => element("p", { class: "output" }, `Output ${index}: `, element("code", {}, text));
+  return [
+    outputs.map(output),
+    notes.length > 0 && element("ul", { class: "faint", "aria-label": "Assumptions" }, notes.map(item)),
+    timing && timingOf(timing),
+    coverage.length > 0 && coverageOf(coverage),
+  ];
+}
+
+/** `elsewhere` are the findings in the rest of the file, of which `more` are not listed. */
+export function verdictOf(run, findings, elsewhere, more) {
+  const summary = `${counted(elsewhere.length + more, "finding")} elsewhere in this file`;
+  const made = element(
     "div",
-    { class: `verdict ${run.status}` },
-    run.reason && element("ul", { class: "reason" }, item({ ...run.reason, text: sentence(run.reason.text) })),
-    run.chain.length > 1 && element("ol", { class: "chain", "aria-label": "Wait chain" }, run.chain.map(item)),
-    run.advice && element("p", { class: "faint" }, prose(`${sentence(run.advice)}.`)),
-    run.warnings.length > 0 && element("ul", { class: "warnings", "aria-label": "Warnings" }, run.warnings.map(item)),
-    run.timing && timingOf(run.timing),
-    run.coverage.length > 0 && coverageOf(run.coverage),
+    { class: `verdict ${run?.status ?? "undecided"}` },
+    run && endingOf(run),
+    findingList("Findings", findings),
+    elsewhere.length + more > 0 &&
+      element(
+        "details",
+        { open: countsOf(elsewhere).length > 0 && "" },
+        element("summary", {}, summary + (more ? `; ${number(more)} are not listed` : "")),
+        findingList("Findings elsewhere", elsewhere),
+      ),
+    run && factsOf(run),
   );
+  return made.hasChildNodes() ? made : null;
 }

@@ -54,6 +54,7 @@ class WaitChain:
                     hazard.notes.append(note(at, text))
         shown = causes if len(causes) <= _CAUSES_IN_MESSAGE else [*causes[: _CAUSES_IN_MESSAGE - 1], causes[-1]]
         hazard.message = f"{opening}: {'; '.join(shown)}"
+        hazard.closes_on = self._closes_on(hazard) if self.is_cycle else None
         if hazard.late_starts:
             hazard.advice = f"{'set that lock' if self._later_setting() else 'start that transfer'} before this point"
         elif self.is_cycle and self._waits_for_itself():
@@ -72,6 +73,17 @@ class WaitChain:
             hazard.cause = hazard.notes[0].span.op
         del hazard.notes[MOST_PLACES:]
         return hazard
+
+    def _closes_on(self, hazard: Hang) -> str | None:
+        """An agent that only passes data on has no entry, so the cycle closes on the next that has."""
+        waiting, named = self.agents[-1].waiting, [name for name, _, _ in hazard.blocked]
+        awaited = [at for at, agent in enumerate(self.agents) if waiting is not None and agent in waiting.providers]
+        onward = [
+            agent
+            for agent in self.agents[min(awaited, default=len(self.agents)) :]
+            if agent.name in named or agent is self._host
+        ]
+        return onward[0].name if onward else None
 
     def _waits_for_itself(self) -> bool:
         last = self.agents[-1]

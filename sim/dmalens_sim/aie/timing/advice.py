@@ -9,6 +9,7 @@ from dmalens_sim.aie.timing.kinds import FifoEnd
 from dmalens_sim.aie.timing.laps import Lap, lap_with
 from dmalens_sim.engine.program import Processor, Work
 from dmalens_sim.model.assumptions import Model
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.timing import Change, Timing
 
 _LEAST_SHARE: Final = 100  # A change is worth naming if it gains one part in so many.
@@ -99,7 +100,7 @@ class _Adviser:
                 cost = (
                     ""
                     if more is None or shortage
-                    else f", and cost {fifo.bytes_at(end):,} bytes{' in each' * bool(each)}"
+                    else f", and cost {counted(fifo.bytes_at(end), 'byte')}{' in each' * bool(each)}"
                 )
                 self._timing.one_more[fifo.name_at(end)] = (fifo.op, text + cost)
             if gain:
@@ -140,4 +141,4 @@ class _Adviser:
 def _worth(gain: int | None, cycles: int) -> str:
     if gain is None:
         return "gain an unknown time, as trying it takes over `max-steps`"
-    return f"gain {gain:,} cycles ({gain / cycles:.1%})" if gain > 0 else "gain no time"
+    return f"gain {counted(gain, 'cycle')} ({gain / cycles:.1%})" if gain > 0 else "gain no time"

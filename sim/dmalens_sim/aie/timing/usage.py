@@ -5,7 +5,7 @@ from dmalens_sim.aie.run.network import Network
 from dmalens_sim.aie.timing.kinds import Kinds
 from dmalens_sim.engine.agents import Agent
 from dmalens_sim.engine.dma import DmaChannel
-from dmalens_sim.engine.streams import source_of
+from dmalens_sim.engine.streams import awaited
 from dmalens_sim.model.outcome import COMPLETED, Outcome, Usage
 
 
@@ -43,16 +43,8 @@ def _usage(agent: Agent) -> Usage:
     if agent.schedule.is_timed:
         waits: dict[str, int] = {}
         for giver, wait in agent.waits.items():
-            name = _behind(agent, giver).name
+            name = awaited(agent, giver).name
             waits[name] = waits.get(name, 0) + wait.value
         usage.stalled = sum(waits.values()) // parts
         usage.cause = max(waits, key=lambda name: waits[name]) if usage.stalled else None
     return usage
-
-
-def _behind(agent: Agent, giver: Agent) -> Agent:
-    """A sender that waits for room in its own relay really waits for the receiver that the relay waits for."""
-    if source_of(giver) is not agent or giver is agent:
-        return source_of(giver)
-    others = [other for other in giver.waits if other is not agent]
-    return source_of(max(others, key=lambda other: giver.waits[other].value)) if others else agent
