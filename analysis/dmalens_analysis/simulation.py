@@ -106,6 +106,10 @@ def run_entry(file: File, entry: Op, request: Request, any_inputs: bool = False)
     for what, name in stated:
         if not any(fnmatchcase(one, name) for one in called):
             outcome.unchecked.append((entry, f"the {what} of `{name}`, as no kernel has that name"))
+    if request.advises and outcome.timing is not None and "kernel-cycles" in file.config.model.given:
+        named = [name for name in outcome.timing.kernels if request.model.pattern_for(name)]
+        if named and len(named) == len(outcome.timing.kernels):
+            outcome.unchecked.append((entry, "the `kernel-cycles` that has no name, as each kernel has a cost by name"))
     doubted = [op for unit in file.units for op in unit.doubted if op.syntax.clause is not None]
     outcome.assumptions += [(op, _NO_EFFECT) for op in doubted if op.chunk() is entry.chunk()]
     return outcome

@@ -41,6 +41,8 @@ class Tuning:
         memory = f"{self.memory[1] - self.memory[0]:+,} bytes of fifos"
         if after is None or not self.changes:
             return "; ".join(self.remarks)
+        if before == after:
+            return f"the same {counted(after, 'cycle')}, with {memory}"
         if before is None:
             return f"it hangs as written, and completes in {counted(after, 'cycle')} with {memory}"
         return f"{counted(after, 'cycle')} in place of {before:,} ({after / max(before, 1) - 1:+.1%}), with {memory}"

@@ -1,14 +1,18 @@
 """The Python API."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from dmalens.collector import collector_paused
 from dmalens.model import Finding, located
 from dmalens.settings import Settings, SettingsError
 from dmalens_analysis.analyze import Analysis, analyze
+from dmalens_analysis.simulation import request_for
 from dmalens_parser.document import Document
+from dmalens_sim.model.outcome import Outcome
+from dmalens_sim.model.request import Request
 
 
 class Module(Protocol):
@@ -60,7 +64,7 @@ class Run(Record):
 def check(
     text: str | Module,
     *,
-    path: str = "<string>",
+    path: str | os.PathLike[str] = "<string>",
     toolchain: str = "auto",
     device: str | None = None,
     max_pushes: int | None = None,
@@ -87,13 +91,13 @@ def check(
     config = Settings().updated(options, "dmalens.check").config()
     with collector_paused():
         document = Document(data)
-        return [located(finding, path, document.lines()) for finding in analyze(document, config)]
+        return [located(finding, os.fspath(path), document.lines()) for finding in analyze(document, config)]
 
 
 def simulate(
     text: str | Module,
     *,
-    path: str = "<string>",
+    path: str | os.PathLike[str] = "<string>",
     entry: str | None = None,
     inputs: Sequence[object] | None = None,
     args: Mapping[str, int | float] | None = None,
@@ -109,42 +113,54 @@ def simulate(
     import json
 
     from dmalens.reports.simulation import Report
-    from dmalens.runs import check_names, run_entries
-    from dmalens_analysis.simulation import request_for
-    from dmalens_sim.model.outcome import Outcome
-    from dmalens_sim.model.request import Request
+    from dmalens.runs import check_names
 
-    document = Document(_data(text, "simulate"))
+    data, name = _data(text, "simulate"), os.fspath(path)
     costs = dict(kernel_cycles) if isinstance(kernel_cycles, Mapping) else kernel_cycles
     options = {name.replace("_", "-"): value for name, value in settings.items()}
     options |= {"args": dict(args or {}), "kernel-cycles": costs}
-    config = Settings().updated(options, "dmalens.simulate").config()
+    checked = Settings().updated(options, "dmalens.simulate")
     if not isinstance(dispatches, int) or dispatches < 1:
         raise SettingsError(f"dmalens.simulate: `dispatches` must be a whole number of at least 1, not {dispatches!r}")
-    check_names(args or {}, document, path)
-    positional = None if inputs is None else [_elements(one) for one in inputs]
-
-    def run(traces: bool) -> tuple[Analysis, list[Outcome], Request]:
-        analysis = Analysis(document, config)
-        request = request_for(analysis.file)
-        request.positional, request.dispatches, request.traces = positional, dispatches, traces
-        return analysis, run_entries(analysis, path, entry, request)[0], request
-
-    def page(index: int) -> str:
-        from dmalens import views
-
-        analysis, outcomes, request = run(traces=True)
-        return views.render(analysis, path, [outcomes[index]], request)
-
-    report = Report(path, document.lines())
+    asked = _Asked(
+        data, name, checked, entry, None if inputs is None else [_elements(one) for one in inputs], dispatches
+    )
+    analysis, outcomes, _ = asked.run(traces=False)
+    check_names(args or {}, analysis.file.document, name)
+    report = Report(name, analysis.file.document.lines())
     return [
         Run(
-            json.loads(json.dumps(report.fields(outcome)), object_hook=Record),
-            report.as_text([outcome]),
-            partial(page, index),
+            json.loads(json.dumps(report.fields(one)), object_hook=Record),
+            report.as_text([one]),
+            partial(asked.page, at),
         )
-        for index, outcome in enumerate(run(traces=False)[1])
+        for at, one in enumerate(outcomes)
     ]
+
+
+class _Asked(NamedTuple):
+    """Plain values, so that a run can come back from another process and still be drawn."""
+
+    data: bytes
+    name: str
+    settings: Settings
+    entry: str | None
+    positional: list[list[str]] | None
+    dispatches: int
+
+    def run(self, traces: bool) -> tuple[Analysis, list[Outcome], Request]:
+        from dmalens.runs import run_entries
+
+        analysis = Analysis(Document(self.data), self.settings.config())
+        request = request_for(analysis.file)
+        request.positional, request.dispatches, request.traces = self.positional, self.dispatches, traces
+        return analysis, run_entries(analysis, self.name, self.entry, request)[0], request
+
+    def page(self, index: int) -> str:
+        from dmalens import views
+
+        analysis, outcomes, request = self.run(traces=True)
+        return views.render(analysis, self.name, [outcomes[index]], request)
 
 
 def _data(source: str | Module, function: str) -> bytes:

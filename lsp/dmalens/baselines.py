@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from dmalens.model import Finding
@@ -89,11 +89,21 @@ class Baseline:
     def _key(self, name: str) -> str:
         return name if name == UNNAMED else os.path.relpath(name, self._folder).replace(os.sep, "/")
 
-    def write(self, found: dict[str, list[Finding]]) -> None:
-        """Replaces the entries of the files that were checked, and keeps those of all others."""
+    def write(self, found: dict[str, list[Finding]], was_sought: Callable[[str], bool]) -> None:
+        """Keeps the entries of the rules and the files that were not checked, unless such a file has gone."""
         import json
 
-        self._files |= {self._key(name): tuple(map(Accepted.of, findings)) for name, findings in found.items()}
+        here = [
+            name
+            for name in self._files
+            if name == UNNAMED
+            or os.path.exists(os.path.join(self._folder, name))
+            or not name.endswith((".py", ".mlir"))
+        ]
+        self._files = {name: self._files[name] for name in here}
+        for name, findings in found.items():
+            kept = [entry for entry in self.of(name) if not was_sought(entry.code)]
+            self._files[self._key(name)] = (*kept, *map(Accepted.of, findings))
         files = {name: [one._asdict() for one in entries] for name, entries in sorted(self._files.items()) if entries}
         text = json.dumps({"version": VERSION, "files": files}, indent=1)
         with open(self._path, "w", encoding="utf-8") as file:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support import OF_SKETCHES, check, fixed, quick_check, run
-from support.designs import BUFFER, acquire, copier, core, design, fifo, link, outcome, release, transfer, wait
+from support.designs import BUFFER, acquire, copier, core, design, fifo, link, outcome, release, times, transfer, wait
 
 ENDS = [fifo("in", "shim", "mem"), fifo("on", "mem", "a"), fifo("out", "a", "shim")]
 LINK = link("@in", "@on")
@@ -158,3 +158,10 @@ def test_a_descriptor_may_be_reused_once_its_channel_has_read_it(first, codes):
     text = design([*ENDS, LINK, copier("a", "on", "out")], *ops)
     assert [one.code for one in check(text)] == codes
     assert codes or "has read the descriptor" in outcome(text).assumptions[0][1]
+
+
+def test_a_loop_of_one_round_around_the_short_one_is_not_blamed():
+    ops = [acquire("in", "Consume"), acquire("out", "Produce"), release("in", "Consume"), release("out", "Produce")]
+    ends = [fifo("in", "shim", "a"), fifo("out", "a", "shim"), core("a", times(3, *ops), rounds=1)]
+    (found,) = check(design(ends, transfer("fill", "in", 1024), transfer("drain", "out", 1024), wait()))
+    assert "has ended after 3 rounds" in found.message and found.fixes[0].title == "Run this loop 4 times"

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import dmalens
 from support import check, run
 from support.designs import acquire, core, design, fifo, link, outcome, release, transfer, wait
 from support.generated_designs import generate, generate_branched, generate_unrolled, mlir_text
@@ -238,3 +239,21 @@ def test_microseconds_and_rates_follow_from_the_clock(tmp_path):
 def test_a_depth_that_the_compiler_ignores_is_info(text, message):
     found = check(f"// : ignored-depth\n{text}")[0]
     assert (found.severity, found.code, found.message) == ("info", "ignored-depth", message)
+
+
+def test_kernels_below_the_cost_that_is_named_add_little_time():
+    text = pipeline(40, "[1 : i32, 1 : i32]")
+    (guessed,) = dmalens.simulate(text)
+    limit, bound = guessed.timing.kernel_cycles_at_the_limit, guessed.timing.cycles_without_assumed_kernels
+    times = [dmalens.simulate(text, kernel_cycles=cost)[0].cycles for cost in (limit, 2 * limit + 2)]
+    assert times[0] <= 1.05 * bound < times[1]
+
+
+def test_a_cost_without_a_name_that_reaches_no_kernel_is_remarked():
+    (found,) = dmalens.simulate("// dmalens: kernel-cycles[work=900]\n" + pipeline(4), kernel_cycles=5000)
+    assert "each kernel has a cost by name" in found.unchecked[0].message
+
+
+def test_the_bottleneck_is_a_row_of_the_table():
+    (found,) = dmalens.simulate(columns(4, 20), kernel_cycles=2000)
+    assert f"\n  {found.bottleneck}" in str(found).partition("channel or core")[2]

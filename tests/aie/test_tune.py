@@ -132,3 +132,9 @@ def test_a_whole_matmul_gets_double_buffers():
         "@A_L2L1_0 on (0, 2) and 15 copies"
     ] == (1, 2)
     assert check(text) == []
+
+
+def test_a_sequence_that_does_not_wait_is_not_tuned():
+    text = pipeline(8).replace("aiex.dma_await_task(%drain)", "").replace("{issue_token = true}", "")
+    done = run("tune", "-", "--kernel-cycles", "100", stdin=text)
+    assert done.returncode == 1 and "its sequence ends before its transfers do" in done.stdout

@@ -67,7 +67,10 @@ def test_a_baseline_does_not_accept_what_has_got_worse(tree):
 def test_writing_a_baseline_keeps_the_files_that_were_not_checked(tree):
     for path in ("a.mlir", "test"):
         run("check", path, "--write-baseline", "known.json", cwd=tree)
+    (tree / "test/b.mlir").unlink()
+    run("check", "--select", "double-free", "--write-baseline", "known.json", cwd=tree)
     assert codes("--baseline", "known.json", cwd=tree) == []
+    assert list(json.loads((tree / "known.json").read_text())["files"]) == ["a.mlir", "test/deep/c.mlir"]
 
 
 def test_the_first_version_of_a_baseline_is_read(tree):

@@ -7,6 +7,7 @@ import pickle
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_inputs_move_through_a_design():
 
 
 def test_a_run_shows_its_pictures_in_a_notebook(tmp_path):
-    (found,) = dmalens.simulate(text(HANGS), path=HANGS)
+    (found,) = pickle.loads(pickle.dumps(dmalens.simulate(text(HANGS), path=Path(HANGS))))
     run("sim", HANGS, "--html", tmp_path / "page.html", cwd=ROOT)
     shown = html.unescape(re.search(r'srcdoc="([^"]*)"', found._repr_html_())[1])
     assert shown == (tmp_path / "page.html").read_bytes().decode()

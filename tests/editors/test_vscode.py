@@ -170,6 +170,8 @@ def test_without_dmalens_it_highlights_and_says_what_to_do(start, workspace, tmp
     expect(window.toast).to_contain_text("pip install .")
     expect(window.status).to_contain_text("not running")
     window.shoot("missing")
+    window.command("dmalens: Apply All Safe Fixes")
+    expect(window.toast).to_contain_text("Nothing was fixed. dmalens is not in")
     tokens = [window.lines.get_by_text(text).first for text in ("// The", "aie.dma_bd", "%src", "@in", "memref")]
     until(lambda: len({token.get_attribute("class") for token in tokens}) == len(tokens), "a colour for each kind")
 
@@ -243,6 +245,53 @@ def test_python_in_an_untrusted_workspace_is_not_run(start, workspace, on_path):
     window.command("dmalens: Check Python Design")
     expect(window.toast).to_contain_text("until you trust this workspace")
     assert not (workspace / "was-run").exists() and not (on_path / "runs").exists()
+
+
+def test_the_panel_outlasts_a_half_typed_line_and_a_reload(start, on_path):
+    window = start("transpose.mlir", path=[on_path])
+    expect(window.status).to_contain_text("completes")
+    window.command("dmalens: Show Pictures")
+    window.pictures.get_by_label("Filter tracks").fill("columns")
+    window.pictures.get_by_role("tab", name="Tiles").click()
+    window.command("dmalens: Simulate")  # while the panel has the focus
+    expect(window.page.locator(".part.panel")).to_contain_text(words("completed"))
+
+    window.page.get_by_role("tab", name=re.compile("^transpose")).click()
+    window.go_to(5, 1)
+    window.page.keyboard.type("%half = aie.tile(0, ")
+    expect(window.page.get_by_role("tab", name=re.compile("out of date"))).to_be_visible()
+    expect(window.pictures.locator("header")).to_contain_text("completed")
+    window.command("File: Revert File")
+    expect(window.status).to_contain_text("completes")
+
+    window.command("Developer: Reload Window")
+    window.page.wait_for_event("load")
+    expect(window.pictures.get_by_role("tab", selected=True)).to_have_text("Tiles")
+    window.pictures.get_by_role("tab", name="Timeline").click()
+    expect(window.pictures.get_by_label("Filter tracks")).to_have_value("columns")
+    window.shoot("reloaded")
+
+
+def test_a_rule_opens_rendered_and_help_follows_a_completion(start, workspace, on_path):
+    set_in_workspace(workspace, {"dmalens.simulate": False})
+    window = start("wait_before_fill.mlir", path=[on_path])
+    expect(window.status).to_contain_text("not simulated")
+    expect(window.status.locator(".codicon-question")).to_be_visible()
+    window.go_to(5, 1)
+    window.press("Control+Shift+Enter")
+    window.page.keyboard.type("aie.objectfifo.lin")
+    expect(window.page.locator(".suggest-widget .focused")).to_contain_text("aie.objectfifo.link")
+    window.press("Enter")
+    expect(window.page.locator(".parameter-hints-widget")).to_contain_text("aie.objectfifo.link")
+    window.shoot("signature")
+    window.command("File: Revert File")
+
+    window.open("missing_token.mlir")
+    expect(window.errors).to_have_count(1)
+    window.line("dma_await_task").get_by_text("aiex.dma_await_task").hover()
+    window.page.locator(".monaco-hover:visible a.code-link").click()
+    expect(window.pictures.get_by_role("heading", name="await-without-token")).to_be_visible()
+    window.shoot("rule")
 
 
 def test_the_manifest_follows_the_program():

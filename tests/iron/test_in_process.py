@@ -80,3 +80,10 @@ def test_the_plugin_can_be_dry(suite, tmp_path):
 def test_the_plugin_loads_nothing_when_it_is_off(suite):
     said = suite("-s")
     assert "5 passed" in said and "loaded: ['dmalens_pytest']" in said
+
+
+def test_install_within_a_test_leaves_the_plugin_in_force(suite, tmp_path):
+    first = "import dmalens.iron\ndef test_own():\n    with dmalens.iron.install():\n        call(design)\n"
+    (tmp_path / "test_designs.py").write_text(first + TESTS)
+    assert "2 failed, 1 passed, 3 skipped" in suite("--dmalens-dry")
+    assert events(tmp_path) == []

@@ -72,17 +72,17 @@ def test_a_dry_run_compiles_nothing_and_takes_the_device_that_it_is_given(dmalen
 @pytest.mark.parametrize(
     ("statement", "reason"),
     [
-        ("assert result.any()", "tests those results"),
-        ("raise SystemExit(3)", "tests those results"),
-        ("import subprocess; subprocess.run(['aiecc.py', 'a.mlir'])", "starts the compiler"),
-        ("import aie.utils; aie.utils._get_default_npu_runtime().run()", "uses the device"),
+        ("assert result.any()", "a check of its own failed"),
+        ("raise SystemExit(3)", "a check of its own failed"),
+        ("import subprocess; subprocess.run(['aiecc.py', 'a.mlir'])", "it starts the compiler"),
+        ("import aie.utils; aie.utils._get_default_npu_runtime().run()", "it uses the device"),
     ],
 )
 def test_a_dry_run_ends_where_it_would_need_a_real_one(dmalens_run, tmp_path, statement, reason):
     text = f"{CORRECT}    {statement}\n"
     done = dmalens_run(text, "--dry")
     assert (done.returncode, events(tmp_path)) == (0, [])
-    assert f"ended at design.py:{line_of(text, statement)}, where it {reason}" in done.stderr
+    assert f"ended at design.py:{line_of(text, statement)}, where {reason}" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -305,3 +305,63 @@ def test_the_report_and_the_pictures_speak_of_the_python(dmalens_run, tmp_path):
 def test_the_settings_give_a_script_its_arguments(dmalens_run, tmp_path):
     (tmp_path / "dmalens.toml").write_text('script-args = { "design.py" = ["-n", "4"] }')
     assert dmalens_run(f"import sys; print(sys.argv[1:])\n{CORRECT}").stdout == "['-n', '4']\n"
+
+
+def test_per_file_ignores_go_by_the_file_that_a_finding_is_in(dmalens_run, tmp_path):
+    (tmp_path / "helper.py").write_text(SHORT)
+    text = "import helper\nhelper.copy([1], [0])\n"
+    assert [one["path"] for one in findings(dmalens_run(text, *JSON, "--per-file-ignores", "!helper.py:deadlock"))] == [
+        "helper.py"
+    ]
+    assert findings(dmalens_run(text, *JSON, "--per-file-ignores", "helper.py:deadlock")) == []
+
+
+def test_a_design_of_a_thread_that_outlives_the_script_is_checked(dmalens_run):
+    late = "    import threading\n    threading.Thread(target=lambda: (threading.main_thread().join(), copy(image, result))).start()"
+    assert [one["code"] for one in findings(dmalens_run(SHORT.replace("    copy(image, result)", late), *JSON))] == [
+        "deadlock"
+    ]
+
+
+def test_a_script_that_will_not_stop_is_ended(dmalens_run):
+    stubborn = "    try:\n        copy(image, result)\n    finally:\n        __import__('time').sleep(999)"
+    assert dmalens_run(SHORT.replace("    copy(image, result)", stubborn), "--dry").returncode == 1
+
+
+def test_other_output_around_printed_ir_is_no_error(dmalens_run):
+    ir = (ROOT / "examples/copy.mlir").read_text()
+    done = dmalens_run(
+        f"import json\nprint({ir!r}); print('and now'); print({ir!r} * 2); print(json.dumps({{'a': 1}}, indent=1))",
+        "--dry",
+    )
+    assert done.returncode == 0 and "Checked 3 designs: no findings" in done.stderr
+
+
+def test_ctrl_c_leaves_the_script_time_to_clean_up(tmp_path):
+    import os
+    import signal
+
+    from support import COMMAND
+    from support.editors import process_group, until
+
+    text = "import time\ntry:\n    open('began', 'w')\n    time.sleep(999)\nfinally:\n    time.sleep(0.5)\n    open('cleaned', 'w')\n"
+    (tmp_path / "design.py").write_text(text)
+    with process_group([*COMMAND, "run", "--python", sys.executable, "design.py"], cwd=tmp_path) as process:
+        until((tmp_path / "began").exists, "the script")
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait() == 130 and (tmp_path / "cleaned").exists()
+
+
+def test_watch_follows_the_modules_of_a_design_that_is_clean(tmp_path):
+    import subprocess
+
+    from support import COMMAND
+    from support.editors import process_group
+
+    with_stand_in(tmp_path, "import helper\nhelper.copy([1], [0])\n")
+    (tmp_path / "helper.py").write_text(CORRECT)
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with process_group([*COMMAND, "run", "--dry", "--watch", "design.py"], **options) as process:
+        assert any("Watching" in line for line in process.stdout)
+        (tmp_path / "helper.py").write_text(SHORT)
+        assert any("helper.py:24:9" in line for line in process.stdout)

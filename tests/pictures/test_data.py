@@ -71,7 +71,7 @@ def test_a_stall_names_what_it_waits_for_and_leads_to_the_op_that_waits():
     stall = next(span for span in spans_of(timeline, "core (0, 2)") if span["stall"])
     assert (stall["text"], stall["line"]) == ("waits for @columns (0, 2)", line_of(TRANSPOSE, "acquire @columns"))
     last = [span for span in spans_of(timeline, "sequence") if span["stall"]][-1]
-    assert (last["text"], last["line"]) == ("waits for @out", line_of(TRANSPOSE, "dma_wait"))
+    assert (last["text"], last["line"]) == ("waits for @out (0, 0)", line_of(TRANSPOSE, "dma_wait"))
 
 
 def test_a_channel_is_idle_until_its_first_task():
@@ -234,7 +234,7 @@ def test_a_view_is_drawn_over_its_buffer_as_the_first_iteration_has_it():
         "Reads `%matrix` : `memref<32x48xf64>`",
         (400, [(8, 48), (16, 1)], 1536),
     )
-    assert "first iteration" in source["facts"][-1]
+    assert "in which `%row` is 8" in source["facts"][-1]
     assert (walk_of(target), len(target["facts"])) == ((0, [(8, 16), (16, 1)], 128), 1)
     unplaced, _ = pattern_of(TILES.replace("[%row, 16]", "[%row, %column]"), "dma.start_transfer")["sides"]
     assert walk_of(unplaced) == (0, [(8, 48), (16, 1)], None)

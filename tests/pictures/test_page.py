@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from dmalens import views
 from support.browser import PATIENCE_SECONDS, chromium
-from support.pictures import HANG, STUCK, TRANSPOSE, copying, line_of, page_of, pattern_of, walking
-from support.timed import pipeline
+from support.pictures import CYCLE, HANG, LATE_OVERRUN, STUCK, TRANSPOSE, copying, line_of, page_of, pattern_of, walking
+from support.timed import columns, pipeline
 
 SCRIPTS = Path(views.__file__).parent / "page"
 
@@ -131,7 +131,7 @@ def test_a_long_run_owns_up_to_what_it_skips_and_can_be_filtered(show):
     page = show(copying(1_000_000))
     expect(page.locator("footer")).to_contain_text("cycles of steady state were skipped")
     page.get_by_role("searchbox").fill("core")
-    expect(page.locator(".track button")).to_have_text(["core (0, 2)"])
+    expect(page.locator(".track > button:first-child")).to_have_text(["core (0, 2)"])
 
 
 def test_pointing_at_a_fifo_lights_up_its_link(show):
@@ -275,3 +275,75 @@ def test_no_wire_crosses_a_tile_or_shares_a_lane(show):
         for other in [other for other in lanes if other[0] != one[0]]:
             assert not (one[1] == one[2] == other[1] == other[2] and one[3] < other[4] and other[3] < one[4])
             assert not (one[3] == one[4] == other[3] == other[4] and one[1] < other[2] and other[1] < one[2])
+
+
+def test_a_page_with_a_finding_is_not_green_and_opens_where_it_shows(show):
+    page = show(LATE_OVERRUN)
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Pattern")
+    assert page.locator(".raster canvas").evaluate(PIXELS, OVERRUN) > 0
+    page = show(copying(2).replace("2 : i32", "[2, 200]", 1))
+    expect(page.locator("header .badge")).to_have_text(["completed", "2 errors"])
+    expect(page.locator(".badge.completed")).to_have_count(0)
+    expect(page.get_by_role("list", name="Findings")).to_contain_text("error[memory-exhausted]")
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Tiles")
+
+
+def test_an_overrun_of_one_element_is_red(show):
+    page = show(walking("1000001", [1000, 1000], [1000, 1], 2), "Pattern")
+    assert page.locator(".raster canvas").evaluate(PIXELS, OVERRUN) > 0
+
+
+def test_a_cycle_is_closed(show):
+    expect(show(CYCLE).locator(".closing")).to_have_text("↩ and that waits for 1, in a cycle")
+
+
+def test_a_double_click_zooms_to_its_span_however_the_source_opens(show):
+    page = show(TRANSPOSE)
+    page.set_viewport_size({"width": 1400, "height": 700})
+    box, row = page.locator(".rows canvas").bounding_box(), page.locator(".track", has_text="sequence").bounding_box()
+    x, y = box["x"] + box["width"] / 20, row["y"] + 11
+    page.mouse.move(x, y)
+    span = page.locator(".tip").inner_text()
+    page.mouse.dblclick(x, y, delay=50)
+    expect(page.locator(".source")).to_be_visible()
+    box = page.locator(".rows canvas").bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.25, y)
+    expect(page.locator(".tip")).to_have_text(span, use_inner_text=True)
+
+
+def test_a_click_pins_a_fifo_until_another_on_the_ground(show):
+    page = show(HANG, "Tiles")
+    page.locator(".index button", has_text="@in").click()
+    expect(page.locator(".source")).to_be_visible()
+    page.mouse.move(1, 1)
+    expect(page.locator(".wire.lit")).to_have_count(2)
+    page.locator(".diagram").click(position={"x": 3, "y": 3})
+    expect(page.locator(".wire.lit")).to_have_count(0)
+
+
+def test_rows_are_sorted_pinned_and_found_by_the_names_of_the_source(show):
+    page = show(copying(8))
+    rows = page.locator(".track:not(.under) > button:first-child")
+    page.get_by_label("Order of the rows").select_option("Busiest first")
+    shares = page.locator(".track:not(.under):has-text('(0, 0)') small").all_inner_texts()
+    assert len(set(shares)) == 2 and shares == sorted(shares, key=lambda share: -int(share[:-1]))
+    page.get_by_label("Pin @out (0, 2) to the top").last.click()
+    page.get_by_label("Filter tracks").fill("%fill")
+    expect(rows).to_have_text(["@out (0, 2)", "@in (0, 0)"])
+    page.get_by_label("Filter tracks").fill("%shim")
+    expect(rows).to_have_count(3)
+
+
+def test_the_overview_takes_a_click(show):
+    page = show(copying(8))
+    for _ in range(4):
+        page.get_by_label("Zoom in").click()
+    overview = page.locator(".overview")
+    overview.click(position={"x": 2, "y": 4})
+    expect(page.locator(".thumb")).to_have_css("left", "0px")
+
+
+def test_among_many_tracks_the_bottleneck_comes_first(show):
+    page = show("// dmalens: kernel-cycles[2000]\n" + columns(8, 20))
+    expect(page.locator(".group").first).to_contain_text("Critical path")
+    expect(page.locator(".track.critical", has_text="core (7, 2)")).to_be_in_viewport()

@@ -47,6 +47,26 @@ func.func @tiles(%matrix: memref<32x48xf64>, %column: index) {
 }
 """
 
+LATE_OVERRUN = """\
+func.func @main(%in: memref<40xi32>) {
+  %count = arith.constant 4 : index
+  %tile = memref.alloc() : memref<4xi32, 1>
+  %tag = memref.alloc() : memref<1xi32>
+  affine.for %i = 0 to 10 {
+    affine.if affine_set<(i) : (i <= 8)>(%i) {
+      affine.dma_start %in[%i * 4 + 6], %tile[0], %tag[0], %count : memref<40xi32>, memref<4xi32, 1>, memref<1xi32>
+      affine.dma_wait %tag[0], %count : memref<1xi32>
+    }
+  }
+  return
+}
+"""
+
+# Each core waits for the other's object before it makes its own.
+CYCLE = design(
+    [fifo("there", "a", "b"), fifo("back", "b", "a"), copier("a", "back", "there"), copier("b", "there", "back")]
+)
+
 
 def copying(objects):
     """A core copies that many objects of 256 words."""

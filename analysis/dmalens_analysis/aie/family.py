@@ -27,12 +27,13 @@ if TYPE_CHECKING:
 
 
 def _add_traced_costs(file: File, request: Request) -> None:
-    """A cost that is given by name stands. A verdict alone needs none."""
+    """A cost that a flag or a setting gives by name stands, and one in a comment does not. A verdict needs none."""
+    given = file.config.model
     for trace in file.config.kernel_traces if request.times else []:
         from dmalens_analysis.aie.traced_costs import costs_in
 
-        costs = {name: cycles for name, cycles in costs_in(trace, file).items() if not request.model.pattern_for(name)}
-        request.model = request.model.with_kernels(costs) if costs else request.model
+        costs = {name: cycles for name, cycles in costs_in(trace, file).items() if not given.pattern_for(name)}
+        request.model, given = request.model.with_kernels(costs), given.with_kernels(costs)
 
 
 class AieFamily(Family):

@@ -13,6 +13,7 @@ from dmalens.model import fails
 from dmalens.reports import FileReport, render
 from dmalens.settings import SettingsError
 from dmalens.sources import STDIN
+from dmalens_analysis.config import Config
 from dmalens_analysis.findings import SEVERITIES
 from dmalens_sim.model.hazards import counted
 
@@ -68,7 +69,9 @@ def present(
     errors = planner.errors + [report.error for report in reports if report.error]
     if options.write_baseline is not None:
         whole = {report.path: report.findings for report in reports if not report.error}
-        _baseline_to_write(options.write_baseline).write(whole)
+        _baseline_to_write(options.write_baseline).write(
+            whole, Config(select=options.select, ignore=options.ignore).reports
+        )
         say(f"Accepted {counted(sum(map(len, whole.values())), 'finding')} in {options.write_baseline}.")
         reports = []
     elif options.statistics and stream is not None:

@@ -52,13 +52,15 @@ class Planner:
             self._flags[flag] = _by_pattern(getattr(options, flag.replace("-", "_"), None))
         Settings().updated(self._flags, COMMAND_LINE)
 
-    def job(self, path: str) -> Job:
-        """Raises SettingsError."""
+    def job(self, path: str, is_script: bool = False) -> Job:
+        """Raises SettingsError. The findings of a script lie in many files, each with its own ignores."""
         place = (self._stdin_name or "") if path == STDIN else path
         settings = self._finder.for_folder(os.path.dirname(place))
         name = place or UNNAMED
         accepted = () if self._baseline is None else self._baseline.of(name)
-        return Job(path, name, settings.updated(self._flags, COMMAND_LINE).for_file(place), accepted)
+        return Job(
+            path, name, settings.updated(self._flags, COMMAND_LINE).for_file(None if is_script else place), accepted
+        )
 
     def jobs(self, paths: list[str]) -> list[Job]:
         """What goes wrong is added to `errors`. A file that is named outright is never excluded."""

@@ -46,8 +46,8 @@ def _add_target_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _cost(text: str) -> tuple[str, int]:
-    pattern, _, cycles = text.rpartition("=")
-    if not is_count(cycles):
+    pattern, sign, cycles = text.rpartition("=")
+    if not is_count(cycles) or (sign and not pattern):
         raise argparse.ArgumentTypeError(f"expected a whole number of cycles, alone or as PATTERN=N, not `{text}`")
     return pattern, int(cycles)
 

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TextIO
+from typing import NoReturn, TextIO
 
 from dmalens.cli.check import check_report_options, present
 from dmalens.cli.console import OK, complain, say, wants_colour
@@ -25,7 +25,7 @@ from dmalens_sim.model.hazards import counted
 def run_command(options: argparse.Namespace) -> int:
     gc.enable()
     gc.set_threshold(200_000)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the script ends too
+    signal.signal(signal.SIGTERM, _end)
     words = options.script if options.module is None else options.module + options.script
     words = words[words[:1] == ["--"] :]
     if not words:
@@ -45,6 +45,11 @@ def run_command(options: argparse.Namespace) -> int:
     return OK
 
 
+def _end(number: int, _: object) -> NoReturn:
+    """Ends by an exception, so that the script is ended too."""
+    raise SystemExit(128 + number)
+
+
 def _echo_to(stream: TextIO) -> Callable[[bytes], None]:
     def echo(piece: bytes) -> None:
         with suppress(OSError):  # The script is still checked if its reader has gone.
@@ -57,7 +62,7 @@ def _echo_to(stream: TextIO) -> Callable[[bytes], None]:
 def _run_once(words: list[str], options: argparse.Namespace) -> tuple[int, list[str]]:
     """Returns the exit status, and the files that it depends on."""
     planner, is_module, mends = Planner(options), options.module is not None, options.fix or options.diff
-    job = planner.job(words[0])
+    job = planner.job(words[0], is_script=True)
     settings, accepts = job.settings, options.write_baseline is not None
     outputs = [options.save_ir, options.html]
     check_outputs([*outputs, options.write_baseline], [*job.inputs(), *filter(None, [options.baseline])])
@@ -98,7 +103,7 @@ def _run_once(words: list[str], options: argparse.Namespace) -> tuple[int, list[
     status = present([report], planner, options, None if is_live else stream, counted(len(designs.designs), "design"))
     if session.was_stopped and not script.dry:
         say("The script was stopped before the compiler.")
-    return status, [job.path, *(file.path for file in designs.sources.files())]
+    return status, [*job.inputs(), *designs.inputs(), (session.failed_at or "").rpartition(":")[0]]
 
 
 def _write_outputs(designs: Designs, options: argparse.Namespace, stream: TextIO) -> None:

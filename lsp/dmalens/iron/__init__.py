@@ -27,18 +27,15 @@ class Installation:
         self.findings: list[Finding] = []
         self.tell: Callable[[str], None] = lambda text: print(text, file=sys.stderr)
         self.on_skip: Callable[[], None] = lambda: None
-        self._strict, self._remarks = strict, set[str]()
+        self._dry, self._strict, self._remarks = dry, strict, set[str]()
         given = {name.replace("_", "-"): value for name, value in settings.items()} | {"device": device}
         self._settings = SettingsFinder(None).for_folder(os.curdir).updated(given, "dmalens.iron.install")
-        self._capture = Capture(self._take, dry, self._settings.device)
-        self._capture.install()
 
     def uninstall(self) -> None:
-        global _current
-        if _current is self:
-            _current = None
-            self._capture.report_absent()
-            self._capture.uninstall()
+        if self in _installed:
+            _captures[0].report_absent()
+            _installed.remove(self)
+            _hook()
 
     def __enter__(self) -> "Installation":
         return self
@@ -53,8 +50,9 @@ class Installation:
 
         if "design" in message:
             found = Designs("", self._settings).check(message)
-            self.designs += 1
-            self.findings += found
+            for one in _installed:
+                one.designs += 1
+                one.findings += found
             if fails(found, self._strict):
                 raise DesignError(f"dmalens stopped this design before the compiler\n\n{full(found, False)}", found)
             if found:
@@ -63,26 +61,40 @@ class Installation:
         if "missing" in message:
             raise DesignError(remark_on(message))
         if "skipped" in message or "ended" in message:
-            self.on_skip()
+            for one in _installed:
+                one.on_skip()
         if (remark := remark_on(message)) not in self._remarks:
             self._remarks.add(remark)
             self.tell(f"dmalens: {remark}")
 
 
-_current: Installation | None = None
+_installed: list[Installation] = []
+_captures: list[Capture] = []  # at most one
+
+
+def _hook() -> None:
+    """The latest installation judges, but a run stays dry for as long as any wants that."""
+    for capture in _captures:
+        capture.uninstall()
+    _captures.clear()
+    if _installed:
+        devices = [one._settings.device for one in _installed if one._settings.device]
+        _captures.append(
+            Capture(_installed[-1]._take, any(one._dry for one in _installed), devices[-1] if devices else None)
+        )
+        _captures[0].install()
 
 
 def install(*, dry: bool = False, device: str | None = None, strict: bool = False, **settings: object) -> Installation:
     """From now on, a design with an error raises DesignError, and other findings go to standard error.
 
     The options are those of `dmalens run`, and any setting, over those of the current folder's settings file. A second
-    call replaces the first. Raises SettingsError for a bad option.
+    call holds until it is undone. Raises SettingsError for a bad option.
     """
     import atexit
 
-    global _current
-    if _current is not None:
-        _current.uninstall()
-    _current = Installation(dry, device, strict, settings)
-    atexit.register(_current.uninstall)
-    return _current
+    made = Installation(dry, device, strict, settings)
+    _installed.append(made)
+    _hook()
+    atexit.register(made.uninstall)
+    return made

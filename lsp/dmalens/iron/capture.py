@@ -32,6 +32,7 @@ _NEEDED = {
     "Program.resolve_program": "aie.iron.program",
     "compile_mlir_module": "aie.utils.compile.utils",
 }
+_HERE = __file__  # That name is gone once `main` has returned, and a thread of the script may outlive it.
 _OBJECT = "iron:"
 _ASSUMED_DEVICE = "npu2"
 
@@ -151,7 +152,7 @@ class Capture:
         elif hasattr(ir, "loc_tracebacks"):
             bindings = sys.modules[ir.Module.__module__.rpartition(".")[0]]
             folder = os.path.dirname(os.path.dirname(bindings.__file__ or ""))
-            for path in (self._root, os.path.join(folder, ""), __file__, contextlib.__file__, "<frozen "):
+            for path in (self._root, os.path.join(folder, ""), _HERE, contextlib.__file__, "<frozen "):
                 bindings.globals.register_traceback_file_exclusion(path)
             self._hooks["get_user_code_loc"] = self._user_location
             self._undo.enter_context(ir.loc_tracebacks(max_depth=4))
@@ -162,7 +163,7 @@ class Capture:
 
     def is_users(self, path: str) -> bool:
         is_standard = path.startswith(os.path.dirname(os.__file__)) and "-packages" not in path
-        return not is_standard and not path.startswith((self._root or __file__, __file__, "<frozen "))
+        return not is_standard and not path.startswith((self._root or _HERE, _HERE, "<frozen "))
 
     def _user_frame(self) -> Any:
         frame: Any = sys._getframe()
@@ -329,7 +330,7 @@ def _own_frames(error: BaseException) -> traceback.TracebackException:
     shown = traceback.TracebackException.from_exception(error)
     part: traceback.TracebackException | None = shown
     while part is not None:
-        ours = (__file__, runpy.__file__, "<frozen runpy>")
+        ours = (_HERE, runpy.__file__, "<frozen runpy>")
         part.stack[:] = [one for one in part.stack if one.filename not in ours and not one.name.startswith(_OBJECT)]
         part = part.__cause__ or part.__context__
     return shown
@@ -341,7 +342,8 @@ def main() -> None:
     plan = json.loads(sys.argv[1])
 
     def send(message: Message) -> None:
-        sys.stdout.flush()
+        with contextlib.suppress(ValueError, AttributeError):  # The script may have closed it.
+            sys.stdout.flush()
         with Client(plan["address"]) as connection:
             connection.send_bytes(json.dumps(message).encode())
             if connection.recv_bytes() != b"go on":
@@ -358,7 +360,7 @@ def main() -> None:
     sys.argv[:] = sys.argv[2:]
     script = os.path.abspath(sys.argv[0])
     sys.path.insert(0, os.getcwd() if plan["is_module"] else os.path.dirname(os.path.realpath(script)))
-    sys.path[:] = [one for one in sys.path if os.path.realpath(one) != os.path.dirname(os.path.realpath(__file__))]
+    sys.path[:] = [one for one in sys.path if os.path.realpath(one) != os.path.dirname(os.path.realpath(_HERE))]
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     capture = Capture(send, plan["dry"], plan["device"])
     capture.install()
@@ -374,7 +376,7 @@ def main() -> None:
         places = [f"{one.filename}:{one.lineno}" for one in shown.stack if capture.is_users(one.filename)]
         at = places[-1] if places else f"{script}:1"
         if capture.has_skipped and isinstance(error, (AssertionError, SystemExit)):
-            send({"ended": "it tests those results", "at": at})
+            send({"ended": "a check of its own failed, probably for lack of those results", "at": at})
         else:
             print(*shown.format(), sep="", end="", file=sys.stderr, flush=True)
             send({"raised": f"{type(error).__name__}: {error}", "at": at})

@@ -14,7 +14,7 @@ from dmalens.settings import Settings
 from dmalens.sources import shortened
 from dmalens_analysis import findings as core
 from dmalens_analysis.analyze import Analysis
-from dmalens_analysis.origins import IN_THE_IR, Origin
+from dmalens_analysis.origins import IN_THE_IR, Origin, is_library
 from dmalens_analysis.rules.suppression_comments import complaints
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Note, Op
@@ -69,12 +69,17 @@ class Designs:
     def judge_comments(self) -> None:
         """Only the script's own comments are judged: those of a module that it imports may serve another script."""
         if (file := self.sources.file(os.path.abspath(self._script))) is not None:
-            config = self._settings.config()
+            config = self._settings.for_file(file.path).config()
             for one in complaints(file.suppressions, [], self._was_sought):
                 at = Range(one.at.line + 1, one.at.start + 1, one.at.line + 1, one.at.end + 1)
                 severity = cast("Severity", config.severities.get(one.code, one.severity))
                 finding = Finding(file.path, one.code, severity, one.message, at, (), (), one.advice)
                 self._add([finding.quoting(file.text)] if config.reports(one.code) else [])
+
+    def inputs(self) -> list[str]:
+        """Returns the files of the user's own that the designs came from, as far as that is known."""
+        own = [path for path in self.sources.imported if self.sources.is_near(path) and not is_library(path)]
+        return [self._script, *own, *(file.path for file in self.sources.files()), *(one.path for one in self.designs)]
 
     def proofs(self) -> tuple[int, int]:
         each = [design.analysis.proofs() for design in self.designs]
@@ -96,7 +101,7 @@ class Designs:
 
     def _is_silenced(self, code: str, site: Site | None) -> bool:
         if site is None:
-            return False
+            return code in self._settings.ignored_in(self._script)
         return site.file.suppressions.silence(code, site.lines()) or code in self._settings.ignored_in(site.file.path)
 
     def _on_python(self, finding: core.Finding, design: Design, above: int) -> Finding:
@@ -147,7 +152,7 @@ def _culprit(finding: core.Finding) -> Op:
     """In Python a finding stands on the line to change, as the wait where a hang shows is often written by IRON."""
     edited = {edit.span.op for fix in finding.fixes for edit in fix.edits}
     is_of_a_fifo = len(edited) == 1 and symbol_name(next(iter(edited))) is not None
-    return finding.cause or (edited.pop() if is_of_a_fifo else finding.span.op)
+    return edited.pop() if is_of_a_fifo else finding.cause or finding.span.op
 
 
 def _by_hand(title: str, fix: core.Fix, own: Site, places: Places) -> str:

@@ -76,6 +76,10 @@ class Places:
 
         for written, meant in _IN_PYTHON.items():
             text = text.replace(written, meant)
+        if "a list of depths" in text and self.uses_iron:
+            text = text.replace(
+                "a list of depths, one for each end,", "a `cons(depth=...)` that differs from the fifo's own"
+            )
         if "issue_token" in text and self.uses_iron:
             text = re.sub("`issue_token(?: = true)?`(?:, and wait for it)?", "`wait=True`", text)
         return _MENTION.sub(replaced, text)
@@ -101,7 +105,9 @@ class Places:
         if (symbol := symbol_name(op)) is not None:
             return self._of_symbol(symbol, [op])
         if op.syntax.name.endswith("tile"):  # A link and a runtime make tiles too, and are none.
-            is_named = site.callee() in ("Tile", "tile", "logical_tile", "Worker") and self.is_alone(op)
+            if site.callee() == "Worker" and self.is_alone(op):
+                return site.variable() or _short(site.call)
+            is_named = site.callee() in ("Tile", "tile", "logical_tile") and self.is_alone(op)
             return (is_named and site.variable()) or (f"tile_{name[1:]}" if name[1:].isdigit() else name[1:])
         return site.variable() or _short(site.call)
 

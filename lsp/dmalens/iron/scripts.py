@@ -1,12 +1,13 @@
 """Runs a script in the user's interpreter, and checks each design that the capture hands over."""
 
 import json
+import math
 import os
-import re
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Client, Connection, Listener
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
@@ -14,16 +15,15 @@ from typing import IO, NamedTuple
 
 from dmalens.iron import capture
 from dmalens.iron.designs import Designs
+from dmalens.iron.printed import modules_in
 from dmalens.model import Finding, fails
 from dmalens.sources import SourceError, shortened
 from dmalens_sim.engine.run import CancelledError
 
 _POLL_SECONDS = 0.02
+_SECONDS_TO_END = 10.0
 # What a child of the script still holds open is not waited for.
 _LAST_OUTPUT_SECONDS = 2.0
-_PRINTED_IR = re.compile(
-    r'^(?:#\w+ = .*\n|//.*\n)*(?:module\b[^\n]*\{|"builtin\.module"\(|aie\.device\(|(?:func|handshake)\.func )', re.M
-)
 
 
 class Script(NamedTuple):
@@ -63,6 +63,7 @@ class Session:
         self.was_stopped = False
         self.stops = True  # at a design that fails
         self._on_findings, self._strict = on_findings, strict
+        self._must_end = False
         self._printed: list[bytes] = []
         self._seen: list[str] = []
         self._connections: list[Connection] = []
@@ -74,11 +75,18 @@ class Session:
             reader.start()
             try:
                 self._serve(connections, process)
+            except KeyboardInterrupt:
+                _let_it_end(process)  # It has had the same Ctrl-C, and may have a device to give back.
+                raise
+            except SystemExit:
+                process.terminate()
+                _let_it_end(process)
+                raise
             finally:
                 process.kill()
             reader.join(_LAST_OUTPUT_SECONDS)
             process.stdout = None  # Closing it would wait for the reader.
-        if process.returncode and not self.was_stopped:
+        if process.returncode and not self._must_end:
             how = f"exited with status {process.returncode}"
             self.failure = (
                 self.failure
@@ -110,7 +118,11 @@ class Session:
                 echo(piece)
 
     def _serve(self, connections: "SimpleQueue[Connection]", process: "subprocess.Popen[bytes]") -> None:
-        while process.poll() is None:
+        """A script that was told to stop may not, as when that was said to a worker of its pool."""
+        deadline = math.inf
+        while process.poll() is None and time.monotonic() < deadline:
+            if self._must_end:
+                deadline = min(deadline, time.monotonic() + _SECONDS_TO_END)
             if self.designs.cancelled is not None and self.designs.cancelled():
                 raise CancelledError
             try:
@@ -118,7 +130,9 @@ class Session:
                 # An empty message gets no answer: the script listens on its connection for the end of this process.
                 if message := json.loads(connection.recv_bytes()):
                     with self._connections.pop():
-                        connection.send_bytes(b"go on" if self._take(message) else b"stop")
+                        goes_on = self._take(message)
+                        self._must_end = self._must_end or not goes_on or "ended" in message
+                        connection.send_bytes(b"go on" if goes_on else b"stop")
             except (Empty, EOFError, ConnectionError):
                 continue
 
@@ -144,8 +158,8 @@ class Session:
         printed = b"".join(self._printed).decode(errors="replace").replace("\r\n", "\n")
         for text in self._seen:
             printed = printed.replace(text.strip(), "")
-        if (start := _PRINTED_IR.search(printed)) is not None:
-            self._on_findings(self.designs.check({"design": _up_to_the_last_op(printed[start.start() :])}))
+        for text in modules_in(printed):
+            self._on_findings(self.designs.check({"design": text}))
         if not self.designs.designs:
             self.failure = "the script made no design and printed no IR, so nothing was checked"
             return
@@ -154,10 +168,9 @@ class Session:
         self._on_findings(self.designs.findings[before:])
 
 
-def _up_to_the_last_op(text: str) -> str:
-    """Leaves out what the script printed after its IR."""
-    ends = list(re.finditer(r"^(?:\}.*|#\w+ = .*)$", text, re.M))
-    return text[: ends[-1].end()] + "\n" if ends else text
+def _let_it_end(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_SECONDS_TO_END)
 
 
 def _default_python() -> str:

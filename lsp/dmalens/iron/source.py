@@ -96,6 +96,9 @@ class Sources:
         self._files: dict[str, PythonFile | None] = {}
         self._sites: dict[Frame, Site | None] = {}
 
+    def is_near(self, path: str) -> bool:
+        return is_below(path, self._folders)
+
     def files(self) -> list[PythonFile]:
         return [file for file in self._files.values() if file is not None]
 
@@ -109,7 +112,7 @@ class Sources:
         if path not in self._files:
             linecache.checkcache(path)  # It also holds the cells of a notebook.
             try:
-                is_own = path in self.imported or is_below(path, self._folders) or not os.path.exists(path)
+                is_own = path in self.imported or self.is_near(path) or not os.path.exists(path)
                 is_read = is_own and os.path.realpath(path).endswith(".py")
                 self._files[path] = PythonFile(path, linecache.getlines(path)) if is_read else None
             except (SyntaxError, ValueError):

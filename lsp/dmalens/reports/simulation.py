@@ -68,12 +68,13 @@ def _coverage_rows(coverage: Coverage) -> list[list[str]]:
 
 
 def _usage_table(outcome: Outcome, reworded: Callable[[str], str]) -> list[str]:
-    """A row of copies has the figures of the busiest, and the highest peak."""
-    busiest = sorted(outcome.usage, key=lambda usage: -usage.busy)
+    """A row of copies has the figures of the bottleneck or else the busiest, and the highest peak."""
+    busiest, bottleneck = sorted(outcome.usage, key=lambda usage: -usage.busy), bottleneck_of(outcome)
     peaks: dict[object, int] = {}
     for one in busiest:
         kind = outcome.kinds.get(one.name, one.name)
         peaks[kind] = max(peaks.get(kind, 0), one.peak_queue or 0)
+    shown = folded(outcome, [(one.name, one) for one in sorted(busiest, key=lambda usage: usage is not bottleneck)])
     rows = [
         [
             name,
@@ -84,7 +85,7 @@ def _usage_table(outcome: Outcome, reworded: Callable[[str], str]) -> list[str]:
             "" if one.stalled is None else f"{one.stalled:,}",
             one.cause or "",
         ]
-        for name, one in folded(outcome, [(one.name, one) for one in busiest])
+        for name, one in sorted(shown, key=lambda row: -row[1].busy)
     ]
     head = ["channel or core", "busy", "busy cycles", "bytes", "peak queue", "stalled", "mostly by"]
     kept = [at for at in range(len(head)) if any(row[at] for row in rows)]

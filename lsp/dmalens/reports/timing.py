@@ -33,7 +33,7 @@ def bottleneck_of(outcome: Outcome) -> Usage | None:
 
 def bottleneck_text(outcome: Outcome) -> str:
     usage, path = bottleneck_of(outcome), outcome.timing.path if outcome.timing else []
-    if usage is None:
+    if usage is None or not usage.busy:
         return ""
     busy = f"{usage.name}, busy for {counted(usage.busy, 'cycle')}."
     if path and path[0].is_sequence:

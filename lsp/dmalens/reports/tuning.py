@@ -8,6 +8,7 @@ from dmalens_analysis.tuning import DepthChange, Tuning, on_assumed_kernels
 from dmalens_analysis.wording import plain, printable
 from dmalens_parser.lines import Lines
 from dmalens_parser.symbols import symbol_name
+from dmalens_sim.model.hazards import counted
 from dmalens_sim.model.timing import Timing
 
 
@@ -16,14 +17,14 @@ def _timing(tuning: Tuning) -> Timing | None:
 
 
 def _row(change: DepthChange, lines: Lines) -> list[str]:
-    gain = "it hangs without" if change.gain is None else f"{change.gain:,}"
+    gain = "mends the hang" if change.gain is None else counted(change.gain, "cycle")
     line = range_of(change.fifos[0].head_span(), lines).line
     return [change.name, str(line), f"{change.before} -> {change.after}", f"{change.added_bytes:+,}", gain]
 
 
 def _text(tuning: Tuning, lines: Lines) -> list[str]:
     rows = [f"{', '.join(f'@{symbol_name(entry)}' for entry in tuning.entries)}: {tuning.summary()}"]
-    head = ["pool", "line", "objects", "bytes", "cycles gained"]
+    head = ["pool", "line", "objects", "bytes", "gain"]
     rows += indented_table(head, [_row(change, lines) for change in tuning.changes])
     notes = [*tuning.remarks] if tuning.changes else []
     if len(tuning.changes) > 1 and tuning.cycles()[0] is not None:

@@ -39,7 +39,9 @@ class ScriptRuns:
         said, placed = Verdict("not checked", UNKNOWN), list[Placed]()
         try:
             async with workspace.client.progress(f"Running {os.path.basename(path)}", token):
-                result = await self._worker.run(script_job.run, path, workspace.settings_of(path), str(show))
+                result = await self._worker.run(
+                    script_job.run, path, workspace.settings_for(os.path.dirname(path)), str(show)
+                )
             unit = workspace.client.column_unit()
             texts = {name: Text(Path(name).as_uri(), Lines(data), unit) for name, data in result.sources.items()}
             placed = [self._placed(finding, texts, path) for finding in result.findings]

@@ -69,6 +69,7 @@ def run_of(outcome: Outcome, name: str, lines: Lines) -> Data:
         "status": outcome.status,
         "cycles": outcome.cycles,
         "reason": None if culprit is None else {"text": reason} | place(culprit, lines),
+        "code": outcome.hazards[0].kind.value if failed else None,
         "advice": outcome.hazards[0].advice if failed else "",
         "held": outcome.hazards[0].held if failed else None,
         "chain": [{"agent": agent, "text": text} | place(op, lines) for agent, op, text in chain],

@@ -19,6 +19,7 @@ from dmalens_sim.aie.run.runs import Runs
 from dmalens_sim.aie.run.wiring import Buffering
 from dmalens_sim.aie.timing.depths import Depths, Groups
 from dmalens_sim.aie.timing.search import Search
+from dmalens_sim.model.hazards import Kind
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, UNDECIDED, Outcome
 from dmalens_sim.model.request import BadInputError, Request
 
@@ -85,6 +86,8 @@ class _Tuner:
                 return f"it has an error: {error.message}"
             if outcome.status not in (COMPLETED, DEADLOCK) and not outcome.needs_buffering:
                 return f"its run is {'undecided' if outcome.status == UNDECIDED else 'faulty'}: {outcome.reason()}"
+            if outcome.status == COMPLETED and any(one.kind is Kind.UNFINISHED for one in outcome.hazards):
+                return "its sequence ends before its transfers do, so no depth changes its time; see `dmalens check`"
             if outcome.timing is not None and outcome.timing.remark:
                 return outcome.timing.remark
         return ""

@@ -73,10 +73,10 @@ function showSubject(index) {
 
 /** A hang shows best on the timeline, an overrun in its pattern, and a full tile among the tiles. */
 function tabOfWorst(subject, [worst]) {
-  if (!worst || countsOf([worst]).length === 0 || subject?.run?.chain.length > 0) return null;
+  const code = subject?.run?.code ?? (worst && countsOf([worst]).length > 0 ? worst.code : "");
   const overruns = ({ sides }) => sides.some((side) => side.overrun);
-  if (worst.code === "out-of-bounds" && data.patterns.some(overruns)) return "Pattern";
-  return worst.code.endsWith("-exhausted") ? "Tiles" : null;
+  if (code === "out-of-bounds" && data.patterns.some(overruns)) return "Pattern";
+  return code.endsWith("-exhausted") ? "Tiles" : null;
 }
 
 function showTab(subject, views) {
@@ -92,7 +92,8 @@ function showTab(subject, views) {
   panel.setAttribute("aria-label", name);
   const elsewhere = data.findings.filter((finding) => !findings.includes(finding));
   // Beside a pattern, the story of the run would take its room.
-  const run = view !== pattern || views.length === 1 ? subject?.run : undefined;
+  const run =
+    view !== pattern || views.length === 1 || subject?.run?.code === "out-of-bounds" ? subject?.run : undefined;
   refill(panel, verdictOf(run, findings, elsewhere, data.moreFindings), view.element);
   view.draw?.();
 }

@@ -3,6 +3,7 @@
 const GROUPS = {
   pinned: "Pinned",
   chain: "Wait chain",
+  critical: "Critical path",
   sequence: "Sequence",
   core: "Cores",
   queue: "Queued channels",
@@ -12,6 +13,7 @@ const GROUPS = {
 };
 // Beyond this many tracks, the last two groups begin closed.
 const FEW_TRACKS = 32;
+const LEAST_CRITICAL_SHARE = 0.02;
 const UNGROUPED = 3;
 
 export const ROW = 22;
@@ -55,6 +57,8 @@ export function tracksOf(run, tiles) {
   for (const track of tracks) {
     const stalls = track.labels.map((label, at) => (labels[label].stall ? track.ends[at] - track.starts[at] : 0));
     track.stalled = stalls.reduce((sum, length) => sum + length, 0);
+    const critical = (track.critical ?? []).reduce((sum, time, at) => sum + (at % 2 ? time : -time), 0);
+    track.isCritical = critical > run.timeline.end * LEAST_CRITICAL_SHARE;
     track.words = wordsOf(track, labels, tiles);
     track.key = `${track.kind} ${track.name}`;
   }
@@ -71,7 +75,9 @@ export function tracksOf(run, tiles) {
 
 /** A row is a group's heading, a track's spans, or the level of its queue or fifo. */
 export function rowsOf(tracks, { filter, toggled, order, pinned }) {
-  const groupOf = (track) => (pinned.includes(track.key) ? "pinned" : track.steps ? "chain" : track.kind);
+  // Among many, the tracks that set the time would lie in a closed group, or far down.
+  const own = (track) => (track.isCritical && tracks.length > FEW_TRACKS ? "critical" : track.kind);
+  const groupOf = (track) => (pinned.includes(track.key) ? "pinned" : track.steps ? "chain" : own(track));
   const matching = tracks.filter((track) => groupOf(track) === "pinned" || track.words.includes(simplified(filter)));
   return Object.entries(GROUPS).flatMap(([group, title]) => {
     const members = matching.filter((track) => groupOf(track) === group);

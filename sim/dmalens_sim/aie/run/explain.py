@@ -54,6 +54,8 @@ class WaitChain:
                     hazard.notes.append(note(at, text))
         shown = causes if len(causes) <= _CAUSES_IN_MESSAGE else [*causes[: _CAUSES_IN_MESSAGE - 1], causes[-1]]
         hazard.message = f"{opening}: {'; '.join(shown)}"
+        tight = {fifo for fifo, _, _ in hazard.tight_pools}
+        hazard.cause = tight.pop() if self.is_cycle and len(tight) == 1 and not hazard.late_starts else None
         hazard.closes_on = self._closes_on(hazard) if self.is_cycle else None
         if hazard.late_starts:
             hazard.advice = f"{'set that lock' if self._later_setting() else 'start that transfer'} before this point"

@@ -6,6 +6,7 @@ from dmalens_parser.ir import Op
 from dmalens_sim.aie.run.cores import Acquire, Core, Release
 from dmalens_sim.engine.program import JumpUnless, LeaveLoop
 from dmalens_sim.model.folding import CONSTANTS
+from dmalens_sim.model.hazards import counted
 
 _ENDLESS: Final = 1 << 20  # A loop this long is not meant to end.
 
@@ -29,7 +30,9 @@ def unfinished_loop(core: Core) -> UnfinishedLoop | None:
     if numbers is None or lower is None or numbers[0] == lower or numbers[2] <= 0:
         return None
     done, trips = (numbers[0] - lower) // numbers[2], -((lower - numbers[1]) // numbers[2])
-    found = UnfinishedLoop(head.op, f"{core.name} stops after {done:,} of the {trips:,} rounds of this loop")
+    rounds = f"{done:,} of the {trips:,} rounds" if trips < _ENDLESS else counted(done, "round")
+    inner = None if trips < _ENDLESS else _sets_the_round(core, head)
+    found = inner or UnfinishedLoop(head.op, f"{core.name} stops after {rounds} of this loop")
     inside, around = steps[head.top : head.target], steps[outer.top : head.top] + steps[head.target : outer.target]
     found.has_frame = any(step.signal(core) is not None for step in around) and trips < _ENDLESS
     for branch in [step for step in inside if isinstance(step, JumpUnless)][:1]:
@@ -66,8 +69,31 @@ def misplaced_releases(cores: list[Core], of_outputs: bool) -> list[tuple[Op, st
 def outermost_loop(core: Core) -> tuple[Op, int] | None:
     """Returns the one loop of a known length that holds all that the core takes and gives."""
     steps = core.program.steps
-    head = next((step for step in steps if isinstance(step, LeaveLoop)), None)
+    heads = [step for step in steps if isinstance(step, LeaveLoop)]
+    # IRON puts a loop of one round around a worker that is not meant to repeat.
+    while len(heads) > 1 and CONSTANTS.trips(heads[0].op) == 1 and _holds_all(core, heads[1]):
+        del heads[0]
+    head = heads[0] if heads else None
     trips = None if head is None else CONSTANTS.trips(head.op)
-    if head is None or trips is None or any(step.signal(core) for step in steps[: head.top] + steps[head.target :]):
+    if head is None or trips is None or not _holds_all(core, head):
         return None
     return head.op, trips
+
+
+def _holds_all(core: Core, head: LeaveLoop) -> bool:
+    steps = core.program.steps
+    return not any(step.signal(core) for step in steps[: head.top] + steps[head.target :])
+
+
+def _sets_the_round(core: Core, endless: LeaveLoop) -> UnfinishedLoop | None:
+    """A loop that never ends is not too long. The one loop in it that takes and gives may be."""
+    steps = core.program.steps
+    heads = [
+        step for step in steps[endless.top : endless.target] if isinstance(step, LeaveLoop) and step is not endless
+    ]
+    heads = [head for head in heads if any(step.signal(core) for step in steps[head.top : head.target])]
+    trips = CONSTANTS.trips(heads[0].op) if len(heads) == 1 else None
+    if trips is None:
+        return None
+    text = f"{core.name} has come round to its work again, after a pass with {counted(trips, 'round')} of this loop"
+    return UnfinishedLoop(heads[0].op, text)

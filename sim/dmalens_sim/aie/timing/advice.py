@@ -25,6 +25,10 @@ def advise(timing: Timing, runs: Runs, lap: Lap) -> None:
     timing.changes = sorted(changes, key=lambda change: -change.gain)
 
 
+_NOTICEABLE_PERCENT: Final = 5
+_PARTS_OF_A_COST: Final = 8  # to which it is found
+
+
 class _Adviser:
     def __init__(self, timing: Timing, runs: Runs, lap: Lap) -> None:
         self._timing = timing
@@ -40,14 +44,29 @@ class _Adviser:
         return self._lap.cycles() - lap.cycles() if lap.is_whole else None
 
     def try_without_kernels(self) -> None:
-        """Once kernels are the limit, the time rises along a line. The break-even is where that meets the bound."""
+        """Once kernels are the limit, the time rises along a line. The break-even is where that meets the bound.
+
+        Where the time begins to rise well before that, it is the cost at which it has risen noticeably.
+        """
         timing = self._timing
         bound = timing.bound = self._with_assumed(0) if timing.assumed else None
         if bound is None:
             return
         slow, slower = self._with_assumed(bound + 1), self._with_assumed(2 * (bound + 1))
         if slow is not None and slower is not None and slower > slow:
-            timing.break_even = max(bound + 1 - (slow - bound) * (bound + 1) // (slower - slow), 0)
+            knee = max(bound + 1 - (slow - bound) * (bound + 1) // (slower - slow), 0)
+            timing.break_even = self._most_within(knee, bound + bound * _NOTICEABLE_PERCENT // 100)
+
+    def _most_within(self, most: int, cycles: int) -> int | None:
+        """Returns about the highest cost of a call, up to `most`, with which a run takes no longer than that."""
+        low, high, tried = 0, most, most
+        while high - low > high // _PARTS_OF_A_COST:
+            time = self._with_assumed(tried)
+            if time is None:
+                return None
+            low, high = (tried, high) if time <= cycles else (low, tried - 1)
+            tried = (low + high + 1) // 2
+        return low
 
     def _with_assumed(self, cycles: int) -> int | None:
         gain = self._gain(self._model.with_kernels(dict.fromkeys(self._timing.assumed, cycles)))

@@ -39,7 +39,9 @@ def _usage(agent: Agent) -> Usage:
     parts = agent.schedule.parts
     usage = Usage(agent.name, agent.busy.value // parts)
     if isinstance(agent, DmaChannel) and agent.queue is not None:
-        usage.moved, usage.peak_queue = agent.moved.value, agent.queue.peak()
+        # What comes from outside the file, such as a trace, has no known amount.
+        is_known = agent.port is None or not agent.port.data.unmodelled_peer
+        usage.moved, usage.peak_queue = agent.moved.value if is_known else None, agent.queue.peak()
     if agent.schedule.is_timed:
         waits: dict[str, int] = {}
         for giver, wait in agent.waits.items():
