@@ -57,7 +57,7 @@ def test_the_spellings_of_a_file_give_its_builds_and_the_finding_names_them():
 
 def test_a_toolchain_that_is_no_month_is_refused():
     assert "a month, such as `2026-08`" in run("check", "-", "--toolchain", "2026-13").stderr
-    assert run("check", "-", "--toolchain", "2026-08").returncode == 0
+    assert run("check", "-", "--toolchain", "2026-08", stdin="module {}").returncode == 0
 
 
 THREE_IN = [

@@ -55,9 +55,10 @@ def test_each_format_shows_it(tmp_path):
     def output(name):
         return run("check", "a.mlir", "--output-format", name, cwd=tmp_path / "build").stdout
 
-    assert output("full").endswith(
-        "  ::: ../design.py:12: generated from here (`drain`)\n12 |         dma_wait(out)\n   |\n"
-        "  ::: ../notes.txt:1: called from here\n\n"
+    assert "dma_wait" not in output("full")
+    assert run("check", "build/a.mlir", cwd=tmp_path).stdout.endswith(
+        "  ::: design.py:12: generated from here (`drain`)\n12 |         dma_wait(out)\n   |\n"
+        "  ::: notes.txt:1: called from here\n\n"
     )
     assert output("concise").endswith("is not defined (from ../design.py:12)\n")
     assert "%0Adesign.py:12: generated from here" in output("github")

@@ -48,7 +48,7 @@ def test_a_rule_that_raises_is_reported_once_and_the_others_run():
     "text",
     [
         f"{AWAIT} // dmalens: ignore[await-without-token]",
-        f"{AWAIT} // on purpose; dmalens: ignore[double-free, await-without-token]",
+        f"{AWAIT} // on purpose; dmalens: ignore[double-free, await-without-token, unused-suppression]",
         f"{AWAIT} // dmalens: ignore",
         f"// dmalens: ignore[await-without-token]\n// on purpose\n{AWAIT}",
         "aiex.dma_await_task(\n%t\n) // dmalens: ignore[await-without-token]",

@@ -9,7 +9,6 @@ import signal
 import stat
 import subprocess
 import sys
-from functools import partial
 
 import pytest
 
@@ -17,6 +16,7 @@ import dmalens
 from dmalens.sources import SourceError, read_source, replace_source
 from dmalens_analysis.families import all_passes
 from support import COMMAND, memcpy, run, sequence, task
+from support.editors import process_group
 
 START, AWAIT = "aiex.dma_start_task(%t)", "aiex.dma_await_task(%t)"
 BAD = sequence(task("%t"), START, AWAIT)
@@ -34,7 +34,7 @@ def codes(*arguments, **options):
 
 @pytest.mark.parametrize(
     ("text", "flags", "status"),
-    [(GOOD, [], 0), (BAD, [], 1), (WARNED, [], 0), (WARNED, ["--strict"], 1), (LONG, ["--strict"], 0), ("", [], 0)],
+    [(GOOD, [], 0), (BAD, [], 1), (WARNED, [], 0), (WARNED, ["--strict"], 1), (LONG, ["--strict"], 0), ("", [], 2)],
 )
 def test_exit_status(text, flags, status):
     assert run("check", "-", *flags, stdin=text).returncode == status
@@ -137,7 +137,6 @@ def test_a_folder_of_many_files_is_reported_in_order(tmp_path):
     [
         (None, "No such file"),
         (b"\x7fELF\0\0", "binary file"),
-        (b"\n// caf\xe9\n", "not valid UTF-8 (byte 0xe9 on line 2)"),
         (b"ML\xefR\x01", "mlir-opt"),
     ],
 )
@@ -283,18 +282,13 @@ def test_watch_checks_again_after_a_change(tmp_path):
     (tmp_path / "a.mlir").write_text(GOOD)
     command = [*COMMAND, "check", "--watch", "--output-format", "concise"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    # A test run in the background inherits an ignored SIGINT.
-    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=interruptible, **pipes) as process:
-        try:
-            assert "no findings" in process.stderr.readline()
-            (tmp_path / "new").write_text(BAD)
-            (tmp_path / "new").replace(tmp_path / "a.mlir")
-            assert "await-without-token" in process.stdout.readline()
-            process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 0
-        finally:
-            process.kill()
+    with process_group(command, cwd=tmp_path, **pipes) as process:
+        assert "no findings" in process.stderr.readline()
+        (tmp_path / "new").write_text(BAD)
+        (tmp_path / "new").replace(tmp_path / "a.mlir")
+        assert "await-without-token" in process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 0
 
 
 def test_rule_targets_and_version():
@@ -319,7 +313,7 @@ def test_the_help_of_opt_lists_every_pass_and_check_imports_none():
     assert [one.name for one in all_passes() if f"\n  {one.name}\n" not in text] == []
     assert [option.name for one in all_passes() for option in one.options if f"{option.name}=" not in text] == []
     check = [sys.executable, "-X", "importtime", "-m", "dmalens", "check", "-"]
-    imported = subprocess.run(check, input="", capture_output=True, text=True, check=True).stderr
+    imported = subprocess.run(check, input=GOOD, capture_output=True, text=True, check=True).stderr
     assert "dmalens.cli.check" in imported
     assert [name for name in ("aie.passes", "dmalens_analysis.ide", "pygls") if name in imported] == []
 

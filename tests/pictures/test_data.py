@@ -235,7 +235,7 @@ def test_a_view_is_drawn_over_its_buffer_as_the_first_iteration_has_it():
         (400, [(8, 48), (16, 1)], 1536),
     )
     assert "in which `%row` is 8" in source["facts"][-1]
-    assert (walk_of(target), len(target["facts"])) == ((0, [(8, 16), (16, 1)], 128), 1)
+    assert (walk_of(target), target["facts"][-1]) == ((0, [(8, 16), (16, 1)], 128), source["facts"][-1])
     unplaced, _ = pattern_of(TILES.replace("[%row, 16]", "[%row, %column]"), "dma.start_transfer")["sides"]
     assert walk_of(unplaced) == (0, [(8, 48), (16, 1)], None)
 

@@ -11,7 +11,7 @@ from pygls.uris import to_fs_path
 
 import dmalens
 from support import ROOT, memcpy, run, sequence, task
-from support.lsp_editor import CODECS, MODERN, PUBLISH, Editor
+from support.lsp_editor import CODECS, LITERALS, MODERN, PUBLISH, Editor
 from support.timed import pipeline
 
 START = "aiex.dma_start_task(%t)"
@@ -230,7 +230,7 @@ def test_a_client_that_pulls_is_told_when_the_simulator_has_more(tmp_path):
 
 
 def test_a_plain_client_is_pushed_to_and_gets_whole_answers(tmp_path):
-    with Editor(tmp_path, {"textDocument": {"diagnostic": {}}}) as editor:
+    with Editor(tmp_path, {"textDocument": {"diagnostic": {}, "codeAction": LITERALS}}) as editor:
         assert editor.capabilities.diagnostic_provider is None
         assert len(editor.open(BAD).diagnostics()) == 1
         assert editor.apply(editor.actions(only=["source.fixAll"])[0].edit).text == GOOD
@@ -333,7 +333,7 @@ def test_a_pass_that_refuses_says_why(editor):
 
 
 def test_a_client_that_cannot_resolve_gets_a_refactoring_through_a_command(tmp_path):
-    with Editor(tmp_path, {"workspace": {"applyEdit": True}}) as editor:
+    with Editor(tmp_path, {"workspace": {"applyEdit": True}, "textDocument": {"codeAction": LITERALS}}) as editor:
         action = refactoring(editor.open(NEST).move_to("affine.for"), "Generate transfers")
         # lsprotocol takes an action that has a command for a command, and makes a string of the real one.
         editor.ask(types.WORKSPACE_EXECUTE_COMMAND, **ast.literal_eval(action.command))
@@ -344,5 +344,5 @@ def test_each_function_and_circuit_has_its_own_verdict(editor):
     circuit = "handshake.func @c(%a: i32) -> i32 {\n  %b = buffer [1] seq %a : i32\n  return %b : i32\n}\n"
     editor.open(f"{NEST}{NEST.replace('@f', '@g').replace('%x, %b', '%typo, %b')}// -----\n{circuit}").verdict()
     titles = [lens.command.title.partition(" · ")[0] for lens in editor.ask("textDocument/codeLens")]
-    assert (titles[:2], titles[2].split()[0]) == (["no problems", "1 error"], "completes")
+    assert (titles[:2], titles[2].split()[0]) == (["not checked: the file has an error", "1 error"], "completes")
     assert "Leads to `buffer` on line 19" in editor.hover("%a", after="@c")

@@ -231,7 +231,7 @@ aie.device(npu2) {
             "%core =",
             [
                 "A core tile of `npu2`",
-                "1 of 2 S2MM channels: `@on`",
+                "1 of 2 S2MM channels (1 free): `@on`",
                 "4 of 16 buffer descriptors",
                 "1,536 of 65,536 bytes",
             ],

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from support import COMMAND
 from support.browser import PATIENCE_SECONDS
@@ -35,6 +36,8 @@ def private_environment(home, *path):
 
 @contextmanager
 def process_group(command, **options):
+    # A test run in the background inherits an ignored SIGINT.
+    options.setdefault("preexec_fn", partial(signal.signal, signal.SIGINT, signal.SIG_DFL))
     process = subprocess.Popen(command, start_new_session=True, stdin=subprocess.DEVNULL, **options)
     try:
         yield process

@@ -185,6 +185,16 @@ PAIRS = {
           scf.yield %both : !dma.token
         }
         wait %all""",
+    "a token that the loop carries and nobody waits for": """
+        %none = dma.completed_token
+        %all = scf.for %i = %c0 to %n step %c32 iter_args(%earlier = %none) -> (!dma.token) {
+          %from = half %a[%c0]
+          %to = half %big[%i]
+          %t = start %from, %to // => warning: unfinished-transfer
+          %both = dma.combine_tokens %t, %earlier
+          scf.yield %both : !dma.token
+        }
+        <<|wait %all>>""",
     "a token that a while loop drops": """
         %none = dma.completed_token
         %r:2 = scf.while (%at = %c0, %kept = %none) : (index, !dma.token) -> (!dma.token, index) {

@@ -244,7 +244,9 @@ def test_one_transfer_is_enough(layout, written):
 
 def test_a_suppression_follows_the_transfer_into_the_loop():
     text = transfer("memref<3x2x4xf32>", "memref<3x2x4xf32, strided<[32, 8, 1]>>")
-    assert dmalens.check(rewritten("legalize-dma", text))
+    assert [one.code for one in dmalens.check(rewritten("legalize-dma", text))] == ["unfinished-transfer"]
+    above = rewritten("legalize-dma", text.replace("\t%t =", "\t// dmalens: ignore\n\t// why\n\t%t ="))
+    assert (dmalens.check(above), above.count("dmalens: ignore"), above.count("// why")) == ([], 1, 1)
     assert not dmalens.check(rewritten("legalize-dma", text.replace("größe", "dmalens: ignore")))
 
 

@@ -11,6 +11,7 @@ from dmalens_analysis.edit.splices import Splice, ordered, splice_of
 from dmalens_analysis.edit.text import edit_between, insert_after, insert_before, remove_op
 from dmalens_analysis.findings import Edit
 from dmalens_analysis.subjects import File
+from dmalens_analysis.suppressions import may_suppress
 from dmalens_parser.attributes import Attr, Use
 from dmalens_parser.ir import Op, Region, Value
 from dmalens_parser.lines import KEEP_BYTES, indentation, line_start
@@ -20,6 +21,7 @@ from dmalens_parser.walks import function_around, users_in
 _NAME: Final = re.compile(STRING_OR_COMMENT.pattern + r"|(%(?:\d+|[A-Za-z_$.-][\w$.-]*))")
 _BLANKS: Final = re.compile(rb"[ \t]*")
 _TRAILING_COMMENT: Final = re.compile(rb"[ \t]*//[^\r\n]*")
+_COMMENT_LINE: Final = re.compile(rb"//[^\r\n]*\s*")
 _BREAK: Final = re.compile(r"\r\n?|\n")
 
 
@@ -122,6 +124,20 @@ class Editor:
 
     def replace(self, op: Op, lines: list[str], keep_comments: bool = True) -> None:
         self._instead[op] = (comments_in(self.text(op.start(), op.end())) if keep_comments else []) + lines
+
+    def take_suppressions(self, op: Op) -> list[str]:
+        """Removes the comments above and after the op that silence a rule, and returns them for its successor."""
+        top = insert_before(self.file, op, []).span.offsets()[0]
+        taken: list[str] = []
+        for comment in _COMMENT_LINE.finditer(self.data, top, op.start()):
+            if may_suppress(comment[0]):
+                taken.append(self.text(comment.start(), comment.end()).strip())
+                self.splice(comment.start(), comment.end(), "")
+        after = _TRAILING_COMMENT.match(self.data, op.end())
+        if after and may_suppress(after[0]):
+            taken.append(self.text(after.start(), after.end()).strip())
+            self.splice(after.start(), after.end(), "")
+        return taken
 
     def is_removed(self, op: Op) -> bool:
         return op in self._instead

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -28,6 +29,7 @@ _QUICK_FIX = types.CodeActionKind.QuickFix.value
 _REWRITE = types.CodeActionKind.RefactorRewrite.value
 _FIX_ALL = f"{types.CodeActionKind.SourceFixAll.value}.dmalens"
 _POLL_SECONDS = 0.05
+_PATIENCE_SECONDS = 2
 _NO_PASS = -1  # some editors drop a null from an action's data
 _SEARCH = -2
 # The compiler cannot read the file either, so there is nothing to gain by silencing these.
@@ -84,8 +86,8 @@ class Actions:
 
         # Whoever asks for all fixes is told that there is none only once the run has had its say. A save does not wait.
         is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
-        while only and is_wanted(_FIX_ALL) and not is_automatic and (file.timer or file.simulating):
-            await asyncio.sleep(_POLL_SECONDS)
+        if only and is_wanted(_FIX_ALL) and not is_automatic:
+            await _until_run(file)
         start, end = file.offsets(params.range)
         actions = self._quick_fixes(file, start, end) if is_wanted(_QUICK_FIX) else []
         planned = _refactorings(file, start) if is_wanted(_REWRITE) else []
@@ -154,6 +156,15 @@ class Actions:
         if self._workspace.files.get(file.uri) is not file or file.document.data is not data:
             raise outdated()
         return _edit(file, edits), remark
+
+
+async def _until_run(file: OpenFile) -> None:
+    """A long run does not hold back the fixes that are known without it."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while file.timer or file.simulating:
+        if time.monotonic() > deadline and any(map(_has_safe_fix, file.findings())):
+            return
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 def _on_lines(file: OpenFile, start: int, end: int) -> list[Snapshot]:

@@ -3,7 +3,7 @@
 from typing import Final
 
 from dmalens_parser.dialects.transfers.effects import Dma
-from dmalens_parser.ir import Note, Op
+from dmalens_parser.ir import Note, Op, Value
 from dmalens_parser.spec import Effect
 from dmalens_parser.walks import ancestors
 from dmalens_sim.model.hazards import Kind, note
@@ -84,10 +84,41 @@ def _hazard(group: list[Symptom]) -> TransferHazard:
     return hazard
 
 
+def _parts(token: Value | None) -> list[Value]:
+    """Returns the token and all that were combined into it."""
+    found = [] if token is None else [token]
+    for one in found:
+        if one.is_result and one.owner.effect() is Dma.COMBINE_TOKENS:
+            found.extend([part for part in one.owner.operands if part is not None and part not in found])
+    return found
+
+
+def _gathered(loop: Op, tokens: list[Value]) -> list[Value]:
+    """Returns the results of a loop that stand for one of these tokens in every iteration."""
+    ends = [block.ops[-1] for block in loop.regions[-1].blocks if block.ops and loop.results]
+    found: list[Value] = []
+    for end in ends:
+        for result, carried, yielded in zip(loop.results, loop.arguments[1:], end.operands, strict=False):
+            parts = _parts(yielded)
+            # An inner loop that gathers the tokens may begin with the one that is carried here.
+            starts = [one for token in tokens if token in parts for one in token.owner.operands]
+            if any(token in parts for token in tokens) and (carried in parts or carried in starts):
+                found.append(result)
+    return found
+
+
 def _dropping_loop(flight: Flight, cause: Symptom) -> Op | None:
     """Returns the loop that loses the token: it yields only the newest, or nothing inside it needs the data."""
     loop = next((around for around in ancestors(flight.op) if around.spec.loop), None)
     if loop is None or not flight.has_token() or loop.effect() is Dma.PIPELINE:
+        return None
+    tokens = flight.op.results
+    for around in ancestors(flight.op):
+        if around.spec.loop:
+            loop, tokens = around, _gathered(around, tokens)
+            if not tokens:
+                break
+    else:
         return None
     inside = loop.descendants()
     users = [op for op in inside if any(result in op.operands for result in flight.op.results)]

@@ -38,10 +38,15 @@ def number_span(transfer: Transfer, attrs: list[Attr], level: int) -> Span:
 def amount(elements: int, unit: int) -> str:
     """Writes a count of elements, with what it comes to in the hardware's unit."""
     if unit == WORD:
-        return counted(elements, "word")
+        return _plain(elements, "word")
     size = elements * unit
-    scaled = counted(size, "byte") if size % WORD else f"{size // WORD} words"
-    return f"{counted(elements, 'element')} ({scaled})"
+    scaled = _plain(size, "byte") if size % WORD else _plain(size // WORD, "word")
+    return f"{_plain(elements, 'element')} ({scaled})"
+
+
+def _plain(count: int, one: str) -> str:
+    """A number that the IR holds is written as it is there, so that it can be searched for."""
+    return counted(count, one).replace(",", "")
 
 
 def beyond_repair(scope: Scope, transfer: Transfer) -> str | None:

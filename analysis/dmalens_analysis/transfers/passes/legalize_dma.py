@@ -2,7 +2,6 @@
 
 from typing import Final
 
-from dmalens_analysis.edit.editor import Editor
 from dmalens_analysis.edit.passes import Pass, PassCall, PassResult, RefusedError, offered
 from dmalens_analysis.edit.rounds import Rounds, targets_of
 from dmalens_analysis.edit.text import location_of
@@ -137,8 +136,8 @@ class _Legalizer:
         if not _outer(self.sides):  # a size that one side did not know has made it contiguous
             self.collapse(0, body)
         token = writer.fresh(op, stem, "slice")
-        comments = comments_in("\n".join(Editor(writer.file).copy_of(op, {})))
-        body += [comment for comment in comments if may_suppress(comment.encode(errors="replace"))]
+        inner = comments_in(writer.text(op.start(), op.end()))
+        body += writer.take_suppressions(op) + [one for one in inner if may_suppress(one.encode(errors="replace"))]
         body.append(self.transfer(f"{token} = "))
         if spelling.plural_waits:  # that generation cannot combine tokens, so the newest must stand for all
             body.append(spelling.wait([carried[-1]]))

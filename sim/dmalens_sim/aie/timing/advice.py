@@ -46,7 +46,7 @@ class _Adviser:
     def try_without_kernels(self) -> None:
         """Once kernels are the limit, the time rises along a line. The break-even is where that meets the bound.
 
-        Where the time begins to rise well before that, it is the cost at which it has risen noticeably.
+        Where the time begins to rise well before that, or at once, it is the cost at which it has risen noticeably.
         """
         timing = self._timing
         bound = timing.bound = self._with_assumed(0) if timing.assumed else None
@@ -55,7 +55,10 @@ class _Adviser:
         slow, slower = self._with_assumed(bound + 1), self._with_assumed(2 * (bound + 1))
         if slow is not None and slower is not None and slower > slow:
             knee = max(bound + 1 - (slow - bound) * (bound + 1) // (slower - slow), 0)
-            timing.break_even = self._most_within(knee, bound + bound * _NOTICEABLE_PERCENT // 100)
+            noticeable = bound * _NOTICEABLE_PERCENT // 100
+            timing.break_even = self._most_within(
+                max(knee, noticeable * (bound + 1) // (slower - slow)), bound + noticeable
+            )
 
     def _most_within(self, most: int, cycles: int) -> int | None:
         """Returns about the highest cost of a call, up to `most`, with which a run takes no longer than that."""
