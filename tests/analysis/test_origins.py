@@ -61,8 +61,9 @@ def test_each_format_shows_it(tmp_path):
         "  ::: notes.txt:1: called from here\n\n"
     )
     assert output("concise").endswith("is not defined (from ../design.py:12)\n")
-    assert "%0Adesign.py:12: generated from here" in output("github")
+    assert "design.py,line=12,title=" in output("github")
     origin = {"path": "design.py", "line": 12, "column": 8, "name": "drain", "is_caller": False}
     assert json.loads(output("json"))[0]["origins"][0] == origin
-    related = json.loads(output("sarif"))["runs"][0]["results"][0]["relatedLocations"][0]
-    assert related["physicalLocation"] == {"artifactLocation": {"uri": "design.py"}, "region": {"startLine": 12}}
+    sarif = run("check", "build/a.mlir", "--output-format", "sarif", cwd=tmp_path).stdout
+    anchor = json.loads(sarif)["runs"][0]["results"][0]["locations"][0]
+    assert anchor["physicalLocation"] == {"artifactLocation": {"uri": "design.py"}, "region": {"startLine": 12}}
