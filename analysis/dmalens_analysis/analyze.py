@@ -49,6 +49,12 @@ def visible(findings: list[Finding], document: Document, config: Config) -> list
     return findings if silences is None else [finding for finding in findings if not silences(finding)]
 
 
+def silenced_errors(findings: list[Finding], document: Document, config: Config) -> list[Finding]:
+    errors = [finding for finding in findings if finding.severity == ERROR]
+    shown = set(visible(errors, document, config))
+    return [finding for finding in errors if finding not in shown]
+
+
 def reported(findings: list[Finding], document: Document, config: Config) -> list[Finding]:
     """Returns the visible findings, each with the severity that the settings give it."""
     return [_regraded(finding, config) for finding in visible(findings, document, config)]
@@ -84,12 +90,14 @@ class Analysis:
         self.file = File(document, config)
         self.file.cancelled = cancelled
         self.outcomes: list[Outcome] = []  # of the entry points that were simulated
+        self.silenced: list[Finding] = []  # the errors that `findings` last left out
         self.rules = SHARED + [rule for family in self.file.families for rule in family.rules()]
 
     def findings(self, simulate: bool = True) -> list[Finding]:
         findings = self.run()
         if simulate and self.file.config.simulate:
             findings = self.with_simulation(findings)
+        self.silenced = silenced_errors(findings, self.file.document, self.file.config)
         shown, idle = reported(findings, self.file.document, self.file.config), self.on_suppressions(findings)
         return sorted(shown + idle, key=_place) if idle else shown
 

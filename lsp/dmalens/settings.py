@@ -241,6 +241,12 @@ def usable(values: Mapping[str, object], base: Settings, source: str, complain: 
         if value and isinstance(value, list):
             value = [item for item in value if is_right(key, [item])] or None
         elif value and isinstance(value, dict):
+            value = {
+                name: [one for one in item if is_right(key, {name: [one]})]
+                if key == "per-file-ignores" and isinstance(item, list)
+                else item
+                for name, item in value.items()
+            }
             value = {name: item for name, item in value.items() if is_right(key, {name: item})} or None
         if is_right(key, value):
             kept[key] = value

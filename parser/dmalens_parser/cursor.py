@@ -66,7 +66,8 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def as_unicode(text: str) -> str:
-    return text if text.isascii() else text.encode("latin-1", "replace").decode("utf-8", "replace")
+    """Bytes that are not UTF-8 are spelt out, so that two names which differ only in those stay apart."""
+    return text if text.isascii() else text.encode("latin-1", "replace").decode("utf-8", "backslashreplace")
 
 
 class Cursor:

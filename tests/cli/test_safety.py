@@ -160,3 +160,29 @@ def test_colour_codes_in_a_file_are_named_once():
     (finding,) = json.loads(run("check", "-", "--output-format", "json", stdin=coloured).stdout)
     assert finding["message"] == "the file holds terminal colour codes, such as this `ESC[1;32m`"
     assert run("check", "-", stdin=f"// \x1b[1mbold\x1b[0m\n{COPY}").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["sim", "-", "--stdin-filename", "a.mlir", "--html", "a.mlir"],
+        ["check", "a.mlir", "--write-baseline", "a.mlir"],
+        ["check", "a.mlir", "--write-baseline", "-"],
+    ],
+)
+def test_a_named_buffer_and_an_empty_file_are_inputs_too(tmp_path, command):
+    (tmp_path / "a.mlir").touch()
+    assert run(*command, stdin=COPY, cwd=tmp_path).returncode == 2
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.mlir", "")]
+
+
+def test_names_that_differ_only_in_bytes_that_are_no_text_stay_apart():
+    text = 'func.func private @"a\\E9"()\nfunc.func private @"a\\E8"()\n'
+    assert run("check", "-", stdin=text).returncode == 0
+
+
+def test_an_unknown_op_that_is_given_a_tag_is_an_assumption():
+    lines = ["%c0 = arith.constant 0 : index", "%tag = memref.alloc() : memref<1xi32>", "other.op %tag"]
+    lines += ["memref.dma_wait %tag[%c0], %c0 : memref<1xi32>", "return"]
+    text = "\n".join(["func.func @main() {", *lines, "}"])
+    assert "this assumes that `other.op` starts and awaits" in run("sim", "-", stdin=text).stdout

@@ -129,3 +129,15 @@ def test_the_busy_share_of_a_circuit_outlasts_the_recording():
     found = data_in(whole.html())["subjects"][0]["run"]
     assert found["timeline"]["truncated"]
     assert {track["busy"] for track in found["timeline"]["tracks"]} == {130_000}
+
+
+def test_an_argument_that_is_a_size_is_drawn():
+    text = BY_ARGUMENT.replace("%at][1, 1, 1, 16]", "56][1, 1, 1, %at]")
+    (side,) = page(text, "--arg", "at=016")["patterns"][0]["sides"]
+    assert (side["offset"], side["steps"], side["overrun"]) == (56, 16, True)
+
+
+def test_an_overrun_is_drawn_with_the_values_of_its_run():
+    text = LATE_OVERRUN.replace("0 to 10", "0 to 17").replace("i <= 8", "i >= 0").replace("%i * 4", "(%i mod 9) * 4")
+    side, _ = page(text)["patterns"][0]["sides"]
+    assert (side["offset"], side["overrun"]) == (38, True)

@@ -12,6 +12,7 @@ from support import ROOT
 from support.designs import acquire, copier, core, design, fifo, release, times, transfer, wait
 from support.editors import until
 from support.lsp_editor import CURSOR, Editor
+from support.pictures import LATE_OVERRUN
 
 COPY = (ROOT / "examples/copy.mlir").read_text()
 HANG = (ROOT / "examples/wait_before_fill.mlir").read_text()
@@ -166,3 +167,36 @@ def test_a_client_with_no_capabilities_gets_what_it_can_show(tmp_path):
         editor.ask(types.WORKSPACE_EXECUTE_COMMAND, command=offered[0].command, arguments=offered[0].arguments)
         editor.apply(editor.take(types.WORKSPACE_APPLY_EDIT).edit.changes[editor.uri])
         assert "issue_token = true" in editor.text
+
+
+LONE_WAIT = """\
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %tags = memref.alloc() : memref<2xi32>
+  memref.dma_wait %tags[%c0], %c0 : memref<2xi32>
+  return
+}
+"""
+
+
+@pytest.mark.parametrize("text", [LONE_WAIT, LATE_OVERRUN])
+def test_a_function_whose_error_is_silenced_is_not_clear(editor, text):
+    assert status(editor.open(f"// dmalens: noqa\n{text}")) == ("an error, not reported", "warning")
+    assert lenses(editor) == ["an error, not reported"]
+
+
+def test_a_design_inside_an_unknown_op_is_not_clear(editor):
+    said = "not checked: it is inside an unknown op"
+    assert status(editor.open(HANG.replace("aie.device", "other.device"))) == (said, "unknown")
+    assert lenses(editor) == [said]
+
+
+def test_the_beginning_of_a_name_is_half_typed(editor):
+    wait = "aiex.dma_await_task"
+    editor.open(COPY.replace(wait, f"aiex.dma_sta\n{wait}", 1))
+    assert editor.command("dmalens.pictures")["isHalfTyped"]
+
+
+def test_one_wrong_code_leaves_the_rest_for_its_files_in_force(tmp_path):
+    with Editor(tmp_path, options={"perFileIgnores": {"*.mlir": ["nope", "deadlock"]}}) as editor:
+        assert status(editor.open(HANG))[0].endswith("not reported")

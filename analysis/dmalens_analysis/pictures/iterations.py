@@ -27,7 +27,7 @@ def _iterations(loops: list[Op], given: dict[Value, int]) -> Iterator[dict[Value
         yield given
         return
     counters, (lower, upper, step) = loops[0].regions[0].blocks[0].arguments(), Iteration(given).bounds(loops[0])
-    if not counters or lower is None or upper is None or step is None or step < 1:
+    if not counters or counters[0] in given or lower is None or upper is None or step is None or step < 1:
         yield from _iterations(loops[1:], given)
         return
     counts = range(lower, upper, step)

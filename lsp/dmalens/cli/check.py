@@ -8,6 +8,7 @@ from typing import TextIO
 from dmalens.baselines import Baseline
 from dmalens.cli.console import FAILED, FOUND, OK, Progress, complain, say, wants_colour, write_bytes
 from dmalens.cli.jobs import Job, Planner
+from dmalens.cli.outputs import STDOUT, check_outputs
 from dmalens.cli.worker import Mode, check_files
 from dmalens.model import fails
 from dmalens.reports import FileReport, render
@@ -30,7 +31,10 @@ def check_command(options: argparse.Namespace) -> int:
 
         return watch(options)
     planner = Planner(options)
-    reports = run_jobs(planner.jobs(options.paths), options)
+    jobs = planner.jobs(options.paths)
+    if options.write_baseline is not None:
+        check_outputs([options.write_baseline], [job.path for job in jobs])
+    reports = run_jobs(jobs, options)
     stream = sys.stderr if options.fix and STDIN in options.paths else sys.stdout
     return present(reports, planner, options, stream)
 
@@ -41,6 +45,8 @@ def check_report_options(options: argparse.Namespace) -> None:
     if options.write_baseline is not None:
         for flag in [flag for flag in ("baseline", "watch", "diff") if getattr(options, flag)]:
             raise SettingsError(f"--write-baseline cannot be combined with --{flag}")
+        if options.write_baseline == STDOUT:
+            raise SettingsError("--write-baseline takes a file, as the paths in it count from its folder")
         _baseline_to_write(options.write_baseline)
 
 

@@ -21,7 +21,11 @@ def wants_colour(stream: TextIO) -> bool:
 
 
 def write_bytes(data: bytes) -> None:
+    """A pipe or a file gets every byte. A terminal gets none that could drive it."""
     sys.stdout.flush()
+    if sys.stdout.isatty():
+        lines = data.decode(errors="replace").replace("\r\n", "\n").split("\n")
+        data = "\n".join(map(printable, lines)).encode()
     sys.stdout.buffer.write(data)
 
 

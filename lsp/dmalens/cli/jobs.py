@@ -31,7 +31,7 @@ class Job(NamedTuple):
 
     def inputs(self) -> list[str]:
         settings = [os.path.join(self.settings.folder, name) for name in FILE_NAMES]
-        return [self.path, *settings, *(trace.path for trace in self.settings.kernel_traces)]
+        return [self.path, self.name, *settings, *(trace.path for trace in self.settings.kernel_traces)]
 
 
 class Planner:

@@ -35,7 +35,7 @@ def _elements(argument: str) -> list[str]:
         raise SettingsError(f"{argument}: {getattr(error, 'strerror', None) or 'not a NumPy array file'}") from None
 
 
-def _save(outcomes: list[Outcome], folder: str, inputs: list[str]) -> None:
+def _save(outcomes: list[Outcome], folder: str, inputs: list[str], outputs: list[str | None]) -> None:
     """Entry points of one name are told apart by number."""
     import numpy
 
@@ -46,7 +46,7 @@ def _save(outcomes: list[Outcome], folder: str, inputs: list[str]) -> None:
         for name, outcome in zip(names, outcomes, strict=True)
         for index, values in enumerate(outcome.outputs)
     ]
-    check_outputs([path for path, _ in saved], inputs)
+    check_outputs([*outputs, *(path for path, _ in saved)], inputs)
     os.makedirs(folder, exist_ok=True)
     for path, values in saved:
         values = [shown(value) if isinstance(value, tuple) else value for value in values]
@@ -90,7 +90,7 @@ def simulated(options: argparse.Namespace, job: Job, document: Document) -> tupl
 
         write_output(options.html, views.render(analysis, job.name, outcomes, request).encode())
     if options.output_dir is not None:
-        _save(outcomes, options.output_dir, _inputs(options, job))
+        _save(outcomes, options.output_dir, _inputs(options, job), [options.trace, options.html])
     return outcomes, is_refused
 
 

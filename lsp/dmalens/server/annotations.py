@@ -84,7 +84,8 @@ def _lenses(file: OpenFile) -> list[types.CodeLens]:
         siblings = [(one.start(), one.end()) for one in entries if one is not op and one.parent is scope] if own else []
         own = [one for one in own if not any(start <= one.at[0] < end for start, end in siblings)]
         run = file.simulation.runs.get(op.start())
-        title = verdict(own, [run] if run else [], file.gap([op], simulated)).text + f"{_BETWEEN}show pictures"
+        said = verdict(own, [run] if run else [], file.gap([op], simulated), file.hides_error(op.start(), op.end()))
+        title = said.text + f"{_BETWEEN}show pictures"
         command = types.Command(title, SHOW_PICTURES, arguments=[{"uri": file.uri, "entry": symbol_name(op)}])
         lenses.append(types.CodeLens(file.range(op.name_span().offsets()), command))
     return lenses

@@ -13,6 +13,9 @@ from dmalens.server.open_file import OpenFile
 from dmalens.server.script_runs import ScriptRuns
 from dmalens.server.worker import JobError
 from dmalens.server.workspace import Workspace
+from dmalens_parser.dialects.registry import specs_near
+from dmalens_parser.document import Document
+from dmalens_parser.spec import UNKNOWN
 
 SIMULATE = "dmalens.simulate"
 PICTURES = "dmalens.pictures"
@@ -28,6 +31,14 @@ def _offset(file: OpenFile, argument: dict[str, Any]) -> int | None:
         case {"line": int(line), "character": int(character)} if min(line, character) >= 0:
             return file.lines.offset(line, character, file.unit)
     raise JsonRpcInvalidParams("`position` needs a `line` and a `character`, counted from 0")
+
+
+def _is_half_typed(document: Document) -> bool:
+    """The beginning of an op's name reads as a whole op that is not known."""
+    names = {
+        op.syntax.name for unit in document.units() for op in unit.doubted if op.spec is UNKNOWN and not op.operands
+    }
+    return bool(document.problems()) or any(one.name.startswith(name) for name in names for one in specs_near(name))
 
 
 def register(workspace: Workspace, actions: Actions, scripts: ScriptRuns) -> None:
@@ -56,7 +67,7 @@ def register(workspace: Workspace, actions: Actions, scripts: ScriptRuns) -> Non
 
             return None if offset is None else views.pattern_at(file.document, file.config, offset)
         data, settings, name = file.document.data, file.settings, os.path.basename(file.path or file.uri)
-        is_half_typed = bool(file.document.problems())
+        is_half_typed = _is_half_typed(file.document)
         try:
             async with workspace.client.progress(f"Simulating {name}", params.work_done_token):
                 if command == SIMULATE:

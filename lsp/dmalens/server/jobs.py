@@ -8,7 +8,7 @@ from dmalens.server.snapshots import Ending, Simulation, Snapshot, snapshot
 from dmalens.server.worker import Bench, JobError
 from dmalens.settings import Settings
 from dmalens.sources import SourceError, read_source
-from dmalens_analysis.analyze import Analysis, analyze, reported
+from dmalens_analysis.analyze import Analysis, analyze, reported, silenced_errors
 from dmalens_analysis.edit.apply import fix_all
 from dmalens_analysis.ide.differences import Replacement, differences
 from dmalens_analysis.ide.outline import Symbol, symbols_of
@@ -45,7 +45,8 @@ def check(bench: Bench, data: bytes, settings: Settings, before: Simulation) -> 
         else:
             upheld.add((one.code, one.op_start))
     doubted = {one.code for one in dismissed} | (before.doubted if not_run else set())
-    return Simulation(added, dismissed, runs, frozenset(upheld), frozenset(doubted))
+    silenced = [one.span.offsets()[0] for one in silenced_errors(full, document, config) if one.needs_run]
+    return Simulation(added, dismissed, runs, frozenset(upheld), frozenset(doubted), frozenset(silenced))
 
 
 def one_more_object(bench: Bench, data: bytes, settings: Settings) -> dict[int, list[str]]:

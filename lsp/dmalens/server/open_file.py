@@ -21,6 +21,8 @@ from dmalens_parser.builder import Change
 from dmalens_parser.document import Document
 from dmalens_parser.ir import Op
 from dmalens_parser.lines import Lines
+from dmalens_parser.spec import UNKNOWN
+from dmalens_parser.walks import is_within
 
 _LINES_PER_TURN = 500
 
@@ -92,6 +94,8 @@ class OpenFile(Text):
         self._has_work = self._has_deferred = self._has_failed = False  # all of the worker
         self._simulated: list[Op] = []
         self._broken: set[Op] = set()  # the chunks that cannot be read whole
+        self._silenced: list[int] = []  # where the errors begin that a comment or a setting hides
+        self._strays: list[Op] = []  # designs inside an op that is not known
         self._unsettled: set[str] = set()  # the codes of the quick findings that a run of this file may withdraw
 
     def use(self, settings: Settings) -> bool:
@@ -136,6 +140,9 @@ class OpenFile(Text):
                     may_hide or may_suppress(self.document.data) or any(one.severity == ERROR for one in self._quick)
                 )
                 self._broken = {one.span.op.chunk() for one in self.document.problems()} if may_be_broken else set()
+                self._silenced = [finding.span.offsets()[0] for finding in analysis.silenced]
+                unknown = [unit for unit in file.units if unit.op.spec is UNKNOWN]
+                self._strays = [op for unit in unknown for op in unit.actors if op.spec.callable]
                 self._has_deferred = file.has_deferred
                 self._has_work = file.has_deferred or (is_design and self.config.simulate)
         return self._quick
@@ -166,6 +173,8 @@ class OpenFile(Text):
             return SIMULATING
         if any(op.chunk() in self._broken for op in ops):
             return "not checked: the file has an error"
+        if any(is_within(stray, op) and stray not in simulated for stray in self._strays for op in ops):
+            return "not checked: it is inside an unknown op"
         if wanted and not self.config.simulate:
             return "not simulated: `simulate` is off"
         if self._has_failed and (wanted or self._has_deferred):
@@ -174,6 +183,11 @@ class OpenFile(Text):
             return ""
         is_spoiled = any(finding.severity in (ERROR, WARNING) for finding in self.findings())
         return f"not simulated: {'another finding comes first' if is_spoiled else 'no rule needs it'}"
+
+    def hides_error(self, start: int, end: int) -> bool:
+        """Returns whether an error in that range is silenced."""
+        self._quick_findings()
+        return any(start <= at < end for at in [*self._silenced, *self.simulation.silenced])
 
     def gap_in_all(self) -> str:
         simulated = self.simulated()

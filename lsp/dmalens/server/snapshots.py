@@ -84,6 +84,7 @@ class Simulation(NamedTuple):
     # Of the quick findings that a run might have withdrawn: the code and the op's start of each that stands.
     upheld: frozenset[tuple[str, int]] = frozenset()
     doubted: frozenset[str] = frozenset()  # the codes of which it withdrew any
+    silenced: frozenset[int] = frozenset()  # where the errors begin that a comment or a setting hides
 
     def after(self, change: Change) -> "Simulation":
         added, dismissed = (
@@ -93,7 +94,7 @@ class Simulation(NamedTuple):
         kept = {start: run for start, run in self.runs.items() if not change.start <= start < change.old_end}
         runs = {change.moved(start): run for start, run in kept.items()}
         upheld = frozenset((code, change.moved(start)) for code, start in self.upheld)
-        return Simulation(added, dismissed, runs, upheld, self.doubted)
+        return Simulation(added, dismissed, runs, upheld, self.doubted, frozenset(map(change.moved, self.silenced)))
 
 
 NO_SIMULATION = Simulation([], [], {})

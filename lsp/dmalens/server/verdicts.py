@@ -21,7 +21,9 @@ class Verdict(NamedTuple):
     level: str  # for an icon: `error`, `warning`, `unknown` or `clear`
 
 
-def verdict(findings: Sequence[Snapshot | Finding], runs: list[Ending], gap: str = "") -> Verdict:
+def verdict(
+    findings: Sequence[Snapshot | Finding], runs: list[Ending], gap: str = "", hides_error: bool = False
+) -> Verdict:
     """`gap` says why something was not run, if that is so."""
     run = min(runs, key=lambda run: _WORST_FIRST.index(run.status), default=None)
     severities = [finding.severity for finding in findings]
@@ -36,6 +38,8 @@ def verdict(findings: Sequence[Snapshot | Finding], runs: list[Ending], gap: str
         return Verdict(", ".join([gap or UNDECIDED, *parts]), WARNING if found else UNKNOWN)
     parts += ["not all checked"] * any(one.severity == HINT and one.code != "unknown-clause" for one in findings)
     level = WARNING if found else UNKNOWN if parts else CLEAR
+    if run is None and hides_error:
+        return Verdict(", ".join(["an error, not reported", *parts]), WARNING)
     if run is None:
         return Verdict(", ".join(parts) or "no problems", level)
     estimate = f" in about {counted(run.cycles, 'cycle')}" if len(runs) == 1 and run.cycles else ""

@@ -200,9 +200,8 @@ class Workspace:
     def _report(self, file: OpenFile, state: str) -> None:
         status: dict[str, object] = {"uri": file.uri, "state": state}
         if state == "idle":
-            status["verdict"], status["level"] = verdict(
-                file.findings(), list(file.simulation.runs.values()), file.gap_in_all()
-            )
+            runs, hides_error = list(file.simulation.runs.values()), file.hides_error(0, len(file.document.data))
+            status["verdict"], status["level"] = verdict(file.findings(), runs, file.gap_in_all(), hides_error)
         if status != file.status:
             file.status = status
             self.server.protocol.notify(STATUS, status)

@@ -26,8 +26,11 @@ def arguments_of(request: Request, entries: list[Op]) -> dict[Value, int]:
         arguments = entry.regions[0].blocks[0].arguments()
         with suppress(BadInputError):
             for value, texts in zip(arguments, request.texts_for(arguments), strict=True):
+                text = ",".join(texts)
                 with suppress(ValueError):
-                    found |= {} if isinstance(value.type(), ShapedType) else {value: int(",".join(texts), 0)}
+                    found |= (
+                        {} if isinstance(value.type(), ShapedType) else {value: int(text, 16 if "x" in text else 10)}
+                    )
     return found
 
 
@@ -54,11 +57,14 @@ def pattern_at(document: Document, config: Config, offset: int) -> Data | None:
     return next((found for one in candidates if (found := _pattern(one, file, known, given))), None)
 
 
-def all_patterns(file: File, arguments: dict[Value, int], suspects: list[Op]) -> list[Data]:
-    """`suspects` are the ops of the findings. Only for their transfers is a later iteration looked at."""
+def all_patterns(file: File, arguments: dict[Value, int], suspects: dict[Op, dict[Value, int]]) -> list[Data]:
+    """`suspects` has the op of each finding, and the values that a run had there. Only those are searched further."""
     known = FactsByDialect()
     sought = {one for op in suspects for one in [op, *known.of(op.spec).transfers_behind(op)]}
     every = (_pattern(op, file, known, Given(arguments, False)) for op in file.document.ops() if op not in sought)
-    blamed = [_pattern(op, file, known, Given(arguments, True)) for op in sorted(sought, key=Op.start)[:MOST_LISTED]]
+    blamed = [
+        _pattern(op, file, known, Given(arguments | suspects.get(op, {}), True))
+        for op in sorted(sought, key=Op.start)[:MOST_LISTED]
+    ]
     found = [*filter(None, blamed), *islice(filter(None, every), MOST_LISTED)][:MOST_LISTED]
     return sorted(found, key=lambda pattern: (pattern["line"], pattern["column"]))

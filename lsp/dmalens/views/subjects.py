@@ -12,7 +12,7 @@ from dmalens_analysis.pictures.places import Data, place, place_of
 from dmalens_analysis.simulation import entry_points, request_for, run_entry
 from dmalens_analysis.subjects import File
 from dmalens_parser.document import Document
-from dmalens_parser.ir import Op
+from dmalens_parser.ir import Op, Value
 from dmalens_parser.lines import decode
 from dmalens_parser.symbols import symbol_name
 from dmalens_parser.walks import holder_of, is_within
@@ -88,7 +88,8 @@ def _data(file: File, outcomes: list[Outcome], offset: int | None, findings: lis
 
 def _page(analysis: Analysis, name: str, outcomes: list[Outcome], offset: int | None, request: Request) -> Data:
     file, findings = analysis.file, _quick_findings(analysis, outcomes)
-    suspects = [one.span.op for one in findings] + [one.op for outcome in outcomes for one in outcome.hazards]
+    suspects = {one.span.op: dict[Value, int]() for one in findings}
+    suspects |= {one.op: one.values for outcome in outcomes for one in outcome.hazards[::-1]}
     arguments = arguments_of(request, [outcome.entry for outcome in outcomes])
     return _data(file, outcomes, offset, findings) | {
         "name": name,

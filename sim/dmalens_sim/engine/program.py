@@ -125,6 +125,11 @@ class Processor(Agent):
         register = self.program.places.get(value)
         return None if register is None else self.registers[register]
 
+    def arguments_now(self) -> dict[Value, int]:
+        """Returns what the counters, and the other arguments of blocks, hold."""
+        held = [(value, self.registers[at]) for value, at in self.program.places.items() if not value.is_result]
+        return {value: number for value, number in held if isinstance(number, int)}
+
     def integer(self, register: int, op: Op, what: str) -> int:
         value = self.registers[register]
         if not isinstance(value, int):

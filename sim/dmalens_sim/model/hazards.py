@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from dmalens_parser.ir import Note, Op
+from dmalens_parser.ir import Note, Op, Value
 
 
 class AnyKind(Enum):
@@ -37,6 +37,7 @@ class Hazard:
         self.closes_on: str | None = None  # the agent of `blocked` that its last one waits for, in a cycle
         self.held: tuple[str, str] | None = None  # for pictures: the site of what a stalled agent keeps, and its name
         self.cause: Op | None = None  # what is to be changed, if that is not the op where it shows
+        self.values: dict[Value, int] = {}  # for pictures: the counters and arguments at the moment of an overrun
         self.may_be_meant = False
         self.repeats: list[tuple[str, Op]] = []  # quick findings, by code and op, that would say the same
 

@@ -2,11 +2,13 @@
 
 from dmalens_parser.ir import Op
 from dmalens_parser.layouts import memref_type
+from dmalens_parser.spec import UNKNOWN
 from dmalens_sim.engine.agents import UndecidedError
 from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.contents import contents
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.run import Run
+from dmalens_sim.model.dataflow import root_of
 from dmalens_sim.model.hazards import Hazard
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, Usage
 from dmalens_sim.model.request import BadInputError, Request
@@ -17,6 +19,7 @@ from dmalens_sim.transfers.ending import dma_twin, names_of_cores, settle
 from dmalens_sim.transfers.explain import hazards_of, unmatched_barrier
 from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Token
+from dmalens_sim.transfers.operands import is_token, touches_of
 from dmalens_sim.transfers.targets import SNITCH
 
 
@@ -36,6 +39,8 @@ def call(function: Op, request: Request) -> Outcome:
     try:
         cluster.go()
     except FaultError as error:
+        for core in cluster.cores:
+            error.hazard.values.update(core.arguments_now())
         outcome.status, outcome.hazards = FAULT, [error.hazard, *hazards_of(list(cluster.ledger.symptoms.values()))]
         return outcome
     return _judge(outcome, cluster, given)
@@ -63,6 +68,7 @@ def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
     if core is not None:
         stuck = [other.stuck for other in cores if other.stuck is not None]
         outcome.give_up(stuck[0] if stuck else UndecidedError(core.op, "it has not returned within `max-steps`"))
+    outcome.assumptions = [(op, _may_await(op)) for op in _unknown_users(outcome.entry)]
     outcome.hazards = [*hazards]  # even if undecided: they may be why a value is unknown
     if outcome.obstacle is None:
         arguments = outcome.entry.regions[0].blocks[0].arguments()
@@ -71,6 +77,18 @@ def _judge(outcome: Outcome, cluster: Cluster, given: list[object]) -> Outcome:
         outcome.outputs = [_output(datum) for datum in results + buffers]
         outcome.cycles = max([core.time for core in cores])
     return outcome
+
+
+def _unknown_users(function: Op) -> list[Op]:
+    """Returns the undeclared ops that are given a tag or a token."""
+    ops = function.descendants()
+    tags = {root_of(op.operand("tag")) for op in ops} - {None}
+    unknown = [op for op in ops if op.spec is UNKNOWN and touches_of(op) is None]
+    return [op for op in unknown if any(is_token(value) or root_of(value) in tags for value in op.operands)]
+
+
+def _may_await(op: Op) -> str:
+    return f"`{op.syntax.name}` starts and awaits whatever the tags and tokens that it is given need"
 
 
 def _hang(outcome: Outcome, hang: Hazard, hazards: list[TransferHazard], cores: list[ClusterCore]) -> Outcome:

@@ -14,7 +14,8 @@ from dmalens_sim.aie.model.fifos import PRODUCER, Fifo
 from dmalens_sim.aie.model.targets import Target
 from dmalens_sim.aie.model.transfers import Transfer, transfer_at
 from dmalens_sim.engine.agents import UndecidedError
-from dmalens_sim.model.folding import Iteration
+from dmalens_sim.model.folding import Iteration, all_known
+from dmalens_sim.model.patterns import Dimensions
 
 _VERBS = {MM2S: "Reads", S2MM: "Writes"}
 
@@ -41,8 +42,21 @@ def _offset(transfer: Transfer, iteration: Iteration) -> int | None:
     return sum(terms) if len(terms) == len(offsets) == len(weights) else None
 
 
+def _dimensions(transfer: Transfer, iteration: Iteration) -> tuple[Dimensions, Dimensions | None]:
+    """Returns those that its runs step through, and those of one run. A given argument may be a size or a stride."""
+    op, inner = transfer.op, transfer.inner()
+    if inner is not None:
+        return transfer.outer(), inner
+    sizes, strides = all_known(iteration.listed(op, "sizes")), all_known(iteration.listed(op, "strides"))
+    if sizes and strides and len(sizes) == len(strides):
+        whole = list(zip(sizes, strides, strict=True))
+        return whole[: transfer.outer_count()], whole[transfer.outer_count() :]
+    length = None if transfer.sizes else iteration.field(op, "len")
+    return transfer.outer(), None if length is None else [(length, 1)]
+
+
 def _side(transfer: Transfer, iteration: Iteration) -> Data:
-    shaped, inner = transfer.type, transfer.inner()
+    shaped, (outer, inner) = transfer.type, _dimensions(transfer, iteration)
     title = f"{_VERBS.get(transfer.direction or '', 'Walks')} `{_buffer_name(transfer)}`"
     title += "" if shaped is None else f" : `{shaped.text}`"
     if inner is None:
@@ -55,9 +69,7 @@ def _side(transfer: Transfer, iteration: Iteration) -> Data:
         notes.append("A parameter adds to its length at run time.")
     offset = _offset(transfer, iteration)
     buffer = Buffer(title, None if shaped is None else shaped.shape, transfer.unit, transfer.direction == S2MM)
-    return side_of(
-        buffer, offset, transfer.outer() + inner, notes + ([] if offset is None else iteration_notes(iteration))
-    )
+    return side_of(buffer, offset, outer + inner, notes + ([] if offset is None else iteration_notes(iteration)))
 
 
 def _fifo_sides(fifo: Fifo) -> list[Data]:
