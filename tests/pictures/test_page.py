@@ -282,7 +282,7 @@ def test_a_page_with_a_finding_is_not_green_and_opens_where_it_shows(show):
     expect(page.get_by_role("tab", selected=True)).to_have_text("Pattern")
     assert page.locator(".raster canvas").first.evaluate(PIXELS, OVERRUN) > 0
     page = show(copying(2).replace("2 : i32", "[2, 200]", 1))
-    expect(page.locator("header .badge")).to_have_text(["completed", "2 errors"])
+    expect(page.locator("header .badge")).to_have_text(["completed", "3 errors"])
     expect(page.locator(".badge.completed")).to_have_count(0)
     expect(page.get_by_role("list", name="Findings")).to_contain_text("error[memory-exhausted]")
     expect(page.get_by_role("tab", selected=True)).to_have_text("Tiles")

@@ -45,7 +45,9 @@ async function simulate(server: Server, subject: Subject, report: vscode.OutputC
   await vscode.window.withProgress(options, async (_, token) => {
     try {
       const { text } = await server.execute<{ text: string }>("dmalens.simulate", subject, token);
-      report.replace(text);
+      // The output view scrolls to its end, so the verdicts are said there again.
+      const verdicts = text.split("\n").filter((line) => line.startsWith("@"));
+      report.replace([text.trimEnd(), "", ...verdicts].join("\n"));
       report.show(true);
     } catch (error) {
       if (!token.isCancellationRequested) void vscode.window.showErrorMessage((error as Error).message);
