@@ -97,8 +97,9 @@ def _gathered(loop: Op, tokens: list[Value]) -> list[Value]:
     """Returns the results of a loop that stand for one of these tokens in every iteration."""
     ends = [block.ops[-1] for block in loop.regions[-1].blocks if block.ops and loop.results]
     found: list[Value] = []
+    arguments = loop.regions[0].blocks[0].arguments()[1:] if ends else []
     for end in ends:
-        for result, carried, yielded in zip(loop.results, loop.arguments[1:], end.operands, strict=False):
+        for result, carried, yielded in zip(loop.results, arguments, end.operands, strict=False):
             parts = _parts(yielded)
             # An inner loop that gathers the tokens may begin with the one that is carried here.
             starts = [one for token in tokens if token in parts for one in token.owner.operands]
