@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 class Family:
     """Each method imports what only it needs, so that a command loads no more than it uses."""
 
+    runs_any_function = False  # It is asked last, as a function may be another family's design.
+
     def rules(self) -> list[Rule]:
         """Returns its rules in the order of the manual. One with the code of a shared rule adds to that rule."""
         raise NotImplementedError

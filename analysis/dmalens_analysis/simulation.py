@@ -95,7 +95,7 @@ def run_entry(file: File, entry: Op, request: Request, any_inputs: bool = False)
     if _stated_costs(file.document.data) is None:
         raise BadInputError("a `kernel-cycles` comment takes whole numbers, each alone or as `NAME=CYCLES`")
     outcome = None
-    for family in file.families:
+    for family in sorted(file.families, key=lambda family: family.runs_any_function):
         outcome = outcome or family.simulate(file, entry, request, any_inputs)
     outcome = outcome or plain_function_family().simulate(file, entry, request, any_inputs)
     if outcome is None:

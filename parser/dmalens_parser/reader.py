@@ -76,6 +76,8 @@ def _read_entry(draft: Draft) -> OpSyntax:
     if _read(draft, syntax):
         return _finish(draft, syntax)
     draft.rewind(start)
+    if syntax.spec.lenient and not syntax.generic:
+        syntax.spec, syntax.location, draft.result_types = UNKNOWN, None, None
     if syntax.spec is UNKNOWN and syntax.name and not syntax.generic:
         return _read_unknown(draft, syntax)
     broken = _read_broken(draft, start)

@@ -201,6 +201,12 @@ class OpSpec:
         self.describes = "describes" in flags  # its region describes something, and control never enters it
         self.staged = "staged" in flags  # it counts from `lower` to `upper`, and each region has its own counter
         self.loop = self.staged or effect in (Effect.FOR, Effect.WHILE, Effect.AFFINE_FOR, Effect.AFFINE_PARALLEL)
+        # Its first arguments count, each from `lower` or 0 to `upper` by `step` or 1, and all points run side by side.
+        self.grid = "grid" in flags
+        self.passes_in = "passes_in" in flags  # its last arguments are the operands `upper` and then `args`
+        self.hands_on = "hands_on" in flags  # its last results are the operands of its terminator
+        self.opaque = "opaque" in flags  # like a call, it hands its buffers to code that is not followed
+        self.lenient = "lenient" in flags  # in a spelling that is not declared, it is read as an undeclared op
         self.runs_once = "runs_once" in flags or effect in (Effect.INLINE, Effect.FUNCTION, Effect.MODULE)
         self.isolated = "isolated" in flags  # its regions cannot use outer values
         self.symbol_table = "symbol_table" in flags

@@ -8,7 +8,7 @@ import pytest
 from dmalens.views.runs import headline
 from dmalens.views.timeline import timeline_of
 from dmalens_analysis.handshake.pictures import dataflow
-from dmalens_analysis.handshake.pictures.layers import Arrow, lay_out
+from dmalens_analysis.pictures.layers import Arrow, lay_out
 from dmalens_parser.lines import Lines
 from dmalens_sim.engine.run import Doing
 from support import ROOT, run

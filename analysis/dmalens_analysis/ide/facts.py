@@ -110,6 +110,10 @@ class Facts:
         starts = set(self.starts_of(op))
         return [wait for wait, finished in self.completions(op).items() if not starts.isdisjoint(finished)]
 
+    def counterparts(self, op: Op) -> list[Op]:
+        """Returns the ops that the editor jumps to from this one."""
+        return self.finished_by(op) or self.waits_for(op)
+
     def start_names(self, file: File, starts: list[Op]) -> str:
         line_of = file.document.lines().line_of
         return listed(list(dict.fromkeys([self.start_name(op, f"line {line_of(op.start()) + 1}") for op in starts])))

@@ -21,25 +21,32 @@ class Given(NamedTuple):
     seeks_overrun: bool  # That takes many times as long as one picture.
 
 
-def _iterations(loops: list[Op], given: dict[Value, int]) -> Iterator[dict[Value, int]]:
-    """`loops` has the outermost first, as the bounds of the others may depend on it."""
-    if not loops:
+def _iterations(counters: list[Value], given: dict[Value, int]) -> Iterator[dict[Value, int]]:
+    """`counters` has the outermost first, as the bounds of the others may depend on it."""
+    if not counters:
         yield given
         return
-    counters, (lower, upper, step) = loops[0].regions[0].blocks[0].arguments(), Iteration(given).bounds(loops[0])
-    if not counters or counters[0] in given or lower is None or upper is None or step is None or step < 1:
-        yield from _iterations(loops[1:], given)
+    counter = counters[0]
+    assert counter.block is not None
+    lower, upper, step = Iteration(given).bounds(counter.block.region.owner, counter.index)
+    if counter in given or lower is None or upper is None or step is None or step < 1:
+        yield from _iterations(counters[1:], given)
         return
     counts = range(lower, upper, step)
     for count in dict.fromkeys([*counts[:_AT_EACH_END], *counts[-_AT_EACH_END:]]):
-        yield from _iterations(loops[1:], given | {counters[0]: count})
+        yield from _iterations(counters[1:], given | {counter: count})
+
+
+def _counters(loop: Op) -> list[Value]:
+    count = len(loop.items("upper")) if loop.spec.grid else int(loop.effect() in (Effect.FOR, Effect.AFFINE_FOR))
+    return [value for region in loop.regions[:1] for block in region.blocks[:1] for value in block.arguments()[:count]]
 
 
 def drawn(op: Op, given: Given, draw: Callable[[Iteration], list[Data]]) -> list[Data]:
     """Returns the sides as an iteration has them that overruns, or else the first that gets to the op."""
-    loops = [one for one in ancestors(op)[::-1] if one.effect() in (Effect.FOR, Effect.AFFINE_FOR) and one.regions]
+    counters = [counter for loop in ancestors(op)[::-1] for counter in _counters(loop)]
     first: list[Data] | None = None
-    for values in islice(_iterations([one for one in loops if one.regions[0].blocks], given.arguments), _MOST_TRIED):
+    for values in islice(_iterations(counters, given.arguments), _MOST_TRIED):
         is_reached = Iteration(values).reaches(op)
         if is_reached is False or (first is not None and is_reached is None):
             continue

@@ -38,7 +38,7 @@ def mismatch_in_handover(op: Op) -> Finding | None:
             if signature is None
             else _compare(op, uses, list(signature.results), "the function returns", parent.head_span())
         )
-    if effect is not Effect.YIELD or parent.effect() is Effect.AFFINE_PARALLEL:
+    if effect is not Effect.YIELD or parent.effect() is Effect.AFFINE_PARALLEL or parent.spec.grid:
         return None
     if parent.effect() is Effect.WHILE and (op.get("condition") is None) == (region is parent.regions[0]):
         return None  # It ends the wrong region, which is another rule's finding.

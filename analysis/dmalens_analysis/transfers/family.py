@@ -19,6 +19,8 @@ _STARTS: Final = (Dma.TOKEN_START, Dma.TAGGED_START, Dma.TENSOR_START)
 
 
 class TransferFamily(Family):
+    runs_any_function = True
+
     def rules(self) -> list[Rule]:
         from dmalens_analysis.transfers.rules.registry import RULES
 

@@ -30,7 +30,7 @@ def _counterparts(file: OpenFile, op: Op | None) -> list[Offsets]:
         return []
     file.subject()
     facts = facts_of(op.spec)
-    return sorted(other.name_span().offsets() for other in facts.finished_by(op) or facts.waits_for(op))
+    return sorted(other.name_span().offsets() for other in facts.counterparts(op))
 
 
 def _definition(file: OpenFile, params: types.DefinitionParams) -> types.Location | list[types.Location] | None:

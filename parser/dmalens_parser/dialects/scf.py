@@ -35,6 +35,10 @@ def _branch(syntax: OpSyntax) -> SyntaxFault | None:
     return None
 
 
+def _numbers(field: str) -> str:
+    return f"( (*, (| ${field}:value | ${field}:int |) *) )"
+
+
 OPS: Final[list[OpSpec]] = [
     OpSpec(
         "scf.for",
@@ -92,6 +96,31 @@ OPS: Final[list[OpSpec]] = [
         traits="needs_end",
     ),
     OpSpec(
+        "scf.parallel",
+        "A nest of loops whose iterations may run side by side. `scf.reduce` joins their values.",
+        fields="lower:values:index upper:values:index step:values:index inits:values",
+        forms=(
+            "( (*, induction *) ) = ( $lower ) to ( $upper ) step ( $step )"
+            " (? init ( $inits ) -> tuple(results) ?) region attrs",
+        ),
+        effect=Effect.UNKNOWN,
+        results="*",
+        traits="grid lenient",
+    ),
+    OpSpec(
+        "scf.forall",
+        "A nest of loops whose iterations run side by side.",
+        fields="lower:numbers:index upper:numbers:index step:numbers:index inits:values",
+        forms=(
+            f"( (*, induction *) ) (| in {_numbers('upper')} | = {_numbers('lower')} to {_numbers('upper')}"
+            f" step {_numbers('step')} |) region attrs",
+        ),
+        effect=Effect.UNKNOWN,
+        results="*",
+        renames="staticLowerBound=lower staticUpperBound=upper staticStep=step",
+        traits="grid lenient",
+    ),
+    OpSpec(
         "scf.yield",
         "Hand values to the op around this region.",
         fields="operands:values",
@@ -99,7 +128,7 @@ OPS: Final[list[OpSpec]] = [
         effect=Effect.YIELD,
         other_names=("loop.yield", "loop.terminator"),
         traits="terminator",
-        inside="scf.for scf.if scf.while scf.index_switch scf.execute_region",
+        inside="scf.for scf.if scf.while scf.index_switch scf.execute_region scf.parallel",
     ),
     OpSpec(
         "scf.condition",

@@ -13,14 +13,14 @@ class Allocate(Step):
         super().__init__(op)
         self.result = result
         self.sizes = sizes
-        self.type = shaped_type(op.results[0])
+        self.type = shaped_type(op.results[-1])
 
     def run(self, agent: Processor) -> bool:
         found = self.type
         if found is None:
             return True
         shape = with_sizes(found.shape or [], agent.integers(self.sizes))
-        view = agent.registers[self.result] = agent.allocate(self.op.results[0], found, shape, agent.view(self.result))
+        view = agent.registers[self.result] = agent.allocate(self.op.results[-1], found, shape, agent.view(self.result))
         if view is not None:
             is_zeroed = agent.owner.moves_data and found.kind == "memref"
             if is_zeroed or not view.memory.is_unknown():

@@ -51,6 +51,10 @@ def _item(values: list[Value | None], index: int) -> Value | None:
     return values[index] if 0 <= index < len(values) else None
 
 
+def _from_last(values: list[Value | None], count: int) -> list[Value | None] | None:
+    return [values[-count]] if count <= len(values) else None
+
+
 def _yielded(regions: list[Region], index: int) -> list[Value | None]:
     ends = [block.ops[-1] for region in regions for block in region.blocks if block.ops]
     return [_item(end.operand_list("operands"), index) for end in ends if end.effect() is Effect.YIELD] or [None]
@@ -71,6 +75,10 @@ def _result_sources(op: Op, index: int) -> list[Value | None] | None:
         return _yielded(op.regions[:1], index)
     if effect in (Effect.IF, Effect.AFFINE_IF, Effect.SWITCH, Effect.INLINE):
         return _yielded(op.regions, index)
+    if op.spec.hands_on:
+        ends = [block.ops[-1] for region in op.regions for block in region.blocks if block.ops]
+        handed = ends[0].operand_list("operands") if ends and ends[0].spec.terminator else []
+        return _from_last(handed, len(op.results) - index)
     if effect is Effect.COMPUTE and op.get("condition") is not None:
         return [op.operand("true_value"), op.operand("false_value")]
     return None
@@ -83,6 +91,8 @@ def _argument_sources(block: Block, index: int) -> list[Value | None] | None:
         name = block.label.syntax.name
         ends = [other.ops[-1] for other in region.blocks if other.ops]
         return [_item(passed, index) for end in ends for target, passed in edges(end) if target == name] or [None]
+    if op.spec.passes_in and op.syntax.fault is None:
+        return _from_last(op.operand_list("upper") + op.operand_list("args"), len(block.arguments()) - index)
     if op.effect() in (Effect.FOR, Effect.AFFINE_FOR) and index > 0:
         return _result_sources(op, index - 1)
     if op.effect() is Effect.WHILE:

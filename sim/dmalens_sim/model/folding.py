@@ -47,6 +47,13 @@ class Numbers:
         """Returns the first value, the end and the step of one of a loop's counters."""
         if loop.effect() is Effect.FOR or loop.spec.staged:
             return self.field(loop, "lower"), self.field(loop, "upper"), self.field(loop, "step")
+        if loop.spec.grid:
+            count = len(loop.items("upper"))
+            firsts, steps = loop.items("lower")[dimension:], loop.items("step")[dimension:]
+            if dimension >= count:
+                return None, None, None
+            last = self.attr(loop, loop.items("upper")[dimension])
+            return self.attr(loop, firsts[0]) if firsts else 0, last, self.attr(loop, steps[0]) if steps else 1
         nest = dimensions(loop) or []
         if dimension >= len(nest):
             return None, None, None
@@ -113,7 +120,7 @@ class Iteration(Folder):
         if value.is_result or value.block is None or value.block.index > 0:
             return self.given.get(value)
         loop = value.block.region.owner
-        is_counter = value.index == 0 or loop.effect() is Effect.AFFINE_PARALLEL
+        is_counter = value.index == 0 or loop.effect() is Effect.AFFINE_PARALLEL or loop.spec.grid
         first = self.bounds(loop, value.index)[0] if is_counter else None
         if first is not None:
             self.counters[value] = self.given.get(value, first)

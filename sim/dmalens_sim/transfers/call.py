@@ -12,6 +12,7 @@ from dmalens_sim.model.dataflow import root_of
 from dmalens_sim.model.hazards import Hazard
 from dmalens_sim.model.outcome import DEADLOCK, FAULT, Outcome, Usage
 from dmalens_sim.model.request import BadInputError, Request
+from dmalens_sim.model.touches import touches_of
 from dmalens_sim.transfers.arguments import bind
 from dmalens_sim.transfers.cluster import Cluster, ClusterCore, FaultError
 from dmalens_sim.transfers.compiler import FunctionCompiler
@@ -19,7 +20,7 @@ from dmalens_sim.transfers.ending import dma_twin, names_of_cores, settle
 from dmalens_sim.transfers.explain import hazards_of, unmatched_barrier
 from dmalens_sim.transfers.hazards import TransferHazard, TransferKind
 from dmalens_sim.transfers.ledger import Token
-from dmalens_sim.transfers.operands import is_token, touches_of
+from dmalens_sim.transfers.operands import is_token
 from dmalens_sim.transfers.targets import SNITCH
 
 

@@ -18,9 +18,10 @@ from dmalens_sim.engine.memrefs import Allocate, LoadOrStore, Place
 from dmalens_sim.engine.program import Copy, GiveUp, JumpUnless, LeaveLoop, Work
 from dmalens_sim.engine.summaries import kernel_name
 from dmalens_sim.model.assumptions import Model
+from dmalens_sim.model.touches import Touch, touches_of
 from dmalens_sim.transfers import buffer_steps, dma_steps, tensor_steps
 from dmalens_sim.transfers.dma_steps import Operand
-from dmalens_sim.transfers.operands import Touch, body_called, kernel_touches, touches_of
+from dmalens_sim.transfers.operands import body_called, kernel_touches
 from dmalens_sim.transfers.targets import L1
 
 _STRUCTURE: Final = (

@@ -11,10 +11,11 @@ from dmalens_sim.engine.program import Copy, Jump, Processor, Program, Step
 from dmalens_sim.engine.regularity import SAME_VALUE
 from dmalens_sim.engine.watching import watch_for
 from dmalens_sim.model.assumptions import Model
+from dmalens_sim.model.touches import touches_of
 from dmalens_sim.transfers.cluster import Cluster, ClusterCore
 from dmalens_sim.transfers.compiler import FunctionCompiler
 from dmalens_sim.transfers.ledger import Token
-from dmalens_sim.transfers.operands import is_token, touches_of
+from dmalens_sim.transfers.operands import is_token
 from dmalens_sim.transfers.samples import Purposes, Samples
 from dmalens_sim.transfers.skipping import ClusterSkipper
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from dmalens_analysis.handshake.pictures.layers import Arrow, lay_out
+from dmalens_analysis.pictures.layers import Arrow, lay_out, width_of
 from dmalens_analysis.pictures.places import Data, place
 from dmalens_parser.attributes import IntAttr
 from dmalens_parser.ir import Block, Op, Value
@@ -19,7 +19,6 @@ from dmalens_sim.model.outcome import DEADLOCK, Outcome, shown
 
 MOST_NODES = 1500
 
-_CHARACTER_WIDTH = 6.8
 _PORT_WIDTH = 10.0
 _LONGEST_LABEL = 24
 _MOST_TOKENS = 8
@@ -149,8 +148,7 @@ def dataflow_of(circuit: Op, outcome: Outcome | None, lines: Lines) -> Data | No
     channels = [channel for channel in channels if channel.source() in numbers and channel.user in numbers]
     nodes = [_node(node, lines) | ending.of_node(node) for node in drawn]
     widths = [
-        max(len(data["label"]) * _CHARACTER_WIDTH + 14, max(_ports(node)) * _PORT_WIDTH)
-        for node, data in zip(drawn, nodes, strict=True)
+        max(width_of(data["label"]), max(_ports(node)) * _PORT_WIDTH) for node, data in zip(drawn, nodes, strict=True)
     ]
     edges = [_edge(channel, numbers, widths) for channel in channels]
     layout = lay_out(widths, edges)

@@ -1,4 +1,4 @@
-// A Handshake circuit, as Python has laid it out, with the waits of a deadlock marked.
+// A Handshake circuit or the channels of AIR, as Python has laid it out, with the waits of a deadlock marked.
 
 import { arrowHead, diagram } from "./diagram.js";
 import { counted, element, leadsTo, legend, shape } from "./dom.js";

@@ -22,7 +22,7 @@ OPS: Final[list[OpSpec]] = [
         fields="operands:values",
         forms=(f"{_INPUTS} region attrs",),
         effect=Dma.KERNEL,
-        traits="isolated runs_once",
+        traits="isolated runs_once opaque",
     ),
     OpSpec(
         "quidditch_snitch.call_microkernel",
@@ -30,6 +30,7 @@ OPS: Final[list[OpSpec]] = [
         fields="operands:values name:string",
         forms=(f"$name {_INPUTS} assembly attrs",),
         effect=Dma.KERNEL,
+        traits="opaque",
     ),
     OpSpec(
         "quidditch_snitch.microkernel_fence",

@@ -9,6 +9,7 @@ from math import inf
 from statistics import median
 from typing import NamedTuple
 
+_CHARACTER_WIDTH = 6.8
 _GAP = 12.0
 _BEND_GAP = 4.0
 _LOOSE_WEIGHT = 0.01
@@ -40,6 +41,11 @@ class _Pull(NamedTuple):
     other: int
     shift: float
     weight: float
+
+
+def width_of(label: str) -> float:
+    """Returns how wide a node must be for its label."""
+    return len(label) * _CHARACTER_WIDTH + 14
 
 
 def _forward_order(count: int, edges: list[Arrow]) -> list[int]:
