@@ -1,4 +1,4 @@
-"""Hooks into IRON, and hands over each design, with its Python locations, before it reaches the compiler.
+"""Hooks into IRON and mlir-air, and hands over each design, with its Python locations, before it is compiled.
 
 This file also runs alone, in the user's interpreter, so it needs only the standard library of Python 3.10.
 """
@@ -32,6 +32,7 @@ _NEEDED = {
     "Program.resolve_program": "aie.iron.program",
     "compile_mlir_module": "aie.utils.compile.utils",
 }
+_PACKAGES = ("aie", "air")
 _HERE = __file__  # That name is gone once `main` has returned, and a thread of the script may outlive it.
 _OBJECT = "iron:"
 _ASSUMED_DEVICE = "npu2"
@@ -49,15 +50,18 @@ class Capture:
         self._passed: set[str] = set()
         self._sites: dict[int, Site] = {}
         self._inside: list[str] = []
-        self._root, self._artifact = "", Path()
+        self._roots: dict[str, str] = {}  # the folder of each package
+        self._artifact = Path()
         self._hooks: dict[str, Callable[..., Any]] = {
             "CompilableDesign._generate_uncached": self._generate,
             "CompilableDesign.compile": self._compile_design,
             "Program.resolve_program": self._resolve_program,
             "compile_mlir_module": self._compile_module,
+            "XRTBackend.compile": self._compile_air,
         }
         if dry:
             self._hooks |= {"get_current_device": self._probe, "_get_default_npu_runtime": lambda _: _NoRuntime(self)}
+            self._hooks |= {"XRTRunner.run_test": self._test_air, "XRTBackend.load": self._load_air}
             for name in ("NPUKernel.__call__", "compile_external_kernel", "compile_cxx_core_function"):
                 self._hooks[name] = self._skip
 
@@ -71,8 +75,8 @@ class Capture:
             self._artifact = Path(self._undo.enter_context(tempfile.TemporaryDirectory()), "not-compiled")
             self._artifact.touch()
             sys.addaudithook(self._audit)
-        for name, module in sorted(sys.modules.items(), key=lambda item: item[0] != "aie.ir"):
-            if name.partition(".")[0] == "aie" and module is not None:
+        for name, module in sorted(sys.modules.items(), key=lambda item: item[0].partition(".")[2] != "ir"):
+            if name.partition(".")[0] in _PACKAGES and module is not None:
                 self._hook(module)
 
     def uninstall(self) -> None:
@@ -87,9 +91,11 @@ class Capture:
                     importlib.import_module(module)
             if name not in self._hooked:
                 self._send({"absent": name})
+        if "air.backend.xrt" in sys.modules and "XRTBackend.compile" not in self._hooked:
+            self._send({"absent": "XRTBackend.compile"})
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        finders = [one for one in sys.meta_path if one is not self] if name.partition(".")[0] == "aie" else []
+        finders = [one for one in sys.meta_path if one is not self] if name.partition(".")[0] in _PACKAGES else []
         spec = next(filter(None, (one.find_spec(name, path, target) for one in finders)), None)
         if spec is not None and isinstance(spec.loader, importlib.machinery.SourceFileLoader):
             vars(spec.loader)["exec_module"] = functools.partial(self._load, spec.loader.exec_module)
@@ -122,9 +128,13 @@ class Capture:
                 self._set(one, name, wrapper)
 
     def _hook(self, module: ModuleType) -> None:
-        self._root = self._root or os.path.join(next(iter(sys.modules["aie"].__path__)), "")
-        if "ir" not in self._hooked and hasattr(sys.modules.get("aie.ir"), "Module") and "aie._" not in module.__name__:
-            self._hook_bindings(sys.modules["aie.ir"])
+        package = module.__name__.partition(".")[0]
+        self._roots.setdefault(
+            package, os.path.join(next(iter(getattr(sys.modules[package], "__path__", [_HERE]))), "")
+        )
+        ir = sys.modules.get(f"{package}.ir")
+        if f"{package}.ir" not in self._hooked and hasattr(ir, "Module") and f"{package}._" not in module.__name__:
+            self._hook_bindings(ir, package)
         own = {name: one for name, one in vars(module).items() if getattr(one, "__module__", None) == module.__name__}
         for name, hook in self._hooks.items():
             first, _, method = name.partition(".")
@@ -134,7 +144,7 @@ class Capture:
                     self._wrap(own[first] if method else module, method or first, hook)
                 else:
                     self._send({"missing": name})
-        if module.__name__ == "aie.compiler.aiecc.main" and "run" in own:
+        if module.__name__ in ("aie.compiler.aiecc.main", "air.compiler.aircc.main") and "run" in own:
             self._wrap(module, "run", self._compile_module)
         if self._dry and "CPUOnlyTensor" in own:
             self._set(own["CPUOnlyTensor"], "DEVICES", ["cpu", "npu"])
@@ -144,15 +154,15 @@ class Capture:
                 for method in vars(one).keys() & {"resolve", "resolve_tile", "with_type"}:
                     self._wrap(one, method, getattr(self, f"_{method}"))
 
-    def _hook_bindings(self, ir: Any) -> None:
-        self._hooked.add("ir")
-        self._wrap(ir.Module, "__str__", self._print)
-        if os.path.exists(os.path.join(self._root, "helpers", "sourceloc.py")):
+    def _hook_bindings(self, ir: Any, package: str) -> None:
+        self._hooked.add(f"{package}.ir")
+        self._wrap(ir.Module, "__str__", functools.partial(self._print, ir))
+        if os.path.exists(os.path.join(self._roots[package], "helpers", "sourceloc.py")):
             self._hooked.add("sourceloc")  # This IRON gives its ops their places itself.
         elif hasattr(ir, "loc_tracebacks"):
             bindings = sys.modules[ir.Module.__module__.rpartition(".")[0]]
             folder = os.path.dirname(os.path.dirname(bindings.__file__ or ""))
-            for path in (self._root, os.path.join(folder, ""), _HERE, contextlib.__file__, "<frozen "):
+            for path in (*self._roots.values(), os.path.join(folder, ""), _HERE, contextlib.__file__, "<frozen "):
                 bindings.globals.register_traceback_file_exclusion(path)
             self._hooks["get_user_code_loc"] = self._user_location
             self._undo.enter_context(ir.loc_tracebacks(max_depth=4))
@@ -163,7 +173,7 @@ class Capture:
 
     def is_users(self, path: str) -> bool:
         is_standard = path.startswith(os.path.dirname(os.__file__)) and "-packages" not in path
-        return not is_standard and not path.startswith((self._root or _HERE, _HERE, "<frozen "))
+        return not is_standard and not path.startswith((*self._roots.values(), _HERE, "<frozen "))
 
     def _user_frame(self) -> Any:
         frame: Any = sys._getframe()
@@ -231,13 +241,13 @@ class Capture:
             self._send({"design": located, "plain": text, "name": name, "path": path, "imported": imported})
             self._passed.add(text)
 
-    def _print(self, original: Any, module: Any) -> str:
+    def _print(self, ir: Any, original: Any, module: Any) -> str:
         text: str = original(module)
         located = module.operation.get_asm(enable_debug_info=True)
         # IRON reads its own text again, and that module's locations are those of the text.
         if 'loc("-":' not in located:
             self._located[text] = located
-        if not self._inside and sys._getframe(2) is self._user_frame() and _is_finished(module):
+        if not self._inside and sys._getframe(2) is self._user_frame() and _is_finished(ir):
             self._check(text)
         return text
 
@@ -274,7 +284,28 @@ class Capture:
             self._check(str(mlir_module))
         return self._skip() if self._dry else original(mlir_module, *arguments, **keywords)
 
+    def _check_air(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        """The module comes first, under a name that differs from method to method."""
+        named = [value for name, value in keywords.items() if name.endswith("module")]
+        for module in [*arguments, *named][:1]:
+            self._check(str(module))
+
+    def _compile_air(self, original: Any, backend: Any, *arguments: Any, **keywords: Any) -> Any:
+        self._check_air(arguments, keywords)
+        with self._within("compile"):
+            if not self._dry:
+                return original(backend, *arguments, **keywords)
+        return self._skip()
+
     # A dry run.
+
+    def _test_air(self, original: Any, runner: Any, *arguments: Any, **keywords: Any) -> int:
+        self._check_air(arguments, keywords)
+        self._skip()
+        return 0
+
+    def _load_air(self, *_: Any, **__: Any) -> NoReturn:
+        self.end("it uses the device")
 
     def _skip(self, *_: Any, **__: Any) -> None:
         self.has_skipped = True
@@ -296,7 +327,7 @@ class Capture:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._dry and event in ("subprocess.Popen", "os.system"):
             command = arguments[1] if event == "subprocess.Popen" else arguments[0]
-            if re.search(r"(?:^|[\s'\"/\\])aiecc(?:\.py|\.exe)?(?:$|[\s'\"])", str(command)):
+            if re.search(r"(?:^|[\s'\"/\\])(?:aiecc|aircc)(?:\.py|\.exe)?(?:$|[\s'\"])", str(command)):
                 self.end("it starts the compiler")
 
     def end(self, reason: str) -> NoReturn:
@@ -317,10 +348,10 @@ def _positions(code: CodeType) -> list[Any]:
     return list(code.co_positions()) if hasattr(code, "co_positions") else []
 
 
-def _is_finished(module: Any) -> bool:
+def _is_finished(ir: Any) -> bool:
     """A module that is printed while one of its ops is being filled is only being looked at."""
     try:
-        point = sys.modules["aie.ir"].InsertionPoint.current
+        point = ir.InsertionPoint.current
     except ValueError:
         return True
     return point is None or point.block.owner.operation.name == "builtin.module"

@@ -36,13 +36,19 @@ class Script(NamedTuple):
     folder: str | None = None  # to run in
 
 
+def _maker_of(hook: str) -> str:
+    return "mlir-air" if hook.startswith("XRT") else "IRON"
+
+
 def remark_on(message: capture.Message) -> str:
     """Returns what the user is told of a message that is not a design."""
     match message:
         case {"missing": name}:
-            return f"this IRON has no `{name}`, so its designs cannot be checked; dmalens may be older than it"
+            lacking = f"this {_maker_of(name)} has no `{name}`"
+            return f"{lacking}, so its designs cannot be checked; dmalens may be older than it"
         case {"absent": name}:
-            return f"warning: this IRON has no `{name.partition('.')[0]}`; a design that takes its place is not checked"
+            lacking = f"this {_maker_of(name)} has no `{name.partition('.')[0]}`"
+            return f"warning: {lacking}; a design that takes its place is not checked"
         case {"ended": reason, "at": place}:
             return f"the script ended at {shortened(place)}, where {reason}; a later design would not have been checked"
         case {"skipped": _}:

@@ -1,0 +1,1 @@
+"""A stand-in for the ways from mlir-air's Python to its compiler."""

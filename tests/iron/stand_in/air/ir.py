@@ -1,0 +1,1 @@
+from pycde.circt.ir import *  # noqa: F403
