@@ -15,6 +15,7 @@ from support import ROOT, fixed, run
 LAYERS = ["dmalens_parser", "dmalens_sim", "dmalens_analysis", "dmalens"]
 CITED = ["parser", "sim", "analysis", "lsp", "tests", "benchmarks", "examples", "editors/nvim", "editors/vscode/src"]
 EXAMPLES = {
+    "air_tiles.mlir": [],
     "copy.mlir": [],
     "missing_token.mlir": ["await-without-token"],
     "long_repeat.mlir": ["long-repeat"],
@@ -73,6 +74,7 @@ def test_two_classes_of_a_package_do_not_share_a_name(package):
         ("aie.device(npu2) {\n%t = aie.tile(0, 2)\n}", ["aie"]),
         ("func.func @f(%t: !dma.token) {\ndma.wait_for_transfer %t\nreturn\n}", ["transfers"]),
         ("handshake.func @f(%a: i32) -> i32 {\nreturn %a : i32\n}", ["handshake"]),
+        ("air.channel @c []", ["air"]),
     ],
 )
 def test_a_file_loads_only_the_families_that_it_uses(text, families):

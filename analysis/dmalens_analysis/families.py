@@ -13,6 +13,7 @@ DIALECTS: Final = {
     "aie": ("aie", "aiex"),
     "transfers": ("dma", "snitch_dma", "quidditch_snitch", "memref", "affine"),
     "handshake": ("handshake",),
+    "air": ("air",),
 }
 
 

@@ -18,7 +18,7 @@ IS_PURE = os.environ.get("DMALENS_PURE") == "1"
 PACKAGES = ["dmalens", "dmalens_analysis", "dmalens_sim", "dmalens_parser"]
 # Not `runner`: handshake/test_trust.py has its programs, one with the arguments that its expected line came from.
 CHECKS = ["reading", "decided", "quiet", "cases", "upstream-aie", "upstream-mlir", "upstream-handshake"]
-TRIALS = ["released", "seams", "routed"]
+TRIALS = ["released", "seams", "routed", "air"]
 # The pure build takes minutes to simulate the files above this size.
 LARGE = 50_000
 

@@ -16,6 +16,7 @@ _FOLDERS: Final = {
     "aie": "aie",
     "aiex": "aie",
     "handshake": "handshake",
+    "air": "air",
 }
 # These were once written in capitals and camel case, as `AIE.objectFifo`, and in more forms than are declared.
 ONCE_IN_CAPITALS: Final = ("AIE.", "AIEX.")

@@ -1,0 +1,1 @@
+"""mlir-air's `air` dialect."""

@@ -1,0 +1,1 @@
+"""Runs mlir-air: a function is unfolded into tasks, which then flow as their data allows."""
