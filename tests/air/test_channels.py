@@ -88,7 +88,7 @@ def test_what_is_not_known_is_said():
 
 def test_a_large_launch_costs_what_a_small_one_does():
     few, many = (dmalens.simulate(stream(256, 4, 256, points), max_steps=1000)[0] for points in (2, 10**9))
-    assert (few.status, many.status, many.cycles > 10**8 * few.cycles) == ("completed", "completed", True)
+    assert (few.status, many.status, many.cycles > 10**7 * few.cycles) == ("completed", "completed", True)
     severity, code, _, message = only(stream(192, 4, 256, 10**9))
     assert (severity, code, message.partition(",")[0]) == ("error", "deadlock", "in the first 16 launch points")
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import dmalens
 from support import ROOT, run
 from support.air import L1, alloc, call, copy, design, get, herd, put, times
 from support.iron import events, line_of, with_stand_in
@@ -94,3 +95,12 @@ def test_a_module_is_checked_on_its_way_to_the_backend(tmp_path, options):
         0,
         ["loaded"] * (not options),
     )
+
+
+def test_skipped_points_take_the_time_that_they_would_if_they_were_run():
+    host = [put("@in", "%x[0] [64] [1]"), get("@out", "%y[0] [64] [1]")]
+    text = design(["@in", "@out"], host, herd(alloc("%a"), get("@in", "%a"), put("@out", "%a")), points=50)
+    # A size that is worked out from the id makes every point run.
+    size = "%words = affine.apply affine_map<(p) -> (p * 0 + 64)>(%p)\n"
+    steered = text.replace(host[0], size + host[0].replace("[64]", "[%words]"))
+    assert dmalens.simulate(text)[0].cycles == dmalens.simulate(steered)[0].cycles == 51 * 80

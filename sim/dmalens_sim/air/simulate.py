@@ -18,7 +18,7 @@ from dmalens_sim.engine.choices import Choices
 from dmalens_sim.engine.contents import contents
 from dmalens_sim.engine.memory import View
 from dmalens_sim.engine.run import Activity, Doing, Ending, Run
-from dmalens_sim.model.hazards import Hazard, Kind
+from dmalens_sim.model.hazards import Hazard, Kind, counted
 from dmalens_sim.model.outcome import COMPLETED, DEADLOCK, FAULT, Outcome, Usage
 from dmalens_sim.model.request import Request, fill_from, scalar_for
 
@@ -140,14 +140,15 @@ class _Attempt:
         return [hazard]
 
     def _measure(self) -> None:
-        """The points of a launch that were not run are taken to last as long as those that were."""
+        """The points of a launch that were not run follow at the pace of those that were."""
         outcome, unfolder = self.outcome, self.unfolder
         end = cycles = max([task.end for task in unfolder.tasks], default=0)
         factors: dict[object, tuple[int, int]] = {}
         for skipped in [one for one in unfolder.skipped if one.op.effect() is Air.LAUNCH]:
-            tasks = [unfolder.tasks[at] for at in skipped.tasks if unfolder.tasks[at].lane is not None]
-            span = max([task.end for task in tasks], default=0) - min([task.start for task in tasks], default=0)
-            fold = Activity("", "", cycles, cycles + span * (skipped.count - skipped.run) // skipped.run)
+            tasks = unfolder.tasks[skipped.tasks.start : skipped.tasks.stop]
+            first = max([task.end for task in tasks[: len(tasks) // skipped.run]], default=0)
+            others = max([task.end for task in tasks], default=0) - first
+            fold = Activity("", "", cycles, cycles + others * (skipped.count - skipped.run) // max(skipped.run - 1, 1))
             fold.doing, fold.amount, fold.shown, cycles = Doing.SKIP, skipped.count - skipped.run, (end, end), fold.end
             outcome.activities += [fold] * self._traces
             factors.update({task.lane: (skipped.count, skipped.run) for task in tasks})
@@ -156,6 +157,9 @@ class _Attempt:
             count, run = factors.get(lane, (1, 1))
             outcome.usage.append(Usage(lane.name, lane.busy.value * count // run, lane.moved * count // run or None))
             outcome.kinds[lane.name], lane.done = lane.kind, True
+        for ending in [one for one in outcome.activities if one.doing is Doing.END]:
+            count, run = factors.get(ending.agent, (1, 1))
+            ending.amount = ending.amount * count // run
 
 
 def _puts_to(op: Op, get: AirTask) -> bool:
@@ -243,6 +247,10 @@ def run_function(function: Op, request: Request, everywhere: list[Op]) -> Outcom
     if attempt.is_uneven and attempt.unfolder.skipped:
         # Bytes pass from one launch point to the next, so no point stands for another.
         outcome = _with_more_points(attempt, request, everywhere)
+    if request.advises and outcome.cycles:
+        model, cycles = request.model, counted(request.model.kernel_cycles, "cycle")
+        costs = f"a slot carries {model.bytes_per_cycle} bytes a cycle and never fills up"
+        outcome.assumptions.append((function, f"{costs}, and a kernel of no stated cost takes {cycles}"))
     if request.moves_data() and outcome.status == COMPLETED:
         _with_data(function, request, outcome)
     return outcome
