@@ -129,8 +129,10 @@ def aie_stream(transfer_count: int, seed: int = 1) -> str:
         "  aie.objectfifo.link [@in] -> [@out]([] [])",
         f"  aie.runtime_sequence(%from: {buffer}, %to: {buffer}) {{",
     ]
+    end = 0
     for _ in range(transfer_count // 2):
-        pattern = f"[0, 0, 0, {rng.randrange(1 << 20)}][1, 1, 1, {64 * rng.randrange(1, 64)}][0, 0, 0, 1]"
+        start, end = end, end + 64 * rng.randrange(1, 64)
+        pattern = f"[0, 0, 0, {start}][1, 1, 1, {end - start}][0, 0, 0, 1]"
         lines += [
             f"    aiex.npu.dma_memcpy_nd(%from{pattern}) {{id = 0 : i64, metadata = @in}} : {buffer}",
             f"    aiex.npu.dma_memcpy_nd(%to{pattern}) {{id = 1 : i64, metadata = @out}} : {buffer}",

@@ -40,6 +40,9 @@ quick = analysis.run()
 times.append(time.process_time())
 findings = analysis.with_simulation(quick)
 times.append(time.process_time())
+# Random lengths and depths leave some of a buffer or a fifo unused, which is only info, and the check of
+# very many transfers in flight says in a hint which it leaves out.
+findings = [finding for finding in findings if finding.severity != "info" and finding.code != "unchecked"]
 if findings:
     sys.exit(f"a generated file should be clean: {findings[0].code}: {findings[0].message}")
 print(*(later - earlier for earlier, later in zip(times, times[1:])), kilobytes("VmHWM:") - before)
