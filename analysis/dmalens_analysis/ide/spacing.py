@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from dmalens_parser.ir import Op
-from dmalens_parser.spec import LABEL, Effect
+from dmalens_parser.spec import LABEL, UNKNOWN, Effect
 from dmalens_parser.tokens import COMMENT_PATTERN, NAME_CHARACTER, STRING_PATTERN
 
 _PIECE: Final = re.compile(
@@ -23,7 +23,7 @@ _SUSPECT: Final = re.compile(rb"\t|  |[(\[{] | [)\]},]|,[^ ]|[^ ]=|=[^ ]|[^ ]:|:
 
 
 def may_end_in_blank(op: Op) -> bool:
-    return op.syntax.guessed or (op.spec.loosely_printed and not op.syntax.generic)
+    return op.syntax.guessed or ((op.spec.loosely_printed or op.spec is UNKNOWN) and not op.syntax.generic)
 
 
 def respace(op: Op, data: bytes, start: int, end: int) -> list[tuple[int, int, int]]:
@@ -52,6 +52,8 @@ def respace(op: Op, data: bytes, start: int, end: int) -> list[tuple[int, int, i
                 width = min(at - before_end, 1)  # `sizes: [4]`, or a case
             elif text == b":" and at - before_end == 2 and op.spec.effect is Effect.FOR:
                 width = 2  # as MLIR prints the type of a loop's bounds
+            elif op.spec.passes_in and at == before_end and at > name_start and (text == b"=" or before == b"="):
+                width = 0  # `args(%inner=%outer)`, as such an op is printed
             elif before == b":" and at < name_start:
                 width = 0  # `%results:2`
             else:
