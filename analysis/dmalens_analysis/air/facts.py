@@ -11,7 +11,16 @@ from dmalens_analysis.ide.quantities import describe_walk, listed, moved, short_
 from dmalens_analysis.pictures.iterations import Given
 from dmalens_analysis.pictures.places import Data
 from dmalens_analysis.subjects import File
-from dmalens_parser.dialects.air.effects import L3, Air, is_channel_op, is_hierarchy, is_token, level_of, sides_of
+from dmalens_parser.dialects.air.effects import (
+    L3,
+    Air,
+    is_channel_op,
+    is_hierarchy,
+    is_token,
+    level_of,
+    lists_of,
+    sides_of,
+)
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import element_size, memref_type
 from dmalens_parser.spec import OpSpec
@@ -25,9 +34,7 @@ from dmalens_sim.model.patterns import Pattern
 
 def _of_side(op: Op, field: str) -> list[str]:
     value, found = op.operand(field), memref_type(op.operand(field))
-    offsets, sizes, strides = (
-        all_known(CONSTANTS.listed(op, f"{field}_{one}")) for one in ("offsets", "sizes", "strides")
-    )
+    offsets, sizes, strides = (all_known(CONSTANTS.listed(op, one)) for one in lists_of(field))
     if value is None or found is None or not sizes or not strides or len(sizes) != len(strides) or min(sizes) < 1:
         return []
     first, dimensions = walk_of(offsets, sizes, strides, level_of(value) == L3)

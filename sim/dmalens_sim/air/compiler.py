@@ -1,6 +1,6 @@
 """Compiles a function with `air` ops. What only computes on buffers becomes one step, a piece of work."""
 
-from dmalens_parser.dialects.air.effects import Air, is_channel_op, is_token, sides_of, token_of
+from dmalens_parser.dialects.air.effects import Air, is_channel_op, is_token, lists_of, sides_of, token_of
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import memref_type
 from dmalens_parser.spec import UNKNOWN, Effect, Role
@@ -123,10 +123,7 @@ class AirCompiler(Compiler):
         super().begin_loop(head)
 
     def _operand(self, op: Op, field: str) -> SideRegisters | None:
-        value, lists = (
-            op.operand(field),
-            [self.numbers(op, f"{field}_{one}") for one in ("offsets", "sizes", "strides")],
-        )
+        value, lists = op.operand(field), [self.numbers(op, one) for one in lists_of(field)]
         return None if value is None else SideRegisters(op, field, value, self.register(value), lists)
 
     def _post(self, step: steps.AirStep, tokens: list[Value | None] | None = None) -> None:

@@ -160,7 +160,7 @@ def hang(first: AirTask, uneven: list[Slot], lost: list[Hazard], reruns: bool) -
             hazard.notes = [*hazard.notes[: _MOST_NOTES - 1], note(first.op, "so this never ends")]
     hazard.blocked = steps
     # Where receivers take turns, another order of the turns may get further.
-    hazard.certain = reruns and not any(len({get.lane for get in slot.gets}) > 1 for slot in slots)
+    hazard.certain = reruns and not any(slot.has_several_receivers() for slot in slots)
     return hazard
 
 

@@ -84,8 +84,9 @@ class _Attempt:
         rivals = rivals or [one for one in unfolder.ordering.rivals.values() if one.members is not None]
         said = {(one.kind, one.op) for one in of_channels}
         others = [one for one in unfolder.hazards.values() if (one.kind, one.op) not in said]
-        if obstacle is not None or outcome.obstacle is not None:
-            outcome.give_up(obstacle or outcome.obstacle or UndecidedError(outcome.entry, _TOO_LONG))
+        reason = obstacle or outcome.obstacle
+        if reason is not None:
+            outcome.give_up(reason)
         capacity = unfolder.capacities.hazards()
         outcome.hazards = of_channels + capacity + others + races.hazards_of(rivals)
         if outcome.status != DEADLOCK and obstacle is None and any(one.certain for one in capacity):

@@ -121,7 +121,10 @@ class Slot:
 
     def is_shared(self) -> bool:
         """Returns whether several senders or receivers take turns in an order that is open."""
-        return len({put.lane for put in self.puts}) > 1 or len({get.lane for get in self.gets}) > 1
+        return len({put.lane for put in self.puts}) > 1 or self.has_several_receivers()
+
+    def has_several_receivers(self) -> bool:
+        return len({get.lane for get in self.gets}) > 1
 
     def is_balanced(self) -> bool:
         return self.offered == self.wanted or self.is_outside or (self.is_constant and bool(self.puts and self.gets))

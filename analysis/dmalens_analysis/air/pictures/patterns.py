@@ -3,7 +3,7 @@
 from dmalens_analysis.pictures.iterations import Given, drawn, iteration_notes
 from dmalens_analysis.pictures.places import Data
 from dmalens_analysis.pictures.sides import Buffer, side_of, undrawn
-from dmalens_parser.dialects.air.effects import L3, level_of, sides_of
+from dmalens_parser.dialects.air.effects import L3, level_of, lists_of, sides_of
 from dmalens_parser.ir import Op, Value
 from dmalens_parser.layouts import element_size, layout_of, memref_type
 from dmalens_sim.air.sides import padding_of, walk_of
@@ -13,9 +13,7 @@ from dmalens_sim.model.folding import Iteration, all_known
 def _side(op: Op, field: str, value: Value, iteration: Iteration) -> Data:
     found, writes = memref_type(value), field == "target"
     title = f"{'Writes' if writes else 'Reads'} `{value.name()}`" + (f" : `{found.text}`" if found else "")
-    offsets, sizes, strides = (
-        all_known(iteration.listed(op, f"{field}_{one}")) for one in ("offsets", "sizes", "strides")
-    )
+    offsets, sizes, strides = (all_known(iteration.listed(op, one)) for one in lists_of(field))
     if found is not None and sizes == [] and (count := found.element_count()) is not None:
         offsets, sizes, strides = [], [count], [1]
     if found is None or not sizes or not strides or len(sizes) != len(strides):

@@ -45,6 +45,11 @@ def sides_of(op: Op) -> list[str]:
     return ["source"] * reads + ["target"] * writes
 
 
+def lists_of(side: str) -> list[str]:
+    """Returns the fields of the offsets, the sizes and the strides of that side."""
+    return [f"{side}_offsets", f"{side}_sizes", f"{side}_strides"]
+
+
 def is_token(value: Value | None) -> bool:
     found = None if value is None else value.type()
     return found is not None and found.text == TOKEN_TYPE
